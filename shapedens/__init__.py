@@ -1,0 +1,1 @@
+"""Density estimation under shape constraints."""

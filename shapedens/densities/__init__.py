@@ -1,0 +1,1 @@
+"""Fitted curves: evaluate, integrate, invert and sample them."""

@@ -1,0 +1,159 @@
+"""What every fitted curve can do. A subclass works on flat arrays of finite numbers."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapedens.arrays import Floats, ScalarOrArray, Seed
+from shapedens.errors import ShapedensError
+
+
+def gauss_legendre(knots: Floats, order: int = 5) -> tuple[Floats, Floats]:
+    """Nodes and weights that integrate a function which is smooth between sorted `knots`."""
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    half = np.diff(knots)[:, None] / 2
+    return (knots[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()
+
+
+def _as_floats(places: ArrayLike) -> Floats:
+    try:
+        return np.asarray(places, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ShapedensError(f"A density is evaluated at numbers: {error}.") from None
+
+
+class Density(ABC):
+    """A probability density in `dim` dimensions, with the verbs of a frozen scipy distribution."""
+
+    dim: int = 1
+
+    @abstractmethod
+    def _pdf(self, t: Floats) -> Floats:
+        """The density at finite places: shape (m,) in one dimension, (m, dim) in more."""
+
+    @abstractmethod
+    def _rvs(self, count: int, rng: np.random.Generator) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def modes(self) -> Floats:
+        """Every local maximum, in ascending order; a row for each in several dimensions."""
+
+    def _logpdf(self, t: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._pdf(t))
+
+    @property
+    def mode(self) -> ScalarOrArray:
+        """The highest local maximum."""
+        highest = self.modes[np.argmax(self._pdf(self.modes))]
+        return float(highest) if self.dim == 1 else highest
+
+    def pdf(self, t: ArrayLike) -> ScalarOrArray:
+        return self._evaluate(self._pdf, t, 0.0, 0.0)
+
+    def logpdf(self, t: ArrayLike) -> ScalarOrArray:
+        return self._evaluate(self._logpdf, t, -np.inf, -np.inf)
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, rng: Seed = None) -> ScalarOrArray:
+        shape = () if size is None else tuple(np.atleast_1d(size).tolist())
+        if not all(isinstance(length, int) and length >= 0 for length in shape):
+            raise ShapedensError(f"size must be a whole number, 0 or more, or a tuple of them; got {size!r}.")
+        draws = self._rvs(math.prod(shape), np.random.default_rng(rng))
+        return draws.reshape(shape + draws.shape[1:])[()]
+
+    def _evaluate(
+        self, function: Callable[[Floats], Floats], t: ArrayLike, at_low: float, at_high: float
+    ) -> ScalarOrArray:
+        """Apply `function` to the finite places, and fill in the limits at ±inf and NaN at NaN."""
+        places = _as_floats(t)
+        if self.dim > 1 and places.shape[-1:] != (self.dim,):
+            raise ShapedensError(f"t must have shape (m, {self.dim}); got {places.shape}.")
+        shape = places.shape if self.dim == 1 else places.shape[:-1]
+        flat = np.array(places.reshape(-1) if self.dim == 1 else places.reshape(-1, self.dim), order="C")
+        if np.isfinite(flat).all():
+            return function(flat).reshape(shape)[()]
+        rows = flat.reshape(len(flat), -1)
+        finite = np.isfinite(rows).all(axis=1)
+        result = np.where(np.isnan(rows).any(axis=1), np.nan, np.where(rows[:, 0] > 0, at_high, at_low))
+        result[finite] = function(flat[finite])
+        return result.reshape(shape)[()]
+
+
+class Univariate(Density):
+    """A density on the line."""
+
+    @property
+    @abstractmethod
+    def support(self) -> tuple[float, float]: ...
+
+    @property
+    @abstractmethod
+    def knots(self) -> Floats:
+        """Sorted finite places that span the mass, between which the curve is close to a low polynomial."""
+
+    @abstractmethod
+    def _cdf(self, t: Floats) -> Floats: ...
+
+    def _ppf(self, q: Floats) -> Floats:
+        """Invert the cdf for 0 < q < 1 by Newton's method, kept inside a bracket of knots."""
+        knots, levels = self.knots, self._levels
+        above = np.searchsorted(levels, q).clip(1, len(knots) - 1)
+        low, high = knots[above - 1], knots[above]
+        precision = np.maximum(1e-13 * (high - low), 2 * np.spacing(np.abs(high)))
+        t = np.interp(q, levels, knots).clip(low, high)
+        todo = np.arange(len(q))
+        for _ in range(100):
+            here = t[todo]
+            excess = self._cdf(here) - q[todo]
+            low[todo] = np.where(excess < 0, here, low[todo])
+            high[todo] = np.where(excess > 0, here, high[todo])
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                newton = here - excess / self._pdf(here)
+            inside = (newton >= low[todo]) & (newton <= high[todo])
+            settled = np.abs(excess) <= 1e-15 * q[todo]
+            t[todo] = np.where(settled, here, np.where(inside, newton, (low[todo] + high[todo]) / 2))
+            todo = todo[np.abs(t[todo] - here) > precision[todo]]
+            if not len(todo):
+                break
+        return t
+
+    def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.ppf(rng.random(count))
+
+    @cached_property
+    def _levels(self) -> Floats:
+        return np.maximum.accumulate(self._cdf(self.knots))
+
+    def cdf(self, t: ArrayLike) -> ScalarOrArray:
+        return self._evaluate(self._cdf, t, 0.0, 1.0)
+
+    def ppf(self, q: ArrayLike) -> ScalarOrArray:
+        levels = _as_floats(q)
+        result = np.select([levels == 0, levels == 1], self.support, np.nan)
+        inside = (levels > 0) & (levels < 1)
+        result[inside] = self._ppf(levels[inside])
+        return result[()]
+
+    def moments(self) -> tuple[float, float, float, float]:
+        """Mean, standard deviation, skewness and excess kurtosis."""
+        nodes, weights = gauss_legendre(self.knots)
+        return weighted_moments(nodes, weights * self._pdf(nodes))
+
+
+def weighted_moments(values: Floats, weights: Floats | None) -> tuple[float, float, float, float]:
+    """Mean, standard deviation, skewness and excess kurtosis of a discrete distribution."""
+    mean = np.average(values, weights=weights)
+    reach = np.abs(values - mean).max()  # keeps fourth powers finite in any units
+    scaled = (values - mean) / reach
+    second, third, fourth = (np.average(scaled**power, weights=weights) for power in (2, 3, 4))
+    return (
+        float(mean),
+        float(reach * np.sqrt(second)),
+        float(third / second**1.5),
+        float(fourth / second**2 - 3),
+    )

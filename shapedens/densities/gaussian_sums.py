@@ -1,0 +1,139 @@
+"""Sums of Gaussian kernels, in units of the bandwidth: the loops under every kernel estimate.
+
+Many points become few by Gauss quadrature. The points within one bandwidth are replaced by seven weighted
+nodes with the same first fourteen moments, which changes a sum of kernels by less than 1e-13 of its mass.
+"""
+
+import math
+
+import numpy as np
+
+from shapedens.arrays import Floats
+from shapedens.jit import compiled, inner
+
+REACH = 9.0  # a kernel is below 3e-18 of its peak beyond this many bandwidths
+NODES_PER_BOX = 7
+ROOT_TWO_PI = math.sqrt(2 * math.pi)
+
+
+@inner
+def exp_negative(z: float) -> float:
+    """exp(-z) to 1e-14, for z > -700. Unlike the C library's, it vectorises."""
+    z = z if z < 700.0 else 700.0
+    halvings = np.floor(z * 1.4426950408889634 + 0.5)
+    r = halvings * 0.6931471805599453 - z
+    tail = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r / 39916800))))
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
+    return series * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
+
+
+@inner
+def first_at_least(points: Floats, place: float) -> int:
+    low, high = 0, len(points)
+    while low < high:
+        middle = (low + high) >> 1
+        if points[middle] < place:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inner
+def window(points: Floats, place: float) -> tuple[int, int, float]:
+    """The range of sorted points whose kernels matter at `place`, and the nearest one's squared distance."""
+    after = first_at_least(points, place)
+    nearest = np.inf
+    if after < len(points):
+        nearest = points[after] - place
+    if after > 0 and place - points[after - 1] < nearest:
+        nearest = place - points[after - 1]
+    radius = math.sqrt(nearest * nearest + REACH * REACH) * (1 + 1e-15)
+    return first_at_least(points, place - radius), first_at_least(points, place + radius), nearest * nearest
+
+
+@compiled
+def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats) -> None:
+    """log Σ w exp(−(t − x)² / 2) at each place t, without underflow at any distance."""
+    for j in range(len(places)):
+        low, high, nearest = window(points, places[j])
+        near, near_weights = points[low:high], weights[low:high]
+        total = 0.0
+        for i in range(len(near)):
+            u = near[i] - places[j]
+            total += near_weights[i] * exp_negative(0.5 * (u * u - nearest))
+        out[j] = (math.log(total) if total > 0 else 0.0) - 0.5 * nearest
+
+
+@compiled
+def cumulative_sums(
+    points: Floats, weights: Floats, mass_before: Floats, places: Floats, out: Floats
+) -> None:
+    """Σ w Φ(t − x) at each place t."""
+    for j in range(len(places)):
+        low, high, _ = window(points, places[j])
+        total = 0.0
+        for i in range(low, high):
+            total += weights[i] * math.erfc((points[i] - places[j]) * math.sqrt(0.5))
+        out[j] = mass_before[low] + total / 2
+
+
+@compiled
+def _recurrences(points: Floats, weights: Floats, starts: Floats, stops: Floats, jacobi: Floats) -> None:
+    """Stieltjes' procedure: the Jacobi matrix of the points of each box, measured from the box's first."""
+    for box in range(len(starts)):
+        x, w = points[starts[box] : stops[box]], weights[starts[box] : stops[box]]
+        previous, current = np.empty(len(x)), np.empty(len(x))
+        for i in range(len(x)):
+            previous[i], current[i] = 0.0, 1.0
+        last_norm = np.inf
+        for k in range(NODES_PER_BOX):
+            norm = moment = 0.0
+            for i in range(len(x)):
+                norm += w[i] * current[i] ** 2
+                moment += w[i] * current[i] ** 2 * (x[i] - x[0])
+            diagonal, squared = moment / norm, norm / last_norm
+            if k > 0 and not squared > 1e-18:  # no more distinct points
+                break
+            jacobi[box, k, k] = diagonal
+            if k > 0:
+                jacobi[box, k, k - 1] = math.sqrt(squared)
+            for i in range(len(x)):
+                previous[i], current[i] = (
+                    current[i],
+                    (x[i] - x[0] - diagonal) * current[i] - squared * previous[i],
+                )
+            last_norm = norm
+
+
+def box_starts(points: Floats, width: float) -> np.ndarray:
+    """Where each occupied box of a regular grid begins among sorted points, and where the last ends."""
+    boxes = np.floor(points / width)
+    return np.concatenate(([0], np.flatnonzero(boxes[1:] != boxes[:-1]) + 1, [len(points)]))
+
+
+def compress(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Sorted nodes and weights, few to a bandwidth, whose kernels sum to those of the sorted points."""
+    edges = box_starts(points, 1.0)
+    sizes = np.diff(edges)
+    crowded = sizes > 2 * NODES_PER_BOX
+    if not crowded.any():
+        return points, weights
+    starts = edges[:-1][crowded]
+    jacobi = np.zeros((len(starts), NODES_PER_BOX, NODES_PER_BOX))
+    _recurrences(points, weights, starts, edges[1:][crowded], jacobi)
+    offsets, vectors = np.linalg.eigh(jacobi)
+    shares = vectors[:, 0, :] ** 2
+    masses = np.add.reduceat(weights, edges[:-1])[crowded]
+    kept, used = np.repeat(~crowded, sizes), shares > 0
+    nodes = np.concatenate((points[kept], (points[starts, None] + offsets)[used]))
+    order = np.argsort(nodes, kind="stable")
+    return nodes[order], np.concatenate((weights[kept], (masses[:, None] * shares)[used]))[order]
+
+
+def cover(points: Floats, step: float, reach: float = REACH) -> Floats:
+    """The multiples of `step` within `reach` of a sorted point: a grid that skips empty stretches."""
+    breaks = np.flatnonzero(np.diff(points) > 2 * (reach + step))
+    first = np.floor((points[np.r_[0, breaks + 1]] - reach) / step)
+    counts = (np.ceil((points[np.r_[breaks, -1]] + reach) / step) - first + 1).astype(np.int64)
+    return step * (np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))

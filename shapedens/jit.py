@@ -1,0 +1,29 @@
+"""The one place that says how loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Reordered sums let loops vectorise. Infinities and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+def compiled(function: F) -> F:
+    """Compile on first use, and keep the result on disk where some folder can be written."""
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # numba found no writable folder
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inner(function: F) -> F:
+    """Compile a function that only compiled code calls. Having no Python entry, it compiles faster."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
