@@ -1,0 +1,1 @@
+"""Bands, risk and tests for any estimator, and the one resampling loop under them."""
