@@ -1,0 +1,116 @@
+"""The package's main function."""
+
+import numbers
+import sys
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any
+
+from shapedens.arrays import Seed
+from shapedens.constraints import ConstraintLike
+from shapedens.errors import ShapedensError
+from shapedens.estimator import Estimator, make_estimator
+from shapedens.input.columns import listed
+from shapedens.input.sample import Sample, as_sample, gather
+from shapedens.methods import METHODS
+from shapedens.objectives import ObjectiveLike
+from shapedens.results.call import Call, Variable
+from shapedens.results.fit import Fit
+
+
+def fit_shape_constrained(
+    data: Any,
+    constraint: ConstraintLike = "unimodal",
+    method: str | None = None,
+    objective: ObjectiveLike | None = None,
+    *,
+    formula: str | None = None,
+    weights: Any = None,
+    transform: str | None = None,
+    bandwidth: float | str | None = None,
+    adjust: float = 1.0,
+    movable: Any = None,
+    rng: Seed = None,
+) -> Any:
+    """Estimate a density that has a given shape.
+
+    Parameters
+    ----------
+    data
+        Numbers in an array, list or Series, or a table. Several columns ask for a joint density.
+        Rows with missing values are dropped and counted.
+    constraint
+        "unimodal", "bimodal", "bell", "symmetric", "lipschitz", "decreasing", "log-concave", "smooth",
+        an object such as `Modes(3)` or `Bounded(lower=0)`, or a list of kernel constraints.
+    method, objective
+        How the shape is imposed, and the distance that sharpening minimises. None is the constraint's
+        default: "greedy+sqp" and "RC" for kernel estimators.
+    formula
+        The columns of a table to use: "y", "log(y) ~ 1", "y ~ g + h" (a fit for each cell), "~ y | g",
+        or "x + y ~ 1" (a joint density).
+    weights
+        Sampling weights, or the name of their column.
+    transform
+        "log" imposes the shape on log y, and answers in the units of y.
+    bandwidth, adjust
+        The kernel's standard deviation or the name of a rule for it, and a factor that multiplies it.
+    movable
+        True for each row that sharpening may move, or the name of such a column.
+    rng
+        A seed or Generator, for a method that is random.
+
+    Returns
+    -------
+    A `Fit`, or a `GroupedFit` (a mapping from group to `Fit`) if the formula has groups.
+    """
+    if formula is None:
+        sample = as_sample(data, weights, movable)
+    estimator = make_estimator(
+        constraint, method, objective, bandwidth=bandwidth, adjust=adjust, transform=transform
+    )
+    call = Call(
+        {
+            "formula": formula,
+            "constraint": estimator.constraint,
+            "method": method,
+            "objective": objective,
+            "weights": weights if weights is None or isinstance(weights, str) else Variable("weights"),
+            "transform": transform,
+            "bandwidth": estimator.bandwidth,
+            "adjust": estimator.adjust,
+            "movable": movable if movable is None or isinstance(movable, str) else Variable("movable"),
+            "rng": rng if rng is None or isinstance(rng, numbers.Integral) else Variable("rng"),
+        }
+    )
+    if formula is None:
+        return _fit_sample(sample, estimator, call, rng)
+    caller = sys._getframe(1)
+    return fit_formula(data, call, weights, movable, rng, ChainMap(dict(caller.f_locals), caller.f_globals))
+
+
+def fit_formula(
+    data: Any, call: Call, weights: Any, movable: Any, rng: Seed, scope: Mapping[str, Any] | None
+) -> Any:
+    """Fit `call`'s formula. With no `scope`, it can only name columns and call the listed functions."""
+    from shapedens.input.formula import evaluate_formula
+    from shapedens.input.groups import split_rows
+    from shapedens.results.grouped import fit_groups
+
+    estimator = call.estimator()
+    variables = evaluate_formula(call.arguments["formula"], data, scope)
+    rows = gather(data, variables.responses, weights, movable)
+    if not variables.factors:
+        return _fit_sample(rows.sample(), estimator, call, rng)
+    cells = split_rows(variables.factors, len(rows.values))
+    return fit_groups(
+        rows, cells, call, lambda sample, own_call: _fit_sample(sample, estimator, own_call, rng)
+    )
+
+
+def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> Fit:
+    if len(sample.names) > 1 and not METHODS[estimator.method].multivariate:
+        raise ShapedensError(
+            f"A density that is {estimator.constraint.description} takes one column; got {listed(sample.names)}. "
+            f"Pick one, as in formula={sample.names[0]!r}, or fit a joint density with constraint='lipschitz'."
+        )
+    return Fit(sample, estimator.fit(sample.values, sample.weights, movable=sample.movable, rng=rng), call)

@@ -1,0 +1,1 @@
+"""What users get back: fits with labels, summaries and plots."""
