@@ -35,5 +35,6 @@ def step_of_sorted(ordered: Floats) -> float:
         return float(gaps[order[np.searchsorted(np.cumsum(support[order]), support.sum() / 2)]])
     smallest = gaps.min()
     multiples = gaps[gaps < _LONGEST_GAP * smallest] / smallest
-    on_lattice = 2 * len(multiples) > len(gaps) and np.abs(multiples - multiples.round()).max() < 0.01
+    slack = 0.01 + multiples * np.spacing(abs(ordered[quarter]) + abs(ordered[-1 - quarter])) / smallest
+    on_lattice = 2 * len(multiples) > len(gaps) and (np.abs(multiples - multiples.round()) < slack).all()
     return float(smallest) if on_lattice else 0.0

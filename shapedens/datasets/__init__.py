@@ -1,0 +1,42 @@
+"""Published measurements, and densities whose truth is known, for examples and simulations."""
+
+import pandas as pd
+
+from shapedens.datasets.distributions import DISTRIBUTIONS
+from shapedens.densities.base import Density
+from shapedens.errors import look_up, match_name
+from shapedens.resources import data_folder
+
+__all__ = ["catalog", "distribution", "load"]
+
+
+def _read(name: str) -> pd.DataFrame:
+    return pd.read_csv(data_folder("datasets") / f"{name}.csv")
+
+
+def catalog() -> pd.DataFrame:
+    """A row for each dataset: its `name`, `rows`, `columns`, `description` and the `source` to credit."""
+    table = _read("catalog")
+    frames = [_read(name) for name in table["name"]]
+    table.insert(1, "rows", [len(frame) for frame in frames])
+    table.insert(2, "columns", [", ".join(frame.columns) for frame in frames])
+    return table
+
+
+def load(name: str) -> pd.DataFrame:
+    """A fresh copy of a dataset in `catalog()`. Its `attrs` hold the description and the source."""
+    table = _read("catalog").set_index("name")
+    name = match_name("name", name, table.index)
+    frame = _read(name)
+    frame.attrs.update(table.loc[name].to_dict())
+    return frame
+
+
+def distribution(name: str) -> Density:
+    """A test density with `pdf`, `logpdf`, `rvs(size, rng=)` and `modes`, and on the line `cdf` and `ppf`.
+
+    On the line: "t3" and "mixture" (Wolters 2009), "marron_wand_1" to "marron_wand_15" (Marron and Wand
+    1992), and the standard "normal", "lognormal", "exponential" and "uniform". In the plane: "cone",
+    "uniform_square" and "sum_of_uniforms" (Carando, Fraiman and Groisman 2007).
+    """
+    return look_up("name", name, DISTRIBUTIONS)()
