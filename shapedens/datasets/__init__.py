@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from shapedens.datasets.distributions import DISTRIBUTIONS
-from shapedens.densities.base import Density
-from shapedens.errors import look_up, match_name
+from shapedens.datasets.distributions import DISTRIBUTIONS, Truth
+from shapedens.errors import match_name
 from shapedens.resources import data_folder
 
 __all__ = ["catalog", "distribution", "load"]
@@ -32,11 +31,14 @@ def load(name: str) -> pd.DataFrame:
     return frame
 
 
-def distribution(name: str) -> Density:
+def distribution(name: str) -> Truth:
     """A test density with `pdf`, `logpdf`, `rvs(size, rng=)` and `modes`, and on the line `cdf` and `ppf`.
 
     On the line: "t3" and "mixture" (Wolters 2009), "marron_wand_1" to "marron_wand_15" (Marron and Wand
     1992), and the standard "normal", "lognormal", "exponential" and "uniform". In the plane: "cone",
     "uniform_square" and "sum_of_uniforms" (Carando, Fraiman and Groisman 2007).
     """
-    return look_up("name", name, DISTRIBUTIONS)()
+    name = match_name("distribution", name, DISTRIBUTIONS)
+    truth = DISTRIBUTIONS[name]()
+    truth.name = name
+    return truth

@@ -13,7 +13,14 @@ from shapedens.densities.base import Density, Univariate
 Component = tuple[float, float, float]  # weight, mean, standard deviation
 
 
-class NormalMixture(Univariate):
+class Truth(Density):
+    name = "truth"  # labels it in a simulation
+
+    def __repr__(self) -> str:
+        return f"<Distribution {self.name}>"
+
+
+class NormalMixture(Univariate, Truth):
     def __init__(self, components: list[Component]) -> None:
         self.weights, self.means, self.sds = np.array(components, dtype=float).T
 
@@ -54,7 +61,7 @@ class NormalMixture(Univariate):
         return rng.normal(self.means[drawn], self.sds[drawn])
 
 
-class Textbook(Univariate):
+class Textbook(Univariate, Truth):
     """A unimodal distribution of scipy.stats, by its name there."""
 
     def __init__(self, family: str, mode: float, *shapes: float) -> None:
@@ -90,7 +97,7 @@ class Textbook(Univariate):
         return self._family.rvs(*self._shapes, size=count, random_state=rng)
 
 
-class Cone(Density):
+class Cone(Truth):
     """(3 / π)(1 − ‖x‖)⁺ in the plane."""
 
     dim = 2
@@ -107,7 +114,7 @@ class Cone(Density):
         return np.column_stack((radius * np.cos(angle), radius * np.sin(angle)))
 
 
-class UniformSquare(Density):
+class UniformSquare(Truth):
     """Uniform on [0, 1]². Its centre stands for its mode."""
 
     dim = 2
@@ -123,7 +130,7 @@ class UniformSquare(Density):
         return rng.random((count, 2))
 
 
-class SumOfUniforms(Density):
+class SumOfUniforms(Truth):
     """The sum of two independent points of the unit square: a product of triangles on [0, 2]²."""
 
     dim = 2
@@ -169,7 +176,7 @@ _MARRON_WAND: list[list[Component]] = [
     ],
 ]
 
-DISTRIBUTIONS: dict[str, Callable[[], Density]] = {
+DISTRIBUTIONS: dict[str, Callable[[], Truth]] = {
     "t3": partial(Textbook, "t", 0.0, 3),
     "mixture": partial(NormalMixture, [(0.35, -1, 0.6), (0.5, 1, 2.5), (0.15, 5, 1.5)]),
     "normal": partial(NormalMixture, _MARRON_WAND[0]),
