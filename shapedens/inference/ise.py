@@ -38,6 +38,12 @@ class Foreign(Density):
     def modes(self) -> Floats:
         raise ShapedensError(f"The modes of {self.source!r} are not known.")
 
+    @property
+    def support(self) -> tuple[float, float]:
+        support = getattr(self.source, "support", (-np.inf, np.inf))
+        low, high = support() if callable(support) else support
+        return float(low), float(high)
+
     @cached_property
     def knots(self) -> Floats:
         """Quantiles of a large sample, closer in rank toward the tails, and any ends of the support."""
@@ -45,8 +51,7 @@ class Foreign(Density):
         levels = np.sin(np.linspace(0, np.pi / 2, 257)) ** 2
         inner = draws[np.round(levels * (len(draws) - 1)).astype(int)]
         beyond = (inner[-1] - inner[0]) * 0.5 ** np.arange(12)
-        support = getattr(self.source, "support", ())
-        ends = np.ravel(support() if callable(support) else support)
+        ends = np.array(self.support)
         return np.unique(np.r_[inner, inner[0] - beyond, inner[-1] + beyond, ends[np.isfinite(ends)]])
 
 
@@ -67,6 +72,21 @@ def as_density(distribution: Any, argument: str = "truth") -> Density:
 def joint_knots(densities: Sequence[Any]) -> Floats:
     """Places between which all of some one-dimensional densities are smooth."""
     return np.unique(np.concatenate([density.knots for density in densities]))
+
+
+def coarse_rule(densities: Sequence[Any], size: int = 1024) -> tuple[Floats, Floats]:
+    """A midpoint rule for a mean squared error, which is smoother than any one curve's error.
+
+    A third of the cells follow the first density's mass, a third its root, and a third the knots of them all.
+    """
+    knots = joint_knots(densities)
+    ranks, widths = np.arange(len(knots)), np.diff(knots)
+    heights = densities[0].pdf(knots[:-1] + widths / 2)
+    shares = sum(part / part.sum() for part in (heights * widths, np.sqrt(heights) * widths, widths**0))
+    edges = np.interp(np.interp(np.linspace(0, 3, size), np.r_[0, np.cumsum(shares)], ranks), ranks, knots)
+    ends = np.ravel([density.support for density in densities])
+    edges = np.union1d(edges, ends.clip(knots[0], knots[-1]))  # no cell straddles a jump
+    return (edges[1:] + edges[:-1]) / 2, np.diff(edges)
 
 
 def lattice_rule(densities: Sequence[Density], size: int = _LATTICE_SIZE) -> tuple[Floats, Floats]:

@@ -20,6 +20,7 @@ from shapedens.errors import ShapedensError, ShapedensWarning, whole_number
 from shapedens.inference.progress import progress_bar
 
 MAX_REPLICATES = 1_000_000
+MAX_RESAMPLES = 100_000
 MAX_JOBS = 1024
 _TRIAL_SECONDS = 0.01  # spent in this process, to learn what a replicate costs
 _SHORT_SECONDS = 0.25  # less work than this is done before other processes could take it
@@ -46,6 +47,10 @@ def as_generator(rng: Seed) -> np.random.Generator:
         raise ShapedensError(
             f"rng must be None, a whole number from 0 or a numpy Generator; got {rng!r}."
         ) from None
+
+
+def resample_count(argument: str, given: object, default: int, fewest: int) -> int:
+    return default if given is None else whole_number(argument, given, fewest, MAX_RESAMPLES)
 
 
 def replicate(

@@ -1,0 +1,127 @@
+"""The critical bandwidth, and the two tests that are built on it."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from shapedens.arrays import Floats
+from shapedens.densities.gaussian_sums import compress, cover
+from shapedens.densities.kernel import UNBOUNDED, KernelDensity
+from shapedens.densities.sign_changes import sign_changes
+from shapedens.inference.replicate import Task
+from shapedens.inference.ties import Spread
+
+_CELL = 1 / 8  # of a bandwidth. Resampling on such cells moves a critical bandwidth by under 0.1%.
+_HALL_YORK_TAIL = 0.05
+
+
+def _has_more_modes(
+    points: Floats, weights: Floats, width: float, modes: int, within: tuple[float, float]
+) -> bool:
+    low, high = within[0] / width, within[1] / width
+    first_sign, places = sign_changes(points / width, weights, 1, low, high, 2 * modes + 2)
+    return (len(places) + (first_sign > 0)) // 2 > modes
+
+
+def smallest_width(
+    ordered: Floats,
+    weights: Floats,
+    modes: int = 1,
+    within: tuple[float, float] = UNBOUNDED,
+    precision: float = 1e-7,
+) -> float:
+    """The least bandwidth at which the KDE of sorted values has at most `modes` modes `within` a range."""
+    middle, unit = ordered[len(ordered) // 2], ordered[-1] - ordered[0]
+    gaps = np.diff(ordered)
+    finest = gaps[gaps > 0].min() / 100  # every value has its own mode by now
+    while True:
+        unit /= 2
+        if unit < finest:
+            return 0.0
+        points, masses = compress((ordered - middle) / unit, weights)
+        limits = (within[0] - middle) / unit, (within[1] - middle) / unit
+        if _has_more_modes(points, masses, 1.0, modes, limits):
+            return float(unit * _bisect(points, masses, 1.0, 2.0, modes, limits, precision))
+
+
+def _bisect(
+    points: Floats,
+    weights: Floats,
+    narrow: float,
+    wide: float,
+    modes: int,
+    within: tuple[float, float],
+    precision: float,
+) -> float:
+    while wide - narrow > precision:
+        width = (narrow + wide) / 2
+        if _has_more_modes(points, weights, width, modes, within):
+            narrow = width
+        else:
+            wide = width
+    return wide
+
+
+class _Resampler:
+    """Samples from the KDE at a bandwidth, as counts on a fine grid in units of that bandwidth."""
+
+    def __init__(self, ordered: Floats, bandwidth: float) -> None:
+        self.size, self.origin = len(ordered), ordered[len(ordered) // 2]
+        points = (ordered - self.origin) / bandwidth
+        self.grid = cover(points, _CELL, 6.0)
+        heights = KernelDensity(points, 1.0).pdf(self.grid)
+        self.shares = heights / heights.sum()
+
+    def draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        counts = rng.multinomial(self.size, self.shares)
+        return self.grid[counts > 0], counts[counts > 0] / self.size
+
+
+def silverman(sample: Spread) -> tuple[float, Task]:
+    """The critical bandwidth, and a task that says whether a resample needs a larger one."""
+    critical = smallest_width(sample.values, sample.weights)
+    # Silverman shrinks a resample to the data's variance, which is the same as widening the kernel.
+    widening = math.hypot(1, critical / np.std(sample.values - sample.values[0], ddof=1))
+    return critical, partial(_needs_wider, _Resampler(sample.values, critical), widening)
+
+
+def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Generator) -> bool:
+    return _has_more_modes(*resampler.draw(rng), width, 1, UNBOUNDED)
+
+
+def hall_york(sample: Spread) -> tuple[float, Task]:
+    """The critical bandwidth for the central range, and a task that gives a resample's as a multiple of it."""
+    outside = int(_HALL_YORK_TAIL * len(sample.values))
+    low, high = sample.values[[outside, -1 - outside]]
+    critical = smallest_width(sample.values, sample.weights, 1, (low, high))
+    resampler = _Resampler(sample.values, critical)
+    within = (low - resampler.origin) / critical, (high - resampler.origin) / critical
+    return critical, partial(_width_ratio, resampler, within)
+
+
+def _width_ratio(
+    resampler: _Resampler, within: tuple[float, float], _: int, rng: np.random.Generator
+) -> float:
+    """Only ratios within the range of `hall_york_factor` need be exact."""
+    points, weights = resampler.draw(rng)
+    if not _has_more_modes(points, weights, 0.9, 1, within):
+        return 0.9
+    if _has_more_modes(points, weights, 1.2, 1, within):
+        return math.inf
+    return _bisect(points, weights, 0.9, 1.2, 1, within, 3e-3)
+
+
+def hall_york_factor(level: Floats) -> Floats:
+    """Hall and York's (2001) rational approximation to λ, by which the critical bandwidth is multiplied."""
+    return np.polyval([0.94029, -1.59914, 0.17695, 0.48971], level) / np.polyval(
+        [1.0, -1.77793, 0.36162, 0.42423], level
+    )
+
+
+def hall_york_count(ratios: list[float]) -> int:
+    """The least k at which the test rejects at level (1 + k) / (1 + B): at most k ratios exceed that level's λ."""
+    counts = np.arange(len(ratios) + 1)
+    factors = hall_york_factor((1 + counts) / (1 + len(ratios)))
+    exceeding = len(ratios) - np.searchsorted(np.sort(ratios), factors, "right")
+    return int(np.argmax(exceeding <= counts))

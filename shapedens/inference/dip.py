@@ -1,0 +1,102 @@
+"""The dip statistic, and its distribution under the uniform or under the sharpened estimate.
+
+A sample is held as knots of its quantile function. A null sample has the same knots at random probabilities,
+whose gaps are gamma variables. That needs no sorting, and it treats a resample as the data were treated: a run
+of ties is one gap, a heavy observation is a noisy gap, and a large sample keeps only about 10 √n knots.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+import numpy as np
+
+from shapedens.arrays import Floats
+from shapedens.bandwidth import choose_bandwidth
+from shapedens.densities.base import Univariate
+from shapedens.estimator import make_estimator
+from shapedens.inference.critical import smallest_width
+from shapedens.inference.replicate import Task
+from shapedens.inference.ties import Spread
+
+_ALL_KNOTS_UP_TO = 2000
+
+
+def _dip(ordered: Floats) -> float:
+    from diptest import dipstat
+
+    return cast(float, dipstat(ordered, sort_x=False))
+
+
+def _even_levels(count: int) -> Floats:
+    return (np.arange(count) + 0.5) / count
+
+
+def _levels(sample: Spread) -> Floats:
+    return (np.cumsum(sample.weights) - sample.weights / 2) / len(sample.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Knots:
+    levels: Floats
+    places: Floats  # measured from the median
+    shapes: Floats  # of the gamma variables for the gaps before, between and after the knots
+    scales: Floats
+    read_at: Floats  # the evenly spaced levels at which the quantile function is read
+
+    @classmethod
+    def of(cls, sample: Spread) -> "Knots":
+        n, levels, weights = len(sample.values), _levels(sample), sample.weights
+        read_at = _even_levels(min(n, max(_ALL_KNOTS_UP_TO, round(10 * math.sqrt(n)))))
+        kept = np.flatnonzero(sample.closes_cell)
+        if len(kept) > len(read_at) < n:
+            kept = kept[np.searchsorted(levels[kept], read_at).clip(max=len(kept) - 1)]
+        kept = np.unique(np.r_[0, kept, n - 1])
+        starts = np.r_[0, kept[:-1] + 1]
+        masses = np.r_[np.add.reduceat(weights, starts), weights[-1]]
+        squares = np.r_[np.add.reduceat(weights**2, starts), weights[-1] ** 2].clip(1e-300)
+        places = sample.values[kept] - sample.values[n // 2]
+        return cls(levels[kept], places, masses**2 / squares, squares / masses, read_at)
+
+    def quantiles(self, places: Floats) -> Floats:
+        return np.interp(self.read_at, self.levels, places)
+
+    def random_levels(self, rng: np.random.Generator) -> Floats:
+        totals = np.cumsum(rng.standard_gamma(self.shapes) * self.scales)
+        return totals[:-1] / totals[-1]
+
+
+def against_uniform(sample: Spread) -> tuple[float, Task]:
+    """The dip, and a task that says whether a uniform sample's is as large."""
+    return _against(sample, Knots.of(sample), np.array([0.0, 1.0]), np.array([0.0, 1.0]))
+
+
+def against_sharpened(sample: Spread) -> tuple[float, Task]:
+    """The dip, and a task that says whether that of a sample from the sharpened estimate is as large."""
+    knots = Knots.of(sample)
+    null = _sharpened_null(sample, knots)
+    ranks = np.arange(len(null.knots))
+    grid = np.interp(np.linspace(0, ranks[-1], 4 * ranks[-1] + 1), ranks, null.knots)
+    masses = null.pdf((grid[1:] + grid[:-1]) / 2) * np.diff(grid)
+    return _against(sample, knots, np.r_[0, np.cumsum(masses)] / masses.sum(), grid)
+
+
+def _sharpened_null(sample: Spread, knots: Knots) -> Univariate:
+    points = knots.quantiles(knots.places)
+    critical = smallest_width(points, np.ones(len(points)), precision=0.02)
+    bandwidth = min(choose_bandwidth(sample.values, sample.weights, "SJ").value, critical)
+    return cast(Univariate, make_estimator(bandwidth=bandwidth).fit(points).density)
+
+
+def _against(sample: Spread, knots: Knots, levels: Floats, places: Floats) -> tuple[float, Task]:
+    values = sample.values - sample.values[len(sample.values) // 2]
+    statistic = _dip(np.interp(_even_levels(len(values)), _levels(sample), values))
+    return statistic, partial(_is_as_large, knots, levels, places, _dip(knots.quantiles(knots.places)))
+
+
+def _is_as_large(
+    knots: Knots, levels: Floats, places: Floats, observed: float, _: int, rng: np.random.Generator
+) -> bool:
+    drawn = np.interp(knots.random_levels(rng), levels, places)
+    return _dip(knots.quantiles(drawn)) >= observed * (1 - 1e-9)

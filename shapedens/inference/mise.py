@@ -1,0 +1,249 @@
+"""The risk of a constrained estimator beside the KDE's, on the same samples."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from shapedens.arrays import Floats, Ints, Seed
+from shapedens.bandwidth import choose_bandwidth
+from shapedens.constraints.likelihood import Decreasing, Increasing
+from shapedens.densities.base import Density, Univariate
+from shapedens.densities.kernel import KernelDensity
+from shapedens.densities.transformed import Exponentiated
+from shapedens.errors import ShapedensError
+from shapedens.estimator import Estimate, Estimator
+from shapedens.inference.ise import (
+    as_density,
+    coarse_rule,
+    integrated_squared_error,
+    lattice_rule,
+    quadrature,
+)
+from shapedens.inference.replicate import as_generator, replicate, resample_count
+from shapedens.results.mise import MiseComparison, Risk
+
+_KDE_RULES = ("SJ", "ucv", "nrd0", "normal")
+_BUDGET = 100_000  # observations fitted by the default number of simulations
+_FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 6, 200
+_JOINT_NODES = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """The estimator and the KDEs that it is set against, with all smoothing fixed as chosen for the data."""
+
+    estimator: Estimator
+    bandwidths: tuple[float, ...]  # the unsharpened KDE's, then each rule's; none in several dimensions
+    bounds: tuple[float, float]
+
+    def curves(self, values: Floats, weights: Floats | None, rng: np.random.Generator) -> list[Density]:
+        weights = None if weights is None else weights / weights.mean()
+        fitted = self.estimator.fit(values, weights, rng=rng)
+        return [fitted.density, *(self.kdes(values, weights) or [fitted.unsharpened])]
+
+    def kdes(self, values: Floats, weights: Floats | None) -> list[Density]:
+        logged = self.estimator.transform is not None
+        centers = np.log(values) if logged else values
+        kdes = [KernelDensity(centers, width, weights, self.bounds) for width in self.bandwidths]
+        return [Exponentiated(kde) if logged else kde for kde in kdes]
+
+
+@dataclass(frozen=True, eq=False)
+class _Design:
+    """Draws samples like the data: of their size, and with their weights at the same ranks."""
+
+    truth: Density
+    size: int
+    weights: Floats | None  # in the order of the sorted data
+    table: tuple[Floats, Floats] | None  # the truth's cdf and places, if weights go with ranks
+
+    def draw(self, rng: np.random.Generator) -> tuple[Floats, Floats | None]:
+        if self.weights is None:
+            return self.truth.rvs(self.size, rng), None
+        picked = rng.integers(self.size, size=self.size)
+        weights = self.weights[picked]
+        if self.table is None:
+            return self.truth.rvs(self.size, rng), weights
+        levels = (np.cumsum(self.weights)[picked] - rng.random(self.size) * weights) / self.size
+        return np.interp(levels, *self.table), weights
+
+
+def compare_mise(
+    estimate: Estimate,
+    truth: Any = None,
+    *,
+    n_sim: int | None = None,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+) -> MiseComparison:
+    """Simulate from `truth`, or else from the fit, and measure the squared error of the estimator and the KDE."""
+    n_sim = resample_count("n_sim", n_sim, _default_simulations(estimate), 2)
+    generator = as_generator(rng)
+    source = _stand_in(estimate) if truth is None else _checked_truth(truth, estimate)
+    contest = _contest(estimate)
+    shown = [source, estimate.unsharpened]
+    nodes, volumes = lattice_rule(shown, _JOINT_NODES) if source.dim > 1 else coarse_rule(shown)
+    heights = source.pdf(nodes)
+    sums, squares = np.zeros((2, 1 + max(1, len(contest.bandwidths)), len(nodes)))
+
+    def digest(errors: Floats) -> Floats:
+        sums[:] += errors
+        squares[:] += errors**2
+        return np.sum(errors**2 * volumes, axis=1)
+
+    task = partial(_errors, contest, _design(estimate, source), nodes, heights)
+    draws = replicate(task, n_sim, rng=generator, n_jobs=n_jobs, label="MISE", digest=digest)
+    ises, done = np.array(draws.results), len(draws.results)
+    if done < 2:
+        raise ShapedensError(f"compare_mise needs two simulated fits; {n_sim - done} of {n_sim} failed.")
+    mse = squares / done
+    variance = (mse - (sums / done) ** 2) * done / (done - 1)
+    own = [estimate.density, *(contest.kdes(estimate.values, estimate.weights) or [estimate.unsharpened])]
+
+    def risk(curve: int, bandwidth: float | None) -> Risk:
+        mise = float(ises[:, curve].mean())
+        spread = min(float(np.sum(variance[curve] * volumes)), mise)
+        ise = None if truth is None else integrated_squared_error(own[curve], source)
+        error = _standard_error(ises[:, curve])
+        return Risk(bandwidth, mise, error, mise - spread, spread, ise, mse[curve])
+
+    joint = source.dim > 1
+    best = 1 if joint else 2 + int(ises[:, 2:].mean(axis=0).argmin())
+    widths = [
+        None if estimate.bandwidth is None else estimate.bandwidth.value,
+        *(contest.bandwidths or [None]),
+    ]
+    means = ises.mean(axis=0)
+    ratio_se = _standard_error(ises[:, 0] - means[0] / means[1] * ises[:, 1]) / means[1]
+    checked = _cross_validate(estimate, contest, generator, n_jobs) if truth is None else None
+    return MiseComparison(
+        {
+            "constrained": risk(0, widths[0]),
+            "unsharpened": risk(1, widths[1]),
+            "best KDE": risk(best, widths[best]),
+        },
+        ratio_se=float(ratio_se),
+        best_rule="Scott" if joint else _KDE_RULES[best - 2],
+        cv_difference=checked and checked[0],
+        cv_se=checked and checked[1],
+        assumes_constraint=truth is None,
+        x=nodes,
+        n_sim=n_sim,
+        failures=len(draws.failures),
+        notes=_notes(estimate, truth is None, checked is not None),
+    )
+
+
+def _default_simulations(estimate: Estimate) -> int:
+    affordable = _BUDGET / (len(estimate.values) * _effort(estimate))
+    return int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
+
+
+def _effort(estimate: Estimate) -> float:
+    return 1.0 if estimate.values.ndim == 1 else 10.0
+
+
+def _checked_truth(truth: Any, estimate: Estimate) -> Density:
+    from shapedens.datasets import distribution
+
+    density = distribution(truth) if isinstance(truth, str) else as_density(truth)
+    if density.dim != estimate.density.dim:
+        raise ShapedensError(
+            f"truth must have the fit's dimension, {estimate.density.dim}; got one of {density.dim}."
+        )
+    return density
+
+
+def _stand_in(estimate: Estimate) -> Density:
+    """The fit, to simulate from. Grenander's is smoothed first: sampling from its steps is inconsistent."""
+    constraint, working = estimate.estimator.constraint, estimate.working
+    if not isinstance(constraint, Decreasing | Increasing):
+        return estimate.density
+    centers = cast(Univariate, working.density).ppf((np.arange(10_000) + 0.5) / 10_000)
+    bandwidth = choose_bandwidth(working.values, working.weights, "nrd0").value
+    smoothed = KernelDensity(centers, bandwidth, bounds=constraint.bounds)
+    return smoothed if estimate.of_logs is None else Exponentiated(smoothed)
+
+
+def _contest(estimate: Estimate) -> _Contest:
+    working = estimate.working
+    if not isinstance(kde := working.unsharpened, KernelDensity):
+        return _Contest(estimate.tuned, (), (-np.inf, np.inf))
+    by_rule = [choose_bandwidth(working.values, working.weights, rule).value for rule in _KDE_RULES]
+    return _Contest(estimate.tuned, (kde.bandwidth, *by_rule), kde.bounds)
+
+
+def _design(estimate: Estimate, truth: Density) -> _Design:
+    size = len(estimate.values)
+    if estimate.weights is None or truth.dim > 1:
+        return _Design(truth, size, estimate.weights, None)
+    knots = cast(Univariate, truth).knots
+    places = np.interp(np.linspace(0, len(knots) - 1, 16 * len(knots) - 15), np.arange(len(knots)), knots)
+    masses = truth.pdf((places[1:] + places[:-1]) / 2) * np.diff(places)
+    table = np.r_[0, np.cumsum(masses)] / masses.sum(), places
+    return _Design(truth, size, estimate.weights[np.argsort(estimate.values)], table)
+
+
+def _errors(
+    contest: _Contest, design: _Design, nodes: Floats, heights: Floats, _: int, rng: np.random.Generator
+) -> Floats:
+    return np.array([curve.pdf(nodes) for curve in contest.curves(*design.draw(rng), rng)]) - heights
+
+
+def _standard_error(draws: Floats) -> float:
+    return float(np.std(draws, ddof=1) / np.sqrt(len(draws)))
+
+
+def _cross_validate(
+    estimate: Estimate, contest: _Contest, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[float, float] | None:
+    """The difference in ∫ f² − 2 E f(X), which is the difference in ISE whatever the truth, and its error."""
+    size = len(estimate.values)
+    count = 10 if size * _effort(estimate) <= 10_000 else 4
+    if size < 10:
+        return None
+    folds = rng.permutation(size) % count
+    pair = replace(contest, bandwidths=contest.bandwidths[:1])
+    task = partial(_held_out_differences, pair, estimate.values, estimate.weights, folds)
+    try:
+        draws = replicate(task, count, rng=rng, n_jobs=n_jobs, label="Cross-validation")
+    except ShapedensError:
+        return None
+    differences, weights = np.concatenate(draws.results, axis=1)
+    mean = np.average(differences, weights=weights)
+    return float(mean), _standard_error(weights * (differences - mean) / weights.mean())
+
+
+def _held_out_differences(
+    contest: _Contest,
+    values: Floats,
+    weights: Floats | None,
+    folds: Ints,
+    fold: int,
+    rng: np.random.Generator,
+) -> Floats:
+    held = folds == fold
+    fitted, kde = contest.curves(values[~held], None if weights is None else weights[~held], rng)
+    nodes, volumes = quadrature([fitted, kde])
+    squares = np.sum(volumes * (fitted.pdf(nodes) ** 2 - kde.pdf(nodes) ** 2))
+    differences = squares - 2 * (fitted.pdf(values[held]) - kde.pdf(values[held]))
+    return np.array([differences, np.ones(len(differences)) if weights is None else weights[held]])
+
+
+def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[str, ...]:
+    notes = ["Each estimator keeps the smoothing that was chosen for the data."]
+    if from_fit:
+        shape = estimate.estimator.constraint.description
+        notes.append(
+            f"The samples were drawn from the fit, so the MISE figures assume that the density is {shape}."
+        )
+        notes.append(
+            "The cross-validated difference assumes nothing about the density."
+            if cross_validated
+            else "There are too few values to cross-validate."
+        )
+    if estimate.weights is not None and estimate.values.ndim > 1:
+        notes.append("The samples carry the data's weights, assigned without regard to position.")
+    return tuple(notes)

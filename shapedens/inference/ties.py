@@ -1,0 +1,62 @@
+"""Undoing rounding: tied values are spread evenly over the cell that they were rounded into."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shapedens.arrays import Floats, Mask
+from shapedens.bandwidth.rounding import step_of_sorted
+
+_NOISE = 1e-12  # of the interquartile range: differences of rounded numbers tie only this closely
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A sorted sample without ties."""
+
+    values: Floats
+    weights: Floats  # of mean 1
+    cells: Floats  # the width over which each value's ties were spread; 0 if it had none
+    closes_cell: Mask  # True for an untied value, and for the last of a run of ties
+    notes: tuple[str, ...] = ()
+
+
+def spread_ties(
+    values: Floats, weights: Floats | None, bounds: tuple[float, float] = (-np.inf, np.inf)
+) -> Spread:
+    if weights is None:
+        values, weights = np.sort(values), np.ones(len(values))
+    else:
+        order = np.argsort(values, kind="stable")
+        values, weights = values[order], weights[order]
+    quarter = len(values) // 4
+    closes = np.r_[np.diff(values) > _NOISE * (values[-1 - quarter] - values[quarter]), True]
+    if closes.all():
+        return Spread(values, weights, np.zeros(len(values)), closes)
+
+    distinct, counts = values[closes], np.diff(np.flatnonzero(closes), prepend=-1)
+    below, above = _half_cells(np.diff(distinct), step_of_sorted(values))
+    low, high = np.maximum(distinct - below, bounds[0]), np.minimum(distinct + above, bounds[1])
+    low, width = np.where(counts > 1, low, distinct), np.where(counts > 1, high - low, 0.0)
+    cumulative = np.cumsum(weights)
+    before = np.r_[0, cumulative[closes][:-1]]
+    masses = np.add.reduceat(weights, np.cumsum(counts) - counts)
+    shares = ((cumulative - weights / 2 - before.repeat(counts)) / masses.repeat(counts)).clip(0, 1)
+    cells = width.repeat(counts)
+    note = (
+        f"The data hold ties ({counts[counts > 1].sum():,} of {len(values):,} values), which were taken for "
+        "rounding and spread evenly over their cells."
+    )
+    return Spread(np.maximum.accumulate(low.repeat(counts) + shares * cells), weights, cells, closes, (note,))
+
+
+def _half_cells(gaps: Floats, step: float) -> tuple[Floats, Floats]:
+    """How far each distinct value's cell reaches below and above it."""
+    if step > 0 and gaps.min() > 0.99 * step:
+        return np.full(len(gaps) + 1, step / 2), np.full(len(gaps) + 1, step / 2)
+    # Uneven steps, as after a logarithm: halfway to each neighbour, but not far into an empty stretch.
+    below, above = np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]
+    if len(gaps) > 1:
+        below[0] = above[0] = min(gaps[0], 2 * gaps[1])
+        below[-1] = above[-1] = min(gaps[-1], 2 * gaps[-2])
+    return np.minimum(below, 2 * above) / 2, np.minimum(above, 2 * below) / 2
