@@ -6,6 +6,11 @@ import numbers
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapedens.arrays import Floats
+
 T = TypeVar("T")
 
 
@@ -64,3 +69,19 @@ def whole_number(argument: str, value: object, lowest: int, highest: int) -> int
             f"{argument} must be a whole number from {lowest:,} to {highest:,}; got {value!r}."
         )
     return int(value)
+
+
+def finite_vector(argument: str, value: ArrayLike, length: int | None = None) -> Floats:
+    """A copy of `value` as float64."""
+    vector = np.asarray(value)
+    if vector.dtype.kind not in "iuf" or vector.ndim != 1 or not len(vector):
+        raise ShapedensError(
+            f"{argument} must be a vector of numbers; got {vector.dtype} of shape {vector.shape}."
+        )
+    if length is not None and len(vector) != length:
+        raise ShapedensError(f"{argument} must have {length} values; got {len(vector)}.")
+    if not np.isfinite(vector).all():
+        raise ShapedensError(
+            f"{argument} must be finite; got {np.sum(~np.isfinite(vector))} values that are not."
+        )
+    return vector.astype(np.float64)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,3 +28,13 @@ def compiled(function: F) -> F:
 def inner(function: F) -> F:
     """Compile a function that only compiled code calls. Having no Python entry, it compiles faster."""
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def lean(function: F) -> F:
+    """Like `inner`, for a function that makes no arrays and so need not count references."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+def shared(function: F) -> F:
+    """Like `lean` when compiled code calls it, and plain Python when Python does."""
+    return cast(F, register_jitable(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))

@@ -34,7 +34,7 @@ METHODS = {
     "greedy": Method("sharpening.methods:greedy", _KERNEL, _SHARPENING),
     "greedy-bisection": Method("sharpening.methods:greedy_bisection", _KERNEL, _SHARPENING),
     "sqp": Method("sharpening.methods:sqp", _KERNEL, _SHARPENING),
-    "population": Method("sharpening.methods:population", _KERNEL, (*_SHARPENING, "rng")),
+    "population": Method("sharpening.population:population", _KERNEL, (*_SHARPENING, "rng")),
     "reweight": Method("reweighting.methods:reweight", _KERNEL, ("bandwidth",)),
     "adjusted": Method("reweighting.methods:adjusted", _KERNEL, ("bandwidth",)),
     "plmle": Method("likelihood.lipschitz:plmle", (Lipschitz,), multivariate=True),

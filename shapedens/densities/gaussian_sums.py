@@ -9,14 +9,14 @@ import math
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.jit import compiled, inner
+from shapedens.jit import compiled, lean
 
 REACH = 9.0  # a kernel is below 3e-18 of its peak beyond this many bandwidths
 NODES_PER_BOX = 7
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
-@inner
+@lean
 def exp_negative(z: float) -> float:
     """exp(-z) to 1e-14, for z > -700. Unlike the C library's, it vectorises."""
     z = z if z < 700.0 else 700.0
@@ -27,7 +27,7 @@ def exp_negative(z: float) -> float:
     return series * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
 
 
-@inner
+@lean
 def first_at_least(points: Floats, place: float) -> int:
     low, high = 0, len(points)
     while low < high:
@@ -39,8 +39,8 @@ def first_at_least(points: Floats, place: float) -> int:
     return low
 
 
-@inner
-def window(points: Floats, place: float) -> tuple[int, int, float]:
+@lean
+def window(points: Floats, place: float, reach: float) -> tuple[int, int, float]:
     """The range of sorted points whose kernels matter at `place`, and the nearest one's squared distance."""
     after = first_at_least(points, place)
     nearest = np.inf
@@ -48,15 +48,49 @@ def window(points: Floats, place: float) -> tuple[int, int, float]:
         nearest = points[after] - place
     if after > 0 and place - points[after - 1] < nearest:
         nearest = place - points[after - 1]
-    radius = math.sqrt(nearest * nearest + REACH * REACH) * (1 + 1e-15)
+    radius = math.sqrt(nearest * nearest + reach * reach) * (1 + 1e-15)
     return first_at_least(points, place - radius), first_at_least(points, place + radius), nearest * nearest
+
+
+@lean
+def hermite_sums(
+    points: Floats, weights: Floats, place: float, reach: float
+) -> tuple[tuple[float, ...], float]:
+    """Derivatives 0 to 5 of the sum of kernels at `place`, Σ w Heₖ(u) φ(u), and d².
+
+    They are divided by φ(d), where d is the distance to the nearest point, and so never underflow.
+    """
+    low, high, nearest = window(points, place, reach)
+    near, near_weights = points[low:high], weights[low:high]
+    s0 = s1 = s2 = s3 = s4 = s5 = 0.0
+    for i in range(len(near)):
+        u = near[i] - place
+        square = u * u
+        term = near_weights[i] * exp_negative(0.5 * (square - nearest))
+        s0 += term
+        s1 += term * u
+        s2 += term * square
+        s3 += term * u * square
+        s4 += term * square * square
+        s5 += term * u * square * square
+    return (s0, s1, s2 - s0, s3 - 3 * s1, s4 - 6 * s2 + 3 * s0, s5 - 10 * s3 + 15 * s1), nearest
+
+
+@lean
+def next_node(points: Floats, place: float, step: float, pad: float, end: float) -> float:
+    """The next multiple of `step`, skipping stretches farther than `pad` from every point."""
+    after = first_at_least(points, place - pad)
+    if after == len(points):
+        return end
+    ahead = max(place, points[after] - pad - step)
+    return min(max((np.floor(ahead / step + 0.25) + 1) * step, place + 2e-16 * abs(place)), end)
 
 
 @compiled
 def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats) -> None:
     """log Σ w exp(−(t − x)² / 2) at each place t, without underflow at any distance."""
     for j in range(len(places)):
-        low, high, nearest = window(points, places[j])
+        low, high, nearest = window(points, places[j], REACH)
         near, near_weights = points[low:high], weights[low:high]
         total = 0.0
         for i in range(len(near)):
@@ -71,7 +105,7 @@ def cumulative_sums(
 ) -> None:
     """Σ w Φ(t − x) at each place t."""
     for j in range(len(places)):
-        low, high, _ = window(points, places[j])
+        low, high, _ = window(points, places[j], REACH)
         total = 0.0
         for i in range(low, high):
             total += weights[i] * math.erfc((points[i] - places[j]) * math.sqrt(0.5))

@@ -15,21 +15,37 @@ from shapedens.densities.gaussian_sums import (
     cumulative_sums,
     log_kernel_sums,
 )
+from shapedens.densities.sign_changes import prominent_turns, turning_points
 
 UNBOUNDED = (-math.inf, math.inf)
 
 
-def mirror_images(points: Floats, lower: float, upper: float) -> tuple[Floats, np.ndarray]:
-    """Points with their reflections near the bounds, in bandwidths and sorted, and the source of each."""
-    images = [points] + [2 * bound - points for bound in (lower, upper) if math.isfinite(bound)]
-    period = 2 * (upper - lower)
-    if math.isfinite(period):
-        turns = math.ceil(REACH / period) + 1
-        images = [image + turn * period for image in images[:2] for turn in range(-turns, turns + 1)]
-    places = np.concatenate(images)
-    near = np.flatnonzero((places >= lower - 2 * REACH) & (places <= upper + 2 * REACH))
+def reflections(lower: float, upper: float) -> list[tuple[float, float]]:
+    """The maps y ↦ sign · y + shift whose kernels reach between the bounds, the identity first."""
+    maps = [(1.0, 0.0)] + [(-1.0, 2 * bound) for bound in (lower, upper) if math.isfinite(bound)]
+    span = upper - lower
+    for turn in range(1, int((REACH / span + 1) / 2) + 1):
+        shift = 2 * turn * span
+        maps += [(1.0, shift), (1.0, -shift), (-1.0, 2 * lower - shift), (-1.0, 2 * upper + shift)]
+    return maps
+
+
+def mirror_images(points: Floats, weights: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
+    """Points, in bandwidths, with their reflections near the bounds: sorted, and with their weights."""
+    places = np.concatenate([sign * points + shift for sign, shift in reflections(lower, upper)])
+    gap = max(
+        points.min() - lower if lower > -math.inf else 0, upper - points.max() if upper < math.inf else 0
+    )
+    near = np.flatnonzero((places >= lower - gap - REACH) & (places <= upper + gap + REACH))
     near = near[np.argsort(places[near], kind="stable")]
-    return places[near], near % len(points)
+    return places[near], weights[near % len(points)]
+
+
+def fold(places: Floats, lower: float, upper: float) -> Floats:
+    """Reflect places, in place, until they lie between the bounds."""
+    while len(outside := np.flatnonzero((places < lower) | (places > upper))):
+        places[outside] = 2 * places[outside].clip(lower, upper) - places[outside]
+    return places
 
 
 class KernelDensity(Univariate):
@@ -67,9 +83,7 @@ class KernelDensity(Univariate):
         if self.weights is None and self.bounds == UNBOUNDED:
             return np.sort(points), np.full(len(points), 1 / len(points))
         weights = np.ones(len(points)) if self.weights is None else self.weights
-        points, weights = points[weights > 0], weights[weights > 0]
-        points, source = mirror_images(points, *self._limits)
-        return points, weights[source] / weights.sum()
+        return mirror_images(points[weights > 0], weights[weights > 0] / weights.sum(), *self._limits)
 
     @cached_property
     def _nodes(self) -> tuple[Floats, Floats]:
@@ -82,11 +96,13 @@ class KernelDensity(Univariate):
 
     @cached_property
     def modes(self) -> Floats:
-        from scipy.signal import find_peaks
-
-        grid = (self._origin + self.bandwidth * cover(self._nodes[0], 1 / 64, 2.0)).clip(*self.bounds)
-        heights = np.r_[0, self._pdf(grid), 0]
-        return grid[find_peaks(heights, prominence=1e-10 * heights.max())[0] - 1]
+        """Bumps that stand less than 1e-10 of the peak above their valley are rounding, and do not count."""
+        turns = turning_points(*self._nodes, *self._limits)
+        places = (self._origin + self.bandwidth * turns).clip(*self.bounds)
+        if len(places) == 1:
+            return places
+        heights = self._pdf(places)
+        return places[prominent_turns(heights, floor=1e-10 * heights.max())[::2]]
 
     def _log_sums(self, kernels: tuple[Floats, Floats], t: Floats) -> Floats:
         logs = np.empty(len(t))
@@ -114,7 +130,4 @@ class KernelDensity(Univariate):
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
         shares = None if self.weights is None else self.weights / self.weights.sum()
         draws = rng.choice(self.centers, count, p=shares) + self.bandwidth * rng.standard_normal(count)
-        lower, upper = self.bounds
-        while len(outside := np.flatnonzero((draws < lower) | (draws > upper))):
-            draws[outside] = 2 * draws[outside].clip(lower, upper) - draws[outside]
-        return draws
+        return fold(draws, *self.bounds)

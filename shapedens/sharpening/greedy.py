@@ -1,0 +1,178 @@
+"""The greedy search of Wolters (2009), Tables A.1 and A.2: walk points home while the shape holds.
+
+The search is compiled. Given a `veto`, a Python function that can refuse a move, the same code runs as Python.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from shapedens.arrays import Floats, Ints
+from shapedens.jit import compiled, shared
+from shapedens.shapes.ordering import sort_by
+from shapedens.sharpening.grid import Grid, fits_at, lift, put_at, put_back
+from shapedens.sharpening.layout import Bodies, match_homes
+
+Veto = Callable[[int, float], bool] | None
+MAX_PASSES = 20_000
+STEPS, MOVEABLE, ORDERINGS, PASSES = range(4)
+
+
+class Search(NamedTuple):
+    """The state between passes."""
+
+    y: Floats
+    target: Floats
+    keys: Floats
+    ascending: Ints  # the points in order of y
+    sweep: Ints  # the moveable points, farthest from home first
+    slot: Ints
+    spare: Ints
+    orderings: Ints  # a hash of each matching used so far
+    counts: Ints  # indexed by STEPS, MOVEABLE, ORDERINGS and PASSES
+    tolerance: float
+    bisect: bool
+
+
+@shared
+def _feasible(grid: Grid, bodies: Bodies, i: int, place: float, veto: Veto) -> bool:
+    if veto is None:
+        return fits_at(grid, bodies, i, place)
+    return fits_at(grid, bodies, i, place) and not veto(i, place)
+
+
+@shared
+def _step_out(search: Search, grid: Grid, bodies: Bodies, i: int, veto: Veto) -> float:
+    """Table A.2: step toward home, and stop before the first infeasible step."""
+    start, home, steps = search.y[i], search.target[i], search.counts[STEPS]
+    distance = abs(home - start)
+    step = max(distance / steps, search.tolerance)
+    reached = start
+    for k in range(1, min(steps, int(min(distance / step + 1e-6, 1e18))) + 1):
+        place = home if k == steps else start + math.copysign(k * step, home - start)
+        if not _feasible(grid, bodies, i, place, veto):
+            break
+        reached = place
+    return reached
+
+
+@shared
+def _bisect(search: Search, grid: Grid, bodies: Bodies, i: int, veto: Veto) -> float:
+    """Table A.1: halve the way home until a boundary of the feasible set is within the tolerance."""
+    near, far = search.y[i], search.target[i]
+    nudged = near + math.copysign(search.tolerance, far - near)
+    best = nudged if _feasible(grid, bodies, i, nudged, veto) else near
+    while abs(far - near) > max(search.tolerance, 1e-15 * abs(far)):
+        middle = (near + far) / 2
+        if _feasible(grid, bodies, i, middle, veto):
+            near = best = middle
+        else:
+            far = middle
+    return best
+
+
+@shared
+def _prepare_sweep(search: Search, grid: Grid, bodies: Bodies, veto: Veto) -> None:
+    """Sort, unless that repeats an ordering. Then list the moveable points, farthest from home first."""
+    y, target, counts = search.y, search.target, search.counts
+    sort_by(y, search.ascending, search.spare)
+    ordering = match_homes(bodies.team, bodies.team_start, search.ascending, search.spare, search.slot)
+    repeated = False
+    for k in range(counts[ORDERINGS]):
+        repeated |= search.orderings[k] == ordering
+    if not repeated:
+        search.orderings[counts[ORDERINGS]] = ordering
+        counts[ORDERINGS] += 1
+        for i in range(len(y)):
+            target[i] = bodies.homes[search.slot[i]]
+    moveable = 0
+    for i in search.ascending:
+        distance = abs(target[i] - y[i])
+        if distance > search.tolerance and bodies.mobility[i] > 0:
+            lift(grid, i)
+            if _feasible(grid, bodies, i, y[i] + math.copysign(search.tolerance, target[i] - y[i]), veto):
+                search.sweep[moveable], search.keys[i] = i, -distance
+                moveable += 1
+            put_back(grid, i)
+    counts[MOVEABLE] = moveable
+    sort_by(search.keys, search.sweep[:moveable], search.spare)
+
+
+@compiled
+def run_passes(search: Search, grid: Grid, bodies: Bodies, passes: int, veto: Veto) -> None:
+    """Make up to `passes` sweeps through the moveable points."""
+    y, counts = search.y, search.counts
+    if counts[ORDERINGS] == 0:
+        _prepare_sweep(search, grid, bodies, veto)
+    for _ in range(passes):
+        if counts[MOVEABLE] == 0:
+            return
+        any_moved = False
+        for i in search.sweep[: counts[MOVEABLE]]:
+            lift(grid, i)
+            if search.bisect:
+                place = _bisect(search, grid, bodies, i, veto)
+            else:
+                place = _step_out(search, grid, bodies, i, veto)
+            if place == y[i]:
+                put_back(grid, i)
+            else:
+                put_at(grid, bodies, i, place)
+                y[i], any_moved = place, True
+        counts[PASSES] += 1
+        if any_moved:
+            _prepare_sweep(search, grid, bodies, veto)
+        elif search.bisect or counts[STEPS] >= 1 << 62:
+            counts[MOVEABLE] = 0
+        else:
+            counts[STEPS] *= 2
+
+
+@compiled
+def place_all(grid: Grid, bodies: Bodies, y: Floats) -> bool:
+    """Put the bodies on an empty grid, and say whether the shape holds."""
+    for i in range(len(y)):
+        put_at(grid, bodies, i, y[i])
+    feasible = True
+    for allowance in grid.allowance:
+        feasible &= allowance >= 0
+    return feasible
+
+
+def begin_search(start: Floats, tolerance: float, bisect: bool) -> Search:
+    count = len(start)
+    return Search(
+        start.copy(),
+        np.empty(count),
+        np.empty(count),
+        np.arange(count),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.empty(MAX_PASSES + 1, np.int64),
+        np.array([1, 0, 0, 0]),
+        tolerance,
+        bisect,
+    )
+
+
+def finish_search(
+    search: Search, grid: Grid, bodies: Bodies, veto: Veto = None, observe: Callable[[], None] | None = None
+) -> bool:
+    """Run until no point is moveable, calling `observe` before the first pass and after each."""
+    run = run_passes if veto is None else run_passes.py_func  # type: ignore[attr-defined]
+    # Short calls let Ctrl-C through.
+    passes = 1 if observe else max(1, min(200_000 // len(search.y), 500))
+    if observe:
+        run(search, grid, bodies, 0, veto)
+        observe()
+    while search.counts[PASSES] + passes <= MAX_PASSES:
+        before = search.counts[PASSES]
+        run(search, grid, bodies, passes, veto)
+        if observe and search.counts[PASSES] > before:
+            observe()
+        if search.counts[MOVEABLE] == 0:
+            return True
+    return False
