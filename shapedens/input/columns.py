@@ -1,6 +1,7 @@
 """Columns of any array or frame library, as plain float arrays. Nothing here imports pandas eagerly."""
 
 import numbers
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
@@ -31,7 +32,11 @@ def index_of(data: Any) -> Any:
 def matching_keys(name: str, keys: list[Any]) -> list[Any]:
     """The labels that `name` spells exactly or, failing that, apart from case and padding."""
     exact = [key for key in keys if str(key) == name]
-    return exact or [key for key in keys if str(key).strip().casefold() == name.strip().casefold()]
+    return exact or [key for key in keys if folded(str(key)) == folded(name)]
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
 
 
 def find_key(name: str, keys: list[Any]) -> Any:

@@ -17,11 +17,15 @@ from shapedens.errors import ShapedensError
 from shapedens.estimator import Estimate
 from shapedens.input.sample import Sample
 from shapedens.results.call import Call
+from shapedens.results.facts import Facts
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from shapedens.inference.unimodality import UnimodalityTest
+    from shapedens.results.band import Band
+    from shapedens.results.mise import MiseComparison
     from shapedens.results.tables import Summary
 
 SEED = 0  # for summaries and reports, so that they agree with each other and from run to run
@@ -53,6 +57,11 @@ class Fit:
         estimator = self.estimate.estimator
         shape = estimator.constraint.description + (" on the log scale" if estimator.transform else "")
         return f"<Fit of {self.sample.name}: {shape}, by {estimator.method}, n = {self.nobs:,}>"
+
+    @cached_property
+    def facts(self) -> Facts:
+        """Measurements that the summary, plot and report share."""
+        return Facts(self.estimate)
 
     def pdf(self, t: ArrayLike) -> ScalarOrArray:
         """The density at `t`, which has shape (m, d) in d dimensions."""
@@ -183,7 +192,7 @@ class Fit:
         n_boot: int | None = None,
         rng: Seed = None,
         n_jobs: int | None = None,
-    ) -> Any:
+    ) -> "UnimodalityTest":
         """Test whether the data come from a unimodal density; with `transform="log"`, whether their logs do."""
         from shapedens.inference.unimodality import unimodality_test
 
@@ -199,7 +208,7 @@ class Fit:
         n_boot: int | None = None,
         rng: Seed = None,
         n_jobs: int | None = None,
-    ) -> Any:
+    ) -> "Band":
         """A bootstrap band for the true density, "simultaneous" or "pointwise", on a grid or `at` places."""
         from shapedens.inference.bands import confidence_band
 
@@ -215,7 +224,7 @@ class Fit:
 
     def compare_mise(
         self, truth: Any = None, *, n_sim: int | None = None, rng: Seed = None, n_jobs: int | None = None
-    ) -> Any:
+    ) -> "MiseComparison":
         """The MISE of this estimator against the KDE's, simulated from `truth` or else from this fit."""
         from shapedens.inference.mise import compare_mise
 

@@ -113,6 +113,10 @@ class GroupedFit(Mapping[Any, Fit]):
         return write_report(self, path, title, author, xlabel, sections, template, level, rng, n_jobs)
 
 
+def fits_of(result: Fit | GroupedFit) -> list[Fit]:
+    return list(result.values()) if isinstance(result, GroupedFit) else [result]
+
+
 def fit_groups(rows: Rows, cells: "Cells", call: Call, fit: Callable[[Sample, Call], Fit]) -> GroupedFit:
     """Fit every cell that has enough data, and warn of the rest."""
     fits: dict[Hashable, Fit] = {}

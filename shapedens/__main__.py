@@ -1,0 +1,5 @@
+import sys
+
+from shapedens.command import main
+
+sys.exit(main())

@@ -1,0 +1,226 @@
+"""The `shapedens` command: a thin layer over `read_table`, `fit_shape_constrained` and a fit's `report`."""
+
+import argparse
+import ast
+import dataclasses
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+import shapedens
+from shapedens.constraints import CONSTRAINTS
+from shapedens.constraints.base import Constraint
+from shapedens.errors import ShapedensError, ShapedensWarning, look_up
+from shapedens.fitting import fit_formula
+from shapedens.input.columns import folded, listed
+from shapedens.input.files import open_table
+from shapedens.methods import METHODS
+from shapedens.objectives import Objective
+from shapedens.report import SECTIONS
+from shapedens.results.call import Call, as_code
+from shapedens.results.fit import SEED
+
+_READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
+_FITTING = (
+    "formula",
+    "constraint",
+    "method",
+    "objective",
+    "weights",
+    "transform",
+    "bandwidth",
+    "adjust",
+    "movable",
+)
+_REPORTING = ("title", "author", "xlabel", "sections", "template", "level")
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class CommandCall(Call):
+    """A call that prints as the command line that makes it."""
+
+    source: Sequence[str] = ()
+
+    def text(self, **changes: Any) -> str:
+        words = ["shapedens", "fit", *self.source]
+        for name, value in self.given(**changes).items():
+            code = value if isinstance(value, str) else as_code(value, prefix="").strip('"')
+            words += ["--seed" if name == "rng" else f"--{name}", code]
+        return shlex.join(words)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"shapedens: error: {message} (see {self.prog} --help)\n")
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _parser() -> argparse.ArgumentParser:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("file", help="delimited text or a spreadsheet; - for standard input")
+    add = shared.add_argument_group("the fit").add_argument
+    add("-f", "--formula", help="such as 'wind' or 'log(wind) ~ month'; not needed with one numeric column")
+    add(
+        "-c",
+        "--constraint",
+        action="append",
+        help=f"{', '.join(CONSTRAINTS)}, or with options, as in 'Modes(3)' or 'Bounded(lower=0)'; "
+        "repeat it to combine shapes (default: unimodal)",
+    )
+    add("--method", help=f"{', '.join(METHODS)} (default: the constraint's own)")
+    add("--objective", help="the distance that sharpening minimises, such as RC, L1 or 'L(1.5)'")
+    add("--bandwidth", type=_number_or_name, help="a number, or a rule such as SJ, nrd0 or cv")
+    add("--adjust", type=float, default=1.0, help="a factor that multiplies the bandwidth")
+    add("--transform", help="'log' imposes the shape on the logs, and answers in the data's units")
+    add("--weights", metavar="COLUMN", help="sampling weights")
+    add("--movable", metavar="COLUMN", help="1 for each row that sharpening may move, 0 for the rest")
+    add("--seed", type=int, help=f"for a random method, and for a report's resampling (default: {SEED})")
+    add = shared.add_argument_group(
+        "the file", "Each is worked out from the file unless it is given."
+    ).add_argument
+    add("--sep", help="the character between fields, or 'tab' or 'space'")
+    add("--decimal", metavar="MARK", help="'.' or ','")
+    add("--header", type=int, metavar="LINE", help="the line that names the columns, or 0 for none")
+    add(
+        "--na",
+        action="append",
+        metavar="TEXT",
+        help="marks a missing value, in place of NA, n/a and the like",
+    )
+    add("--encoding", help="needed only if not UTF-8, UTF-16 or Windows-1252")
+    add("--sheet", help="the name of a spreadsheet's sheet")
+
+    parser = _Parser(prog="shapedens", description="Estimate a density under a shape constraint.")
+    parser.add_argument("--version", action="version", version=f"shapedens {version('shapedens')}")
+    commands = parser.add_subparsers(required=True, metavar="{fit,report}")
+    fit = commands.add_parser("fit", parents=[shared], help="print the summary of a fit")
+    fit.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")
+    fit.set_defaults(run=_print_summary)
+    report = commands.add_parser("report", parents=[shared], help="write an HTML or PDF report")
+    add = report.add_argument_group("the report").add_argument
+    add("-o", "--output", required=True, metavar="PATH", help="a name that ends in .pdf or .html")
+    add("--title")
+    add("--author")
+    add("--xlabel", help="what to call the variable, with its units")
+    add("--sections", type=lambda text: text.replace(",", " ").split(), help=f"any of {', '.join(SECTIONS)}")
+    add("--template", metavar="PATH", help="a Jinja template that extends report.html")
+    add("--level", type=float, default=0.95, help="of bands and intervals (default: 0.95)")
+    add("--jobs", type=int, help="processes for resampling")
+    report.set_defaults(run=_write_report)
+    return parser
+
+
+def _object(argument: str, text: str, kind: type) -> Any:
+    """A name, or a class of the package with literal options as in `Bounded(lower=0)`, or a list of them."""
+    if "(" not in text and "[" not in text:
+        return text
+    classes = {
+        name: cls for name, cls in vars(shapedens).items() if isinstance(cls, type) and issubclass(cls, kind)
+    }
+
+    def build(node: ast.expr) -> Any:
+        match node:
+            case ast.List(members):
+                return [build(member) for member in members]
+            case ast.Name(name):
+                return name
+            case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("sd"), name), positional, named):
+                options = {str(option.arg): ast.literal_eval(option.value) for option in named}
+                return look_up(argument, name, classes)(*map(ast.literal_eval, positional), **options)
+        return ast.literal_eval(node)
+
+    try:
+        return build(ast.parse(text.strip(), mode="eval").body)
+    except ShapedensError:
+        raise
+    except (SyntaxError, ValueError, TypeError) as error:
+        cause = error if isinstance(error, TypeError) else "options must be plain numbers or words"
+        raise ShapedensError(f"{argument} {text!r} cannot be read: {cause}.") from None
+
+
+def _only_column(names: list[str], companions: list[str | None]) -> str:
+    """The formula for a table with one numeric column, weights and mask aside."""
+    names = [name for name in names if folded(name) not in map(folded, filter(None, companions))]
+    if len(names) == 1:
+        return names[0]
+    if not names:
+        raise ShapedensError(
+            "The file has no column of numbers. If spaces divide its fields, give --sep space."
+        )
+    raise ShapedensError(
+        f"The file has {len(names)} numeric columns: {listed(names)}. Choose with --formula {shlex.quote(names[0])}."
+    )
+
+
+def _fit(options: argparse.Namespace) -> Any:
+    arguments = {name: getattr(options, name) for name in _FITTING} | {"rng": options.seed}
+    shapes = [_object("constraint", text, Constraint) for text in options.constraint or ["unimodal"]]
+    arguments["objective"] = options.objective and _object("objective", options.objective, Objective)
+    arguments["constraint"] = Call(arguments).estimator(constraint=shapes).constraint
+    reading = {name: getattr(options, name) for name in _READING if getattr(options, name) is not None}
+    source = [Path(options.file).name]  # a report is sent to others, who need not see our folders
+    for name, value in reading.items():
+        source += [f"--{name}={item}" for item in (value if isinstance(value, list) else [value])]
+    table = open_table(options.file, **reading, expected=options.formula or "")
+    try:
+        if options.formula is None:
+            arguments["formula"] = _only_column(table.numeric_names(), [options.weights, options.movable])
+        seed = SEED if options.seed is None else options.seed
+        result = fit_formula(
+            table, CommandCall(arguments, source=source), options.weights, options.movable, seed, None
+        )
+    except ShapedensError as error:
+        raise ShapedensError(" ".join([str(error), *table.hints, *table.notes])) from None
+    for note in table.notes:
+        _tell("note", note)
+    return result
+
+
+def _print_summary(options: argparse.Namespace) -> None:
+    text = getattr(_fit(options).summary(), f"as_{options.format}")()
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _write_report(options: argparse.Namespace) -> None:
+    from shapedens.report.writing import check_destination
+
+    check_destination(options.output)  # before a long fit
+    choices = {name: getattr(options, name) for name in _REPORTING}
+    seed = SEED if options.seed is None else options.seed
+    path = _fit(options).report(options.output, **choices, rng=seed, n_jobs=options.jobs)
+    print(f"Wrote {path}")
+
+
+def _tell(kind: str, message: object) -> None:
+    print(f"shapedens: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    options = _parser().parse_args(argv)
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", ShapedensWarning)
+        warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
+        try:
+            options.run(options)
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (ShapedensError, OSError, MemoryError) as error:
+            _tell("error", str(error) or "out of memory")
+            return 1
+        except KeyboardInterrupt:
+            _tell("error", "interrupted")
+            return 130
+    return 0

@@ -1,0 +1,3 @@
+"""Reports in HTML and PDF."""
+
+SECTIONS = ("findings", "data", "estimate", "sharpening", "unimodality", "mise", "qq", "method")

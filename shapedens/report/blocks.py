@@ -1,0 +1,63 @@
+"""What a section is made of. Templates tell blocks apart by `kind`, and escape all their text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from shapedens.results.tables import Finding, Table
+
+ROWS_PER_PAGE = 36
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    kind: str = "paragraph"  # or "note", "code" or "subheading"
+
+
+@dataclass(frozen=True)
+class Items:
+    items: Sequence[Finding] | Sequence[str]
+    kind: str  # "findings" or "references"
+
+
+@dataclass(frozen=True)
+class Figure:
+    uri: str
+    caption: str
+    number: int = 0
+    kind: ClassVar[str] = "figure"
+
+
+@dataclass(frozen=True)
+class NumberedTable:
+    table: Table
+    number: int
+    continued: bool
+    kind: ClassVar[str] = "table"
+
+
+Block = Text | Items | Figure | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    heading: str
+    blocks: Sequence[Any]
+
+
+def numbered(blocks: Iterable[Block], counts: Counter[str]) -> Iterator[Any]:
+    """Number figures and tables. One too long for a page goes on in parts, each with its caption and header."""
+    for block in blocks:
+        if isinstance(block, Figure):
+            counts["figure"] += 1
+            yield replace(block, number=counts["figure"])
+        elif isinstance(block, Table):
+            counts["table"] += 1
+            for start in range(0, len(block.rows), ROWS_PER_PAGE):
+                part = replace(block, rows=block.rows[start : start + ROWS_PER_PAGE])
+                yield NumberedTable(part, counts["table"], start > 0)
+        else:
+            yield block

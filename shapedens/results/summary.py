@@ -1,0 +1,231 @@
+"""The tables of a summary, which reports use too."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from shapedens.densities.base import weighted_moments
+from shapedens.results.facts import Ordered, group_row
+from shapedens.results.findings import Findings, dropped_rows, mode_of, named, shape_of, shared_ruler
+from shapedens.results.fit import SEED, Fit, log_likelihood
+from shapedens.results.grouped import GroupedFit, fits_of, group_label
+from shapedens.results.tables import Summary, Table
+from shapedens.results.verdicts import Verdict, judge_unimodality
+from shapedens.results.wording import Ruler, joined, number, p_value, percent
+
+QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+Rows = Iterator[tuple[str, str]]
+
+
+def summarise_fit(fit: Fit) -> Summary:
+    [verdict] = judge_unimodality([fit], SEED)
+    rows = [*data_rows(fit), *method_rows(fit), *solution_rows(fit), *mode_rows(fit), *movement_rows(fit)]
+    if verdict.test:
+        rows.append(("Test of unimodality", f"p = {p_value(verdict.test.pvalue)}"))
+    tables = [
+        Table("The fit", None, rows),
+        column_table(fit) if fit.facts.is_joint else distribution_table(fit),
+    ]
+    findings = list(Findings(fit, fit.sample.name, [verdict]))
+    notes = [*fit_notes([fit]), *verdict_notes([verdict])]
+    return Summary(title_of(fit, fit.sample.name), fit.call.text(), tables, findings, notes)
+
+
+def summarise_groups(groups: GroupedFit) -> Summary:
+    fits, name = list(groups.values()), groups.first.sample.name
+    verdicts = judge_unimodality(fits, SEED)
+    tables = [
+        Table("The fits", None, [*data_rows(groups), *method_rows(groups.first)]),
+        group_table(groups, verdicts),
+    ]
+    notes = [*group_notes(groups), *fit_notes(fits), *verdict_notes(verdicts)]
+    return Summary(
+        title_of(groups, name), groups.call.text(), tables, list(Findings(groups, name, verdicts)), notes
+    )
+
+
+def title_of(result: Fit | GroupedFit, name: str) -> str:
+    if isinstance(result, GroupedFit):
+        return f"Density of {name} by {result.by}"
+    return f"Density of {name}" + (
+        "" if result.call.group is None else f" in group {named(result.call.group)}"
+    )
+
+
+def data_rows(result: Fit | GroupedFit) -> Rows:
+    fits = fits_of(result)
+    dropped = dropped_rows(result)
+    yield "Observations", f"{result.nobs:,}"
+    yield "Rows dropped", joined(f"{count:,} {why}" for why, count in dropped.items()) or "0"
+    if isinstance(result, GroupedFit):
+        yield "Groups", f"{len(result):,}"
+    if any(fit.sample.weights is not None for fit in fits):
+        yield "Effective size with weights", f"{sum(fit.sample.n_effective for fit in fits):,.1f}"
+
+
+def method_rows(fit: Fit) -> Rows:
+    estimator = fit.estimate.estimator
+    yield "Constraint", shape_of(fit)
+    yield "Method", estimator.method
+    if estimator.objective is not None:
+        yield "Objective", estimator.objective.name
+
+
+def solution_rows(fit: Fit) -> Rows:
+    estimate = fit.estimate
+    if estimate.bandwidth is not None:
+        adjust = estimate.estimator.adjust
+        origin = (estimate.bandwidth.rule or "given") + (f", times {adjust:g}" if adjust != 1 else "")
+        yield (
+            f"Bandwidth{' (log scale)' if estimate.of_logs else ''}",
+            f"{number(estimate.bandwidth.value)} ({origin})",
+        )
+    if fit.objective_value is not None:
+        yield "Objective value", number(fit.objective_value)
+    yield "Converged", "yes" if fit.converged else "no"
+    for label, value in estimate.solution.details.items():
+        yield label, number(value) if isinstance(value, float) else str(value)
+    yield (
+        "Log-likelihood",
+        f"{_loglik(fit.loglik)} (KDE: {_loglik(log_likelihood(fit.unsharpened, fit.sample))})",
+    )
+
+
+def _loglik(value: float) -> str:
+    return f"{value:.2f}" if abs(value) < 1e9 else number(value)
+
+
+def mode_rows(fit: Fit) -> Rows:
+    yield "Mode", mode_of(fit)
+    if fit.facts.is_joint:
+        return
+    scales = [("Number of modes", fit.estimate), ("Modes on the log scale", fit.estimate.of_logs)]
+    for label, estimate in scales:
+        if estimate is not None:
+            yield label, f"{len(estimate.density.modes):,} (KDE: {len(estimate.unsharpened.modes):,})"
+
+
+def movement_rows(fit: Fit) -> Rows:
+    movement, write = fit.facts.movement, None if fit.facts.is_joint else fit.facts.ruler
+    if movement is None or write is None:
+        return
+    yield "Points moved", f"{int(movement.moved.sum()):,} of {fit.nobs:,}"
+    if movement.moved.any():
+        distances = np.abs(movement.after - movement.before)
+        for label, measure in (("Median move", np.median), ("Largest move", np.max)):
+            distance, bandwidths = (
+                float(measure(x[movement.moved])) for x in (distances, movement.bandwidths)
+            )
+            yield label, f"{number(distance)} ({number(bandwidths, 2)} bandwidths)"
+
+
+def distribution_table(fit: Fit) -> Table:
+    facts, write, size = fit.facts, fit.facts.ruler, fit.sample.n_effective
+    mean, deviation, *shape = weighted_moments(fit.sample.values, fit.sample.weights)
+    observed = (mean, deviation * math.sqrt(size / (size - 1)) if size > 1 else math.nan, *shape)
+    moments = zip(facts.density.moments(), facts.kde.moments(), observed, strict=True)
+    ratio = Ruler(10.0)
+    measures = [
+        ("Mean", write),
+        ("Standard deviation", write),
+        ("Skewness", ratio),
+        ("Excess kurtosis", ratio),
+    ]
+    rows = [[label, *map(form, values)] for (label, form), values in zip(measures, moments, strict=True)]
+    quantiles = zip(
+        fit.ppf(QUANTILES), facts.kde.ppf(QUANTILES), facts.ordered.quantile(QUANTILES), strict=True
+    )
+    for level, values in zip(QUANTILES, quantiles, strict=True):
+        rows.append(["Median" if level == 0.5 else f"{percent(level)} quantile", *map(write, values)])
+    return Table("Moments and quantiles", ["", "Estimate", "KDE", "Sample"], rows)
+
+
+def column_table(fit: Fit) -> Table:
+    """The sample, a row for each of its columns."""
+    rows = []
+    for name, column in zip(fit.sample.names, fit.sample.values.reshape(fit.nobs, -1).T, strict=True):
+        write = Ruler(float(column.std())) if fit.facts.is_joint else fit.facts.ruler
+        places = Ordered(column, fit.sample.weights).quantile([0, 0.25, 0.5, 0.75, 1])
+        rows.append([name, *map(write, places), write(np.average(column, weights=fit.sample.weights))])
+    return Table("The sample", ["", "Minimum", "25%", "Median", "75%", "Maximum", "Mean"], rows)
+
+
+def group_table(
+    groups: GroupedFit, verdicts: Sequence[Verdict], headings: Sequence[str] | None = None
+) -> Table:
+    """A row for each group, with those of `headings` that apply."""
+    fits = list(groups.values())
+    write = number if groups.first.facts.is_joint else shared_ruler(fits)
+    records = []
+    for fit, verdict in zip(fits, verdicts or [Verdict()] * len(fits), strict=True):
+        row = group_row(fit)
+        record = {"n": f"{fit.nobs:,}", "Dropped": f"{row['dropped']:,}"}
+        record["Mode"] = mode_of(fit) if fit.facts.is_joint else write(fit.mode)
+        places = {"Mean": "mean", "SD": "std", "25%": "q25", "Median": "median", "75%": "q75"}
+        record |= {heading: write(row[name]) for heading, name in places.items() if name in row}
+        sizes = {"Bandwidth": "bandwidth", "Kappa": "kappa", "Objective": "objective_value"}
+        record |= {heading: number(row[name], 3) for heading, name in sizes.items() if name in row}
+        counts = {"Modes": "modes", "KDE modes": "unsharpened_modes", "Moved": "moved"}
+        record |= {heading: f"{row[name]:,}" for heading, name in counts.items() if name in row}
+        if "largest_move" in row:
+            record["Largest move"] = (
+                f"{row['largest_move']:.2f}" if row["largest_move"] < 1e4 else number(row["largest_move"], 2)
+            )
+        record |= {"Log-likelihood": _loglik(fit.loglik), "Converged": "yes" if fit.converged else "no"}
+        if verdict.test:
+            record |= {"Dip": number(verdict.test.statistic, 3), "p": p_value(verdict.test.pvalue)}
+            record["Holm p"] = p_value(verdict.adjusted)
+        records.append(record)
+    headings = headings or (
+        "n",
+        "Mode",
+        "Median",
+        "Mean",
+        "SD",
+        "Bandwidth",
+        "Kappa",
+        "KDE modes",
+        "Moved",
+        "Holm p",
+    )
+    shown = [heading for heading in headings if any(heading in record for record in records)]
+    rows = [
+        [group_label(key), *(record.get(heading, "n/a") for heading in shown)]
+        for key, record in zip(groups, records, strict=True)
+    ]
+    return Table("The groups", [", ".join(groups.factors), *shown], rows)
+
+
+def fit_notes(fits: Sequence[Fit]) -> list[str]:
+    """What the bandwidth rule and the solver have to say, each sentence once."""
+    where: dict[str, list[Fit]] = {}
+    for fit in fits:
+        bandwidth = fit.estimate.bandwidth
+        for note in (*(bandwidth.notes if bandwidth else ()), *fit.estimate.solution.notes):
+            where.setdefault(note, []).append(fit)
+    notes = [
+        note if len(some) == len(fits) else f"For {joined(named(fit.call.group) for fit in some)}: {note}"
+        for note, some in where.items()
+    ]
+    return notes if len(notes) <= 6 else [*notes[:5], "The summaries of single groups have more such notes."]
+
+
+def group_notes(groups: GroupedFit) -> list[str]:
+    notes = [f"{groups.by} {named(key)} was left out. {why}" for key, why in groups.skipped.items()]
+    for factor in groups.factors:
+        if empty := [str(level) for name, level in groups.unused if name == factor]:
+            notes.append(f"No rows have {factor} {joined(empty)}.")
+    return notes
+
+
+def verdict_notes(verdicts: Sequence[Verdict]) -> list[str]:
+    tests = [verdict.test for verdict in verdicts if verdict.test]
+    notes = [
+        f"Unimodality was not tested. {reason}"
+        for reason in dict.fromkeys(v.reason for v in verdicts)
+        if reason
+    ][:3]
+    if len(verdicts) == 1 and tests:
+        notes.append(f"{tests[0].name}, with {tests[0].n_boot:,} resamples.")
+    return notes + list(dict.fromkeys(note for test in tests for note in test.notes))[:3]

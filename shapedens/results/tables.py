@@ -1,0 +1,170 @@
+"""Summaries as text, HTML and LaTeX. statsmodels lays the tables out; it escapes too little, so we do that."""
+
+import html
+import re
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+WIDTH = 88
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\texttt{\char34}",
+        "`": r"\textasciigrave{}",
+        "[": "{[}",
+        "]": "{]}",
+        "−": "-",
+        "∞": r"\ensuremath{\infty}",
+        "κ": r"\ensuremath{\kappa}",
+    }
+)
+
+
+def plain(text: str) -> str:
+    """Text on one line, with control characters spelt out so that a terminal cannot obey them."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def as_html(text: str) -> str:
+    return html.escape(plain(text), quote=False)
+
+
+def as_latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", plain(text).translate(_LATEX))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A conclusion in plain sentences. `call` is a better way to fit, which was run and found to help."""
+
+    text: str
+    caution: bool = False
+    call: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text. The first column labels the rows; without a header, the table is a list of facts."""
+
+    caption: str
+    header: Sequence[str] | None
+    rows: Sequence[Sequence[str]]
+
+    def _simple(self, escape: Callable[[str], str], pad: bool = False) -> Any:
+        from statsmodels.iolib.table import SimpleTable
+
+        grid = [
+            [escape(cell) for cell in row] for row in ([self.header] if self.header else []) + list(self.rows)
+        ]
+        if pad:  # SimpleTable would measure every column again for each row
+            widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+            grid = [
+                [
+                    cell.rjust(width) if j and self.header else cell.ljust(width)
+                    for j, (cell, width) in enumerate(zip(row, widths, strict=True))
+                ]
+                for row in grid
+            ]
+        header = grid.pop(0) if self.header else None
+        return SimpleTable(grid, header)
+
+    def as_text(self) -> str:
+        table = self._simple(plain, pad=True)
+        text = table.as_text(colwidths=0, colsep="  ", table_dec_above="-")
+        return "\n".join([plain(self.caption), *(line.rstrip() for line in text.splitlines())])
+
+    def as_html(self) -> str:
+        table = self._simple(as_html)
+        table.title = as_html(self.caption)
+        return table.as_html(colwidths=0)
+
+    def as_latex(self) -> str:
+        aligns = "l" + ("r" if self.header else "l") * (len(self.rows[0]) - 1)
+        tabular = self._simple(as_latex).as_latex_tabular(
+            center=False, colwidths=0, replacements={}, data_fmts=["{%s}"], data_aligns="c"
+        )
+        tabular = tabular.replace(f"{{{'c' * len(aligns)}}}", f"{{{aligns}}}", 1)
+        return f"\\begin{{center}}\n{as_latex(self.caption)}\\par\\smallskip\n{tabular}\n\\end{{center}}"
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """Prints in a terminal and renders in a notebook. `as_latex()` needs the booktabs package."""
+
+    title: str
+    call: str
+    tables: Sequence[Table]
+    findings: Sequence[Finding]
+    notes: Sequence[str]
+
+    def as_text(self) -> str:
+        def item(text: str, mark: str) -> str:
+            return textwrap.fill(
+                plain(text),
+                WIDTH,
+                initial_indent=mark,
+                subsequent_indent="  ",
+                break_on_hyphens=False,
+                break_long_words=False,
+            )
+
+        title = plain(self.title)
+        findings = [
+            item(finding.text, "! " if finding.caution else "- ")
+            + (f"\n    {plain(finding.call)}" if finding.call else "")
+            for finding in self.findings
+        ]
+        parts = [
+            f"{title}\n{'=' * min(len(title), WIDTH)}\nCall: {plain(self.call)}",
+            *(table.as_text() for table in self.tables),
+            "\n".join(["Findings", *findings]),
+        ]
+        if self.notes:
+            parts.append("\n".join(["Notes", *(item(note, "- ") for note in self.notes)]))
+        return "\n\n".join(parts)
+
+    def as_html(self) -> str:
+        findings = "".join(
+            f"<li>{as_html(finding.text)}{f'<br><code>{as_html(finding.call)}</code>' if finding.call else ''}</li>"
+            for finding in self.findings
+        )
+        return "\n".join(
+            [
+                # These classes keep a notebook from typesetting a name such as $x_1$.
+                '<div class="shapedens tex2jax_ignore mathjax_ignore">',
+                f"<p><strong>{as_html(self.title)}</strong><br><code>{as_html(self.call)}</code></p>",
+                *(table.as_html() for table in self.tables),
+                f"<ul>{findings}</ul>",
+                *(f"<p><small>{as_html(note)}</small></p>" for note in self.notes),
+                "</div>",
+            ]
+        )
+
+    def as_latex(self) -> str:
+        def code(call: str) -> str:
+            return f"\\begin{{flushleft}}\\small\\ttfamily {as_latex(call)}\\end{{flushleft}}"
+
+        findings = [
+            f"\\item {as_latex(finding.text)}{code(finding.call) if finding.call else ''}"
+            for finding in self.findings
+        ]
+        return "\n\n".join(
+            [
+                f"\\noindent\\textbf{{{as_latex(self.title)}}}\n{code(self.call)}",
+                *(table.as_latex() for table in self.tables),
+                "\n".join(["\\begin{itemize}", *findings, "\\end{itemize}"]),
+                *(f"\\noindent{{\\small {as_latex(note)}}}" for note in self.notes),
+            ]
+        )
+
+    __str__ = __repr__ = as_text
+    _repr_html_ = as_html

@@ -1,0 +1,58 @@
+"""Numbers and lists, as they are written in tables and sentences."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A number to so many significant digits, in plain notation where that is short."""
+    if not math.isfinite(value) or value == 0:
+        return "n/a" if math.isnan(value) else f"{value + 0:g}"
+    if 1e-4 <= abs(value) < 1e9:
+        return f"{value:.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    return f"{value:.{digits - 1}e}"
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Writes places on an axis to a thousandth of the data's spread, however far they are from zero."""
+
+    spread: float
+    relative: bool = False  # on a log scale, small values need digits of their own
+
+    def __call__(self, value: float) -> str:
+        if not math.isfinite(value):
+            return number(value)
+        spread = min(self.spread, 10 * abs(value)) if self.relative and value else self.spread
+        decimals = 3 - math.floor(math.log10(spread))
+        if -6 <= decimals <= 8 and abs(value) < 1e15:
+            return f"{round(value, max(decimals, 0)) + 0:.{max(decimals, 0)}f}"
+        if abs(value) < spread / 2000:
+            return "0"
+        return f"{value:.{min(max(decimals + math.floor(math.log10(abs(value))), 2), 15)}e}"
+
+
+def percent(share: float) -> str:
+    """A share, with enough digits to tell it from 0% and from 100%."""
+    margin = 100 * min(share, 1 - share)
+    decimals = 0 if margin <= 0 or margin >= 9.95 else 1 - math.floor(math.log10(margin))
+    return f"{np.format_float_positional(round(100 * share, min(decimals, 6)), trim='-')}%"
+
+
+def p_value(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.00095 else np.format_float_positional(value, 1, fractional=False)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(items: Iterable[str], most: int = 8) -> str:
+    """ "a, b and c", cut short after `most` items."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
