@@ -1,7 +1,7 @@
 """Confidence bands for the true density, and an interval for its mode.
 
 Both bootstrap the local fit, which depends on the data alone, so their coverage does not depend on the
-estimator or its bandwidth. The constraint then tightens the band, and the band is widened to hold the estimate.
+estimator or its bandwidth. The constraint then tightens the band, which is widened to hold the estimate.
 """
 
 import math
@@ -16,7 +16,7 @@ from shapedens.constraints.likelihood import Decreasing, Increasing
 from shapedens.errors import ShapedensError, finite_number, match_name
 from shapedens.estimator import Estimate
 from shapedens.inference.local_fit import LocalFit, fit_locally
-from shapedens.inference.replicate import replicate, resample_count
+from shapedens.inference.replicate import MAX_RESAMPLES, replicate, resample_count
 from shapedens.inference.tightening import Limits, tighten
 from shapedens.results.band import Band
 
@@ -122,16 +122,21 @@ def _fixes_mode(part: object) -> bool:
     )
 
 
+def checked_level(level: object) -> float:
+    coverage = finite_number("level", level)
+    if not 0 < coverage <= 0.9999:
+        raise ShapedensError(f"level must be above 0 and at most 0.9999, such as 0.95; got {level!r}.")
+    return coverage
+
+
 def _checked(estimate: Estimate, wanted: str, level: object, n_boot: object) -> tuple[float, int]:
     if estimate.values.ndim > 1:
         raise ShapedensError(
             f"{wanted} needs a density of one column; this one has {estimate.values.shape[1]}."
         )
-    coverage = finite_number("level", level)
-    if not 0 < coverage <= 0.9999:
-        raise ShapedensError(f"level must be above 0 and at most 0.9999, such as 0.95; got {level!r}.")
+    coverage = checked_level(level)
     one_beyond = max(2, math.ceil(1 / (1 - coverage) - 1e-6))
-    default = max(DEFAULT_RESAMPLES, 10 * one_beyond)
+    default = max(DEFAULT_RESAMPLES, min(10 * one_beyond, MAX_RESAMPLES))
     return coverage, resample_count(f"n_boot, at level {coverage:g},", n_boot, default, one_beyond)
 
 
@@ -178,7 +183,7 @@ def _in_data_units(estimate: Estimate, local: LocalFit, places: Floats) -> Float
 
 
 def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
-    """A grid over the central 98% of the data and up to any bound that they reach, finest where they crowd."""
+    """A grid over the central 98% of the data and to any bound that they reach, finest where they crowd."""
     first, stop = local.central_cells(_SHOWN_TAIL)
     start, end = local.central_cells(CALIBRATED_TAIL)
     reach = 3 * (local.edges[end] - local.edges[start])  # a far outlier must not hide the bulk

@@ -91,7 +91,7 @@ def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Gen
 
 
 def hall_york(sample: Spread) -> tuple[float, Task]:
-    """The critical bandwidth for the central range, and a task that gives a resample's as a multiple of it."""
+    """The critical bandwidth for the central range, and a task that gives a resample's ratio to it."""
     outside = int(_HALL_YORK_TAIL * len(sample.values))
     low, high = sample.values[[outside, -1 - outside]]
     critical = smallest_width(sample.values, sample.weights, 1, (low, high))
@@ -120,7 +120,7 @@ def hall_york_factor(level: Floats) -> Floats:
 
 
 def hall_york_count(ratios: list[float]) -> int:
-    """The least k at which the test rejects at level (1 + k) / (1 + B): at most k ratios exceed that level's λ."""
+    """The least k such that the test rejects at level (1 + k) / (1 + B): at most k ratios exceed its λ."""
     counts = np.arange(len(ratios) + 1)
     factors = hall_york_factor((1 + counts) / (1 + len(ratios)))
     exceeding = len(ratios) - np.searchsorted(np.sort(ratios), factors, "right")

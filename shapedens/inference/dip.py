@@ -1,8 +1,8 @@
 """The dip statistic, and its distribution under the uniform or under the sharpened estimate.
 
 A sample is held as knots of its quantile function. A null sample has the same knots at random probabilities,
-whose gaps are gamma variables. That needs no sorting, and it treats a resample as the data were treated: a run
-of ties is one gap, a heavy observation is a noisy gap, and a large sample keeps only about 10 √n knots.
+whose gaps are gamma variables. That needs no sorting, and it treats a resample as the data were treated:
+a run of ties is one gap, a heavy observation is a noisy gap, and a large sample keeps 10 √n knots.
 """
 
 import math
@@ -16,7 +16,8 @@ from shapedens.arrays import Floats
 from shapedens.bandwidth import choose_bandwidth
 from shapedens.densities.base import Univariate
 from shapedens.estimator import make_estimator
-from shapedens.inference.critical import smallest_width
+from shapedens.inference.ise import subdivide
+from shapedens.inference.local_fit import apparent_support
 from shapedens.inference.replicate import Task
 from shapedens.inference.ties import Spread
 
@@ -31,6 +32,10 @@ def _dip(ordered: Floats) -> float:
 
 def _even_levels(count: int) -> Floats:
     return (np.arange(count) + 0.5) / count
+
+
+def _centered(sample: Spread) -> Floats:
+    return sample.values - sample.values[len(sample.values) // 2]
 
 
 def _levels(sample: Spread) -> Floats:
@@ -56,7 +61,7 @@ class Knots:
         starts = np.r_[0, kept[:-1] + 1]
         masses = np.r_[np.add.reduceat(weights, starts), weights[-1]]
         squares = np.r_[np.add.reduceat(weights**2, starts), weights[-1] ** 2].clip(1e-300)
-        places = sample.values[kept] - sample.values[n // 2]
+        places = _centered(sample)[kept]
         return cls(levels[kept], places, masses**2 / squares, squares / masses, read_at)
 
     def quantiles(self, places: Floats) -> Floats:
@@ -75,22 +80,31 @@ def against_uniform(sample: Spread) -> tuple[float, Task]:
 def against_sharpened(sample: Spread) -> tuple[float, Task]:
     """The dip, and a task that says whether that of a sample from the sharpened estimate is as large."""
     knots = Knots.of(sample)
-    null = _sharpened_null(sample, knots)
-    ranks = np.arange(len(null.knots))
-    grid = np.interp(np.linspace(0, ranks[-1], 4 * ranks[-1] + 1), ranks, null.knots)
-    masses = null.pdf((grid[1:] + grid[:-1]) / 2) * np.diff(grid)
+    null = _sharpened(sample)
+    # Kernels round off the ends of a flat density, which leaves too peaked a null and too many rejections.
+    # Folding the overspill back at the ends of the data undoes that, and does nothing to a thin tail.
+    low, high = apparent_support(_centered(sample))
+    low, high = low + sample.cells[0] / 2, high - sample.cells[-1] / 2  # an end cell may be half empty
+    grid = subdivide(np.unique(null.knots.clip(low, high)), 4)
+    middles = (grid[1:] + grid[:-1]) / 2
+    masses = np.diff(grid) * sum(
+        null.pdf(image) for image in (middles, 2 * low - middles, 2 * high - middles)
+    )
     return _against(sample, knots, np.r_[0, np.cumsum(masses)] / masses.sum(), grid)
 
 
-def _sharpened_null(sample: Spread, knots: Knots) -> Univariate:
-    points = knots.quantiles(knots.places)
-    critical = smallest_width(points, np.ones(len(points)), precision=0.02)
-    bandwidth = min(choose_bandwidth(sample.values, sample.weights, "SJ").value, critical)
+def _sharpened(sample: Spread) -> Univariate:
+    """The unimodal fit. A few quantiles to a bandwidth give the same curve as all of the data, sooner."""
+    n = len(sample.values)
+    # More smoothing gives more power, which small samples need; less holds the level on a flat top.
+    smoothing = np.clip(1.2 * (200 / n) ** 0.125, 0.85, 1.2)
+    bandwidth = smoothing * choose_bandwidth(sample.values, sample.weights, "SJ").value
+    points = np.interp(_even_levels(min(n, round(40 * n ** (1 / 3)))), _levels(sample), _centered(sample))
     return cast(Univariate, make_estimator(bandwidth=bandwidth).fit(points).density)
 
 
 def _against(sample: Spread, knots: Knots, levels: Floats, places: Floats) -> tuple[float, Task]:
-    values = sample.values - sample.values[len(sample.values) // 2]
+    values = _centered(sample)
     statistic = _dip(np.interp(_even_levels(len(values)), _levels(sample), values))
     return statistic, partial(_is_as_large, knots, levels, places, _dip(knots.quantiles(knots.places)))
 

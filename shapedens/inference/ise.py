@@ -74,6 +74,11 @@ def joint_knots(densities: Sequence[Any]) -> Floats:
     return np.unique(np.concatenate([density.knots for density in densities]))
 
 
+def subdivide(knots: Floats, parts: int) -> Floats:
+    ranks = np.arange(len(knots))
+    return np.interp(np.arange(parts * ranks[-1] + 1) / parts, ranks, knots)
+
+
 def coarse_rule(densities: Sequence[Any], size: int = 1024) -> tuple[Floats, Floats]:
     """A midpoint rule for a mean squared error, which is smoother than any one curve's error.
 
@@ -89,7 +94,7 @@ def coarse_rule(densities: Sequence[Any], size: int = 1024) -> tuple[Floats, Flo
     return (edges[1:] + edges[:-1]) / 2, np.diff(edges)
 
 
-def lattice_rule(densities: Sequence[Density], size: int = _LATTICE_SIZE) -> tuple[Floats, Floats]:
+def lattice_rule(densities: Sequence[Density], size: int) -> tuple[Floats, Floats]:
     """Nodes and weights for integrals over the mass of densities in several dimensions.
 
     A Kronecker lattice meets straight edges at every offset, where a square grid would meet them at one.
@@ -111,10 +116,10 @@ def lattice_rule(densities: Sequence[Density], size: int = _LATTICE_SIZE) -> tup
     return nodes, weights
 
 
-def quadrature(densities: Sequence[Density]) -> tuple[Floats, Floats]:
+def quadrature(densities: Sequence[Density], lattice_size: int = _LATTICE_SIZE) -> tuple[Floats, Floats]:
     """Nodes and weights that integrate products of these densities."""
     if densities[0].dim > 1:
-        return lattice_rule(densities)
+        return lattice_rule(densities, lattice_size)
     return gauss_legendre(joint_knots(densities), 4)
 
 

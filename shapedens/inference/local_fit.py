@@ -18,6 +18,7 @@ from shapedens.inference.ties import spread_ties
 
 _REACH = 4.5  # in bandwidths
 _ROUNDING_FLOOR = 0.6  # the least bandwidth, in rounding cells
+_NEAR_BOUND = 10  # a known bound within this many gaps of the data is where the support ends
 _OFFSET = 0.1  # observations added under the root, which steadies it where there are few
 
 
@@ -51,7 +52,7 @@ class LocalFit:
         return int(left), len(self.masses) - int(right)
 
     def root(self, heights: Floats) -> Floats:
-        """The scale on which the error is close to normal, with a variance that hardly depends on the height."""
+        """The scale on which the error is close to normal, and its variance nearly free of the height."""
         return np.sqrt(np.maximum(heights + self.offset, 0.0))
 
     def limits(self, critical: float) -> tuple[Floats, Floats]:
@@ -69,18 +70,20 @@ class LocalFit:
 def fit_locally(values: Floats, weights: Floats | None, bounds: tuple[float, float]) -> LocalFit:
     from scipy.sparse import csr_array
 
-    unit = choose_bandwidth(values, weights, "SJ").value
     sample = spread_ties(values, weights, bounds)
+    unit = choose_bandwidth(sample.values, None if weights is None else sample.weights, "SJ").value
     origin = float(sample.values[len(values) // 2])
     points, shares = (sample.values - origin) / unit, sample.weights / len(values)
     lowest, highest = ((bound - origin) / unit for bound in bounds)
-    low, high = -_upper_end(-points[::-1], -lowest), _upper_end(points, highest)
+    low, high = apparent_support(points)
+    low = lowest if points[0] - lowest <= _NEAR_BOUND * (points[0] - low) else low
+    high = highest if highest - points[-1] <= _NEAR_BOUND * (high - points[-1]) else high
     floors = _ROUNDING_FLOOR * sample.cells / unit
     edges, widths = lay_cells(points, np.r_[0, np.cumsum(shares)], floors, low, high)
     places, volumes = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
     size = len(places)
     cell_of = np.searchsorted(edges[1:-1], points)
-    masses, squares = np.bincount(cell_of, shares, size), np.bincount(cell_of, shares**2, size)
+    masses, squares = (np.bincount(cell_of, shares**power, size).astype(float) for power in (1, 2))
 
     # Rounding, and then spreading, each blur the density by a variance of cell² / 12. So does binning.
     rounding = sample.cells[np.searchsorted(points, places).clip(max=len(points) - 1)] / unit
@@ -110,11 +113,11 @@ def fit_locally(values: Floats, weights: Floats | None, bounds: tuple[float, flo
     )
 
 
-def _upper_end(points: Floats, bound: float) -> float:
-    """Where the support is taken to end: a known bound if the data come near it, or else one gap beyond them."""
-    gaps = min(3, len(points) - 1)
-    gap = (points[-1] - points[-1 - gaps]) / gaps
-    return bound if bound - points[-1] <= 10 * gap else points[-1] + gap
+def apparent_support(ordered: Floats) -> tuple[float, float]:
+    """The range of sorted values, and one more gap at each end."""
+    gaps = min(3, len(ordered) - 1)
+    below, above = (ordered[gaps] - ordered[0]) / gaps, (ordered[-1] - ordered[-1 - gaps]) / gaps
+    return ordered[0] - below, ordered[-1] + above
 
 
 def _local_quadratic(

@@ -19,7 +19,7 @@ _FEWEST_CELLS = 32
 
 @inner
 def _pilot(points: Floats, cumulative: Floats, low: float, high: float, place: float, width: float) -> float:
-    """A Gaussian kernel estimate on [low, high], as a mixture of box kernels, which cost two searches each."""
+    """A Gaussian kernel estimate on [low, high], as a mixture of boxes, which cost two searches each."""
     mass = volume = 0.0
     for box in range(9):
         radius = 0.25 + 0.5 * box

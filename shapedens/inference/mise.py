@@ -20,14 +20,18 @@ from shapedens.inference.ise import (
     integrated_squared_error,
     lattice_rule,
     quadrature,
+    subdivide,
 )
 from shapedens.inference.replicate import as_generator, replicate, resample_count
 from shapedens.results.mise import MiseComparison, Risk
 
 _KDE_RULES = ("SJ", "ucv", "nrd0", "normal")
-_BUDGET = 100_000  # observations fitted by the default number of simulations
-_FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 6, 200
+_BUDGET = 50_000  # observations fitted by the default number of simulations
+_FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 5, 200
+_JOINT_EFFORT = 4
+_EFFORT = {"population": 100}  # what a fit costs, in ordinary fits
 _JOINT_NODES = 4096
+_JOINT_HELD_OUT = 4000  # more would make the KDE's cost quadratic in n
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +39,13 @@ class _Contest:
     """The estimator and the KDEs that it is set against, with all smoothing fixed as chosen for the data."""
 
     estimator: Estimator
-    bandwidths: tuple[float, ...]  # the unsharpened KDE's, then each rule's; none in several dimensions
-    bounds: tuple[float, float]
+    # The bandwidth and bounds of the unsharpened KDE, then of each rule's. Empty in several dimensions.
+    rivals: tuple[tuple[float, tuple[float, float]], ...]
+
+    @property
+    def bandwidths(self) -> list[Any]:
+        widths: list[Any] = [width for width, _ in self.rivals]
+        return [self.estimator.bandwidth, *(widths or [None])]
 
     def curves(self, values: Floats, weights: Floats | None, rng: np.random.Generator) -> list[Density]:
         weights = None if weights is None else weights / weights.mean()
@@ -46,7 +55,7 @@ class _Contest:
     def kdes(self, values: Floats, weights: Floats | None) -> list[Density]:
         logged = self.estimator.transform is not None
         centers = np.log(values) if logged else values
-        kdes = [KernelDensity(centers, width, weights, self.bounds) for width in self.bandwidths]
+        kdes = [KernelDensity(centers, width, weights, bounds) for width, bounds in self.rivals]
         return [Exponentiated(kde) if logged else kde for kde in kdes]
 
 
@@ -78,7 +87,7 @@ def compare_mise(
     rng: Seed = None,
     n_jobs: int | None = None,
 ) -> MiseComparison:
-    """Simulate from `truth`, or else from the fit, and measure the squared error of the estimator and the KDE."""
+    """Simulate from `truth`, or else from the fit, and measure the estimator's error and the KDE's."""
     n_sim = resample_count("n_sim", n_sim, _default_simulations(estimate), 2)
     generator = as_generator(rng)
     source = _stand_in(estimate) if truth is None else _checked_truth(truth, estimate)
@@ -86,7 +95,7 @@ def compare_mise(
     shown = [source, estimate.unsharpened]
     nodes, volumes = lattice_rule(shown, _JOINT_NODES) if source.dim > 1 else coarse_rule(shown)
     heights = source.pdf(nodes)
-    sums, squares = np.zeros((2, 1 + max(1, len(contest.bandwidths)), len(nodes)))
+    sums, squares = np.zeros((2, 1 + max(1, len(contest.rivals)), len(nodes)))
 
     def digest(errors: Floats) -> Floats:
         sums[:] += errors
@@ -102,7 +111,8 @@ def compare_mise(
     variance = (mse - (sums / done) ** 2) * done / (done - 1)
     own = [estimate.density, *(contest.kdes(estimate.values, estimate.weights) or [estimate.unsharpened])]
 
-    def risk(curve: int, bandwidth: float | None) -> Risk:
+    def risk(curve: int) -> Risk:
+        bandwidth = contest.bandwidths[curve]
         mise = float(ises[:, curve].mean())
         spread = min(float(np.sum(variance[curve] * volumes)), mise)
         ise = None if truth is None else integrated_squared_error(own[curve], source)
@@ -111,19 +121,11 @@ def compare_mise(
 
     joint = source.dim > 1
     best = 1 if joint else 2 + int(ises[:, 2:].mean(axis=0).argmin())
-    widths = [
-        None if estimate.bandwidth is None else estimate.bandwidth.value,
-        *(contest.bandwidths or [None]),
-    ]
     means = ises.mean(axis=0)
     ratio_se = _standard_error(ises[:, 0] - means[0] / means[1] * ises[:, 1]) / means[1]
     checked = _cross_validate(estimate, contest, generator, n_jobs) if truth is None else None
     return MiseComparison(
-        {
-            "constrained": risk(0, widths[0]),
-            "unsharpened": risk(1, widths[1]),
-            "best KDE": risk(best, widths[best]),
-        },
+        {"constrained": risk(0), "unsharpened": risk(1), "best KDE": risk(best)},
         ratio_se=float(ratio_se),
         best_rule="Scott" if joint else _KDE_RULES[best - 2],
         cv_difference=checked and checked[0],
@@ -142,7 +144,7 @@ def _default_simulations(estimate: Estimate) -> int:
 
 
 def _effort(estimate: Estimate) -> float:
-    return 1.0 if estimate.values.ndim == 1 else 10.0
+    return _EFFORT.get(estimate.estimator.method, 1) * (_JOINT_EFFORT if estimate.values.ndim > 1 else 1)
 
 
 def _checked_truth(truth: Any, estimate: Estimate) -> Density:
@@ -170,17 +172,17 @@ def _stand_in(estimate: Estimate) -> Density:
 def _contest(estimate: Estimate) -> _Contest:
     working = estimate.working
     if not isinstance(kde := working.unsharpened, KernelDensity):
-        return _Contest(estimate.tuned, (), (-np.inf, np.inf))
+        return _Contest(estimate.tuned, ())
     by_rule = [choose_bandwidth(working.values, working.weights, rule).value for rule in _KDE_RULES]
-    return _Contest(estimate.tuned, (kde.bandwidth, *by_rule), kde.bounds)
+    bounds = estimate.estimator.constraint.bounds
+    return _Contest(estimate.tuned, ((kde.bandwidth, kde.bounds), *((width, bounds) for width in by_rule)))
 
 
 def _design(estimate: Estimate, truth: Density) -> _Design:
     size = len(estimate.values)
     if estimate.weights is None or truth.dim > 1:
         return _Design(truth, size, estimate.weights, None)
-    knots = cast(Univariate, truth).knots
-    places = np.interp(np.linspace(0, len(knots) - 1, 16 * len(knots) - 15), np.arange(len(knots)), knots)
+    places = subdivide(cast(Univariate, truth).knots, 16)
     masses = truth.pdf((places[1:] + places[:-1]) / 2) * np.diff(places)
     table = np.r_[0, np.cumsum(masses)] / masses.sum(), places
     return _Design(truth, size, estimate.weights[np.argsort(estimate.values)], table)
@@ -201,11 +203,11 @@ def _cross_validate(
 ) -> tuple[float, float] | None:
     """The difference in ∫ f² − 2 E f(X), which is the difference in ISE whatever the truth, and its error."""
     size = len(estimate.values)
-    count = 10 if size * _effort(estimate) <= 10_000 else 4
+    count = 10 if size * _effort(estimate) <= 10_000 else 3
     if size < 10:
         return None
     folds = rng.permutation(size) % count
-    pair = replace(contest, bandwidths=contest.bandwidths[:1])
+    pair = replace(contest, rivals=contest.rivals[:1])
     task = partial(_held_out_differences, pair, estimate.values, estimate.weights, folds)
     try:
         draws = replicate(task, count, rng=rng, n_jobs=n_jobs, label="Cross-validation")
@@ -226,7 +228,9 @@ def _held_out_differences(
 ) -> Floats:
     held = folds == fold
     fitted, kde = contest.curves(values[~held], None if weights is None else weights[~held], rng)
-    nodes, volumes = quadrature([fitted, kde])
+    nodes, volumes = quadrature([fitted, kde], 2 * _JOINT_NODES)
+    if values.ndim > 1:
+        held[rng.permutation(np.flatnonzero(held))[_JOINT_HELD_OUT:]] = False
     squares = np.sum(volumes * (fitted.pdf(nodes) ** 2 - kde.pdf(nodes) ** 2))
     differences = squares - 2 * (fitted.pdf(values[held]) - kde.pdf(values[held]))
     return np.array([differences, np.ones(len(differences)) if weights is None else weights[held]])

@@ -69,7 +69,7 @@ def replicate(
     is kept. A replicate that raises is counted and named in a warning; if all do, that is an error.
     """
     count = whole_number("The number of replicates", count, 1, MAX_REPLICATES)
-    _check_jobs(n_jobs)
+    check_jobs(n_jobs)
     entropy = int(as_generator(rng).integers(2**63))
     results: list[Any] = []
     failures: dict[int, str] = {}
@@ -90,7 +90,7 @@ def replicate(
     return Replicates(results, failures)
 
 
-def _check_jobs(n_jobs: object) -> None:
+def check_jobs(n_jobs: object) -> None:
     whole = isinstance(n_jobs, numbers.Integral) and not isinstance(n_jobs, bool)
     if n_jobs is not None and not (whole and 0 < abs(n_jobs) <= MAX_JOBS):  # type: ignore[arg-type]
         raise ShapedensError(

@@ -55,7 +55,7 @@ def _reachable(phases: int, lower: Floats, upper: Floats) -> Limits:
 
 
 def _few_modes(modes: int, lower: Floats, upper: Floats) -> Limits:
-    """A height is possible where a curve from the left meets one from the right in the same or a later phase."""
+    """A height is possible where a curve from the left meets one from the right in no earlier phase."""
     phases = 2 * modes
     left_low, left_high = _reachable(phases, lower, upper)
     right_low, right_high = (limit[::-1, ::-1] for limit in _reachable(phases, lower[::-1], upper[::-1]))

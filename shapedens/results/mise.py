@@ -74,7 +74,7 @@ class MiseComparison:
         return "\n".join((*lines, *self.notes))
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each estimator: `bandwidth`, `mise`, `se`, `squared_bias`, `variance`, and `ise` if known."""
+        """A row an estimator: `bandwidth`, `mise`, `se`, `squared_bias`, `variance`, and `ise` if known."""
         import pandas as pd
 
         names = ["bandwidth", "mise", "se", "squared_bias", "variance"] + ["ise"] * (
@@ -84,7 +84,7 @@ class MiseComparison:
         return pd.DataFrame(rows, pd.Index(list(self.risks), name="estimator"), names, dtype=float)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the mean squared error by position; in two dimensions, the constrained one's less the KDE's."""
+        """Draw the mean squared errors by position; in two dimensions, their difference."""
         if self.x.ndim > 1 and self.x.shape[1] > 2:
             raise ShapedensError(
                 f"plot needs a density of one or two columns; this one has {self.x.shape[1]}."
