@@ -6,13 +6,14 @@ from typing import Any, cast
 
 from shapedens.arrays import Floats
 from shapedens.bandwidth import classical
+from shapedens.bandwidth.cross_validation import FEWEST_POINTS, FitAt, cross_validated
+from shapedens.bandwidth.shape import shape_rule
 from shapedens.bandwidth.sorted_sample import SortedSample
 from shapedens.constraints import ConstraintLike
 from shapedens.constraints.base import Constraint
+from shapedens.constraints.kernel import Unimodal
 from shapedens.densities.base import Univariate
 from shapedens.errors import ShapedensError, match_name, positive_number
-
-FitAt = Callable[[Floats, Floats | None, float], Univariate]
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,20 @@ class Bandwidth:
 class Rule:
     choose: Callable[..., float]
     adaptive: bool  # follows the data's detail, so it would take rounding for structure
+    constrained: bool = False  # also takes the constraint and `fit_at`
+    fewest_points: int = 2
 
 
 RULES = {
+    "shape": Rule(shape_rule, adaptive=True, constrained=True),
+    "cv": Rule(cross_validated, adaptive=True, constrained=True, fewest_points=FEWEST_POINTS),
     "SJ": Rule(classical.sheather_jones, adaptive=True),
     "ucv": Rule(classical.unbiased_cv, adaptive=True),
     "nrd0": Rule(classical.nrd0, adaptive=False),
     "nrd": Rule(classical.nrd, adaptive=False),
     "normal": Rule(classical.normal_scale, adaptive=False),
 }
-DEFAULT_RULE = "SJ"
+DEFAULT_RULE = "shape"
 
 
 def as_rule(bandwidth: object) -> float | str:
@@ -56,8 +61,21 @@ def choose_bandwidth(
     if rule is not None and not isinstance(rule, str):
         return Bandwidth(rule * adjust, None)
     name = rule or DEFAULT_RULE
-    sample = SortedSample(values, weights)
-    value = RULES[name].choose(sample) * sample.unit
+    if 2 <= len(values) < RULES[name].fewest_points:
+        note = f"The rule {name!r} needs {RULES[name].fewest_points} values, so {DEFAULT_RULE!r} was used."
+        fallback = choose_bandwidth(values, weights, DEFAULT_RULE, adjust, constraint)
+        return replace(fallback, notes=(note, *fallback.notes))
+    if RULES[name].constrained:
+        constraint = constraint or Unimodal()
+        sample = SortedSample(values, weights, constraint.bounds)
+        value = RULES[name].choose(sample, constraint, fit_at)
+    else:
+        sample = SortedSample(values, weights)
+        value = RULES[name].choose(sample)
+    return _clear_of_rounding(value * sample.unit, name, adjust, sample)
+
+
+def _clear_of_rounding(value: float, name: str, adjust: float, sample: SortedSample) -> Bandwidth:
     floor = sample.floor * sample.unit
     if value >= floor:
         return Bandwidth(adjust * value, name)
@@ -77,7 +95,8 @@ def select_bandwidth(
 ) -> float:
     """The bandwidth that `fit_shape_constrained` would use for one column of data.
 
-    `rule` is "SJ", "nrd0", "nrd" or "ucv", as in R, or "normal" for the normal-scale rule.
+    `rule` is "SJ", "nrd0", "nrd" or "ucv", as in R, or "normal" for the normal-scale rule. Two more serve
+    the estimate under `constraint`: "shape", the default, and "cv", which cross-validates it.
     """
     from shapedens.estimator import make_estimator  # which imports this module
     from shapedens.input.sample import as_sample

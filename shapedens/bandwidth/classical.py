@@ -39,10 +39,13 @@ def sheather_jones(sample: SortedSample) -> float:
     ratio = sample.roughness(1.24 * n ** (-1 / 7))[0] / sample.roughness(1.23 * n ** (-1 / 9))[1]
     pilot_factor = 1.357 * ratio ** (1 / 7)
     log_h, low, high = math.log(_OVERSMOOTHED * n**-0.2), -math.inf, math.inf
+    widest = math.log(sample.bounds[1] - sample.bounds[0]) - math.log(4)  # flat data have no root
     for _ in range(200):
         pilot = pilot_factor * math.exp(log_h * 5 / 7)
         second, third = sample.roughness(pilot)
         excess = math.log(KERNEL_ROUGHNESS / (n * second)) / 5 - log_h
+        if excess > 0 and log_h >= widest:
+            break
         low, high = (log_h, high) if excess > 0 else (low, log_h)
         descent = 1 - pilot**2 * third / (7 * second)
         step = math.copysign(_LONGEST_STEP, excess)
@@ -51,7 +54,7 @@ def sheather_jones(sample: SortedSample) -> float:
         log_h = log_h + step if low <= log_h + step <= high else (low + high) / 2
         if abs(step) < 1e-7:  # the next step would be its square
             break
-    return math.exp(log_h)
+    return math.exp(min(log_h, widest))
 
 
 def unbiased_cv(sample: SortedSample) -> float:
@@ -61,7 +64,7 @@ def unbiased_cv(sample: SortedSample) -> float:
     """
     from scipy.optimize import minimize_scalar
 
-    diagonal = float(sample.shares @ sample.shares) / ROOT_TWO_PI
+    diagonal = 1 / (sample.size * ROOT_TWO_PI)
 
     def risk(fraction: float, top: float) -> float:
         h = fraction * top

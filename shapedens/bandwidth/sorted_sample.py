@@ -6,28 +6,32 @@ import numpy as np
 
 from shapedens.arrays import Floats
 from shapedens.bandwidth.rounding import SMOOTHING_STEPS, step_of_sorted
-from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_negative
+from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_negative, log_kernel_sums
+from shapedens.densities.kernel import UNBOUNDED, mirror_images
 from shapedens.errors import ShapedensError
 from shapedens.jit import compiled
 
 _FEW_POINTS = 150  # summing over all their pairs is quicker than compressing them
+_QUARTILES = np.array([0.25, 0.75])
 
 
 @compiled
-def _pair_moments(points: Floats, shares: Floats, width: float) -> tuple[float, float, float, float]:
-    """Σᵢ Σⱼ pᵢ pⱼ uᵏ exp(−u² / 2) for k = 0, 2, 4, 6, where u = (xᵢ − xⱼ) / width and x is sorted."""
+def _pair_moments(
+    places: Floats, masses: Floats, kernels: Floats, shares: Floats
+) -> tuple[float, float, float, float]:
+    """Σᵢ Σⱼ mᵢ sⱼ uᵏ exp(−u² / 2) for k = 0, 2, 4, 6, where u runs from sorted place i to sorted kernel j."""
     zeroth = second = fourth = sixth = 0.0
-    stop = 0
-    for i in range(len(points)):
-        while stop < len(points) and points[stop] - points[i] < REACH * width:
+    start = stop = 0
+    for i in range(len(places)):
+        place, mass = places[i], masses[i]
+        while stop < len(kernels) and kernels[stop] - place < REACH:
             stop += 1
-        near, near_shares = points[i + 1 : stop], shares[i + 1 : stop]
-        place, twice = points[i], 2 * shares[i]
-        zeroth += shares[i] * shares[i]
+        while start < stop and place - kernels[start] > REACH:
+            start += 1
+        near, near_shares = kernels[start:stop], shares[start:stop]
         for j in range(len(near)):
-            u = (near[j] - place) / width
-            square = u * u
-            term = twice * near_shares[j] * exp_negative(0.5 * square)
+            square = (near[j] - place) * (near[j] - place)
+            term = mass * near_shares[j] * exp_negative(0.5 * square)
             zeroth += term
             second += term * square
             fourth += term * square * square
@@ -38,49 +42,55 @@ def _pair_moments(points: Floats, shares: Floats, width: float) -> tuple[float, 
 class SortedSample:
     """A sample in ascending order, centred and divided by `unit`. All its lengths are in that unit.
 
-    With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w².
+    With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w². Kernels are reflected at `bounds`.
     """
 
-    def __init__(self, values: Floats, weights: Floats | None) -> None:
+    def __init__(
+        self, values: Floats, weights: Floats | None, bounds: tuple[float, float] = UNBOUNDED
+    ) -> None:
         count = len(values)
-        if weights is None:
-            self.values = np.sort(values)
-            self.shares = np.full(count, 1 / max(count, 1))
-            self.size = float(count)
-        else:
-            order = np.lexsort((weights, values))
-            self.values, self.shares = values[order], weights[order] / weights.sum()
-            self.size = max(1 / float(self.shares @ self.shares), 2.0)
+        self.values, self.weighted = np.sort(values), weights is not None
         if count < 2 or self.values[0] == self.values[-1]:
             raise ShapedensError(
                 "Choosing a bandwidth needs at least two different values; "
                 f"got {count} value(s), none different."
             )
-        self._mass_before = None if weights is None else np.concatenate(([0], np.cumsum(self.shares)))
-        self.points = self.values - self.values[count // 2]
+        if weights is None:
+            self.size, self.shares = float(count), np.full(count, 1 / count)
+            self._ranks = np.arange(self.size)
+        else:
+            shares = weights[np.argsort(values)] / weights.sum()
+            self.size, self.shares = (
+                max(1 / float(shares @ shares), 2.0),
+                _even_over_ties(self.values, shares),
+            )
+            self._ranks = ((np.cumsum(self.shares) - self.shares / 2) * self.size - 0.5).round(9)
+        origin = self.values[count // 2]
+        self.points = self.values - origin
         reach = float(max(self.points[-1], -self.points[0]))
         deviations = self.points / reach  # keeps squares finite in any units
         deviations -= self.shares @ deviations
         sd = reach * math.sqrt(float(self.shares @ deviations**2) * self.size / (self.size - 1))
-        iqr = self.quantile(0.75) - self.quantile(0.25)
-        self.unit = min(sd, iqr / 1.349) or sd
+        first, third = self.quantiles(_QUARTILES).tolist()
+        self.unit = min(sd, (third - first) / 1.349) or sd
         self.points /= self.unit
-        self.sd, self.iqr = sd / self.unit, iqr / self.unit
+        self.sd, self.iqr = sd / self.unit, (third - first) / self.unit
+        if self.values[0] < bounds[0] or self.values[-1] > bounds[1]:
+            bounds = UNBOUNDED  # the fit will say what is wrong
+        self.bounds = float(bounds[0] - origin) / self.unit, float(bounds[1] - origin) / self.unit
         self.step = step_of_sorted(self.values) / self.unit
         self.floor = SMOOTHING_STEPS * self.step  # narrower kernels would show the rounding
         self._nodes, self._resolution = (self.points, self.shares), 0.0
 
-    def quantile(self, level: float) -> float:
-        """R's default quantile: the mean of the empirical quantile function over a window of 1 / size."""
-        start = (self.size - 1) * level
-        if self._mass_before is None:
-            below = int(start)
-            low, high = self.points[below : below + 2].tolist()
-            return low + (start - below) * (high - low)
-        window = np.diff((self._mass_before * self.size).clip(start, start + 1))
-        inside = window > 1e-12  # a sliver is rounding error, and may reach a far outlier
-        first = self.points[np.argmax(inside)]
-        return float(first + window[inside] @ (self.points[inside] - first))
+    def quantiles(self, levels: Floats) -> Floats:
+        """R's default quantiles. A weighted point stands at the middle of its share of the ranks."""
+        return np.interp(levels * (self.size - 1), self._ranks, self.points)
+
+    def log_heights(self, places: Floats, width: float) -> Floats:
+        """The log of the KDE at `places`, up to a constant."""
+        logs = np.empty(len(places))
+        log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, logs)
+        return logs
 
     def overlap(self, width: float) -> float:
         """Σᵢ Σⱼ pᵢ pⱼ φ(xᵢ − xⱼ) for a Gaussian φ whose standard deviation is `width`."""
@@ -90,15 +100,33 @@ class SortedSample:
         """Sheather and Jones's estimates of ∫ f″² and ∫ f‴² from a pilot kernel of this width."""
         zeroth, second, fourth, sixth = self._moments(width)
         scale = self.size / (self.size - 1) / (ROOT_TWO_PI * width**5)
+        least = 1e-7 * zeroth  # between two bounds the KDE can be flat to rounding error
         return (
-            scale * (fourth - 6 * second + 3 * zeroth),
-            scale * (15 * fourth - sixth - 45 * second + 15 * zeroth) / width**2,
+            scale * max(fourth - 6 * second + 3 * zeroth, least),
+            scale * max(15 * fourth - sixth - 45 * second + 15 * zeroth, least) / width**2,
         )
 
     def _moments(self, width: float) -> tuple[float, float, float, float]:
+        nodes = self._in_widths(width)
+        return _pair_moments(*nodes, *self._reflected(*nodes, width))
+
+    def _in_widths(self, width: float) -> tuple[Floats, Floats]:
+        """Nodes, in units of `width`, and masses that stand for the sample under kernels that wide."""
         if len(self.points) > _FEW_POINTS and not self._resolution <= width <= 4 * self._resolution:
             points, shares = self._nodes if width > self._resolution else (self.points, self.shares)
-            self._resolution = width / 2  # leaves room for the next widths of a search
+            self._resolution = width / 2.5  # leaves room for the next widths of a search
             nodes, masses = compress(points / self._resolution, shares)
             self._nodes = nodes * self._resolution, masses
-        return _pair_moments(*self._nodes, width)
+        return self._nodes[0] / width, self._nodes[1]
+
+    def _reflected(self, nodes: Floats, masses: Floats, width: float) -> tuple[Floats, Floats]:
+        if self.bounds == UNBOUNDED:
+            return nodes, masses
+        return mirror_images(nodes, masses, self.bounds[0] / width, self.bounds[1] / width)
+
+
+def _even_over_ties(ordered: Floats, shares: Floats) -> Floats:
+    """Tied points split their weight equally, so that nothing depends on which comes first."""
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    counts = np.diff(starts, append=len(ordered))
+    return np.repeat(np.add.reduceat(shares, starts) / counts, counts)
