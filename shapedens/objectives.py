@@ -19,6 +19,7 @@ from shapedens.errors import ShapedensError, finite_number, finite_vector, look_
 from shapedens.matching import rematch
 
 POWER, ARCTAN, NO_LOSS = 0, 1, 2
+Terms: TypeAlias = tuple[Floats, Floats, Floats]
 
 
 class Loss(NamedTuple):
@@ -154,8 +155,8 @@ class OfDensities(Objective):
     smoothings = (0.0,)  # stages by which a corner of ψ is approached
 
     @abstractmethod
-    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> tuple[Floats, Floats]:
-        """f ψ′ and a positive stand-in for f² ψ″, for densities per bandwidth.
+    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> Terms:
+        """ψ, f ψ′ and a positive stand-in for f² ψ″, for densities per bandwidth.
 
         They are scaled so that moving one of the n points by a bandwidth costs about 1.
         """
@@ -173,9 +174,9 @@ class ISE(OfDensities):
         nodes, weights = gauss_legendre(_joint_knots(density, kde))
         return float(weights @ (density.pdf(nodes) - kde.pdf(nodes)) ** 2)
 
-    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> tuple[Floats, Floats]:
+    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> Terms:
         f, f0 = n * np.exp(log_f), n * np.exp(log_f0)
-        return 4 * f * (f - f0), 4 * f * f
+        return 2 * (f - f0) ** 2, 4 * f * (f - f0), 4 * f * f
 
 
 @dataclass(frozen=True)
@@ -187,9 +188,9 @@ class KL(OfDensities):
         log_f = density.logpdf(nodes)
         return float(weights @ (np.exp(log_f) * (log_f - kde.logpdf(nodes))))
 
-    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> tuple[Floats, Floats]:
+    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> Terms:
         f = n * np.exp(log_f)
-        return f * (log_f - log_f0), f  # ∫ f is constant, so the 1 in ψ′ drops out
+        return f * (log_f - log_f0 - 1), f * (log_f - log_f0), f  # ∫ f is constant, so −f costs nothing
 
 
 @dataclass(frozen=True)
@@ -212,10 +213,10 @@ class TV(OfDensities):
         gaps = density.cdf(crossings) - kde.cdf(crossings)
         return float(np.abs(np.diff(gaps, prepend=0, append=0)).sum() / 2)
 
-    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> tuple[Floats, Floats]:
+    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> Terms:
         f, f0 = n * np.exp(log_f), n * np.exp(log_f0)
         rounded = np.hypot(f - f0, smoothing)
-        return f * (f - f0) / rounded, f * f / rounded
+        return rounded, f * (f - f0) / rounded, f * f / rounded
 
 
 @dataclass(frozen=True)
@@ -227,10 +228,10 @@ class LIK(OfDensities):
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
         return -float(np.average(density.logpdf(kde.centers), weights=kde.weights)) * len(kde.centers)
 
-    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> tuple[Floats, Floats]:
+    def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> Terms:
         # At d bandwidths from every kernel, log f is a parabola and f² ψ″ overstates its curvature d² times.
         far = np.maximum(-log_f - math.log(n), 0)
-        return np.full(len(log_f), -1.0), 1 / (1 + far * far)
+        return -log_f, np.full(len(log_f), -1.0), 1 / (1 + far * far)
 
 
 @dataclass(frozen=True)

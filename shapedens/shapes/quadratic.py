@@ -7,32 +7,73 @@ rows are in order of place, and only the few active rows enter it.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.arrays import Floats, Ints
-from shapedens.jit import inner, lean
+from shapedens.arrays import Floats
+from shapedens.jit import compiled, inner, lean
 from shapedens.shapes.rows import INEQUALITY
 
-_RIDGE = 1e-13
-_BOLD_ROUNDS = 8
-_MAX_ROUNDS = 150
+RIDGE = 1e-13  # relative to each row's own entry; close rows are nearly dependent
+_SPAN = 8
+_MAX_ROUNDS = 200
+
+# Row j of A is entries[start : start + high − low]. What follows is the solver's own bookkeeping.
+_SLOT = np.dtype(
+    [
+        ("first", np.int64),  # the first row that shares a variable with row j
+        ("band", np.int64),  # where row j's band is stored
+        ("included", np.int64),
+        ("slack", float),
+        ("row", np.int64),  # the j-th active row
+        ("reach", np.int64),  # the first active row in its band
+    ]
+)
+
+
+class Program(NamedTuple):
+    rows: np.ndarray
+    entries: Floats
+    compliance: Floats  # D⁻¹, where 0 fixes a variable
+    slots: np.ndarray
+    gram: Floats  # the band of A D⁻¹ Aᵀ, NaN until needed
+    factor: Floats  # its Cholesky factor over the active rows, with the diagonal inverted
+    dual: Floats
+
+
+@inner
+def set_up(rows: np.ndarray, entries: Floats, compliance: Floats) -> Program:
+    count = len(rows)
+    slots = np.empty(count, _SLOT)
+    lowest = len(compliance)
+    for j in range(count - 1, -1, -1):
+        lowest = slots[j].first = min(lowest, rows[j].low)
+    earlier = size = 0
+    for j in range(count):
+        while earlier < j and rows[earlier].high <= slots[j].first:
+            earlier += 1
+        slots[j].first, slots[j].band = earlier, size
+        size += j - earlier + 1
+    gram = np.empty(size)
+    for k in range(size):
+        gram[k] = np.nan
+    return Program(rows, entries, compliance, slots, gram, np.empty(size), np.empty(count))
 
 
 @lean
-def _dot(row: np.record, entries: Floats, vector: Floats) -> float:
-    coefficients, part = entries[row.start :], vector[row.low : row.high]
+def dot(first: Floats, second: Floats) -> float:
+    """Over the length of `second`."""
     total = 0.0
-    for i in range(len(part)):
-        total += coefficients[i] * part[i]
+    for i in range(len(second)):
+        total += first[i] * second[i]
     return total
 
 
 @lean
-def add_multiple(row: np.record, entries: Floats, factor: float, vector: Floats) -> None:
-    coefficients, part = entries[row.start :], vector[row.low : row.high]
-    for i in range(len(part)):
-        part[i] += factor * coefficients[i]
+def add_multiple(factor: float, source: Floats, target: Floats) -> None:
+    for i in range(len(target)):
+        target[i] += factor * source[i]
 
 
 @lean
@@ -47,138 +88,136 @@ def _overlap(row: np.record, other: np.record, entries: Floats, compliance: Floa
 
 
 @lean
-def _band_starts(rows: np.ndarray, first: Ints, offsets: Ints) -> None:
-    """For each row, the first one that shares a variable with it, and where its band is stored."""
-    offsets[0] = 0
+def _factorise(program: Program, ridge: float) -> int:
+    """List the included rows and factorise their matrix. Give their number."""
+    rows, slots, gram, factor = program.rows, program.slots, program.gram, program.factor
+    size = begin = 0
     for j in range(len(rows)):
-        first[j] = len(rows)
-    earlier = len(rows)
-    lowest = rows[len(rows) - 1].low
-    for j in range(len(rows) - 1, -1, -1):
-        lowest = min(lowest, rows[j].low)
-        first[j] = lowest
-    earlier = 0
-    for j in range(len(rows)):
-        while earlier < j and rows[earlier].high <= first[j]:
-            earlier += 1
-        first[j] = earlier
-        offsets[j + 1] = offsets[j] + j - earlier + 1
-
-
-@lean
-def _solve_active(
-    rows: np.ndarray, entries: Floats, compliance: Floats, active: Ints, first: Ints, offsets: Ints,
-    gram: Floats, factor: Floats, reach: Ints, load: Floats, trial: Floats,
-) -> None:  # fmt: skip
-    """Multipliers that make the `active` rows hold with equality, by a banded Cholesky factorisation."""
-    begin = 0
-    for a in range(len(active)):
-        j = active[a]
-        while active[begin] < first[j]:
+        if not slots[j].included:
+            continue
+        slots[size].row = j
+        while slots[begin].row < slots[j].first:
             begin += 1
-        reach[a] = begin
-        line = offsets[j] - begin  # factor[line + b] is entry (a, b)
-        residual = load[j]
-        for b in range(begin, a + 1):
-            k = active[b]
-            stored = offsets[j] + k - first[j]
+        slots[size].reach = begin
+        line = slots[j].band - begin  # factor[line + b] is entry (size, b)
+        for b in range(begin, size + 1):
+            k = slots[b].row
+            stored = slots[j].band + k - slots[j].first
             if math.isnan(gram[stored]):
-                gram[stored] = _overlap(rows[j], rows[k], entries, compliance)
-            total = gram[stored]
-            other = offsets[k] - reach[b]
-            mine, theirs = factor[line + begin : line + b], factor[other + begin : other + b]
-            for c in range(len(mine)):
-                total -= mine[c] * theirs[c]
-            if b < a:
+                gram[stored] = _overlap(rows[j], rows[k], program.entries, program.compliance)
+            other = slots[k].band - slots[b].reach
+            total = gram[stored] - dot(factor[line + begin :], factor[other + begin : other + b])
+            if b < size:
                 factor[line + b] = total * factor[other + b]
-                residual -= factor[line + b] * trial[b]
             else:
-                ridge = _RIDGE * gram[stored] + 1e-30
-                factor[line + a] = 1 / math.sqrt(max(total, 0.0) + rows[j].softness + ridge)
-                trial[a] = residual * factor[line + a]
-    for a in range(len(active) - 1, -1, -1):
-        line = offsets[active[a]] - reach[a]
-        trial[a] *= factor[line + a]
-        for b in range(reach[a], a):
-            trial[b] -= factor[line + b] * trial[a]
+                factor[line + b] = 1 / math.sqrt(
+                    max(total, 0.0) + rows[j].softness + ridge * gram[stored] + 1e-30
+                )
+        size += 1
+    return size
 
 
 @lean
-def _retreat(rows: np.ndarray, active: Ints, trial: Floats, included: Ints, bold: bool) -> bool:
-    """Drop rows whose multiplier would be negative: all if `bold`, else those that reach 0 first."""
+def _balance(program: Program, size: int, force: Floats, step: Floats, share: float) -> None:
+    """Set `dual` to the multipliers that cancel what `force`, and `share` of their values, do to the active rows."""
+    rows, slots, factor, dual = program.rows, program.slots, program.factor, program.dual
+    for i in range(len(step)):
+        step[i] = force[i] * program.compliance[i]
+    for a in range(size):
+        row, reach = rows[slots[a].row], slots[a].reach
+        band = factor[slots[slots[a].row].band :]
+        load = share * row.value + dot(program.entries[row.start :], step[row.low : row.high])
+        dual[a] = -(load + dot(band, dual[reach:a])) * band[a - reach]
+    for a in range(size - 1, -1, -1):
+        reach = slots[a].reach
+        band = factor[slots[slots[a].row].band :]
+        dual[a] *= band[a - reach]
+        add_multiple(-dual[a], band, dual[reach:a])
+
+
+@lean
+def _yield_to(program: Program, size: int, force: Floats, step: Floats) -> None:
+    """The step under `force` and the first `size` multipliers in `dual`."""
+    for i in range(len(step)):
+        step[i] = force[i]
+    for a in range(size):
+        row = program.rows[program.slots[a].row]
+        add_multiple(program.dual[a], program.entries[row.start :], step[row.low : row.high])
+    for i in range(len(step)):
+        step[i] *= program.compliance[i]
+
+
+@lean
+def respond(program: Program, size: int, force: Floats, step: Floats) -> None:
+    """The step under `force` that keeps the `size` active rows as they are."""
+    _balance(program, size, force, step, 0.0)
+    _yield_to(program, size, force, step)
+
+
+@lean
+def _retreat(program: Program, size: int, span: int) -> bool:
+    """Move toward the new multipliers, and drop each row that reaches 0 before the `span` on either side of it."""
+    rows, slots, dual = program.rows, program.slots, program.dual
     share = 1.0
-    for a in range(len(active)):
-        row = rows[active[a]]
-        if row.kind == INEQUALITY and trial[a] < 0:
-            share = min(share, row.multiplier / (row.multiplier - trial[a]))
-    for a in range(len(active)):
-        row = rows[active[a]]
-        negative = row.kind == INEQUALITY and trial[a] < 0
-        if negative and (bold or row.multiplier / (row.multiplier - trial[a]) <= share * (1 + 1e-9)):
-            included[active[a]], row.multiplier = 0, 0.0
-        else:
-            row.multiplier += share * (trial[a] - row.multiplier)
-    return share < 1
+    for a in range(size):
+        row = rows[slots[a].row]
+        negative = row.kind == INEQUALITY and dual[a] < 0
+        slots[a].slack = row.multiplier / (row.multiplier - dual[a]) if negative else 2.0
+        share = min(share, slots[a].slack)
+    dropped = False
+    for a in range(size):
+        row = rows[slots[a].row]
+        row.multiplier += share * (dual[a] - row.multiplier)
+        first = slots[a].slack <= 1
+        if first:
+            for b in range(max(a - span, 0), min(a + span + 1, size)):
+                first &= slots[a].slack <= slots[b].slack
+        if first or (row.kind == INEQUALITY and row.multiplier < 0):
+            slots[slots[a].row].included &= not first
+            row.multiplier = 0.0
+        dropped |= first
+    return dropped
 
 
 @lean
-def _admit(
-    rows: np.ndarray, entries: Floats, step: Floats, included: Ints, slack: Floats, tolerance: float
-) -> bool:
+def _admit(program: Program, step: Floats, tolerance: float) -> bool:
     """Include each row that the step violates more than it does the row's neighbours."""
+    rows, slots = program.rows, program.slots
     for j in range(len(rows)):
-        slack[j] = 0.0 if included[j] else rows[j].value + _dot(rows[j], entries, step)
+        row = rows[j]
+        slots[j].slack = 0.0
+        if not slots[j].included:
+            slots[j].slack = row.value + dot(program.entries[row.start :], step[row.low : row.high])
     admitted = False
     for j in range(len(rows)):
-        if slack[j] < -tolerance and slack[j] <= min(slack[max(j - 1, 0)], slack[min(j + 1, len(rows) - 1)]):
-            included[j], admitted = 1, True
+        beside = min(slots[max(j - 1, 0)].slack, slots[min(j + 1, len(rows) - 1)].slack)
+        if slots[j].slack < -tolerance and slots[j].slack <= beside:
+            slots[j].included, admitted = 1, True
     return admitted
 
 
 @lean
-def _step_for(rows: np.ndarray, entries: Floats, gradient: Floats, compliance: Floats, step: Floats) -> None:
-    for i in range(len(step)):
-        step[i] = -gradient[i]
-    for j in range(len(rows)):
-        if rows[j].multiplier != 0:
-            add_multiple(rows[j], entries, rows[j].multiplier, step)
-    for i in range(len(step)):
-        step[i] *= compliance[i]
-
-
-@inner
-def solve_rows(
-    rows: np.ndarray, entries: Floats, gradient: Floats, compliance: Floats, tolerance: float, step: Floats
-) -> int:
-    """An active-set method, started from the rows' multipliers. `compliance` is D⁻¹, and 0 fixes a variable."""
-    count = len(rows)
-    for i in range(len(step)):
-        step[i] = -gradient[i] * compliance[i]
-    if count == 0:
-        return 0
-    whole, real = np.empty((5, count + 1), np.int64), np.empty((3, count))
-    first, offsets, reach, included, active = whole[0], whole[1], whole[2], whole[3], whole[4]
-    load, trial, slack = real[0], real[1], real[2]
-    _band_starts(rows, first, offsets)
-    bands = np.empty((2, offsets[count]))
-    for k in range(offsets[count]):
-        bands[0, k] = np.nan
-    for j in range(count):
-        load[j] = -rows[j].value - _dot(rows[j], entries, step)
-        included[j] = rows[j].kind != INEQUALITY or rows[j].multiplier > 0
-    admissions = rounds = 0
+def solve(program: Program, force: Floats, ridge: float, tolerance: float, step: Floats) -> int:
+    """An active-set method, started from the rows' multipliers, for g = −force. Gives the number of active rows."""
+    for j in range(len(program.rows)):
+        program.slots[j].included = program.rows[j].kind != INEQUALITY or program.rows[j].multiplier > 0
+    rounds = 0
     while True:
         rounds += 1
-        size = 0
-        for j in range(count):
-            active[size] = j
-            size += included[j]
-        _solve_active(
-            rows, entries, compliance, active[:size], first, offsets, bands[0], bands[1], reach, load, trial
-        )
-        if _retreat(rows, active[:size], trial, included, admissions < _BOLD_ROUNDS or rounds > _MAX_ROUNDS):
+        size = _factorise(program, ridge)
+        _balance(program, size, force, step, 1.0)
+        if _retreat(program, size, 0 if rounds > _MAX_ROUNDS else _SPAN):
             continue
-        _step_for(rows, entries, gradient, compliance, step)
-        admissions += 1
-        if rounds > _MAX_ROUNDS or not _admit(rows, entries, step, included, slack, tolerance):
-            return rounds
+        _yield_to(program, size, force, step)
+        if rounds > _MAX_ROUNDS or not _admit(program, step, tolerance):
+            return size
+
+
+@compiled
+def minimise(
+    rows: np.ndarray, entries: Floats, compliance: Floats, force: Floats, tolerance: float
+) -> Floats:
+    """The step, for callers in Python. The rows' multipliers are updated."""
+    step = np.empty(len(force))
+    solve(set_up(rows, entries, compliance), force, RIDGE, tolerance, step)
+    return step

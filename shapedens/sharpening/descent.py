@@ -1,7 +1,7 @@
 """Running the compiled searches on a problem."""
 
+import copy
 import math
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -15,24 +15,25 @@ from shapedens.shapes.shape import Shape
 from shapedens.sharpening import greedy, sqp
 from shapedens.sharpening.grid import lay_grid
 from shapedens.sharpening.layout import Bodies
-from shapedens.sharpening.problem import Problem
+from shapedens.sharpening.model import Model
 
-GREEDY_TOLERANCE = float(os.environ.get("GTOL", 0.01))
+GREEDY_TOLERANCE = 0.01
 _GRID_SPACING = 1 / 8
-_TOLERANCE = float(os.environ.get("TOL", 1e-5))
+_TOLERANCE = 1e-5
+_TOLERANCE_IN_BLOCKS = 1e-4
 _MAX_STEPS = 300
 _NO_PROBES = np.empty((3, 0))
 _NO_ROWS = np.empty(0, ROW)
 STATS = []
 
-Probes = Callable[[Floats], tuple[Floats, float]]
+Probes = Callable[[Floats], tuple[Floats, float, float]]
 
 
 def walk(
-    problem: Problem, shape: Shape, start: Floats, target: Floats | None = None, bisect: bool = False
+    model: Model, shape: Shape, start: Floats, target: Floats | None = None, bisect: bool = False
 ) -> tuple[Floats, bool] | None:
     """The greedy search toward home or `target`, and whether it finished. None if the start lacks the shape."""
-    bodies = problem.bodies if target is None else _rehomed(problem.bodies, target)
+    bodies = model.bodies if target is None else _rehomed(model.bodies, target)
     grid = lay_grid(shape, bodies, start, _GRID_SPACING)
     if not greedy.place_all(grid, bodies, start):
         return None
@@ -48,42 +49,44 @@ def _rehomed(bodies: Bodies, target: Floats) -> Bodies:
 class Descent:
     """One run of the SQP, which can be continued under another objective."""
 
-    def __init__(self, problem: Problem, shape: Shape, start: Floats, seed: Floats) -> None:
-        self.problem, self.bodies = problem, problem.bodies
-        self.state = sqp.begin(self.bodies, start)
+    def __init__(self, model: Model, shape: Shape, start: Floats, seed: Floats) -> None:
+        self.model, self.shape, self.bodies = model, shape, model.bodies
+        self.y = _untied(start, self.bodies.mobility, shape)
+        self.ascending, self.slot = self.y.argsort(), np.empty(len(start), np.int64)
         self.patterns = seeded_patterns(shape, seed, start, self.bodies.weight)
         self.rows = _NO_ROWS
         self.feasible = self.converged = False
 
-    @property
-    def y(self) -> Floats:
-        return self.state.y
-
-    def seed(self, begun: Floats) -> Floats:
-        """The modes and antimodes now, given those at the start."""
-        count = self.patterns["count"][0] * (self.patterns["order"][0] == 1)
-        return np.concatenate((begun[: len(begun) - count], self.patterns["turns"][0, :count]))
+    def fork(self) -> "Descent":
+        twin = copy.copy(self)
+        twin.y, twin.patterns, twin.rows = self.y.copy(), self.patterns.copy(), _NO_ROWS
+        return twin
 
     def minimise(self, objective: Objective) -> "Descent":
         if isinstance(objective, OfDensities):
             for smoothing in objective.smoothings:
-                self._run(Loss(NO_LOSS, 1.0, 1.0), _probes(self.problem, objective, self.y, smoothing))
+                self._run(Loss(NO_LOSS, 1.0, 1.0), _probes(self.model, objective, self.y, smoothing))
         elif isinstance(objective, Pointwise):
-            for loss in objective.losses(self.problem.kde.bandwidth):
+            for loss in objective.losses(self.model.problem.kde.bandwidth):
                 self._run(loss)
             if isinstance(objective, L) and objective.alpha == 1 and self.feasible:
                 self._send_home(loss)
         return self
 
-    def project(self) -> "Descent":
-        """Move to the nearest places, in least squares, that have the shape."""
-        self.bodies = _rehomed(self.bodies, self.y.copy())
+    def project(self, narrowing: float = 1.0) -> "Descent":
+        """Move to the nearest places, in least squares, that have the shape with kernels `narrowing` wide."""
+        self.y /= narrowing
+        self.shape = self.shape.moved(0.0, narrowing)
+        for field in ("turns", "earliest", "latest"):
+            self.patterns[field] /= narrowing
+        self.bodies = _rehomed(self.bodies, self.y.copy())._replace(offset=self.bodies.offset / narrowing)
         self._run(Loss(POWER, 2.0, 1.0))
+        self.y *= narrowing
         return self
 
     def _send_home(self, loss: Loss) -> None:
         """Under L1 most points do not move at all. Fix those that smoothing leaves just short of home."""
-        y, homes = self.y, self.bodies.homes[self.state.slot]
+        y, homes = self.y, self.bodies.homes[self.slot]
         before = y.copy(), self.bodies, self.converged
         at_home = (np.abs(y - homes) < 30 * loss.width) & (self.bodies.mobility > 0)
         y[at_home] = homes[at_home]
@@ -94,29 +97,41 @@ class Descent:
             self.feasible = True
 
     def _run(self, loss: Loss, probes: Probes | None = None) -> None:
-        problem, state = self.problem, self.state
-        progress = state.progress
-        progress[:] = 0
-        # Short calls let Ctrl-C through.
-        steps = max(1, 100_000 // len(state.y))
-        tolerance = _TOLERANCE if probes is None else 3 * _TOLERANCE
-        while progress[sqp.PHASE] < sqp.CONVERGED:
-            probing = probes is not None and progress[sqp.PHASE] == sqp.DESCENDING
-            rows, size = probes(state.y) if probes and probing else (_NO_PROBES, 0.0)
-            settings = sqp.Settings(problem.lower, problem.upper, problem.margin, tolerance, size, _MAX_STEPS)
+        controls = sqp.FRESH.copy()
+        tolerance = (_TOLERANCE if self.model.blocks is None else _TOLERANCE_IN_BLOCKS) * (3 if probes else 1)
+        limits = self.shape.lower, self.shape.upper, self.model.problem.margin, tolerance, _MAX_STEPS
+        steps = max(1, 100_000 // len(self.y))  # short calls let Ctrl-C through
+        phase = sqp.DESCENDING
+        while phase < sqp.CONVERGED:
+            probing = probes is not None and phase == sqp.DESCENDING
+            rows, value, size = probes(self.y) if probes and probing else (_NO_PROBES, 0.0, 0.0)
             self.rows = sqp.iterate(
-                state, self.bodies, self.patterns, loss, settings, rows, self.rows, 1 if probing else steps
-            )
-        STATS.append(progress.copy())
-        self.converged = bool(progress[sqp.PHASE] == sqp.CONVERGED)
-        self.feasible = bool(progress[sqp.PHASE] != sqp.FAILED)
+                self.y, self.ascending, self.slot, controls, self.bodies, self.patterns, loss,
+                sqp.Settings(*limits, value, size), rows, self.rows, 1 if probing else steps,
+            )  # fmt: skip
+            phase = controls.item(0)[0]
+        STATS.append(np.array(controls.item(0)[:3]))
+        self.converged, self.feasible = phase == sqp.CONVERGED, phase != sqp.FAILED
 
 
-def _probes(problem: Problem, objective: OfDensities, start: Floats, smoothing: float) -> Probes:
+def _untied(y: Floats, mobility: Floats, shape: Shape) -> Floats:
+    """Tied bodies with tied homes feel the same forces, and would never part."""
+    ordered = np.sort(y)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return y.copy()
+    order = np.argsort(y, kind="stable")
+    first, last = np.searchsorted(ordered, ordered), np.searchsorted(ordered, ordered, "right") - 1
+    nudges = np.empty(len(y))
+    nudges[order] = 0.02 * (np.arange(len(y)) - (first + last) / 2) / np.maximum(last - first, 1)
+    return (y + nudges * mobility).clip(shape.lower, shape.upper)
+
+
+def _probes(model: Model, objective: OfDensities, start: Floats, smoothing: float) -> Probes:
     """A function from the bodies' places to the rows of a density objective, and a measure of its size."""
-    statement, kde, bodies = problem.statement, problem.kde, problem.bodies
+    problem = model.problem
+    statement, kde = problem.statement, problem.kde
     folded = problem.pairs is not None
-    total = float(bodies.weight.sum()) * (1 + folded)
+    total = float(problem.weights.sum()) * (1 + folded)
     if objective.probe_spacing:
         spacing = objective.probe_spacing
         if math.isfinite(span := problem.upper - problem.lower):
@@ -135,12 +150,12 @@ def _probes(problem: Problem, objective: OfDensities, start: Floats, smoothing: 
     places = np.abs(places) if folded else places
     log_f, log_total = np.empty(len(places)), math.log(total * math.sqrt(2 * math.pi))
 
-    def at(y: Floats) -> tuple[Floats, float]:
-        log_kernel_sums(*problem.body_kernels(y), places, log_f)
-        slope, curvature = objective.derivatives(log_f - log_total, log_f0, total, smoothing)
+    def at(y: Floats) -> tuple[Floats, float, float]:
+        log_kernel_sums(*model.kernels(y), places, log_f)
+        value, slope, curvature = objective.derivatives(log_f - log_total, log_f0, total, smoothing)
         felt = curvature > 1e-10 * curvature.max()
         slope, curvature, share = slope[felt], curvature[felt], weights[felt]
         size = share @ np.minimum(slope * slope / curvature, np.abs(slope))
-        return np.array([places[felt], share * slope, share * curvature]), float(size)
+        return np.array([places[felt], share * slope, share * curvature]), float(value @ weights), float(size)
 
     return at

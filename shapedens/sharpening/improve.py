@@ -15,7 +15,8 @@ from shapedens.matching import rematch
 from shapedens.objectives import RC, ObjectiveLike, Pointwise, as_objective
 from shapedens.sharpening import greedy
 from shapedens.sharpening.grid import lay_grid
-from shapedens.sharpening.problem import Problem, team_labels
+from shapedens.sharpening.model import Model, team_labels
+from shapedens.sharpening.problem import Problem
 
 MAX_POINTS = 50_000
 _FINE_UP_TO = 1000
@@ -68,10 +69,11 @@ def improve(
     mask = np.ones(len(x), bool) if movable is None else _as_mask(movable, len(x))
     measure = RC() if objective is None else as_objective(objective)
 
-    problem = Problem(np.where(mask, x, v), None, Unimodal(), bandwidth, RC(), mask, in_blocks=False)
-    (shape,), bodies, order, statement = problem.shapes, problem.bodies, problem.order, problem.statement
+    problem = Problem(np.where(mask, x, v), None, Unimodal(), bandwidth, RC(), mask)
+    (shape,), order, statement = problem.shapes, problem.order, problem.statement
+    bodies = Model(problem, in_blocks=False).bodies
     begun = statement.standardise(v[order])
-    if problem.certify(shape, begun) is None:
+    if problem.certify(shape, np.sort(begun)) is None:
         modes = len(KernelDensity(v, bandwidth).modes)
         raise ShapedensError(
             f"start must have a unimodal KDE; at bandwidth {bandwidth:g} it has {modes} modes."
@@ -96,7 +98,7 @@ def improve(
         # The start is too near the boundary for the grid to vouch for it, so the certificate judges each move.
         grid = lay_grid(shape, bodies, begun, spacing, narrowed=False)
         greedy.place_all(grid, bodies, begun)
-        rules.append(lambda y: problem.certify(shape, y) is not None)
+        rules.append(lambda y: problem.certify(shape, np.sort(y)) is not None)
     if not isinstance(measure, Pointwise):  # moving toward home can only lower those
         ceiling = measure(result(begun), x, bandwidth)
         rules.append(lambda y: measure(result(y), x, bandwidth) <= ceiling)

@@ -10,10 +10,11 @@ from shapedens.objectives import Custom, Objective
 from shapedens.shapes.seeds import Landscape
 from shapedens.sharpening.attempt import Attempt
 from shapedens.sharpening.problem import Problem
-from shapedens.sharpening.starts import piles
+from shapedens.sharpening.starts import piles, warped
 from shapedens.solution import Solution
 
-Strategy = Callable[[Attempt], None]
+# With more points the greedy result is a worse start than the data, and costs more than the SQP.
+_GREEDY_START_UP_TO = 400
 
 
 def _greedy(attempt: Attempt, bisect: bool = False) -> None:
@@ -21,32 +22,30 @@ def _greedy(attempt: Attempt, bisect: bool = False) -> None:
         attempt.add_greedy(*result)
 
 
-def _sqp(attempt: Attempt) -> None:
-    _require_derivatives(attempt.problem.objective)
+def _sqp(attempt: Attempt) -> bool:
+    converged = False
     for seed in attempt.seeds:
-        attempt.try_rival_modes(attempt.descend_from_data(seed))
+        descent = attempt.descend_from_data(seed)
+        attempt.try_rival_modes(descent)
+        converged |= descent.converged
+    return converged
 
 
 def greedy_and_sqp(attempt: Attempt) -> None:
+    problem = attempt.problem
+    large = len(problem.points) > _GREEDY_START_UP_TO and not problem.has_mask
+    if large and _sqp(attempt):
+        return
     descent = None
     for y, _ in attempt.greedy_results():
         attempt.add_greedy(y, False)
-        descent = attempt.descend(y, attempt.seed_of(y))
-    if (
-        descent is None
-        or not descent.converged
-        or attempt.shape.is_located
-        or attempt.problem.mobility is not None
-    ):
-        for seed in attempt.seeds:
-            descent = attempt.descend_from_data(seed)
-    assert descent is not None
-    attempt.try_rival_modes(descent)
-
-
-def _greedy_then_sqp(attempt: Attempt) -> None:
-    _require_derivatives(attempt.problem.objective)
-    greedy_and_sqp(attempt)
+        descent = attempt.descend(y)
+    if large:
+        return
+    if descent and descent.converged and not attempt.shape.is_located and not problem.has_mask:
+        attempt.try_rival_modes(descent)
+    else:
+        _sqp(attempt)
 
 
 def _last_resort(attempt: Attempt) -> None:
@@ -54,22 +53,13 @@ def _last_resort(attempt: Attempt) -> None:
     _greedy(attempt)
     for seed in attempt.seeds:
         attempt.descend_from_data(seed)
-        for start in piles(attempt.problem, attempt.shape, seed):
+        for start in piles(attempt.model, attempt.shape, seed):
             attempt.add(start, False)
             attempt.descend(start, seed)
-    attempt.candidates = [candidate._replace(converged=False) for candidate in attempt.candidates]
-
-
-def _require_derivatives(objective: Objective) -> None:
-    if isinstance(objective, Custom):
-        raise ShapedensError(
-            f"The SQP needs derivatives, which the function {objective.name} does not give. "
-            "Use method='population' to minimise it."
-        )
 
 
 def sharpen(
-    strategy: Strategy,
+    search: Callable[[Attempt], object],
     values: Floats,
     weights: Floats | None,
     constraint: KernelConstraint,
@@ -77,25 +67,37 @@ def sharpen(
     bandwidth: float,
     objective: Objective,
     movable: Mask | None,
+    uses_sqp: bool = False,
 ) -> Solution:
+    if uses_sqp and isinstance(objective, Custom):
+        raise ShapedensError(
+            f"The SQP needs derivatives, which the function {objective.name} does not give. "
+            "Use method='population' to minimise it."
+        )
     problem = Problem(values, weights, constraint, bandwidth, objective, movable)
-    wanted = problem.shapes[-1]
-    if (turns := wanted.certify(*problem.data_kernels)) is not None:
-        return problem.solution(problem.candidate(None, True), turns)
-    landscape = Landscape(problem.data_kernels, problem.lower, problem.upper)
+    wanted, kernels = problem.shapes[-1], problem.kernels(problem.points)
+    if (turns := wanted.certify(*kernels)) is not None:
+        return problem.solution(problem.candidate(problem.points, True), turns)
+    landscape = Landscape(kernels, problem.lower, problem.upper)
+    free = None
     for shape in problem.shapes:
-        if shape is not wanted and shape.certify(*problem.data_kernels) is not None:
+        if shape is not wanted and (turns := shape.certify(*kernels)) is not None:
+            free = problem.points, turns
             continue
         attempt = Attempt(problem, shape, landscape)
-        strategy(attempt)
+        search(attempt)
+        if free and (uses_sqp or not attempt.best()):
+            attempt.descend(warped(attempt.model, shape, attempt.model.gather(free[0]), free[1]))
         if (found := attempt.best()) is None:
             _last_resort(attempt)
             found = attempt.best()
-        if found and shape is wanted:
-            return problem.solution(*found)
-        if found and (turns := problem.certify(wanted, found[0].y)) is not None:
-            return problem.solution(found[0], turns)
-    hint = "Let more points move" if movable is not None else "Leave the places to be found"
+        if found is None:
+            continue
+        best, turns = found
+        free = best.points, turns
+        if shape is wanted or (turns := problem.certify(wanted, best.points)) is not None:
+            return problem.solution(best, turns)
+    hint = "Let more points move" if problem.has_mask else "Leave the places to be found"
     raise ShapedensError(
         f"No arrangement of the points was found that is {constraint.description} at bandwidth {bandwidth:g}. "
         f"{hint}, or try another bandwidth."
@@ -104,5 +106,5 @@ def sharpen(
 
 greedy = partial(sharpen, _greedy)
 greedy_bisection = partial(sharpen, partial(_greedy, bisect=True))
-sqp = partial(sharpen, _sqp)
-greedy_then_sqp = partial(sharpen, _greedy_then_sqp)
+sqp = partial(sharpen, _sqp, uses_sqp=True)
+greedy_then_sqp = partial(sharpen, greedy_and_sqp, uses_sqp=True)

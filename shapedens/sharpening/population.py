@@ -27,8 +27,8 @@ class Member(NamedTuple):
 
 def _perturb(attempt: Attempt, y: Floats, rng: np.random.Generator, finest: float) -> Floats:
     """Shake some points, shift a run of neighbours, or scatter some points over the others' range."""
-    problem = attempt.problem
-    free = np.flatnonzero(problem.bodies.mobility)
+    problem, model = attempt.problem, attempt.model
+    free = np.flatnonzero(model.bodies.mobility)
     free = free[np.argsort(y[free], kind="stable")]
     count = round(len(free) ** rng.random())
     size = 3 * (finest / 3) ** rng.random()
@@ -44,14 +44,14 @@ def _perturb(attempt: Attempt, y: Floats, rng: np.random.Generator, finest: floa
 
 
 def _offspring(attempt: Attempt, parent: Member, rng: np.random.Generator) -> list[Member]:
-    problem, shape = attempt.problem, attempt.shape
+    problem, model, shape = attempt.problem, attempt.model, attempt.shape
     has_derivatives = not isinstance(problem.objective, Custom)
     target = _perturb(attempt, parent.candidate.y, rng, 0.3 if has_derivatives else 0.01)
     known, anchor = len(attempt.candidates), parent.anchor
-    if anchor is not None and (repaired := walk(problem, shape, anchor, target)):
+    if anchor is not None and (repaired := walk(model, shape, anchor, target)):
         anchor = repaired[0]
         attempt.add_greedy(anchor, converged=not has_derivatives)
-        if rng.random() < 0.5 and (improved := walk(problem, shape, anchor)):
+        if rng.random() < 0.5 and (improved := walk(model, shape, anchor)):
             anchor = improved[0]
             attempt.add_greedy(anchor, converged=not has_derivatives)
     if has_derivatives or anchor is None:
@@ -71,14 +71,14 @@ def _fittest(members: list[Member]) -> list[Member]:
 
 
 def _evolve(rng: np.random.Generator, attempt: Attempt) -> None:
-    problem = attempt.problem
+    problem, model = attempt.problem, attempt.model
     greedy_and_sqp(attempt)
-    if not problem.bodies.mobility.any():
+    if not model.bodies.mobility.any():
         return
     anchor = next((y for y, _ in attempt.greedy_results()), None)
     founders = attempt.candidates.copy()
     members = _fittest([Member(candidate, anchor) for candidate in founders])
-    homeless = Member(problem.candidate(problem.homes, False), None)
+    homeless = Member(problem.candidate(problem.points, False, model.homes), None)
     children = _CHILDREN_WITHOUT_SQP if isinstance(problem.objective, Custom) else _CHILDREN
     with progress_bar(children, "Population search") as bar:
         for _ in range(children):

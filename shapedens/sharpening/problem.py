@@ -1,6 +1,5 @@
-"""One sharpening problem: from the data to bodies in bandwidths, and from their places back to a solution."""
+"""One sharpening problem: from the data to points in bandwidths, and from their places back to a solution."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +7,22 @@ import numpy as np
 from shapedens.arrays import Floats, Mask
 from shapedens.constraints.kernel import KernelConstraint
 from shapedens.densities.gaussian_sums import compress
-from shapedens.densities.kernel import KernelDensity, fold, mirror_images, reflections
+from shapedens.densities.kernel import KernelDensity, mirror_images
 from shapedens.errors import ShapedensError
-from shapedens.matching import rematch
 from shapedens.objectives import RC, Objective, Pointwise
 from shapedens.shapes.shape import Shape, Turns
 from shapedens.shapes.statement import Statement
-from shapedens.sharpening.blocks import SINGLE_UP_TO, Blocks, make_blocks
-from shapedens.sharpening.layout import Bodies
 from shapedens.sharpening.pairing import Pairs
 from shapedens.solution import Solution
 
+_COMPRESS_FROM = 1500
+
 
 class Candidate(NamedTuple):
-    """Places for the bodies, and what they give in the data's units."""
+    """Places for the bodies and so for the points, and what they give in the data's units."""
 
     y: Floats
+    points: Floats
     converged: bool
     sharpened: Floats
     density: KernelDensity
@@ -31,7 +30,7 @@ class Candidate(NamedTuple):
 
 
 class Problem:
-    """`points` are the data in bandwidths and in order, or their pairs under symmetry. `homes` are the bodies'."""
+    """`points` are the data in bandwidths and in order, or their pairs under symmetry."""
 
     def __init__(
         self,
@@ -41,9 +40,8 @@ class Problem:
         bandwidth: float,
         objective: Objective,
         movable: Mask | None,
-        in_blocks: bool = True,
     ) -> None:
-        self.objective, self.in_blocks = objective, in_blocks
+        self.objective = objective
         self.kde = KernelDensity(values, bandwidth, weights, constraint.bounds)
         self.order = values.argsort() if weights is None else np.lexsort((weights, values))
         self.statement = statement = Statement(constraint, self.kde, values[self.order])
@@ -52,7 +50,9 @@ class Problem:
         self.ordered = values[self.order]
         self.weights = np.ones(len(values)) if weights is None else weights[self.order]
         self.mobility = None if movable is None or movable.all() else movable[self.order].astype(float)
-        self.pairs, self.spread = None, None
+        self.has_mask = self.mobility is not None
+        self.pairs: Pairs | None = None
+        self.spread: Floats | None = None
         if statement.symmetric:
             self._pair_up()
         else:
@@ -74,99 +74,20 @@ class Problem:
         self.spread = statement.standardise(pairs.middle)
         self.mobility = (pairs.low != pairs.high).astype(float)  # a middle point stays at the centre
 
-    @cached_property
-    def _blocks(self) -> Blocks | None:
-        if len(self.points) <= SINGLE_UP_TO or not self.in_blocks:
-            return None
-        return make_blocks(self.points, self.weights, self._mobility)
-
-    @cached_property
-    def _mobility(self) -> Floats:
-        return np.ones(len(self.points)) if self.mobility is None else self.mobility
-
-    @cached_property
-    def homes(self) -> Floats:
-        return self.points if self._blocks is None else self._blocks.center
-
-    @cached_property
-    def bodies(self) -> Bodies:
-        blocks, count = self._blocks, len(self.homes)
-        spread = np.zeros(count)
-        if blocks is None:
-            weight, mobility, spread = (
-                self.weights,
-                self._mobility,
-                spread if self.spread is None else self.spread,
-            )
-            offset, mass = np.zeros((1, count)), weight[None]
-        else:
-            weight, mobility, offset, mass = (
-                blocks.weight,
-                self._mobility[blocks.starts],
-                blocks.offset,
-                blocks.mass,
-            )
-            spread = spread if self.spread is None else blocks.mean(self.spread, self.weights)
-        sign = np.ones(len(offset))
-        if self.is_bounded:
-            maps = reflections(self.lower, self.upper)
-            sign = np.repeat([direction for direction, _ in maps], len(offset))
-            offset = np.concatenate([direction * offset + shift for direction, shift in maps])
-            mass = np.tile(mass, (len(maps), 1))
-        if self.is_plain and blocks is None:
-            team, team_start = np.zeros(count, np.int64), np.zeros(1, np.int64)
-            return Bodies(sign, offset, mass, weight, mobility, team, team_start, self.homes, spread)
-        across_mask = (
-            isinstance(self.objective, Pointwise) and self.objective.is_sorted and self.pairs is None
-        )
-        labels = weight if across_mask else team_labels(weight, mobility)
-        _, team, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        by_team = np.argsort(team, kind="stable")
-        team_start = np.cumsum(sizes) - sizes
-        return Bodies(
-            sign, offset, mass, weight, mobility, team, team_start, self.homes[by_team], spread[by_team]
-        )
-
-    def expand(self, y: Floats) -> Floats:
-        """The points' places when the bodies are at y."""
-        if self._blocks is not None:
-            sizes = self._blocks.sizes
-            shifted = np.repeat(y, sizes) + (self.points - np.repeat(self.homes, sizes))
-            y = np.where(np.repeat(y == self.homes, sizes), self.points, shifted)
-            y = fold(y, self.lower, self.upper)
-        if self.is_plain:
-            return np.sort(y)
-        return rematch(y, self.points, team_labels(self.weights, self._mobility))
-
     def kernels(self, points: Floats) -> tuple[Floats, Floats]:
-        """Sorted kernels, with reflections, whose sum is the curve of the expanded `points`."""
+        """Sorted kernels, with reflections, whose sum is the curve of `points`."""
         if self.statement.resolution > 1e-9:
             points = self.statement.standardise(self.statement.restore(points))
         kernels = points, self.weights
         if self.is_bounded or not self.is_plain:
             kernels = mirror_images(*kernels, self.lower, self.upper)
-        return compress(*kernels) if len(points) > SINGLE_UP_TO else kernels
+        return compress(*kernels) if len(points) > _COMPRESS_FROM else kernels
 
-    def body_kernels(self, y: Floats) -> tuple[Floats, Floats]:
-        """The sorted kernels that solvers see when the bodies are at y."""
-        bodies = self.bodies
-        if len(bodies.sign) == 1 and self.is_plain:
-            return np.sort(y), bodies.weight
-        centers = (bodies.sign[:, None] * y + bodies.offset).ravel()
-        order = centers.argsort()
-        return centers[order], bodies.mass.ravel()[order]
+    def certify(self, shape: Shape, points: Floats) -> Turns | None:
+        return shape.certify(*self.kernels(points))
 
-    @cached_property
-    def data_kernels(self) -> tuple[Floats, Floats]:
-        return self.kernels(self.points)
-
-    def certify(self, shape: Shape, y: Floats) -> Turns | None:
-        return shape.certify(*self.kernels(self.expand(y)))
-
-    def candidate(self, y: Floats | None, converged: bool) -> Candidate:
-        """What the bodies give at y, or at home for None."""
+    def candidate(self, points: Floats, converged: bool, y: Floats | None = None) -> Candidate:
         statement, kde = self.statement, self.kde
-        points = self.points if y is None else self.expand(y)
         sharpened = np.empty(len(self.order))
         if self.pairs is None:
             # Points that solvers left at home, or moved by rounding only, keep their exact values.
@@ -183,7 +104,7 @@ class Problem:
                 places.clip(*statement.bounds, out=places)
         density = KernelDensity(centers, kde.bandwidth, weights, statement.bounds)
         value = self.objective.measure(sharpened, density, kde)
-        return Candidate(self.points if y is None else y, converged, sharpened, density, value)
+        return Candidate(points if y is None else y, points, converged, sharpened, density, value)
 
     def solution(self, best: Candidate, turns: Turns) -> Solution:
         constraint = self.statement.filled(best.density, turns)
@@ -195,8 +116,3 @@ _NOT_CONVERGED = (
     "The optimiser did not converge. The estimate is the best found that has the shape exactly; "
     "one that moves the data less may exist."
 )
-
-
-def team_labels(weights: Floats, mobility: Floats) -> Floats:
-    """Movable points of equal weight can swap without changing the curve. Each other point is on its own."""
-    return np.where(mobility > 0, weights, -1.0 - np.arange(len(weights)))

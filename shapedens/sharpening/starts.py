@@ -6,34 +6,34 @@ from collections.abc import Iterator
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.shapes.shape import Shape
-from shapedens.sharpening.problem import Problem
+from shapedens.shapes.shape import Shape, Turns
+from shapedens.sharpening.model import Model
 
 _WIDEST_GAP = 2.0  # two equal kernels farther apart than this have a valley between them
 
 
-def _keep_fixed(problem: Problem, y: Floats) -> Floats:
-    return y if problem.mobility is None else np.where(problem.bodies.mobility > 0, y, problem.homes)
+def _keep_fixed(model: Model, y: Floats) -> Floats:
+    return y if model.is_plain else np.where(model.bodies.mobility > 0, y, model.homes)
 
 
-def piles(problem: Problem, shape: Shape, seed: Floats) -> Iterator[Floats]:
+def piles(model: Model, shape: Shape, seed: Floats) -> Iterator[Floats]:
     """Arrangements that are likely to have the shape: first the paper's, with every point at its mode."""
-    homes, first = problem.homes, shape.signs[0]
+    homes, first = model.homes, shape.signs[0]
     if first.gapped:
         earliest, latest = first.ranges[0]
-        yield _keep_fixed(problem, homes.clip(earliest, latest))
+        yield _keep_fixed(model, homes.clip(earliest, latest))
         # The grid asks for the sign a little beyond where the tail ends.
-        yield _keep_fixed(problem, homes.clip(earliest + 0.25, max(latest - 0.25, problem.lower)))
+        yield _keep_fixed(model, homes.clip(earliest + 0.25, max(latest - 0.25, shape.lower)))
     if len(seed) > 1:
-        yield _keep_fixed(problem, seed[::2][np.searchsorted(seed[1::2], homes)])
-    yield _keep_fixed(problem, np.full(len(homes), seed[0]))
-    if math.isfinite(problem.lower):
-        yield _keep_fixed(problem, np.full(len(homes), problem.lower))
+        yield _keep_fixed(model, seed[::2][np.searchsorted(seed[1::2], homes)])
+    yield _keep_fixed(model, np.full(len(homes), seed[0]))
+    if math.isfinite(shape.lower):
+        yield _keep_fixed(model, np.full(len(homes), shape.lower))
 
 
-def closed_up(problem: Problem, shape: Shape, seed: Floats) -> tuple[Floats, Floats]:
+def closed_up(model: Model, shape: Shape, seed: Floats) -> tuple[Floats, Floats]:
     """The data with the gaps that the shape forbids closed toward each mode, and the seed moved along."""
-    homes, first = problem.homes, shape.signs[0]
+    homes, first = model.homes, shape.signs[0]
     if first.gapped:
         earliest, latest = first.ranges[0]
         y = homes.copy()
@@ -44,13 +44,35 @@ def closed_up(problem: Problem, shape: Shape, seed: Floats) -> tuple[Floats, Flo
         y = np.concatenate(
             [_close_toward(part, mode) for part, mode in zip(np.split(homes, cuts), seed[::2], strict=True)]
         )
-    if len(seed) == 1 and not (shape.is_located or shape.is_bounded or problem.mobility is not None):
+    if len(seed) == 1 and not (shape.is_located or shape.is_bounded or not model.bodies.mobility.all()):
         # The highest peak need not hold most of the mass: leave the median point at home.
-        mass = np.cumsum(problem.bodies.weight)
+        mass = np.cumsum(model.bodies.weight)
         middle = np.searchsorted(mass, mass[-1] / 2)
         shift = homes[middle] - y[middle]
         y, seed = y + shift, seed + shift
-    return _keep_fixed(problem, _untie(y).clip(problem.lower, problem.upper)), seed
+    return _keep_fixed(model, y.clip(shape.lower, shape.upper)), seed
+
+
+def shrunk(model: Model, shape: Shape, y: Floats, center: float) -> Floats:
+    """y drawn toward `center` until it has the shape. Like a wider bandwidth, that never adds a turn."""
+    for _ in range(40):
+        if shape.certify(*model.kernels(y)) is not None:
+            break
+        y = _keep_fixed(model, center + 0.8 * (y - center))
+    return y
+
+
+def warped(model: Model, shape: Shape, y: Floats, turns: Turns) -> Floats:
+    """A solution whose turns were free, stretched so that they come to the places given."""
+    for signs in shape.signs[::-1]:
+        found = turns.get(signs.order, [])
+        given = [(turn, low) for turn, (low, high) in zip(found, signs.ranges, strict=False) if low == high]
+        if given and len(found) == len(signs.ranges) and np.isfinite(given).all():
+            before, after = np.array(given).T
+            return _keep_fixed(
+                model, (y + np.interp(y, before, after - before)).clip(shape.lower, shape.upper)
+            )
+    return y
 
 
 def _close_toward(points: Floats, place: float) -> Floats:
@@ -58,12 +80,3 @@ def _close_toward(points: Floats, place: float) -> Floats:
     gaps = np.minimum(np.diff(np.insert(points, split, place)), _WIDEST_GAP)
     along = np.concatenate(([0.0], np.cumsum(gaps)))
     return np.delete(along - along[split] + place, split)
-
-
-def _untie(y: Floats) -> Floats:
-    """Tied points feel the same forces, and would never part."""
-    tied = np.flatnonzero(y[1:] == y[:-1]) + 1
-    if len(tied):
-        first = np.searchsorted(y, y[tied])
-        y[tied] += 0.02 * (tied - first) / (np.searchsorted(y, y[tied], "right") - first)
-    return y
