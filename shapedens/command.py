@@ -8,9 +8,8 @@ import shlex
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import shapedens
 from shapedens.constraints import CONSTRAINTS
@@ -45,6 +44,7 @@ class CommandCall(Call):
     """A call that prints as the command line that makes it."""
 
     source: Sequence[str] = ()
+    legend: ClassVar[str] = "In a terminal, in the folder of the file:"
 
     def text(self, **changes: Any) -> str:
         words = ["shapedens", "fit", *self.source]
@@ -102,7 +102,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--sheet", help="the name of a spreadsheet's sheet")
 
     parser = _Parser(prog="shapedens", description="Estimate a density under a shape constraint.")
-    parser.add_argument("--version", action="version", version=f"shapedens {version('shapedens')}")
+    parser.add_argument("--version", action="version", version=f"shapedens {shapedens.__version__}")
     commands = parser.add_subparsers(required=True, metavar="{fit,report}")
     fit = commands.add_parser("fit", parents=[shared], help="print the summary of a fit")
     fit.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")

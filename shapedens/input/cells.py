@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-# Words that could be a group's name, such as "none", mark a missing value only among numbers.
+# Signs that could be a group's name, such as "-", mark a missing value only among numbers.
 MISSING = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "#n/a"})
 MISSING_NUMBER = MISSING | {
-    *("none", "missing", ".", "..", "-", "--", "–", "—", "?"),
+    *(".", "..", "-", "--", "–", "—", "?"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"),
 }
 _GAPS = " \u00a0\u202f\u2009'’"  # between groups of three digits

@@ -158,8 +158,10 @@ class Terms:
 
     def _numbers(self, node: ast.expr) -> Any:
         value = self._value(node)
-        if isinstance(value, int | float | list):
+        if isinstance(value, int | float):
             return value
+        if isinstance(value, list):
+            raise TypeError("arithmetic takes columns and numbers, not lists")
         numbers = as_numbers(value, f"Column {self.label(node)!r}", booleans=np.ndim(value) == 0)
         return pd.Series(numbers) if numbers.ndim else float(numbers)
 
@@ -175,7 +177,7 @@ class Terms:
     def _call(self, node: ast.Call) -> Any:
         name = _function_name(node.func)
         function = FUNCTIONS[name] if name in FUNCTIONS else self._callers_function(node.func)
-        arguments = [(self._numbers if name in _OF_NUMBERS else self._value)(item) for item in node.args]
+        arguments = [self._argument(item, name in _OF_NUMBERS) for item in node.args]
         if isinstance(function, np.ufunc) and (node.keywords or len(arguments) != function.nin):
             raise TypeError(f"{name} takes {function.nin} argument{'s' * (function.nin > 1)}")
         result = function(
@@ -186,6 +188,9 @@ class Terms:
             if isinstance(function, np.ufunc) or name == "logit"
             else result
         )
+
+    def _argument(self, node: ast.expr, numeric: bool) -> Any:
+        return self._numbers(node) if numeric and not isinstance(node, ast.List) else self._value(node)
 
     def _callers_function(self, node: ast.expr) -> Any:
         if self.scope is None:

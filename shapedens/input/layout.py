@@ -136,7 +136,7 @@ def _holds_units(cells: list[Any], numeric: list[int]) -> bool:
 
 def _footer(body: list[Row]) -> str | None:
     (line_before, before), (line, cells) = body[-2:]
-    label = next(cell for cell in cells if cell != "")
+    label = next(filter(is_word, cells), "")
     if isinstance(label, str) and _TOTAL.fullmatch(label) and not any(label in row for _, row in body[:-1]):
         return "a total"
     if (
@@ -163,7 +163,11 @@ def _fit_lengths(labels: list[str], body: list[Row], separator: str, notes: list
             f"line {line} has {len(cells)} fields, where {width} {'was' if width == 1 else 'were'} expected. "
             f"Put quotes around any value that contains {separator!r}, or give --sep or --header."
         )
-    named = max((j + 1 for j, label in enumerate(labels) if label), default=width)
+    while (
+        len(labels) > 1 and not labels[-1] and not any(_filled(cells[len(labels) - 1 :]) for _, cells in body)
+    ):
+        labels = labels[:-1]  # from separators at the ends of lines
+    named = max((j + 1 for j, label in enumerate(labels) if label), default=len(labels))
     short = [line for line, cells in body if len(cells) < named]
     if short:
         notes.append(f"Short lines ({len(short):,}, from line {short[0]}) were filled with missing values.")

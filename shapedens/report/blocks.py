@@ -13,7 +13,7 @@ ROWS_PER_PAGE = 36
 @dataclass(frozen=True)
 class Text:
     text: str
-    kind: str = "paragraph"  # or "note", "code" or "subheading"
+    kind: str = "paragraph"  # or "note", "lead-in", "code" or "subheading"
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class Section:
     name: str
     heading: str
     blocks: Sequence[Any]
+
+    @property
+    def opening(self) -> int:
+        """How many blocks stay on the heading's page: the first, and a table that it introduces."""
+        return 2 if [block.kind for block in self.blocks[:2]] == ["paragraph", "table"] else 1
 
 
 def numbered(blocks: Iterable[Block], counts: Counter[str]) -> Iterator[Any]:

@@ -27,12 +27,11 @@ from shapedens.results.plot import (
     View,
     beyond_view,
     draw_fit,
-    emptier_corner,
     label_axes,
     thinned,
     view_of,
 )
-from shapedens.results.plot_groups import draw_facets, draw_overlay, facet_grid, facet_legend
+from shapedens.results.plot_groups import draw_facets, draw_overlay, facet_grid, legend_above
 from shapedens.results.tables import plain
 from shapedens.results.wording import counted
 
@@ -41,6 +40,7 @@ P = ParamSpec("P")
 WIDTH = 6.5  # inches, as the page's text
 COLUMNS = 3
 _MOST_MARKS = 400
+_TAIL_SPREADS = 100  # figures about the tails reach further than those about the bulk
 _STYLE = {
     "font.size": 8.5,
     "axes.spines.top": False,
@@ -93,13 +93,13 @@ def _raise_ceiling(axes: Sequence[Axes], bands: Sequence[Band | str]) -> None:
 
 @svg
 def estimate(figure: Figure, fit: Fit, band: Band | str, name: str) -> None:
-    figure.set_figheight(3.3)
+    figure.set_figheight(3.0)
     ax, view = figure.subplots(), view_of([fit])
     draw_fit(ax, fit, view)
     _shade(ax, band)
     _raise_ceiling([ax], [band])
     label_axes(ax, name + beyond_view([fit], view))
-    ax.legend(loc=emptier_corner(fit, view))
+    legend_above(figure, ax)
 
 
 @svg
@@ -125,7 +125,7 @@ def moves(figure: Figure, fit: Fit, name: str) -> None:
     movement, ax = fit.facts.movement, figure.subplots()
     assert movement is not None
     figure.set_figheight(2.4)
-    view = view_of([fit])
+    view = view_of([fit], _TAIL_SPREADS)
     shifts = np.sign(movement.after - movement.before) * movement.bandwidths
     ax.axhline(0, color=GREY, linewidth=0.6)
     for chosen, moved in ((~movement.moved, False), (movement.moved, True)):
@@ -145,7 +145,7 @@ def moves(figure: Figure, fit: Fit, name: str) -> None:
         ax.axhline(limit, **KDE, label=None if j else f"{FAR:g} bandwidths")
     ax.set_xlim(view)
     label_axes(ax, f"{name}, as observed{beyond_view([fit], view)}", "Shift, in bandwidths")
-    facet_legend(figure, ax)
+    legend_above(figure, ax)
 
 
 @svg
@@ -166,12 +166,12 @@ def errors(figure: Figure, fit: Fit, risk: MiseComparison, name: str) -> None:
     figure.set_figheight(2.4)
     inside = np.flatnonzero((risk.x >= view[0]) & (risk.x <= view[1]))
     inside = inside[:: len(inside) // 1000 + 1]
-    best = {"color": "#222222", "linewidth": 0.9, "linestyle": (0, (1, 1.5)), "zorder": 6}
+    best = {"color": "#222222", "linewidth": 0.9, "linestyle": (0, (1, 1.5)), "zorder": 3}
     for (key, label), style in zip(risk_labels(risk).items(), (ESTIMATE, KDE, best), strict=True):
         ax.plot(risk.x[inside], risk.risks[key].mse[inside], label=label, **style)
     ax.set(xlim=view, ylim=(0, None))
     label_axes(ax, name, "Mean squared error")
-    ax.legend(loc=emptier_corner(fit, view))
+    legend_above(figure, ax)
 
 
 def risk_labels(risk: MiseComparison) -> dict[str, str]:
@@ -184,7 +184,7 @@ def risk_labels(risk: MiseComparison) -> dict[str, str]:
 
 def _draw_quantiles(ax: Axes, fit: Fit) -> int:
     """Draws every extreme point and a sample of the middle. Returns how many lie beyond the axes."""
-    ordered, view = fit.facts.ordered, view_of([fit])
+    ordered, view = fit.facts.ordered, view_of([fit], _TAIL_SPREADS)
     ranks = np.arange(fit.nobs)
     if fit.nobs > _MOST_MARKS:
         tail = np.geomspace(1, fit.nobs / 2, _MOST_MARKS // 3) - 1
@@ -227,7 +227,7 @@ def overlay(figure: Figure, groups: GroupedFit, name: str) -> None:
 @svg
 def ranges(figure: Figure, fits: Sequence[Fit], by: str, name: str) -> None:
     """A line for each group: its central 90%, its middle half, its median and its mode."""
-    figure.set_figheight(0.9 + 0.135 * len(fits))
+    figure.set_figheight(0.9 + min(0.22 * len(fits), 7.3))
     ax, rows = figure.subplots(), np.arange(len(fits))
     first, low, median, high, last = np.array([fit.ppf([0.05, 0.25, 0.5, 0.75, 0.95]) for fit in fits]).T
     ax.hlines(rows, first, last, color=GREY, linewidth=0.8, label="Central 90%")
@@ -237,7 +237,7 @@ def ranges(figure: Figure, fits: Sequence[Fit], by: str, name: str) -> None:
     ax.set_yticks(rows, [plain(group_label(fit.call.group)) for fit in fits], fontsize=7.5, **LITERAL)
     ax.set_ylim(len(fits) - 0.3, -0.7)
     label_axes(ax, name, by)
-    facet_legend(figure, ax)
+    legend_above(figure, ax)
 
 
 def _size_for_panels(figure: Figure, count: int, columns: int, height: float) -> None:
@@ -250,13 +250,13 @@ def facets(
 ) -> None:
     is_joint = fits[0].facts.is_joint
     columns = 2 if is_joint or len(fits) in (1, 2, 4) else COLUMNS
-    _size_for_panels(figure, len(fits), columns, 2.4 if is_joint else 1.5 if len(fits) > 6 else 1.8)
+    _size_for_panels(figure, len(fits), columns, 2.4 if is_joint else 1.6 if len(fits) > 6 else 1.8)
     axes = draw_facets(figure, fits, by, name, columns, view)
     if not is_joint:
         for ax, band in zip(axes, bands, strict=True):
             _shade(ax, band)
         _raise_ceiling(list(axes), bands)
-        facet_legend(figure, axes[0])
+        legend_above(figure, axes[0])
 
 
 @svg

@@ -11,8 +11,8 @@ from shapedens.report import figures
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Figure, Text
 from shapedens.report.sections import MISE_MEANING, QQ_MEANING, TEST_MEANING, rows_used
-from shapedens.results.findings import named, shape_of, shared_ruler
 from shapedens.results.grouped import GroupedFit, group_label
+from shapedens.results.labels import named, shape_of, shared_ruler
 from shapedens.results.plot_groups import shared_view
 from shapedens.results.summary import fit_notes, group_notes, group_table, verdict_notes
 from shapedens.results.tables import Table
@@ -35,7 +35,7 @@ def _pages(count: int, most: int) -> list[slice]:
 
 
 def _which(analysis: Analysis, page: slice) -> str:
-    """ ", groups 1 to 15 of 30", or nothing if the page has them all."""
+    """Words such as ", groups 1 to 15 of 30", or nothing if the page has them all."""
     stop = min(page.stop, len(analysis.shown))
     return (
         ""
@@ -61,7 +61,6 @@ def data(analysis: Analysis) -> Iterator[Block]:
     yield Text(
         f"{rows_used(analysis)} They fall into {counted(len(groups), 'group')} by {groups.by}, of {size} observations each."
     )
-    yield from (Text(note, "note") for note in group_notes(groups)[:10])
     if not groups.first.facts.is_joint:
         write = shared_ruler(analysis.fits)
         rows = [
@@ -75,6 +74,7 @@ def data(analysis: Analysis) -> Iterator[Block]:
         ]
         header = [", ".join(groups.factors), "n", "Dropped", "Minimum", "25%", "Median", "75%", "Maximum"]
         yield Table(f"The samples of {analysis.name}", header, rows)
+    yield from (Text(note, "note") for note in group_notes(groups)[:10])
 
 
 def estimate(analysis: Analysis) -> Iterator[Block]:
@@ -148,7 +148,7 @@ def unimodality(analysis: Analysis) -> Iterator[Block]:
         "p",
         "Holm p",
     )
-    yield from (Text(note, "note") for note in verdict_notes(analysis.verdicts))
+    yield from (Text(note, "note") for note in verdict_notes(analysis.fits, analysis.verdicts))
 
 
 def mise(analysis: Analysis) -> Iterator[Block]:

@@ -10,7 +10,7 @@ from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Items, Text
 from shapedens.resources import data_folder
 from shapedens.results.call import as_code
-from shapedens.results.findings import shape_of
+from shapedens.results.labels import shape_of
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib")
 
@@ -38,6 +38,7 @@ def method(analysis: Analysis) -> Iterator[Block]:
     yield from map(Text, paragraphs)
 
     yield Text("To reproduce", "subheading")
+    yield Text(analysis.result.call.legend, "lead-in")
     yield Text(analysis.result.call.text(), "code")
     options = (
         f"The report's resampling used the seed {analysis.seed} and the level {as_code(analysis.level)}. "

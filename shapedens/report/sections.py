@@ -10,7 +10,8 @@ from shapedens.report import figures
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Figure, Items, Text
 from shapedens.results.band import Band
-from shapedens.results.findings import Findings, dropped_rows, shape_of
+from shapedens.results.findings import Findings
+from shapedens.results.labels import dropped_rows, dropped_text, shape_of
 from shapedens.results.mise import MiseComparison
 from shapedens.results.summary import (
     column_table,
@@ -19,9 +20,10 @@ from shapedens.results.summary import (
     method_rows,
     mode_rows,
     solution_rows,
+    verdict_text,
 )
 from shapedens.results.tables import Finding, Table
-from shapedens.results.wording import counted, joined, number, p_value, percent
+from shapedens.results.wording import about, counted, joined, number, percent
 
 MISE_MEANING = (
     "The mean integrated squared error (MISE) is the squared distance between an estimate and the true density, "
@@ -66,7 +68,7 @@ def _risk_finding(risk: MiseComparison, doubted: bool, analysis: Analysis) -> st
 def rows_used(analysis: Analysis) -> str:
     result, dropped = analysis.result, dropped_rows(analysis.result)
     if dropped:
-        losses = joined(f"{count:,} {why}" for why, count in dropped.items())
+        losses = dropped_text(result)
         text = f"The data have {result.nobs + sum(dropped.values()):,} rows, of which {result.nobs:,} were used. Dropped: {losses}."
     else:
         text = f"All {result.nobs:,} rows were used; none was dropped."
@@ -108,7 +110,7 @@ def estimate(analysis: Analysis) -> Iterator[Block]:
     yield Table("The fit", None, [*method_rows(fit), *solution_rows(fit), *list(mode_rows(fit))[:1]])
     if not fit.facts.is_joint:
         yield distribution_table(fit)
-    band_notes = band.notes if isinstance(band, Band) else [f"There is no band: {band}"]
+    band_notes = about("band", band.notes) if isinstance(band, Band) else [f"There is no band: {band}"]
     yield from (Text(note, "note") for note in (*fit_notes([fit]), *band_notes))
 
 
@@ -170,20 +172,14 @@ def unimodality(analysis: Analysis) -> Iterator[Block]:
             f"The peaks were counted on the curves themselves. The data were not tested. {verdict.reason}"
         )
     else:
-        test, scale = verdict.test, " of the logs" if fit.estimate.of_logs else ""
-        rows.append(
-            [
-                f"Test{scale}",
-                f"dip = {number(test.statistic, 3)}, p = {p_value(test.pvalue)}, from {test.n_boot:,} resamples",
-            ]
-        )
+        rows.append(["Test of the logs" if fit.estimate.of_logs else "Test", verdict_text(verdict)])
         yield Text(
             "The peaks were counted on the curves themselves. Whether the population has one peak is a separate "
             f"question, and at the 5% level the test {'rejects' if verdict.rejects else 'does not reject'} that it has. "
             + TEST_MEANING
         )
     yield Table("Modes of the curves, and the test of unimodality", None, rows)
-    yield from (Text(note, "note") for note in (verdict.test.notes if verdict.test else ()))
+    yield from (Text(note, "note") for note in about("test", verdict.test.notes if verdict.test else ()))
 
 
 def mise(analysis: Analysis) -> Iterator[Block]:
@@ -222,5 +218,5 @@ def qq(analysis: Analysis) -> Iterator[Block]:
         raise ShapedensError("A joint density has no quantiles.")
     caption = f"The Q–Q plot (left) shows the tails, and the P–P plot (right) the middle. {QQ_MEANING}"
     if fit.facts.moved_far:
-        caption += " Points that leave it at the ends are those that sharpening pulled in."
+        caption += " Where they leave it, sharpening has moved the data."
     yield Figure(figures.quantiles(fit, analysis.name), caption)

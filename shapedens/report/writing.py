@@ -16,18 +16,18 @@ import jinja2
 
 import shapedens
 from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, finite_number, match_name
+from shapedens.errors import ShapedensError, match_name
+from shapedens.inference.bands import checked_level
 from shapedens.inference.progress import progress_bar
-from shapedens.inference.replicate import _check_jobs as check_jobs
-from shapedens.inference.replicate import as_generator
+from shapedens.inference.replicate import as_generator, check_jobs
 from shapedens.report import SECTIONS, group_sections, sections
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Section, Text, numbered
 from shapedens.report.method import method
 from shapedens.resources import data_folder
-from shapedens.results.findings import shape_of
 from shapedens.results.fit import SEED, Fit
 from shapedens.results.grouped import GroupedFit, fits_of
+from shapedens.results.labels import shape_of
 from shapedens.results.summary import title_of
 from shapedens.results.tables import plain
 
@@ -66,8 +66,7 @@ def write_report(
     n_jobs: int | None,
 ) -> Path:
     destination, layout = check_destination(path), _template(template)
-    if not 0 < (level := finite_number("level", level)) <= 0.9999:
-        raise ShapedensError(f"level must be above 0 and at most 0.9999, such as 0.95; got {level!r}.")
+    level = checked_level(level)
     check_jobs(n_jobs)
     first = fits_of(result)[0]
     name = first.sample.name if xlabel is None else str(xlabel)

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import numbers
-from typing import Any
+from typing import Any, ClassVar
 
 from shapedens.constraints import CONSTRAINTS
 from shapedens.constraints.kernel import Combined
@@ -26,6 +26,7 @@ class Call:
 
     arguments: dict[str, Any]
     group: Any = None
+    legend: ClassVar[str] = "In Python, after import shapedens as sd, and with the input as data:"
 
     def given(self, **changes: Any) -> dict[str, Any]:
         """The arguments that are not left at their defaults, after `changes`."""

@@ -9,11 +9,12 @@ from shapedens.estimator import Estimate
 from shapedens.results import remedies
 from shapedens.results.facts import FAR
 from shapedens.results.fit import Fit
-from shapedens.results.grouped import GroupedFit, fits_of, group_label
+from shapedens.results.grouped import GroupedFit, fits_of
+from shapedens.results.labels import dropped_rows, dropped_text, mode_of, named, shape_of, shared_ruler
 from shapedens.results.remedies import Candidate, Remedy
 from shapedens.results.tables import Finding
 from shapedens.results.verdicts import Verdict
-from shapedens.results.wording import Ruler, counted, joined, number, p_value, percent
+from shapedens.results.wording import counted, joined, number, p_value, percent
 
 NEGATIVE_MASS = 0.01
 
@@ -57,7 +58,7 @@ class Findings:
         yield from self._losses()
 
     def _where(self, fits: Sequence[Fit], details: Iterable[str] = ()) -> str:
-        """ " for month 5 and 7", or nothing for a single fit."""
+        """Words such as " for month 5 and 7", or nothing for a single fit."""
         if not isinstance(self.result, GroupedFit):
             return ""
         labels = [named(fit.call.group) for fit in fits]
@@ -86,7 +87,7 @@ class Findings:
         lean = (first + last - 2 * median) / (last - first)
         skew = (
             f" It is skewed to the {'right' if lean > 0 else 'left'}."
-            if abs(lean) > 0.2 and len(fit.modes) == 1
+            if abs(lean) > 0.2 and len(fit.modes) == 1 and not self.verdicts[0].rejects
             else ""
         )
         return Finding(
@@ -207,12 +208,19 @@ class Findings:
             return
         count = sum(int(fit.facts.movement.far.sum()) for fit in troubled if fit.facts.movement)
         text = f"{counted(count, 'point')} moved by more than {FAR:g} bandwidths{self._where(troubled)}, so "
-        text += (
-            _unreliable_tails(troubled[0]) if len(self.fits) == 1 else "tail quantiles are unreliable there."
-        )
-        remedy = self._remedy(troubled, remedies.gentler_tails, remedies.keeps_the_tails)
+        # Where the test rejects, the points that moved are a second mode and no tail.
+        rejected = {fit for fit, verdict in zip(self.fits, self.verdicts, strict=True) if verdict.rejects}
+        in_tails = not rejected.issuperset(troubled)
+        if len(self.fits) > 1:
+            text += "tail quantiles are unreliable there."
+        elif in_tails:
+            text += f"tail quantiles {_tails_touched(troubled[0])} are unreliable: {_worst_quantile(troubled[0])}."
+        else:
+            text += f"quantiles are unreliable, in the tails too: {_worst_quantile(troubled[0])}."
+        candidates = remedies.gentler_tails if in_tails else remedies.more_modes
+        remedy = self._remedy(troubled, candidates, remedies.keeps_the_tails)
         advice = "" if remedy else " Take those quantiles from the sample itself."
-        yield _caution(text + advice, remedy, "keeps the tails closer to the data")
+        yield _caution(text + advice, remedy, "keeps them closer to the data")
 
     def _negative_mass(self) -> Iterator[Finding]:
         if any(fit.sample.values.min() < 0 for fit in self.fits):
@@ -227,10 +235,9 @@ class Findings:
             )
 
     def _losses(self) -> Iterator[Finding]:
-        if dropped := dropped_rows(self.result):
-            yield Finding(
-                f"Of {self.result.nobs + sum(dropped.values()):,} rows, {joined(f'{n:,} {why}' for why, n in dropped.items())} {'was' if sum(dropped.values()) == 1 else 'were'} dropped."
-            )
+        if dropped := sum(dropped_rows(self.result).values()):
+            rows, verb = self.result.nobs + dropped, "was" if dropped == 1 else "were"
+            yield Finding(f"Of {rows:,} rows, {dropped_text(self.result)} {verb} dropped.")
         if isinstance(self.result, GroupedFit) and self.result.skipped:
             names = joined(map(named, self.result.skipped))
             yield Finding(
@@ -251,9 +258,9 @@ def _peaks(remedy: Remedy | None) -> str:
     return f", with peaks at {joined(map(refit.facts.ruler, refit.modes))}" if len(refit.modes) > 1 else ""
 
 
-def _unreliable_tails(fit: Fit) -> str:
-    """Names the stretches that the far moves touch, and compares the quantile that is furthest out."""
-    movement, ordered, write = fit.facts.movement, fit.facts.ordered, fit.facts.ruler
+def _tails_touched(fit: Fit) -> str:
+    """Words such as "above 94%" for the stretches that hold the points which moved far."""
+    movement, ordered = fit.facts.movement, fit.facts.ordered
     assert movement is not None
     far, median = movement.before[movement.far], fit.facts.quartiles[1]
     sides = []
@@ -261,47 +268,12 @@ def _unreliable_tails(fit: Fit) -> str:
         sides.append(f"below {percent(ordered.cdf(far[far < median]).max())}")
     if (far >= median).any():
         sides.append(f"above {percent(ordered.cdf(far[far >= median], 'left').min())}")
-    extreme = movement.before[movement.furthest]
-    level = ordered.levels[np.searchsorted(ordered.values, extreme)]
-    return (
-        f"tail quantiles {joined(sides)} are unreliable: the estimate's {percent(level)} quantile is "
-        f"{write(fit.ppf(level))}, against {write(extreme)} in the data."
-    )
+    return joined(sides)
 
 
-def named(key: object) -> str:
-    """A group in a sentence; brackets keep the levels of one cell together."""
-    return f"({group_label(key)})" if isinstance(key, tuple) else group_label(key)
-
-
-def shape_of(fit: Fit) -> str:
-    return fit.estimate.estimator.constraint.description + (
-        " on the log scale" if fit.estimate.of_logs else ""
-    )
-
-
-def shared_ruler(fits: Sequence[Fit]) -> Ruler:
-    return min((fit.facts.ruler for fit in fits), key=lambda ruler: ruler.spread)
-
-
-def mode_of(fit: Fit) -> str:
-    """The highest peak, with a coordinate for each column of a joint density."""
-    if not fit.facts.is_joint:
-        return fit.facts.ruler(fit.mode)
-    places = [
-        Ruler(spread)(place) for spread, place in zip(fit.sample.values.std(axis=0), fit.mode, strict=True)
-    ]
-    return f"({', '.join(places)})"
-
-
-def dropped_rows(result: Fit | GroupedFit) -> dict[str, int]:
-    """How many rows were not used, under words that say why."""
-    samples = [fit.sample for fit in fits_of(result)]
-    counts = {
-        "with a missing value": sum(sample.n_missing for sample in samples),
-        "with weight 0": sum(sample.n_weightless for sample in samples),
-    }
-    if isinstance(result, GroupedFit):
-        counts["with a missing value"] += result.n_unassigned
-        counts["in groups too small to fit"] = result.n_rows - result.nobs - sum(counts.values())
-    return {why: count for why, count in counts.items() if count}
+def _worst_quantile(fit: Fit) -> str:
+    movement, ordered, write = fit.facts.movement, fit.facts.ordered, fit.facts.ruler
+    assert movement is not None
+    observed = movement.before[movement.furthest]
+    level = ordered.levels[np.searchsorted(ordered.values, observed)]
+    return f"the estimate's {percent(level)} quantile is {write(fit.ppf(level))}, against {write(observed)} in the data"

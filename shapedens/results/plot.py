@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
 # The three differ in lightness and in dashes as well as in hue, so that they read in greyscale.
 INK, ACCENT, GREY, PALE = "#173f6b", "#c0571a", "#5c6670", "#e4e7ea"
-ESTIMATE: dict[str, Any] = {"color": INK, "linewidth": 1.8, "zorder": 4}
-KDE: dict[str, Any] = {"color": ACCENT, "linewidth": 1.1, "linestyle": (0, (4, 2)), "zorder": 5}
+ESTIMATE: dict[str, Any] = {"color": INK, "linewidth": 1.6, "zorder": 4}
+KDE: dict[str, Any] = {"color": ACCENT, "linewidth": 1.1, "linestyle": (0, (4, 2)), "zorder": 3.5}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _RESOLUTION = 600
+_MOST_IN_RUG = 5000  # more would be a solid bar
 View = tuple[float, float]
 
 
@@ -39,7 +40,7 @@ def plot_fit(fit: Fit, ax: "Axes | None", kind: str | None) -> "Axes":
     view = view_of([fit])
     draw_fit(ax, fit, view)
     label_axes(ax, fit.sample.name + beyond_view([fit], view))
-    ax.legend(frameon=False, loc=emptier_corner(fit, view))
+    ax.legend(frameon=False)
     return ax
 
 
@@ -54,20 +55,14 @@ def label_axes(ax: "Axes", xlabel: str, ylabel: str = "Density") -> None:
     ax.set_ylabel(plain(ylabel), **LITERAL)
 
 
-def emptier_corner(fit: Fit, view: View) -> Any:
-    return "upper right" if fit.mode < (view[0] + view[1]) / 2 else "upper left"
-
-
-def view_of(fits: Sequence[Fit]) -> View:
-    """The stretch to draw: all the data, unless some lie so far out that the rest would be a spike."""
+def view_of(fits: Sequence[Fit], spreads: float = 10) -> View:
+    """The stretch to draw: all the data, unless they go so many interquartile ranges out that the rest is a spike."""
     ends = []
     for fit in fits:
-        values = fit.facts.ordered.values
         low, _, high = fit.facts.quartiles
-        reach = 10 * (high - low)
-        near = values[(values >= low - reach) & (values <= high + reach)]
-        tails = fit.ppf([0.001, 0.999]).clip(low - reach, high + reach)
-        ends += [*tails, *near[:1], *near[-1:]]
+        fences = low - spreads * (high - low), high + spreads * (high - low)
+        ends += [*fit.ppf([0.001, 0.999]).clip(*fences)]
+        ends += [value for value in fit.facts.ordered.values[[0, -1]] if fences[0] <= value <= fences[1]]
     margin = 0.03 * (max(ends) - min(ends))
     return min(ends) - margin, max(ends) + margin
 
@@ -99,7 +94,8 @@ def draw_fit(ax: "Axes", fit: Fit, view: View) -> None:
     edges = _bin_edges(fit, view)
     heights = np.diff(fit.facts.ordered.cdf(edges, "left")) / np.diff(edges)
     ax.stairs(heights, edges, fill=True, color=PALE, linewidth=0, label="Data", zorder=1)
-    draw_rug(ax, fit.sample.values, view)
+    if fit.nobs <= _MOST_IN_RUG:
+        draw_rug(ax, fit.sample.values, view)
     ax.set_xlim(view)
     ax.autoscale(axis="y")
     ax.set_ylim(bottom=0, auto=None)

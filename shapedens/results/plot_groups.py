@@ -49,7 +49,7 @@ def plot_groups(groups: GroupedFit, ax: "Axes | None", kind: str | None) -> Any:
     axes = draw_facets(
         figure, fits, groups.by, groups.first.sample.name, columns, None if joint else shared_view(fits)
     )
-    facet_legend(figure, axes[0])
+    legend_above(figure, axes[0])
     return axes
 
 
@@ -122,7 +122,7 @@ def draw_facets(
     return panels
 
 
-def facet_legend(figure: "Figure", ax: "Axes") -> None:
+def legend_above(figure: "Figure", ax: "Axes") -> None:
     handles, labels = ax.get_legend_handles_labels()
     if handles:
         figure.legend(handles, labels, loc="outside upper center", ncols=len(handles), frameon=False)

@@ -125,7 +125,7 @@ def follows_the_data(before: Fit, after: Fit) -> bool:
 def gentler_tails(estimate: Estimate) -> Iterator[Candidate]:
     yield from _on_log_scale(estimate)
     yield Candidate("Adjusting the curve, with no point moved,", {"method": "adjusted"} | _NO_SHARPENING)
-    yield from more_modes(estimate)
+    yield next(more_modes(estimate))
 
 
 def keeps_the_tails(before: Fit, after: Fit) -> bool:

@@ -1,18 +1,20 @@
 """The tables of a summary, which reports use too."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from shapedens.densities.base import weighted_moments
 from shapedens.results.facts import Ordered, group_row
-from shapedens.results.findings import Findings, dropped_rows, mode_of, named, shape_of, shared_ruler
+from shapedens.results.findings import Findings
 from shapedens.results.fit import SEED, Fit, log_likelihood
 from shapedens.results.grouped import GroupedFit, fits_of, group_label
+from shapedens.results.labels import dropped_text, mode_of, named, shape_of, shared_ruler
 from shapedens.results.tables import Summary, Table
 from shapedens.results.verdicts import Verdict, judge_unimodality
-from shapedens.results.wording import Ruler, joined, number, p_value, percent
+from shapedens.results.wording import Ruler, about, joined, number, p_value, percent
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 Rows = Iterator[tuple[str, str]]
@@ -22,13 +24,13 @@ def summarise_fit(fit: Fit) -> Summary:
     [verdict] = judge_unimodality([fit], SEED)
     rows = [*data_rows(fit), *method_rows(fit), *solution_rows(fit), *mode_rows(fit), *movement_rows(fit)]
     if verdict.test:
-        rows.append(("Test of unimodality", f"p = {p_value(verdict.test.pvalue)}"))
+        rows.append(("Test of unimodality", verdict_text(verdict)))
     tables = [
         Table("The fit", None, rows),
         column_table(fit) if fit.facts.is_joint else distribution_table(fit),
     ]
     findings = list(Findings(fit, fit.sample.name, [verdict]))
-    notes = [*fit_notes([fit]), *verdict_notes([verdict])]
+    notes = [*fit_notes([fit]), *verdict_notes([fit], [verdict])]
     return Summary(title_of(fit, fit.sample.name), fit.call.text(), tables, findings, notes)
 
 
@@ -39,7 +41,7 @@ def summarise_groups(groups: GroupedFit) -> Summary:
         Table("The fits", None, [*data_rows(groups), *method_rows(groups.first)]),
         group_table(groups, verdicts),
     ]
-    notes = [*group_notes(groups), *fit_notes(fits), *verdict_notes(verdicts)]
+    notes = [*group_notes(groups), *fit_notes(fits), *verdict_notes(fits, verdicts)]
     return Summary(
         title_of(groups, name), groups.call.text(), tables, list(Findings(groups, name, verdicts)), notes
     )
@@ -55,9 +57,8 @@ def title_of(result: Fit | GroupedFit, name: str) -> str:
 
 def data_rows(result: Fit | GroupedFit) -> Rows:
     fits = fits_of(result)
-    dropped = dropped_rows(result)
     yield "Observations", f"{result.nobs:,}"
-    yield "Rows dropped", joined(f"{count:,} {why}" for why, count in dropped.items()) or "0"
+    yield "Rows dropped", dropped_text(result) or "0"
     if isinstance(result, GroupedFit):
         yield "Groups", f"{len(result):,}"
     if any(fit.sample.weights is not None for fit in fits):
@@ -76,7 +77,9 @@ def solution_rows(fit: Fit) -> Rows:
     estimate = fit.estimate
     if estimate.bandwidth is not None:
         adjust = estimate.estimator.adjust
-        origin = (estimate.bandwidth.rule or "given") + (f", times {adjust:g}" if adjust != 1 else "")
+        origin = (f"rule: {estimate.bandwidth.rule}" if estimate.bandwidth.rule else "given") + (
+            f", times {adjust:g}" if adjust != 1 else ""
+        )
         yield (
             f"Bandwidth{' (log scale)' if estimate.of_logs else ''}",
             f"{number(estimate.bandwidth.value)} ({origin})",
@@ -197,18 +200,31 @@ def group_table(
     return Table("The groups", [", ".join(groups.factors), *shown], rows)
 
 
+def merged(notes: Iterable[tuple[Fit, Iterable[str]]], n_fits: int) -> list[str]:
+    """Each fit's sentences. Those that differ only in their figures are given once, with their groups."""
+    kinds: dict[str, list[tuple[Fit, str]]] = {}
+    for fit, sentences in notes:
+        for sentence in sentences:
+            kinds.setdefault(re.sub(r"\d[\d.,e+-]*", "0", sentence), []).append((fit, sentence))
+    result = []
+    for cases in kinds.values():
+        sentence, labels = cases[0][1], [named(fit.call.group) for fit, _ in cases]
+        if any(other != sentence for _, other in cases):
+            sentence = f"Group {labels[0]}: {sentence} Likewise {joined(labels[1:])}."
+        elif len(cases) < n_fits:
+            sentence = f"Group{'s' * (len(cases) > 1)} {joined(labels)}: {sentence}"
+        result.append(sentence)
+    return result
+
+
 def fit_notes(fits: Sequence[Fit]) -> list[str]:
-    """What the bandwidth rule and the solver have to say, each sentence once."""
-    where: dict[str, list[Fit]] = {}
-    for fit in fits:
+    """What the bandwidth rule and the solver have to say."""
+
+    def notes(fit: Fit) -> tuple[str, ...]:
         bandwidth = fit.estimate.bandwidth
-        for note in (*(bandwidth.notes if bandwidth else ()), *fit.estimate.solution.notes):
-            where.setdefault(note, []).append(fit)
-    notes = [
-        note if len(some) == len(fits) else f"For {joined(named(fit.call.group) for fit in some)}: {note}"
-        for note, some in where.items()
-    ]
-    return notes if len(notes) <= 6 else [*notes[:5], "The summaries of single groups have more such notes."]
+        return (*(bandwidth.notes if bandwidth else ()), *fit.estimate.solution.notes)
+
+    return merged(((fit, notes(fit)) for fit in fits), len(fits))
 
 
 def group_notes(groups: GroupedFit) -> list[str]:
@@ -219,13 +235,15 @@ def group_notes(groups: GroupedFit) -> list[str]:
     return notes
 
 
-def verdict_notes(verdicts: Sequence[Verdict]) -> list[str]:
-    tests = [verdict.test for verdict in verdicts if verdict.test]
-    notes = [
-        f"Unimodality was not tested. {reason}"
-        for reason in dict.fromkeys(v.reason for v in verdicts)
-        if reason
-    ][:3]
-    if len(verdicts) == 1 and tests:
-        notes.append(f"{tests[0].name}, with {tests[0].n_boot:,} resamples.")
-    return notes + list(dict.fromkeys(note for test in tests for note in test.notes))[:3]
+def verdict_text(verdict: Verdict) -> str:
+    test = verdict.test
+    return f"p = {p_value(test.pvalue)} (dip {number(test.statistic, 3)}, {test.n_boot:,} resamples)"
+
+
+def verdict_notes(fits: Sequence[Fit], verdicts: Sequence[Verdict]) -> list[str]:
+    def notes(verdict: Verdict) -> list[str]:
+        if verdict.test is None:
+            return [f"Unimodality was not tested. {verdict.reason}"]
+        return about("test", verdict.test.notes)
+
+    return merged(zip(fits, map(notes, verdicts), strict=True), len(fits))

@@ -18,7 +18,7 @@ def number(value: float, digits: int = 4) -> str:
 
 @dataclass(frozen=True)
 class Ruler:
-    """Writes places on an axis to a thousandth of the data's spread, however far they are from zero."""
+    """Writes places on an axis to about a thousandth of the data's spread, however far they are from zero."""
 
     spread: float
     relative: bool = False  # on a log scale, small values need digits of their own
@@ -27,7 +27,7 @@ class Ruler:
         if not math.isfinite(value):
             return number(value)
         spread = min(self.spread, 10 * abs(value)) if self.relative and value else self.spread
-        decimals = 3 - math.floor(math.log10(spread))
+        decimals = 3 - math.floor(math.log10(2.5 * spread))
         if -6 <= decimals <= 8 and abs(value) < 1e15:
             return f"{round(value, max(decimals, 0)) + 0:.{max(decimals, 0)}f}"
         if abs(value) < spread / 2000:
@@ -46,12 +46,18 @@ def p_value(value: float) -> str:
     return f"{value:.3f}" if value >= 0.00095 else np.format_float_positional(value, 1, fractional=False)
 
 
+def about(subject: str, notes: Iterable[str]) -> list[str]:
+    """Notes as one paragraph that says what they concern."""
+    text = " ".join(notes)
+    return [f"On the {subject}: {text[0].lower()}{text[1:]}"] if text else []
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def joined(items: Iterable[str], most: int = 8) -> str:
-    """ "a, b and c", cut short after `most` items."""
+    """A list such as "a, b and c", cut short after `most` items."""
     words = list(items)
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]

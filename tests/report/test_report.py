@@ -1,0 +1,229 @@
+import builtins
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+
+import shapedens as sd
+from shapedens.methods import METHODS
+from shapedens.report import SECTIONS, writing
+from shapedens.resources import data_folder
+
+NAMES = ["<b>a & b</b>", "$x_1$", "50%", "_id", "Größe"]
+BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+
+
+@pytest.fixture(scope="module")
+def rivers():
+    return sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"])
+
+
+@pytest.fixture(scope="module")
+def small():
+    return sd.fit_shape_constrained([1, 2, 4, 7, 8, 9, 15])
+
+
+@pytest.fixture(scope="module")
+def groups():
+    frame = pd.DataFrame({"y": np.random.default_rng(0).normal(size=60), "g": np.repeat(NAMES, 12)})
+    return sd.fit_shape_constrained(frame, formula="y ~ g")
+
+
+@pytest.fixture
+def pdf(tmp_path):
+    try:
+        return writing.check_destination(tmp_path / "report.pdf")
+    except sd.ShapedensError:
+        pytest.skip("needs Pango")
+
+
+def words(path):
+    page = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", path.read_text(encoding="utf-8"))
+    return " ".join(html.unescape(page).split())
+
+
+def test_the_pdf_has_the_numbers_of_the_fit(rivers, pdf):
+    pages = PdfReader(rivers.report(pdf, title="Rivers", author="Hydrology")).pages
+    texts = [" ".join(page.extract_text().split()) for page in pages]
+    text = " ".join(texts)
+    low, high = rivers.mode_interval(rng=0)
+    expected = {
+        r"peaks at ([\d.]*\d)": rivers.mode,
+        r"Bandwidth ([\d.]+)": rivers.bandwidth,
+        r"Objective value ([\d.]+)": rivers.objective_value,
+        r"99% quantile ([\d.]+) [\d.]+ 2459": rivers.ppf(0.99),
+        r"from 3710\S* to ([\d.]+)": rivers.sharpened.max(),
+        r"peak runs from ([\d.]+)": low,
+        r"peak runs from \S+ to ([\d.]*\d)": high,
+        r"\(p = ([\d.]+)\)": rivers.unimodality_test(rng=0).pvalue,
+        r"MISE is ([\d.]+) times": rivers.compare_mise(rng=0).ratio,
+    }
+    for pattern, value in expected.items():
+        assert float(re.search(pattern, text)[1]) == pytest.approx(value, rel=2e-3), pattern
+    assert all(f"Page {j + 1} of {len(pages)}" in page for j, page in enumerate(texts))
+    assert re.findall(r"Figure (\d)\.", text) == list("1234")
+    assert not any(page.images for page in pages)  # every figure is drawn with vectors
+    assert all(part in text for part in ("Hydrology", "seed 0", f"shapedens {sd.__version__}"))
+    assert pdf.stat().st_size < 1e6
+
+
+def test_names_reach_the_pdf_as_typed(groups, pdf):
+    groups.report(pdf, title='<i>"T"</i>', sections=["data"])
+    text = PdfReader(pdf).pages[0].extract_text()
+    assert all(name in text for name in [*NAMES, '<i>"T"</i>'])
+
+
+def test_a_long_table_goes_on_in_whole_parts_and_no_heading_is_stranded(pdf):
+    frame = pd.DataFrame({"y": np.arange(400.0) % 7, "g": np.repeat([f"g{j:02}" for j in range(80)], 5)})
+    sd.fit_shape_constrained(frame, formula="y ~ g").report(pdf, sections=["data", "sharpening"])
+    for page in PdfReader(pdf).pages:
+        text = page.extract_text()
+        assert 0 <= text.find("Table") < re.search(r"g\d\d", text).start()
+        assert not re.search(r"What sharpening moved\s*(Density of|Page)", text)
+
+
+@pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
+def test_the_html_opens_in_a_browser_with_its_figures_and_asks_for_nothing_else(groups, tmp_path):
+    page = groups.report(tmp_path / "report.html", title="<script>document.title='x'</script>", xlabel="$a$")
+    assert not re.search(r"""(src|href)=["'](?!data:)|url\(|@import""", page.read_text(encoding="utf-8"))
+    (tmp_path / "probe.html").write_text(
+        """<iframe src="report.html" width="900" onload="const page = this.contentDocument;
+        document.body.textContent = JSON.stringify({
+          title: page.querySelector('h1').innerText, scripts: page.scripts.length,
+          images: [...page.images].map(image => image.naturalWidth),
+          labels: [...page.querySelectorAll('#data tbody th')].map(cell => cell.innerText),
+          sections: [...page.querySelectorAll('section')].map(section => section.id),
+          overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+          requests: this.contentWindow.performance.getEntriesByType('resource').length})"></iframe>"""
+    )
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    line = [
+        BROWSER,
+        *flags.split(),
+        f"--user-data-dir={tmp_path / 'profile'}",
+        (tmp_path / "probe.html").as_uri(),
+    ]
+    dom = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
+    assert [width > 0 for width in seen.pop("images")] == [True] * 3
+    assert seen == {
+        "title": "<script>document.title='x'</script>",
+        "labels": sorted(NAMES),
+        "sections": list(SECTIONS),
+        **dict.fromkeys(("scripts", "overflow", "requests"), 0),
+    }
+
+
+def test_every_method_is_described():
+    texts = tomllib.loads((data_folder("report_templates") / "methods.toml").read_text(encoding="utf-8"))
+    assert {name for family in texts["family"] for name in family["methods"]} == set(METHODS)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"formula": "wind", "method": "reweight"}, "It changes their weights"),
+        (
+            {"formula": "wind", "constraint": "log-concave"},
+            "does not apply. The method 'active-set' moves no",
+        ),
+        ({"formula": "wind + temp", "constraint": sd.Lipschitz(0.01)}, "A joint density has no quantiles"),
+    ],
+)
+def test_other_estimators_have_reports_that_say_what_does_not_apply(options, said, tmp_path):
+    fit = sd.fit_shape_constrained(sd.datasets.load("airquality").head(40), **options)
+    assert said in words(fit.report(tmp_path / "a.html", sections=set(SECTIONS) - {"mise"}))
+
+
+def test_the_size_does_not_grow_with_the_sample(tmp_path):
+    def size(count):
+        fit = sd.fit_shape_constrained(np.random.default_rng(0).exponential(size=count), "decreasing")
+        return fit.report(tmp_path / "a.html", sections=["estimate", "qq"]).stat().st_size
+
+    assert size(50_000) < 1.3 * size(1000)
+
+
+def test_the_printed_seed_repeats_the_report(small, tmp_path):
+    first = small.report(tmp_path / "a.html", sections=["findings", "method"], rng=np.random.default_rng(5))
+    seed = int(re.search(r"seed (\d+)", words(first))[1])
+    assert words(small.report(tmp_path / "b.html", sections=["findings", "method"], rng=seed)) == words(first)
+
+
+def test_a_template_extends_ours_even_under_the_same_name(small, tmp_path):
+    template = tmp_path / "report.html"
+    template.write_text('{% extends "report.html" %}{% block footer %}n is {{ fit.nobs }}{% endblock %}')
+    text = words(small.report(tmp_path / "a.html", sections="DATA", template=template))
+    assert "1 The data All 7 rows" in text
+    assert text.endswith("n is 7")
+
+
+def test_a_pdf_embeds_no_local_file(small, pdf, tmp_path):
+    (tmp_path / "private.txt").write_text("private")
+    link = f'<link rel="attachment" href="{(tmp_path / "private.txt").as_uri()}">'
+    (tmp_path / "mine.html").write_text(f"<html><head>{link}</head><body>Hello</body></html>")
+    assert not PdfReader(small.report(pdf, sections="data", template=tmp_path / "mine.html")).attachments
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sections": ["estimat"]}, "Did you mean 'estimate'"),
+        ({"level": 95}, "level"),
+        ({"n_jobs": 0}, "n_jobs"),
+        ({"rng": "seed"}, "rng"),
+        ({"template": "absent.html"}, "template"),
+        ({"template": "broken.html", "sections": "data"}, "'nothing' is undefined"),
+    ],
+)
+def test_a_failed_report_leaves_the_old_file(small, options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "broken.html").write_text("{{ nothing }}")
+    (tmp_path / "old.html").write_text("old")
+    with pytest.raises(sd.ShapedensError, match=message):
+        small.report("old.html", **options)
+    assert (tmp_path / "old.html").read_text() == "old"
+    assert sorted(os.listdir()) == ["broken.html", "old.html"]
+
+
+def test_a_full_disk_leaves_the_old_file(small, tmp_path, monkeypatch):
+    def fail(path, content):
+        path.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "old.html").write_text("old")
+    monkeypatch.setattr(writing.Path, "write_bytes", fail)
+    with pytest.raises(sd.ShapedensError, match="No space left"):
+        small.report(tmp_path / "old.html", sections="data")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.docx", r"\.pdf or \.html"), ("absent/a.html", "no folder")]
+)
+def test_a_bad_path_is_refused(small, name, message, tmp_path):
+    with pytest.raises(sd.ShapedensError, match=message):
+        small.report(tmp_path / name)
+
+
+def test_without_pango_html_works_and_pdf_says_what_to_install(small, tmp_path, monkeypatch, capsys):
+    def without_pango(name, *arguments, real=builtins.__import__, **options):
+        if name == "weasyprint":
+            print("a banner")
+            raise OSError("cannot load library 'libpango-1.0-0'")
+        return real(name, *arguments, **options)
+
+    monkeypatch.setattr(builtins, "__import__", without_pango)
+    with pytest.raises(sd.ShapedensError, match=r"apt install libpango.*brew install pango"):
+        small.report(tmp_path / "a.pdf")
+    assert small.report(tmp_path / "a.html", sections="data").exists()
+    assert capsys.readouterr().out == ""
