@@ -22,10 +22,15 @@ def shape_rule(sample: SortedSample, constraint: KernelConstraint, _: object = N
     if constraint.max_modes == 1:
         terms = correction_terms(sample, max(width, sample.floor))
         log_factor = sum(term * coefficient for term, coefficient in zip(terms, COEFFICIENTS, strict=True))
-        width *= min(max(math.exp(log_factor), FACTOR_RANGE[0]), FACTOR_RANGE[1])
+        width *= min(max(math.exp(log_factor), FACTOR_RANGE[0]), largest_factor(sample.size))
     if part_of(constraint, Symmetric):
         width *= 2**-0.2  # each point counts on both sides
     return width
+
+
+def largest_factor(size: float) -> float:
+    """The larger the sample, the likelier that a sharp feature is real and would suffer from widening."""
+    return min(1 + 10 / size, FACTOR_RANGE[1])
 
 
 def correction_terms(sample: SortedSample, width: float) -> tuple[float, float, float]:

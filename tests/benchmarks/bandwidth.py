@@ -13,12 +13,15 @@ import shapedens as sd
 KDE = {"bandwidth": "SJ", "method": "greedy", "unsharpened": True}
 # The default rule's form was chosen with these in view. Its constants were fitted to other densities.
 STANDARD = {name: name for name in ["normal", "t3", "mixture", "lognormal"]}
-# These played no part in designing the rule.
+# No constant was fitted to these. The uniform and Marron-Wand 4 showed the need for a limit on widening.
 FRESH = {
     "Gumbel": stats.gumbel_r(),
     "Rayleigh": stats.rayleigh(),
     "triangular": stats.triang(0.2),
     "Moyal": stats.moyal(),
+    "hyperbolic secant": stats.hypsecant(),
+    "asymmetric Laplace": stats.laplace_asymmetric(2),
+    "Burr": stats.burr12(2, 3),
     "Cauchy": stats.cauchy(),
     "exponential": "exponential",
     "uniform": "uniform",

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, stats
 
 import shapedens as sd
-from shapedens.bandwidth.shape import COEFFICIENTS, FACTOR_RANGE, correction_terms
+from shapedens.bandwidth.shape import COEFFICIENTS, FACTOR_RANGE, correction_terms, largest_factor
 from shapedens.bandwidth.sorted_sample import SortedSample
 from shapedens.datasets.distributions import NormalMixture
 from shapedens.inference.ise import as_density, integrated_squared_error
@@ -24,6 +24,7 @@ TEXTBOOK = [
     *(stats.skewnorm(shape) for shape in (2, 6)),
     *(stats.invgauss(mean) for mean in (0.5, 1.5)),
     *(stats.fisk(shape) for shape in (1.8, 3)),
+    *(stats.gennorm(shape) for shape in (0.7, 4, 10)),
     *(stats.logistic(), stats.laplace(), stats.halfnorm(), stats.exponnorm(3)),
 ]
 
@@ -41,7 +42,7 @@ def unimodal_mixtures(count, rng):
 
 
 def tabulate(truths):
-    """For each sample: its cell, the rule's terms, the KDE's ISE and the fit's ISE at each factor."""
+    """For each sample: its cell, the rule's terms and limit, the KDE's ISE and the fit's ISE at each factor."""
 
     def one_sample(index, rng):
         turn, which = divmod(index, len(truths))
@@ -51,20 +52,20 @@ def tabulate(truths):
         fits = [sd.fit_shape_constrained(x, bandwidth=h * factor) for factor in np.exp(LOG_FACTORS)]
         kde = sd.fit_shape_constrained(x, method="greedy", bandwidth=h).unsharpened
         errors = [integrated_squared_error(curve, truth) for curve in (kde, *fits)]
-        return n * len(truths) + which, correction_terms(sample, h / sample.unit), errors
+        return n * len(truths) + which, correction_terms(sample, h / sample.unit), largest_factor(n), errors
 
     rows = replicate(one_sample, ROUNDS * len(SIZES) * len(truths), rng=0, n_jobs=-1).results
-    cells, terms, errors = map(np.array, zip(*rows, strict=True))
-    return np.unique(cells, return_inverse=True)[1], terms, errors
+    cells, terms, largest, errors = map(np.array, zip(*rows, strict=True))
+    return np.unique(cells, return_inverse=True)[1], terms, largest, errors
 
 
 def main():
     truths = [*map(as_density, TEXTBOOK), *unimodal_mixtures(22, np.random.default_rng(0))]
-    cells, terms, errors = tabulate(truths)
+    cells, terms, largest, errors = tabulate(truths)
     cubics = np.polyfit(LOG_FACTORS, errors[:, 1:].T, 3)
 
     def ratios(coefficients):
-        chosen = np.polyval(cubics, (terms @ coefficients).clip(*LOG_FACTORS[[0, -1]]))
+        chosen = np.polyval(cubics, (terms @ coefficients).clip(LOG_FACTORS[0], np.log(largest)))
         return np.bincount(cells, chosen) / np.bincount(cells, errors[:, 0])
 
     def loss(coefficients):
