@@ -1,0 +1,1 @@
+"""Maximum-likelihood estimators: arrays in, an exact density and its diagnostics out."""
