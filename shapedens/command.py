@@ -3,13 +3,14 @@
 import argparse
 import ast
 import dataclasses
+import io
 import os
 import shlex
 import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import shapedens
 from shapedens.constraints import CONSTRAINTS
@@ -23,6 +24,9 @@ from shapedens.objectives import Objective
 from shapedens.report import SECTIONS
 from shapedens.results.call import Call, as_code
 from shapedens.results.fit import SEED
+
+if TYPE_CHECKING:
+    from shapedens.input.table import Table
 
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
 _FITTING = (
@@ -67,7 +71,7 @@ def _number_or_name(text: str) -> float | str:
 
 
 def _parser() -> argparse.ArgumentParser:
-    shared = argparse.ArgumentParser(add_help=False)
+    shared = _Parser(add_help=False)
     shared.add_argument("file", help="delimited text or a spreadsheet; - for standard input")
     add = shared.add_argument_group("the fit").add_argument
     add("-f", "--formula", help="such as 'wind' or 'log(wind) ~ month'; not needed with one numeric column")
@@ -149,18 +153,20 @@ def _object(argument: str, text: str, kind: type) -> Any:
         raise ShapedensError(f"{argument} {text!r} cannot be read: {cause}.") from None
 
 
-def _only_column(names: list[str], companions: list[str | None]) -> str:
+def _only_column(table: "Table", companions: list[str | None]) -> str:
     """The formula for a table with one numeric column, weights and mask aside."""
-    names = [name for name in names if folded(name) not in map(folded, filter(None, companions))]
-    if len(names) == 1:
-        return names[0]
-    if not names:
-        raise ShapedensError(
-            "The file has no column of numbers. If spaces divide its fields, give --sep space."
-        )
-    raise ShapedensError(
-        f"The file has {len(names)} numeric columns: {listed(names)}. Choose with --formula {shlex.quote(names[0])}."
+    taken = [folded(name) for name in companions if name]
+    numeric, every = (
+        [name for name in names if folded(name) not in taken] for names in (table.numeric_names(), table)
     )
+    if len(numeric) > 1:
+        raise ShapedensError(
+            f"The file has {len(numeric)} numeric columns: {listed(numeric)}. "
+            f"Choose with --formula {shlex.quote(numeric[0])}."
+        )
+    if not every:
+        raise ShapedensError("The file has no column to fit, apart from the weights or the mask.")
+    return (numeric or every)[0]  # if it is not numeric, the fit says what it holds
 
 
 def _fit(options: argparse.Namespace) -> Any:
@@ -175,7 +181,7 @@ def _fit(options: argparse.Namespace) -> Any:
     table = open_table(options.file, **reading, expected=options.formula or "")
     try:
         if options.formula is None:
-            arguments["formula"] = _only_column(table.numeric_names(), [options.weights, options.movable])
+            arguments["formula"] = _only_column(table, [options.weights, options.movable])
         seed = SEED if options.seed is None else options.seed
         result = fit_formula(
             table, CommandCall(arguments, source=source), options.weights, options.movable, seed, None
@@ -188,9 +194,7 @@ def _fit(options: argparse.Namespace) -> Any:
 
 
 def _print_summary(options: argparse.Namespace) -> None:
-    text = getattr(_fit(options).summary(), f"as_{options.format}")()
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    print(getattr(_fit(options).summary(), f"as_{options.format}")(), flush=True)
 
 
 def _write_report(options: argparse.Namespace) -> None:
@@ -209,6 +213,8 @@ def _tell(kind: str, message: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal cannot show
     options = _parser().parse_args(argv)
     with warnings.catch_warnings():
         warnings.simplefilter("default", ShapedensWarning)

@@ -110,7 +110,8 @@ def fit_formula(
 def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> Fit:
     if len(sample.names) > 1 and not METHODS[estimator.method].multivariate:
         raise ShapedensError(
-            f"A density that is {estimator.constraint.description} takes one column; got {listed(sample.names)}. "
-            f"Pick one, as in formula={sample.names[0]!r}, or fit a joint density with constraint='lipschitz'."
+            f"A density that is {estimator.constraint.description} takes one column; got "
+            f"{listed(sample.names)}. Pick one, as in formula={sample.names[0]!r}, or fit a joint density "
+            "with constraint='lipschitz'."
         )
     return Fit(sample, estimator.fit(sample.values, sample.weights, movable=sample.movable, rng=rng), call)

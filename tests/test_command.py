@@ -72,7 +72,8 @@ def test_a_suggested_command_runs_and_cures(run):
 
 
 def test_report_writes_the_file_without_naming_our_folders(run, tmp_path):
-    line = f"report {shlex.quote(str(tmp_path / 'air.csv'))} -f wind -o a.html --title Wind --sections data,method"
+    path = shlex.quote(str(tmp_path / "air.csv"))
+    line = f"report {path} -f wind -o a.html --title Wind --sections data,method"
     assert run(line) == (0, "Wrote a.html\n", "")
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert "<h1>Wind</h1>" in page
@@ -93,7 +94,7 @@ def test_report_writes_the_file_without_naming_our_folders(run, tmp_path):
         ("fit air.csv -f wind -c 'Modes(j=2)'", "'j'"),
         ('fit air.csv -f wind -c \'Modes(open("made", "w"))\'', "plain numbers"),
         ("fit air.csv -f 'wind.to_csv(\"made\")'", "listed functions"),
-        ("fit air.csv -f ozone --decimal , --weights wind", "Line 2 has '7.4'"),
+        ("fit air.csv -f wind --decimal ,", "Line 2 has '7.4'"),
         ("report air.csv -f wind -o air.csv", ".pdf or .html"),
     ],
 )

@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from shapedens.arrays import Floats
+
 # Signs that could be a group's name, such as "-", mark a missing value only among numbers.
 MISSING = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "#n/a"})
 MISSING_NUMBER = MISSING | {
@@ -20,9 +24,9 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
     )
 
 
-NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+NUMBER = {".": _pattern(".．", ","), ",": _pattern(",", ".")}
 _TO_PYTHON = {
-    ".": str.maketrans("−", "-", "," + _GAPS),
+    ".": str.maketrans("−．", "-.", "," + _GAPS),
     ",": str.maketrans("−,", "-.", "." + _GAPS),
 }
 
@@ -42,6 +46,16 @@ def possible_marks(cells: Iterable[Any]) -> str:
     """The decimal marks under which all the text among `cells` reads as numbers."""
     texts = [cell for cell in cells if isinstance(cell, str)]
     return "".join(mark for mark, pattern in NUMBER.items() if all(map(pattern.fullmatch, texts)))
+
+
+def plain_numbers(cells: list[Any]) -> Floats | None:
+    """The short cut for a column of nothing but numbers, the first of which show a decimal point."""
+    try:
+        if possible_marks(cells[:100]) == "." and not re.search(r"[^-+.\deE]", "".join(cells)):
+            return np.array(cells, dtype=np.float64)
+    except (TypeError, ValueError):
+        pass
+    return None
 
 
 def to_number(cell: Any, mark: str) -> float:

@@ -2,7 +2,7 @@
 
 Terms are interpreted, never passed to `eval`. A bare name is always a column, so a variable of the caller's
 cannot stand in for one that is missing. With no `scope`, as from the command, a term can do nothing but name
-columns, do arithmetic and call FUNCTIONS. With a scope it may also call methods and the functions found there.
+columns, do arithmetic and call FUNCTIONS. With one, it may also call methods and the functions found there.
 """
 
 import ast
@@ -142,7 +142,7 @@ class Terms:
             case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
                 return _ARITHMETIC[type(op)](self._numbers(operand))
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                operands = [np.float64(x) if np.isscalar(x) else x for x in map(self._numbers, (left, right))]
+                operands = [x + np.float64(0) for x in map(self._numbers, (left, right))]  # no huge integers
                 return self._defined(node, _ARITHMETIC[type(op)](*operands), operands)
             case ast.BinOp(left, op, right) if type(op) in _LOGIC:
                 return _LOGIC[type(op)](self._condition(left), self._condition(right))
@@ -215,7 +215,8 @@ class Terms:
             infinite = int(np.isinf(np.asarray(result, dtype=np.float64)).sum())
             raise ShapedensError(
                 f"The term {self.label(node)} is undefined in {count:,} row{'s' * (count > 1)}"
-                f"{f' and infinite in {infinite:,}' if infinite else ''}. Remove such rows, or mark them as missing."
+                f"{f' and infinite in {infinite:,}' if infinite else ''}. Remove such rows, or mark them as "
+                "missing."
             )
         return result
 

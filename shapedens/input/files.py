@@ -125,6 +125,9 @@ def _separator(text: str, decimal: str | None) -> str:
         return declared[1]
     # A comma is the weakest evidence, since it also marks decimals and thousands.
     candidates = [mark for mark in ";\t|" if all(mark in line for line in lines)] or [*";\t|,"]
+    if all(" " in line.strip() and not re.search("[,;\t|]", line) and not is_number(line) for line in lines):
+        candidates = [" "]
+        lines = [" ".join(line.split()) for line in lines]
     dialect = Detector().detect("\n".join(lines), delimiters=candidates) if lines else None
     found = dialect.delimiter if dialect else None
     if found in (None, "", ",") and not any(
@@ -156,15 +159,16 @@ def _is_one_column(lines: list[str], decimal: str | None) -> bool:
 
 
 def _split(text: str, sep: str) -> list[Row]:
-    lines = io.StringIO(text, newline=None)
+    lines = io.StringIO(text, newline=None).readlines()
     reader = csv.reader(
         map(str.strip, lines) if sep == " " else lines, delimiter=sep, skipinitialspace=True, strict=True
     )
     rows: list[Row] = []
     try:
         for fields in reader:
-            cells = [field.strip() for field in fields]
-            if any(cells):
+            cells = tuple(map(str.strip, fields))  # unlike lists, the garbage collector leaves these alone
+            # In a file of one column, "" is how a missing value is told from a blank line.
+            if any(cells) or lines[reader.line_num - 1].strip() == '""':
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
         line = rows[-1][0] + 1 if rows else 1
@@ -173,7 +177,7 @@ def _split(text: str, sep: str) -> list[Row]:
 
 
 def _spreadsheet_layout(content: bytes, wanted: str | None, header: int | None, expected: str) -> Layout:
-    """The table on the sheet that is asked for, or else on the first that has the expected columns or numbers."""
+    """The table on the sheet asked for, or else on the first with the expected columns or with numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -201,4 +205,6 @@ def _sheet_rows(grid: list[list[Any]]) -> list[Row]:
     """The rows and columns of a sheet that are not blank."""
     rows = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in grid]
     used = [j for j, column in enumerate(zip(*rows, strict=True)) if column.count("") < len(column)]
-    return [(line, [row[j] for j in used]) for line, row in enumerate(rows, 1) if row.count("") < len(row)]
+    return [
+        (line, tuple(row[j] for j in used)) for line, row in enumerate(rows, 1) if row.count("") < len(row)
+    ]

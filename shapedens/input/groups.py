@@ -57,8 +57,9 @@ def _levels(name: str, column: pd.Series) -> tuple[Ints, list[Any]]:
     fractions = [level for level in levels if isinstance(level, float) and not level.is_integer()]
     if fractions and not declared:
         raise ShapedensError(
-            f"Column {name!r} defines groups, but holds numbers that are not whole, such as {fractions[0]:g}. "
-            f"Cut it into ranges with pd.qcut({_term(name)}, 4), or write C({_term(name)}) for a group per value."
+            f"Column {name!r} defines groups, but holds numbers that are not whole, such as "
+            f"{fractions[0]:g}. Cut it into ranges with pd.qcut({_term(name)}, 4), or write C({_term(name)}) "
+            "for a group per value."
         )
     if not fractions:  # a missing value turns a column of integers into floats
         levels = [

@@ -13,7 +13,8 @@ from shapedens.errors import ShapedensError
 from shapedens.input.cells import is_number, is_word
 from shapedens.input.columns import folded
 
-Row = tuple[int, list[Any]]  # the line's number, and its cells
+Cells = tuple[Any, ...]
+Row = tuple[int, Cells]  # the line's number, and its cells
 LOOK_AHEAD = 200
 _REMARK = re.compile(r"```|#\s|#$|sep=.?$")
 _TOTAL = re.compile(r"(grand |overall )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
@@ -81,15 +82,15 @@ def _heading(cell: Any) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split())
 
 
-def _filled(cells: list[Any]) -> int:
+def _filled(cells: Cells) -> int:
     return len(cells) - cells.count("")
 
 
-def _is_remark(cells: list[Any]) -> bool:
+def _is_remark(cells: Cells) -> bool:
     return isinstance(cells[0], str) and bool(_REMARK.match(cells[0])) and _filled(cells) == 1
 
 
-def _in(cells: list[Any], columns: list[int]) -> list[Any]:
+def _in(cells: Cells, columns: list[int]) -> list[Any]:
     return [cells[j] for j in columns if j < len(cells)]
 
 
@@ -97,7 +98,7 @@ def named_row(rows: list[Row], expected: str) -> int | None:
     """The first of the fullest rows that spell the most names in `expected`."""
     expected = folded(expected)
 
-    def mentions(cells: list[Any]) -> int:
+    def mentions(cells: Cells) -> int:
         words = {folded(cell) for cell in cells if isinstance(cell, str) and is_word(cell)}
         return sum(
             word in expected and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", expected))
@@ -129,7 +130,7 @@ def _likely_header(rows: list[Row], numeric: list[int]) -> int | None:
     return best
 
 
-def _holds_units(cells: list[Any], numeric: list[int]) -> bool:
+def _holds_units(cells: Cells, numeric: list[int]) -> bool:
     below = _in(cells, numeric)
     return any(map(is_word, below)) and not any(re.search(r"(?<![\w^-])-?\d", str(cell)) for cell in below)
 

@@ -39,7 +39,7 @@ class Sample:
 
     @property
     def name(self) -> str:
-        return ", ".join(self.names)
+        return " and ".join(self.names)
 
     @property
     def n_effective(self) -> float:
@@ -68,8 +68,7 @@ class Rows:
     def sample(self, rows: Ints | None = None) -> Sample:
         """The usable ones among `rows`, or among all."""
         rows = np.arange(len(self.values)) if rows is None else rows
-        missing = np.isnan(self.values[rows])
-        missing = missing.any(axis=1) if missing.ndim > 1 else missing
+        missing = np.isnan(self.values[rows].reshape(len(rows), len(self.names)).min(axis=1))
         weightless = np.zeros(len(rows), dtype=bool)
         if self.weights is not None:
             missing |= np.isnan(self.weights[rows])
@@ -98,7 +97,7 @@ def as_sample(data: Any, weights: Any = None, movable: Any = None) -> Sample:
             and data.ndim == 1
             and 1 < len(data) <= MAX_ROWS
         ):
-            # Clean arrays come in loops, so they take a short cut. A NaN is both extremes, and fails the test.
+            # A short cut for clean arrays, which come in loops. A NaN is both extremes, and fails.
             low, high = data.item(data.argmin()), data.item(data.argmax())
             if _varies(low, high) and _in_range(low, high):
                 return Sample(data.copy())
@@ -209,8 +208,9 @@ def _check_spread(sample: Sample) -> None:
         losses = [(sample.n_missing, "missing"), (sample.n_weightless, "with weight 0")]
         dropped = " and ".join(f"{count:,} {why}" for count, why in losses if count)
         raise TooLittleData(
-            f"A density needs at least 2 distinct values; got {'only one value' if len(values) else 'no values'}"
-            f" of {listed(sample.names)}{f' after dropping {dropped}' if dropped else ''}."
+            "A density needs at least 2 distinct values; got "
+            f"{'only one value' if len(values) else 'no values'} of "
+            f"{listed(sample.names)}{f' after dropping {dropped}' if dropped else ''}."
         )
     for name, column in zip(sample.names, values.reshape(len(values), -1).T, strict=True):
         low, high = float(column.min()), float(column.max())
@@ -221,8 +221,8 @@ def _check_spread(sample: Sample) -> None:
             )
         if not _in_range(low, high):
             raise ShapedensError(
-                f"{_subject(name)} must lie within ±{MAX_MAGNITUDE:g} and span at least {1 / MAX_MAGNITUDE:g}; "
-                f"got {low:g} to {high:g}. Change its units."
+                f"{_subject(name)} must lie within ±{MAX_MAGNITUDE:g} and span at least "
+                f"{1 / MAX_MAGNITUDE:g}; got {low:g} to {high:g}. Change its units."
             )
     if values.ndim > 1:
         _check_rank(values, sample.names)

@@ -14,6 +14,7 @@ from shapedens.input.cells import (
     NUMBER,
     is_number,
     is_word,
+    plain_numbers,
     possible_marks,
     to_number,
 )
@@ -54,7 +55,10 @@ class Table(Mapping[str, Any]):
         return [cells[position] if position < len(cells) else "" for _, cells in self.layout.body[rows]]
 
     def column(self, position: int) -> Any:
-        codes, distinct = pd.factorize(np.array(self._cells(position), dtype=object))
+        cells = self._cells(position)
+        if self.decimal != "," and self.missing is MISSING and (plain := plain_numbers(cells)) is not None:
+            return plain
+        codes, distinct = pd.factorize(np.array(cells, dtype=object))
         present = np.array([_spelling(cell) not in self.missing_number for cell in distinct])
         values = distinct[present].tolist()
         marks = possible_marks(values)

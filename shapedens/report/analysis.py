@@ -45,6 +45,8 @@ class Analysis:
 
     @cached_property
     def bands(self) -> list[Band | str]:
+        if self.fits[0].facts.is_joint:
+            return ["bands are for a single column."] * len(self.shown)
         return self._each(
             "Bands", lambda fit: fit.confidence_band(self.level, rng=self.seed, n_jobs=self.n_jobs)
         )

@@ -54,7 +54,7 @@ class Section:
 
 
 def numbered(blocks: Iterable[Block], counts: Counter[str]) -> Iterator[Any]:
-    """Number figures and tables. One too long for a page goes on in parts, each with its caption and header."""
+    """Number figures and tables. A long table goes on in parts, each with its caption and header."""
     for block in blocks:
         if isinstance(block, Figure):
             counts["figure"] += 1

@@ -41,6 +41,7 @@ WIDTH = 6.5  # inches, as the page's text
 COLUMNS = 3
 _MOST_MARKS = 400
 _TAIL_SPREADS = 100  # figures about the tails reach further than those about the bulk
+_DOTS: dict[str, Any] = {"linestyle": "none", "marker": "o", "markersize": 2.6, "mew": 0, "color": INK}
 _STYLE = {
     "font.size": 8.5,
     "axes.spines.top": False,
@@ -109,14 +110,7 @@ def joint(figure: Figure, fit: Fit, kind: str) -> None:
 
 
 def _dots(ax: Axes, x: Any, y: Any, **style: Any) -> None:
-    ax.plot(
-        x,
-        y,
-        **(
-            {"linestyle": "none", "marker": "o", "markersize": 2.6, "markeredgewidth": 0, "color": INK}
-            | style
-        ),
-    )
+    ax.plot(x, y, **(_DOTS | style))
 
 
 @svg
@@ -137,9 +131,7 @@ def moves(figure: Figure, fit: Fit, name: str) -> None:
             )
             _dots(ax, x, y, markersize=3.6, label="Moved")
         else:
-            _dots(
-                ax, x, 0 * y, marker="|", markersize=5, markeredgewidth=0.5, color=GREY, label="Left in place"
-            )
+            _dots(ax, x, 0 * y, marker="|", markersize=5, mew=0.5, color=GREY, label="Left in place")
     low, high = ax.get_ylim()
     for j, limit in enumerate(limit for limit in (-FAR, FAR) if low < limit < high):
         ax.axhline(limit, **KDE, label=None if j else f"{FAR:g} bandwidths")
@@ -232,7 +224,7 @@ def ranges(figure: Figure, fits: Sequence[Fit], by: str, name: str) -> None:
     first, low, median, high, last = np.array([fit.ppf([0.05, 0.25, 0.5, 0.75, 0.95]) for fit in fits]).T
     ax.hlines(rows, first, last, color=GREY, linewidth=0.8, label="Central 90%")
     ax.hlines(rows, low, high, color="#9db9d8", linewidth=5, label="Middle half")
-    _dots(ax, median, rows, marker="|", markersize=7, markeredgewidth=1.5, label="Median")
+    _dots(ax, median, rows, marker="|", markersize=7, mew=1.5, label="Median")
     _dots(ax, [fit.mode for fit in fits], rows, markersize=4, color=ACCENT, label="Mode")
     ax.set_yticks(rows, [plain(group_label(fit.call.group)) for fit in fits], fontsize=7.5, **LITERAL)
     ax.set_ylim(len(fits) - 0.3, -0.7)

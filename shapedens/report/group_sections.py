@@ -59,7 +59,8 @@ def data(analysis: Analysis) -> Iterator[Block]:
     groups, sizes = _groups(analysis), [fit.nobs for fit in analysis.fits]
     size = f"{min(sizes):,}" if min(sizes) == max(sizes) else f"{min(sizes):,} to {max(sizes):,}"
     yield Text(
-        f"{rows_used(analysis)} They fall into {counted(len(groups), 'group')} by {groups.by}, of {size} observations each."
+        f"{rows_used(analysis)} They fall into {counted(len(groups), 'group')} by {groups.by}, of {size} "
+        "observations each."
     )
     if not groups.first.facts.is_joint:
         write = shared_ruler(analysis.fits)
@@ -81,7 +82,10 @@ def estimate(analysis: Analysis) -> Iterator[Block]:
     groups, name, shown = _groups(analysis), analysis.name, analysis.shown
     is_joint = groups.first.facts.is_joint
     if not is_joint and len(groups) <= MAX_OVERLAID:
-        caption = f"The estimated densities of {name} by {groups.by}, each constrained to be {shape_of(groups.first)}."
+        caption = (
+            f"The estimated densities of {name} by {groups.by}, each constrained to be "
+            f"{shape_of(groups.first)}."
+        )
         yield Figure(figures.overlay(groups, name), caption)
     elif not is_joint:
         caption = f"Where the estimated densities of {name} lie{_which(analysis, slice(0, len(shown)))}."
@@ -92,8 +96,8 @@ def estimate(analysis: Analysis) -> Iterator[Block]:
             caption = f"Each group's estimate{_which(analysis, page)}."
             if not is_joint:
                 caption += (
-                    f" With {percent(analysis.level)} confidence, a group's true density lies inside its band over the "
-                    "central 90% of its data; the band is paler beyond."
+                    f" With {percent(analysis.level)} confidence, a group's true density lies inside its "
+                    "band over the central 90% of its data; the band is paler beyond."
                 )
             yield Figure(figures.facets(shown[page], analysis.bands[page], groups.by, name, view), caption)
     table = _table(
@@ -122,8 +126,8 @@ def sharpening(analysis: Analysis) -> Iterator[Block]:
     if first.facts.movement is None:
         raise ShapedensError(f"The method {first.estimate.estimator.method!r} moves no points.")
     yield Text(
-        f"Sharpening shifts observations as little as it can until their kernel estimate is {shape_of(first)}. "
-        "A point counts as moved if it shifts by more than a hundredth of a bandwidth."
+        "Sharpening shifts observations as little as it can until their kernel estimate is "
+        f"{shape_of(first)}. A point counts as moved if it shifts by more than a hundredth of a bandwidth."
     )
     caption = "Points moved in each group, and the largest move in bandwidths"
     yield _table(analysis, caption, "n", "Moved", "Largest move", "Objective", "Converged")
@@ -135,9 +139,9 @@ def unimodality(analysis: Analysis) -> Iterator[Block]:
     tests = sum(verdict.test is not None for verdict in analysis.verdicts)
     rejections = sum(verdict.rejects for verdict in analysis.verdicts)
     yield Text(
-        "The peaks were counted on the curves themselves, and each group's data were tested for more than one. "
-        f"With Holm's adjustment for {counted(tests, 'test')}, unimodality is rejected at the 5% level in "
-        f"{counted(rejections, 'group') if rejections else 'no group'}. {TEST_MEANING}"
+        "The peaks were counted on the curves themselves, and each group's data were tested for more than "
+        f"one. With Holm's adjustment for {counted(tests, 'test')}, unimodality is rejected at the 5% level "
+        f"in {counted(rejections, 'group') if rejections else 'no group'}. {TEST_MEANING}"
     )
     yield _table(
         analysis,
@@ -161,9 +165,9 @@ def mise(analysis: Analysis) -> Iterator[Block]:
         raise ShapedensError(str(analysis.risks[0]))
     typical = np.exp(np.mean(np.log([risk.ratio for _, risk in done])))
     yield Text(
-        f"{MISE_MEANING}Over {done[0][1].n_sim:,} simulated samples for each group, the estimate's MISE is {typical:.3f} "
-        "times the ordinary KDE's, as a geometric mean. The last two columns give the estimate's cross-validated "
-        "risk less the KDE's."
+        f"{MISE_MEANING}Over {done[0][1].n_sim:,} simulated samples for each group, the estimate's MISE is "
+        f"{typical:.3f} times the ordinary KDE's, as a geometric mean. The last two columns give the "
+        "estimate's cross-validated risk less the KDE's."
     )
     rows = [
         [

@@ -45,7 +45,8 @@ def method(analysis: Analysis) -> Iterator[Block]:
     )
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     yield Text(
-        f"{options}Software: shapedens {shapedens.__version__}, Python {platform.python_version()}, {libraries}."
+        f"{options}Software: shapedens {shapedens.__version__}, Python {platform.python_version()}, "
+        f"{libraries}."
     )
 
     cited = sorted(

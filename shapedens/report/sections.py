@@ -26,12 +26,12 @@ from shapedens.results.tables import Finding, Table
 from shapedens.results.wording import about, counted, joined, number, percent
 
 MISE_MEANING = (
-    "The mean integrated squared error (MISE) is the squared distance between an estimate and the true density, "
-    "averaged over samples; lower is better. "
+    "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
+    "density, averaged over samples; lower is better. "
 )
 TEST_MEANING = (
-    "The dip is the distance from the sample's distribution to the nearest unimodal one, and a small p-value is "
-    "evidence of more than one mode. A large one does not prove that there is only one."
+    "The dip is the distance from the sample's distribution to the nearest unimodal one, and a small "
+    "p-value is evidence of more than one mode. A large one does not prove that there is only one."
 )
 QQ_MEANING = "Points on the diagonal show agreement between the estimate and the data."
 
@@ -50,16 +50,19 @@ def findings(analysis: Analysis) -> Iterator[Block]:
             more = f" A {percent(analysis.level)} confidence interval for the peak runs from {low} to {high}."
             items[0] = replace(items[0], text=items[0].text + more)
         if "mise" in analysis.sections and not isinstance(risk := analysis.risks[0], str):
-            items.append(Finding(_risk_finding(risk, analysis.verdicts[0].rejects or outside[0], analysis)))
+            items.append(Finding(_risk_finding(risk)))
     yield Items(items, "findings")
 
 
-def _risk_finding(risk: MiseComparison, doubted: bool, analysis: Analysis) -> str:
+def _risk_finding(risk: MiseComparison) -> str:
     if abs(risk.ratio - 1) <= max(2 * risk.ratio_se, 0.005):
         comparison = "about the same as"
     else:
         comparison = f"{percent(abs(risk.ratio - 1))} {'lower' if risk.ratio < 1 else 'higher'} than"
-    text = f"In simulations from the estimate, its mean integrated squared error is {comparison} the ordinary KDE's."
+    text = (
+        f"In simulations from the estimate, its mean integrated squared error is {comparison} the ordinary "
+        "KDE's."
+    )
     if risk.cv_difference is not None and risk.cv_se is not None and risk.cv_difference > 2 * risk.cv_se:
         return f"{text} That assumes the constraint; cross-validation, which does not, favours the KDE."
     return f"{text} That assumes the constraint."
@@ -69,7 +72,10 @@ def rows_used(analysis: Analysis) -> str:
     result, dropped = analysis.result, dropped_rows(analysis.result)
     if dropped:
         losses = dropped_text(result)
-        text = f"The data have {result.nobs + sum(dropped.values()):,} rows, of which {result.nobs:,} were used. Dropped: {losses}."
+        text = (
+            f"The data have {result.nobs + sum(dropped.values()):,} rows, of which {result.nobs:,} were "
+            f"used. Dropped: {losses}."
+        )
     else:
         text = f"All {result.nobs:,} rows were used; none was dropped."
     if any(fit.sample.weights is not None for fit in analysis.fits):
@@ -84,7 +90,12 @@ def data(analysis: Analysis) -> Iterator[Block]:
         np.unique(fit.sample.values, axis=0) if fit.facts.is_joint else np.unique(fit.sample.values)
     )
     yield Text(
-        rows_used(analysis) + (f" They hold {distinct:,} distinct values." if distinct < fit.nobs else "")
+        rows_used(analysis)
+        + (
+            f" They hold {distinct:,} distinct {'points' if fit.facts.is_joint else 'values'}."
+            if distinct < fit.nobs
+            else ""
+        )
     )
     table = column_table(fit)
     yield table if fit.facts.is_joint else replace(table, rows=[[analysis.name, *table.rows[0][1:]]])
@@ -93,18 +104,19 @@ def data(analysis: Analysis) -> Iterator[Block]:
 def estimate(analysis: Analysis) -> Iterator[Block]:
     [fit], [band] = analysis.fits, analysis.bands
     if not fit.facts.is_joint:
-        caption = f"The estimated density of {analysis.name}, constrained to be {shape_of(fit)}, with the ordinary KDE and the data."
+        caption = (
+            f"The estimated density of {analysis.name}, constrained to be {shape_of(fit)}, with the ordinary "
+            "KDE and the data."
+        )
         if isinstance(band, Band):
             low, high = map(fit.facts.ruler, band.calibrated)
             caption += (
-                f" With {percent(band.level)} confidence, the whole true density from {low} to {high} lies inside the "
-                "band. The band is paler beyond that range, where its level is not calibrated."
+                f" With {percent(band.level)} confidence, the whole true density from {low} to {high} lies "
+                "inside the band. The band is paler beyond that range, where its level is not calibrated."
             )
         yield Figure(figures.estimate(fit, band, analysis.name), caption)
     elif len(fit.sample.names) == 2:
-        yield Figure(
-            figures.joint(fit, "contour"), f"Contours of the estimated density of {joined(fit.sample.names)}."
-        )
+        yield Figure(figures.joint(fit, "contour"), f"Contours of the estimated density of {analysis.name}.")
     else:
         yield Text("A density of more than two columns cannot be drawn.", "note")
     yield Table("The fit", None, [*method_rows(fit), *solution_rows(fit), *list(mode_rows(fit))[:1]])
@@ -120,8 +132,8 @@ def sharpening(analysis: Analysis) -> Iterator[Block]:
     if movement is None and fit.estimate.solution.kernel_weights is not None:
         weights = fit.facts.relative_weights
         yield Text(
-            f"This method moves no point. It changes their weights, here by factors from {weights.min():.2f} to "
-            f"{weights.max():.2f}."
+            f"This method moves no point. It changes their weights, here by factors from {weights.min():.2f} "
+            f"to {weights.max():.2f}."
         )
         yield Figure(figures.reweighting(fit, analysis.name), "The weight of each point after reweighting.")
         return
@@ -136,8 +148,9 @@ def sharpening(analysis: Analysis) -> Iterator[Block]:
         return
     write, count = fit.facts.ruler, int(movement.moved.sum())
     yield Text(
-        f"Sharpening shifts observations as little as it can until their kernel estimate is {shape_of(fit)}. Here "
-        f"{count:,} of {fit.nobs:,} ({percent(count / fit.nobs)}) moved by more than a hundredth of a bandwidth."
+        f"Sharpening shifts observations as little as it can until their kernel estimate is {shape_of(fit)}. "
+        f"Here {count:,} of {fit.nobs:,} ({percent(count / fit.nobs)}) moved by more than a hundredth of a "
+        "bandwidth."
     )
     yield Figure(
         figures.moves(fit, analysis.name),
@@ -174,9 +187,9 @@ def unimodality(analysis: Analysis) -> Iterator[Block]:
     else:
         rows.append(["Test of the logs" if fit.estimate.of_logs else "Test", verdict_text(verdict)])
         yield Text(
-            "The peaks were counted on the curves themselves. Whether the population has one peak is a separate "
-            f"question, and at the 5% level the test {'rejects' if verdict.rejects else 'does not reject'} that it has. "
-            + TEST_MEANING
+            "The peaks were counted on the curves themselves. Whether the population has one peak is a "
+            "separate question, and at the 5% level the test "
+            f"{'rejects' if verdict.rejects else 'does not reject'} that it has. " + TEST_MEANING
         )
     yield Table("Modes of the curves, and the test of unimodality", None, rows)
     yield from (Text(note, "note") for note in about("test", verdict.test.notes if verdict.test else ()))

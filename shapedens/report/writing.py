@@ -47,9 +47,9 @@ _BUILDERS: dict[str, tuple[str, Builder, Builder]] = {
 }
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "
-    "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0` (Debian, Ubuntu), `sudo dnf install pango` (Fedora), "
-    "`brew install pango` (macOS) or `conda install -c conda-forge pango` (any system, Windows too). "
-    "A report whose name ends in .html needs nothing more."
+    "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0` (Debian, Ubuntu), `sudo dnf install pango` "
+    "(Fedora), `brew install pango` (macOS) or `conda install -c conda-forge pango` (any system, Windows "
+    "too). A report whose name ends in .html needs nothing more."
 )
 
 

@@ -34,11 +34,11 @@ class Ordered:
         self.levels = np.cumsum(self.shares) - self.shares / 2  # the middle of each value's share
 
     def quantile(self, q: ArrayLike) -> Any:
-        """As numpy's and R's default; with weights, interpolated between the middles of the values' shares."""
+        """As numpy's and R's default; with weights, interpolated between the middles of their shares."""
         levels = self.levels if self.weighted else np.linspace(0, 1, len(self.values))
         return np.interp(np.asarray(q, dtype=np.float64), levels, self.values)
 
-    def cdf(self, t: Floats, side: Any = "right") -> Floats:
+    def cdf(self, t: ArrayLike, side: Any = "right") -> Any:
         return np.r_[0, np.cumsum(self.shares)][np.searchsorted(self.values, t, side)]
 
 
@@ -96,7 +96,7 @@ class Facts:
     @cached_property
     def ruler(self) -> Ruler:
         spread = max(self.quartiles[2] - self.quartiles[0], np.spacing(abs(self.quartiles[1])))
-        return Ruler(float(spread), self.estimate.of_logs is not None)
+        return Ruler(float(spread), float(self.quartiles[1]), self.estimate.of_logs is not None)
 
     @cached_property
     def movement(self) -> Movement | None:
@@ -121,22 +121,27 @@ class Facts:
         """The probability of negative values, if the data have none."""
         return float(self.density.cdf(0.0)) if self.estimate.values.min() >= 0 else 0.0
 
+    def _cdf_gap(self, density: Univariate) -> tuple[float, float]:
+        """The largest distance between a cdf and the sample's, and where it is."""
+        places = np.unique(self.ordered.values[:: max(len(self.ordered.values) // 2000, 1)])
+        levels = density.cdf(places)
+        gaps = np.abs(levels - levels.clip(self.ordered.cdf(places, "left"), self.ordered.cdf(places)))
+        return float(gaps.max()), float(places[gaps.argmax()])
+
     @cached_property
-    def misfit(self) -> tuple[float, float, float] | None:
-        """A place where the fit's cdf is further from the data's than chance and smoothing explain, and both.
+    def gap(self) -> float:
+        return self._cdf_gap(self.density)[0]
+
+    @cached_property
+    def misfit(self) -> float | None:
+        """A place where the fit's cdf is further from the sample's than chance and smoothing explain.
 
         Chance is the Dvoretzky–Kiefer–Wolfowitz bound, and smoothing is the KDE's own distance.
         """
-        weights = self.estimate.weights
-        size = len(self.estimate.values) / (1.0 if weights is None else float(np.mean(weights**2)))
-        places = np.unique(self.ordered.values[:: max(len(self.ordered.values) // 2000, 1)])
-        below, upto = self.ordered.cdf(places, "left"), self.ordered.cdf(places)
-        fitted, smoothed = self.density.cdf(places), self.kde.cdf(places)
-        gaps, allowed = (np.abs(levels - levels.clip(below, upto)) for levels in (fitted, smoothed))
-        worst = np.argmax(gaps)
-        if gaps[worst] <= allowed.max() + math.sqrt(math.log(2 / SIGNIFICANCE) / (2 * size)):
+        chance = math.sqrt(math.log(2 / SIGNIFICANCE) / 2 * np.sum(self.ordered.shares**2))
+        if self.gap <= chance or self.gap <= chance + self._cdf_gap(self.kde)[0]:
             return None
-        return float(places[worst]), float(fitted[worst]), float(upto[worst])
+        return self._cdf_gap(self.density)[1]
 
 
 def group_row(fit: "Fit") -> dict[str, Any]:

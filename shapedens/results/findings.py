@@ -51,8 +51,8 @@ class Findings:
             yield from self._negative_mass()
         if unfinished := [fit for fit in self.fits if not fit.converged]:
             yield Finding(
-                f"The solver stopped before it converged{self._where(unfinished)}. The estimate is the best one "
-                f"found: it is {self.shape}, but a closer fit may exist.",
+                f"The solver stopped before it converged{self._where(unfinished)}. The estimate is the best "
+                f"one found: it is {self.shape}, but a closer fit may exist.",
                 caution=True,
             )
         yield from self._losses()
@@ -85,14 +85,16 @@ class Findings:
             peaks = f"has peaks at {joined(map(write, fit.modes))}, the highest at {write(fit.mode)}"
         first, last = fit.ppf([0.05, 0.95])
         lean = (first + last - 2 * median) / (last - first)
-        skew = (
+        remark = (
             f" It is skewed to the {'right' if lean > 0 else 'left'}."
             if abs(lean) > 0.2 and len(fit.modes) == 1 and not self.verdicts[0].rejects
             else ""
         )
+        if len(fit.modes) > len(fit.estimate.working.density.modes):
+            remark = " The shape holds for the logs; the change back to the data's units adds a peak."
         return Finding(
             f"The estimated density of {self.name}, from {fit.nobs:,} observations, {peaks}. Its median is "
-            f"{write(median)}, and the middle half of it lies between {write(low)} and {write(high)}.{skew}"
+            f"{write(median)}, and the middle half of it lies between {write(low)} and {write(high)}.{remark}"
         )
 
     def _comparison(self, groups: GroupedFit) -> Finding:
@@ -103,8 +105,9 @@ class Findings:
         modes = [fit.mode for fit in self.fits]
         return Finding(
             f"The density of {self.name} was estimated in {len(groups):,} groups by {groups.by}, from "
-            f"{groups.nobs:,} observations. The median is lowest{self._where([low], [write(low.facts.quartiles[1])])} "
-            f"and highest{self._where([high], [write(high.facts.quartiles[1])])}. The peaks lie between "
+            f"{groups.nobs:,} observations. The median is "
+            f"lowest{self._where([low], [write(low.facts.quartiles[1])])} and "
+            f"highest{self._where([high], [write(high.facts.quartiles[1])])}. The peaks lie between "
             f"{write(min(modes))} and {write(max(modes))}."
         )
 
@@ -114,8 +117,9 @@ class Findings:
         else:
             place = f"is highest at {mode_of(self.result)}"
         return Finding(
-            f"The joint density of {joined(self.fits[0].sample.names)}, from {self.result.nobs:,} observations, "
-            f"{place}. It is {self.shape}, and zero outside the smallest convex region that holds the data."
+            f"The joint density of {self.name}, from {self.result.nobs:,} "
+            f"observations, {place}. It is {self.shape}, and zero outside the smallest convex region that "
+            "holds the data."
         )
 
     def _evidence(self) -> Iterator[Finding]:
@@ -147,7 +151,9 @@ class Findings:
                 )
         outside = {fit for fit, flag in zip(self.fits, self.outside_band, strict=False) if flag}
         misfits = [
-            fit for fit in self.fits if fit not in contradicted and (fit in outside or fit.facts.misfit)
+            fit
+            for fit in self.fits
+            if fit not in contradicted and (fit in outside or fit.facts.misfit is not None)
         ]
         if misfits:
             yield self._misfit(misfits)
@@ -155,7 +161,8 @@ class Findings:
             least = p_value(min(verdict.adjusted for _, verdict in tested))
             evidence = f"in any group (smallest Holm-adjusted p = {least})" if grouped else f"(p = {least})"
             yield Finding(
-                f"The data are consistent with a single mode{scale}: the test does not reject unimodality {evidence}."
+                f"The data are consistent with a single mode{scale}: the test does not reject unimodality "
+                f"{evidence}."
             )
 
     def _misfit(self, misfits: list[Fit]) -> Finding:
@@ -163,10 +170,11 @@ class Findings:
         if facts.misfit is None:
             why = "no curve of that shape fits inside the confidence band"
         else:
-            place, fitted, observed = facts.misfit
+            place = facts.misfit
+            fitted, observed = facts.density.cdf(place), facts.ordered.cdf(place)
             why = (
-                f"it puts {percent(fitted)} of the probability at or below {facts.ruler(place)}, where the data put "
-                f"{percent(observed)}, a gap that chance and smoothing do not explain"
+                f"it puts {percent(fitted)} of the probability at or below {facts.ruler(place)}, where the "
+                f"data put {percent(observed)}, a gap that chance and smoothing do not explain"
             )
         return _caution(
             f"The data contradict the constraint{self._where(misfits)}. The estimate is {self.shape}, but"
@@ -181,7 +189,10 @@ class Findings:
         before = [len(fit.estimate.working.unsharpened.modes) for fit in self.fits]
         after = [len(fit.estimate.working.density.modes) for fit in self.fits]
         if len(self.fits) == 1:
-            text = f"{scale} ordinary kernel estimate (KDE) has {counted(before[0], 'mode')}; this estimate has {after[0]:,}."
+            text = (
+                f"{scale} ordinary kernel estimate (KDE) has {counted(before[0], 'mode')}; this estimate has "
+                f"{after[0]:,}."
+            )
         else:
             text = (
                 f"{scale} ordinary kernel estimate (KDE) has more modes than this estimate in "
@@ -214,7 +225,10 @@ class Findings:
         if len(self.fits) > 1:
             text += "tail quantiles are unreliable there."
         elif in_tails:
-            text += f"tail quantiles {_tails_touched(troubled[0])} are unreliable: {_worst_quantile(troubled[0])}."
+            text += (
+                f"tail quantiles {_tails_touched(troubled[0])} are unreliable: "
+                f"{_worst_quantile(troubled[0])}."
+            )
         else:
             text += f"quantiles are unreliable, in the tails too: {_worst_quantile(troubled[0])}."
         candidates = remedies.gentler_tails if in_tails else remedies.more_modes
@@ -228,8 +242,8 @@ class Findings:
         if troubled := [fit for fit in self.fits if fit.facts.mass_below_zero > NEGATIVE_MASS]:
             most = percent(max(fit.facts.mass_below_zero for fit in troubled))
             yield _caution(
-                f"No value of {self.name} is negative, yet the estimate puts {'up to ' * (len(troubled) > 1)}{most} "
-                f"of its mass below zero{self._where(troubled)}.",
+                f"No value of {self.name} is negative, yet the estimate puts "
+                f"{'up to ' * (len(troubled) > 1)}{most} of its mass below zero{self._where(troubled)}.",
                 self._remedy(troubled, remedies.positive_support, remedies.stays_positive),
                 "removes that",
             )
@@ -276,4 +290,7 @@ def _worst_quantile(fit: Fit) -> str:
     assert movement is not None
     observed = movement.before[movement.furthest]
     level = ordered.levels[np.searchsorted(ordered.values, observed)]
-    return f"the estimate's {percent(level)} quantile is {write(fit.ppf(level))}, against {write(observed)} in the data"
+    return (
+        f"the estimate's {percent(level)} quantile is {write(fit.ppf(level))}, against {write(observed)} in "
+        "the data"
+    )

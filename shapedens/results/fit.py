@@ -193,7 +193,7 @@ class Fit:
         rng: Seed = None,
         n_jobs: int | None = None,
     ) -> "UnimodalityTest":
-        """Test whether the data come from a unimodal density; with `transform="log"`, whether their logs do."""
+        """Test whether the data, or their logs if transformed, come from a unimodal density."""
         from shapedens.inference.unimodality import unimodality_test
 
         tested = replace(self.sample, values=self.estimate.working.values)
@@ -237,7 +237,7 @@ class Fit:
         return summarise_fit(self)
 
     def plot(self, ax: "Axes | None" = None, *, kind: str | None = None) -> "Axes":
-        """Draw the estimate beside the KDE and the data. In two dimensions `kind` is "contour", "surface" or "mesh"."""
+        """Draw the estimate, the KDE and the data. For two columns, `kind` is contour, surface or mesh."""
         from shapedens.results.plot import plot_fit
 
         return plot_fit(self, ax, kind)

@@ -28,7 +28,7 @@ def group_label(key: Hashable) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupedFit(Mapping[Any, Fit]):
-    """A mapping from group to `Fit`, in the factors' order. Keys are tuples when there are several factors."""
+    """A mapping from group to `Fit`, in the factors' order. With several factors, keys are tuples."""
 
     fits: dict[Hashable, Fit]
     factors: tuple[str, ...]
@@ -89,7 +89,7 @@ class GroupedFit(Mapping[Any, Fit]):
         return summarise_groups(self)
 
     def plot(self, ax: "Axes | None" = None, *, kind: str | None = None) -> Any:
-        """Draw the groups on one axes (`kind="overlay"`), or on one each (`kind="facet"`); return the axes."""
+        """Draw the groups on one axes (`kind="overlay"`) or on one each ("facet"); return the axes."""
         from shapedens.results.plot_groups import plot_groups
 
         return plot_groups(self, ax, kind)
@@ -134,7 +134,8 @@ def fit_groups(rows: Rows, cells: "Cells", call: Call, fit: Callable[[Sample, Ca
         raise ShapedensError(f"No group of {by} has enough data to fit. {why}")
     if skipped:
         warnings.warn(
-            f"Left out for too little data: {by} {listed(map(group_label, skipped))}. {next(iter(skipped.values()))}",
+            f"Left out for too little data: {by} {listed(map(group_label, skipped))}. "
+            f"{next(iter(skipped.values()))}",
             ShapedensWarning,
             stacklevel=4,
         )

@@ -19,6 +19,7 @@ def shape_of(fit: Fit) -> str:
 
 
 def shared_ruler(fits: Sequence[Fit]) -> Ruler:
+    """The finest of the groups' rulers, so that a column has one number of decimals."""
     return min((fit.facts.ruler for fit in fits), key=lambda ruler: ruler.spread)
 
 
@@ -27,7 +28,8 @@ def mode_of(fit: Fit) -> str:
     if not fit.facts.is_joint:
         return fit.facts.ruler(fit.mode)
     places = [
-        Ruler(spread)(place) for spread, place in zip(fit.sample.values.std(axis=0), fit.mode, strict=True)
+        Ruler(spread, place)(place)
+        for spread, place in zip(fit.sample.values.std(axis=0), fit.mode, strict=True)
     ]
     return f"({', '.join(places)})"
 

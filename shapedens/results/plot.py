@@ -1,4 +1,4 @@
-"""Drawing one fit. The cost and the size of a drawing do not grow with n, and an outlier cannot hide the bulk."""
+"""Drawing one fit. A drawing does not grow with n, and an outlier cannot hide the bulk."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -56,7 +56,7 @@ def label_axes(ax: "Axes", xlabel: str, ylabel: str = "Density") -> None:
 
 
 def view_of(fits: Sequence[Fit], spreads: float = 10) -> View:
-    """The stretch to draw: all the data, unless they go so many interquartile ranges out that the rest is a spike."""
+    """The stretch to draw: all the data, unless they go more than `spreads` interquartile ranges out."""
     ends = []
     for fit in fits:
         low, _, high = fit.facts.quartiles
@@ -81,7 +81,7 @@ def curve(density: Univariate, view: View) -> tuple[Floats, Floats]:
     corners = np.r_[knots[:: len(knots) // _RESOLUTION + 1], density.support]
     nudge = 1e-7 * (view[1] - view[0])
     even = np.linspace(*view, _RESOLUTION)
-    by_mass = np.linspace(*density.ppf([0.02, 0.98]), _RESOLUTION // 2)
+    by_mass = np.linspace(density.ppf(0.02), density.ppf(0.98), _RESOLUTION // 2)
     places = np.unique(np.r_[even, by_mass, corners - nudge, corners + nudge, density.mode])
     places = places[(places >= view[0]) & (places <= view[1])]
     return places, density.pdf(places)

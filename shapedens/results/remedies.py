@@ -17,6 +17,7 @@ from shapedens.results.call import Call
 from shapedens.results.facts import Facts
 from shapedens.results.fit import SEED, Fit
 
+_FEW_OUTLIERS = 5  # that a mode of their own could hold
 _DEFAULT_METHOD: dict[str, Any] = {"method": None}
 _NO_SHARPENING: dict[str, Any] = {"objective": None, "movable": None}
 
@@ -105,7 +106,7 @@ def more_modes(estimate: Estimate) -> Iterator[Candidate]:
 
 def fits_the_modes(before: Fit, after: Fit) -> bool:
     gained = len(after.estimate.working.density.modes) > len(before.estimate.working.density.modes)
-    return gained and after.facts.misfit is None and after.loglik > before.loglik
+    return gained and after.facts.misfit is None and after.facts.gap < before.facts.gap
 
 
 def other_shapes(estimate: Estimate) -> Iterator[Candidate]:
@@ -119,13 +120,15 @@ def other_shapes(estimate: Estimate) -> Iterator[Candidate]:
 
 
 def follows_the_data(before: Fit, after: Fit) -> bool:
-    return after.facts.misfit is None and after.loglik > before.loglik
+    return after.facts.misfit is None and after.facts.gap < 0.75 * before.facts.gap
 
 
 def gentler_tails(estimate: Estimate) -> Iterator[Candidate]:
     yield from _on_log_scale(estimate)
     yield Candidate("Adjusting the curve, with no point moved,", {"method": "adjusted"} | _NO_SHARPENING)
-    yield next(more_modes(estimate))
+    movement = Facts(estimate).movement
+    if movement is not None and movement.far.sum() <= _FEW_OUTLIERS:
+        yield next(more_modes(estimate))
 
 
 def keeps_the_tails(before: Fit, after: Fit) -> bool:

@@ -48,11 +48,10 @@ def summarise_groups(groups: GroupedFit) -> Summary:
 
 
 def title_of(result: Fit | GroupedFit, name: str) -> str:
+    title = f"{'Joint density' if fits_of(result)[0].facts.is_joint else 'Density'} of {name}"
     if isinstance(result, GroupedFit):
-        return f"Density of {name} by {result.by}"
-    return f"Density of {name}" + (
-        "" if result.call.group is None else f" in group {named(result.call.group)}"
-    )
+        return f"{title} by {result.by}"
+    return title + ("" if result.call.group is None else f" in group {named(result.call.group)}")
 
 
 def data_rows(result: Fit | GroupedFit) -> Rows:
@@ -148,7 +147,7 @@ def column_table(fit: Fit) -> Table:
     """The sample, a row for each of its columns."""
     rows = []
     for name, column in zip(fit.sample.names, fit.sample.values.reshape(fit.nobs, -1).T, strict=True):
-        write = Ruler(float(column.std())) if fit.facts.is_joint else fit.facts.ruler
+        write = Ruler(float(column.std()), float(column.mean())) if fit.facts.is_joint else fit.facts.ruler
         places = Ordered(column, fit.sample.weights).quantile([0, 0.25, 0.5, 0.75, 1])
         rows.append([name, *map(write, places), write(np.average(column, weights=fit.sample.weights))])
     return Table("The sample", ["", "Minimum", "25%", "Median", "75%", "Maximum", "Mean"], rows)

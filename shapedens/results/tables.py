@@ -1,4 +1,4 @@
-"""Summaries as text, HTML and LaTeX. statsmodels lays the tables out; it escapes too little, so we do that."""
+"""Summaries as text, HTML and LaTeX. statsmodels lays the tables out, and we escape their text."""
 
 import html
 import re
@@ -133,17 +133,17 @@ class Summary:
         return "\n\n".join(parts)
 
     def as_html(self) -> str:
-        findings = "".join(
-            f"<li>{as_html(finding.text)}{f'<br><code>{as_html(finding.call)}</code>' if finding.call else ''}</li>"
-            for finding in self.findings
-        )
+        def item(finding: Finding) -> str:
+            call = f"<br><code>{as_html(finding.call)}</code>" if finding.call else ""
+            return f"<li>{as_html(finding.text)}{call}</li>"
+
         return "\n".join(
             [
                 # These classes keep a notebook from typesetting a name such as $x_1$.
                 '<div class="shapedens tex2jax_ignore mathjax_ignore">',
                 f"<p><strong>{as_html(self.title)}</strong><br><code>{as_html(self.call)}</code></p>",
                 *(table.as_html() for table in self.tables),
-                f"<ul>{findings}</ul>",
+                f"<ul>{''.join(map(item, self.findings))}</ul>",
                 *(f"<p><small>{as_html(note)}</small></p>" for note in self.notes),
                 "</div>",
             ]

@@ -28,6 +28,8 @@ class Verdict:
 
 
 def judge_unimodality(fits: Sequence[Fit], seed: int, n_jobs: int | None = None) -> list[Verdict]:
+    if fits[0].facts.is_joint:
+        return [Verdict(reason="The test is for a single column.")] * len(fits)
     outcomes = []
     with progress_bar(len(fits), "Testing unimodality") as bar:
         for fit in fits:

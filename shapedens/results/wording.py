@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_FAR_SPREADS = 1000
+
 
 def number(value: float, digits: int = 4) -> str:
     """A number to so many significant digits, in plain notation where that is short."""
@@ -21,14 +23,18 @@ class Ruler:
     """Writes places on an axis to about a thousandth of the data's spread, however far they are from zero."""
 
     spread: float
+    center: float = 0.0
     relative: bool = False  # on a log scale, small values need digits of their own
 
     def __call__(self, value: float) -> str:
         if not math.isfinite(value):
             return number(value)
-        spread = min(self.spread, 10 * abs(value)) if self.relative and value else self.spread
+        spread = min(self.spread, abs(value)) if self.relative and value else self.spread
+        spread = max(
+            spread, min(abs(value), abs(value - self.center)) / _FAR_SPREADS
+        )  # an outlier needs fewer digits
         decimals = 3 - math.floor(math.log10(2.5 * spread))
-        if -6 <= decimals <= 8 and abs(value) < 1e15:
+        if -3 <= decimals <= 8 and abs(value) < 1e15:
             return f"{round(value, max(decimals, 0)) + 0:.{max(decimals, 0)}f}"
         if abs(value) < spread / 2000:
             return "0"

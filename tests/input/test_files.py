@@ -24,7 +24,7 @@ def saved(tmp_path):
     "content",
     [
         CLEAN,
-        *(CLEAN.replace(",", sep) for sep in (";", "\t", "|", ", ", " , ")),
+        *(CLEAN.replace(",", sep) for sep in (";", "\t", "|", ", ", " , ", " ", "   ")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n  \n", ",\n", "\n,,\n")),
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
         EUROPEAN,
@@ -69,6 +69,7 @@ def test_what_surrounds_the_table_is_skipped_with_a_warning(saved, content):
         ("Heights\ny\n1.5\n2.25\n", [1.5, 2.25]),
         ("y\nn/a\n1.5\n#DIV/0!\n2\n", [np.nan, 1.5, np.nan, 2]),
         ("y\n1.234\n2.345\n", [1.234, 2.345]),
+        ('y\n1\n""\n2\n', [1, np.nan, 2]),
         ('"y"\n1\n2\n', [1, 2]),
     ],
 )

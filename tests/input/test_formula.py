@@ -10,7 +10,7 @@ from shapedens.input.groups import split_rows
 Y = np.array([1.0, 2, 4, 8])
 FRAME = pd.DataFrame(
     {
-        **{name: Y for name in ("y", "Sepal.Length", "my col", "yield", "x.1", "log", "a ~ b", "Größe")},
+        **dict.fromkeys(("y", "Sepal.Length", "my col", "yield", "x.1", "log", "a ~ b", "Größe"), Y),
         "x": [0.5, 1.5, 2.5, 3.5],
         "g": ["b", "a", "b", "a"],
         "C": pd.array([2, 2, None, 1], dtype="Int64"),

@@ -113,7 +113,7 @@ def test_numbers_keep_the_digits_that_matter():
         "1.235e+12",
         "0",
     ]
-    assert [Ruler(300)(1.7e9 + 315.94), Ruler(3e-7)(3.1594e-7), Ruler(1)(-1e-9)] == [
+    assert [Ruler(300, 1.7e9)(1.7e9 + 315.94), Ruler(3e-7)(3.1594e-7), Ruler(1)(-1e-9)] == [
         *("1700000315.9", "3.159e-07", "0.000")
     ]
     assert [percent(share) for share in (0.95, 0.99999, 0.012, 0.5)] == ["95%", "99.999%", "1.2%", "50%"]
