@@ -28,6 +28,7 @@ _POOLED_PLACES = 16
 # Room for the bias that remains at a sharp peak and for the choice of bandwidths, set by simulation.
 _ALLOWANCE = {"simultaneous": 1.05, "pointwise": 1.0}
 _MODE_ALLOWANCE = 1.2
+_END_CELLS = 3  # less than a bandwidth
 _CONTRADICTION_LEVEL = 0.95  # a narrower band than this is no evidence against the constraint
 
 
@@ -109,7 +110,11 @@ def mode_interval(
     task = partial(_resampled_mode, local, local.places, jacobian)
     modes = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Mode interval").results
     ends, middle = np.quantile(modes, [(1 - level) / 2, (1 + level) / 2]), np.median(modes)
-    ends = (middle + _MODE_ALLOWANCE * (ends - middle)).clip(*local.farthest)
+    ends = middle + _MODE_ALLOWANCE * (ends - middle)
+    # A peak this close to an end of the data cannot be told from one at the end.
+    ends = np.where(
+        [ends[0] < local.edges[_END_CELLS], ends[1] > local.edges[-1 - _END_CELLS]], local.farthest, ends
+    )
     low, high = _in_data_units(estimate, local, ends)
     return float(min(low, estimate.density.mode)), float(max(high, estimate.density.mode))
 

@@ -54,7 +54,7 @@ class Knots:
     def of(cls, sample: Spread) -> "Knots":
         n, levels, weights = len(sample.values), _levels(sample), sample.weights
         read_at = _even_levels(min(n, max(_ALL_KNOTS_UP_TO, round(10 * math.sqrt(n)))))
-        kept = np.flatnonzero(sample.closes_cell)
+        kept = np.flatnonzero(sample.is_corner)
         if len(kept) > len(read_at) < n:
             kept = kept[np.searchsorted(levels[kept], read_at).clip(max=len(kept) - 1)]
         kept = np.unique(np.r_[0, kept, n - 1])
@@ -100,6 +100,9 @@ def _sharpened(sample: Spread) -> Univariate:
     smoothing = np.clip(1.2 * (200 / n) ** 0.125, 0.85, 1.2)
     bandwidth = smoothing * choose_bandwidth(sample.values, sample.weights, "SJ").value
     points = np.interp(_even_levels(min(n, round(40 * n ** (1 / 3)))), _levels(sample), _centered(sample))
+    # Sharpening would close the long gaps anyway, and slowly.
+    closed, middle = np.r_[0, np.cumsum(np.minimum(np.diff(points), 4 * bandwidth))], len(points) // 2
+    points = closed - closed[middle] + points[middle]
     return cast(Univariate, make_estimator(bandwidth=bandwidth).fit(points).density)
 
 

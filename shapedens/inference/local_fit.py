@@ -59,7 +59,9 @@ class LocalFit:
         """The heights that lie `critical` standard errors to either side."""
         root, margin = self.root(np.maximum(self.heights, 0.0)), critical * self.root_error
         lower = np.maximum(root - margin, 0.0) ** 2 - self.offset
-        return np.maximum(lower, 0.0), np.maximum((root + margin) ** 2 - self.offset, 0.0)
+        # As for a Poisson mean, the upper limit needs part of an observation more where there are few.
+        upper = (np.sqrt(root**2 + 3 * self.offset) + margin) ** 2 - self.offset
+        return np.maximum(lower, 0.0), upper
 
     def resampled_heights(self, rng: np.random.Generator) -> Floats:
         total = self.counts.sum()
@@ -78,6 +80,7 @@ def fit_locally(values: Floats, weights: Floats | None, bounds: tuple[float, flo
     low, high = apparent_support(points)
     low = lowest if points[0] - lowest <= _NEAR_BOUND * (points[0] - low) else low
     high = highest if highest - points[-1] <= _NEAR_BOUND * (high - points[-1]) else high
+    beyond = np.minimum(5 * np.array([points[0] - low, high - points[-1]]), (high - low) / 10)
     floors = _ROUNDING_FLOOR * sample.cells / unit
     edges, widths = lay_cells(points, np.r_[0, np.cumsum(shares)], floors, low, high)
     places, volumes = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
@@ -103,7 +106,7 @@ def fit_locally(values: Floats, weights: Floats | None, bounds: tuple[float, flo
         unit,
         edges,
         (low == lowest, high == highest),
-        (max(lowest, low - 5 * (points[0] - low)), min(highest, high + 5 * (high - points[-1]))),
+        (max(lowest, low - beyond[0]), min(highest, high + beyond[1])),
         masses,
         np.divide(masses**2, squares, out=np.zeros(size), where=squares > 0),
         smoother,

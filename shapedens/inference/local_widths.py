@@ -1,6 +1,6 @@
 """Cells along the line, each with a bandwidth that follows Abramson's law: h² f is the same everywhere.
 
-The density f at a place is measured at that place's own bandwidth. So a bandwidth grows freely in a sparse
+The density f at a place is measured at about that place's bandwidth. So a bandwidth grows freely in a sparse
 tail, but stops before it reaches into the bulk. Distances are in units of the bandwidth at a typical density.
 """
 
@@ -48,7 +48,8 @@ def march(
         wide = max(narrow, high - low)
         while wide > 1.001 * narrow:
             width = math.sqrt(narrow) * math.sqrt(wide)
-            if width * _pilot(points, cumulative, low, high, place, width) < typical / width:
+            ahead = width * min(math.sqrt(math.sqrt(width)), 1.5)  # a wide kernel looks further ahead
+            if width * _pilot(points, cumulative, low, high, place, ahead) < typical / width:
                 narrow = width
             else:
                 wide = width

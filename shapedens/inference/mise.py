@@ -23,6 +23,7 @@ from shapedens.inference.ise import (
     subdivide,
 )
 from shapedens.inference.replicate import as_generator, replicate, resample_count
+from shapedens.inference.ties import spread_ties
 from shapedens.results.mise import MiseComparison, Risk
 
 _KDE_RULES = ("SJ", "ucv", "nrd0", "normal")
@@ -208,7 +209,9 @@ def _cross_validate(
         return None
     folds = rng.permutation(size) % count
     pair = replace(contest, rivals=contest.rivals[:1])
-    task = partial(_held_out_differences, pair, estimate.values, estimate.weights, folds)
+    task = partial(
+        _held_out_differences, pair, estimate.values, estimate.weights, folds, _unrounded(estimate, rng)
+    )
     try:
         draws = replicate(task, count, rng=rng, n_jobs=n_jobs, label="Cross-validation")
     except ShapedensError:
@@ -218,11 +221,23 @@ def _cross_validate(
     return float(mean), _standard_error(weights * (differences - mean) / weights.mean())
 
 
+def _unrounded(estimate: Estimate, rng: np.random.Generator) -> Floats:
+    """The data with their ties spread. Scored as recorded, a curve that peaks on the lattice would win."""
+    values = estimate.working.values
+    columns = values.reshape(len(values), -1).T.copy()
+    for column in columns:
+        order = np.lexsort((rng.random(len(column)), column))
+        column[order] = spread_ties(column, None, estimate.estimator.constraint.bounds).values
+    spread = columns.T.reshape(values.shape)
+    return spread if estimate.of_logs is None else np.exp(spread)
+
+
 def _held_out_differences(
     contest: _Contest,
     values: Floats,
     weights: Floats | None,
     folds: Ints,
+    scored: Floats,
     fold: int,
     rng: np.random.Generator,
 ) -> Floats:
@@ -232,7 +247,7 @@ def _held_out_differences(
     if values.ndim > 1:
         held[rng.permutation(np.flatnonzero(held))[_JOINT_HELD_OUT:]] = False
     squares = np.sum(volumes * (fitted.pdf(nodes) ** 2 - kde.pdf(nodes) ** 2))
-    differences = squares - 2 * (fitted.pdf(values[held]) - kde.pdf(values[held]))
+    differences = squares - 2 * (fitted.pdf(scored[held]) - kde.pdf(scored[held]))
     return np.array([differences, np.ones(len(differences)) if weights is None else weights[held]])
 
 

@@ -17,7 +17,7 @@ class Spread:
     values: Floats
     weights: Floats  # of mean 1
     cells: Floats  # the width over which each value's ties were spread; 0 if it had none
-    closes_cell: Mask  # True for an untied value, and for the last of a run of ties
+    is_corner: Mask  # False where a value lies evenly between its neighbours only because it was spread
     notes: tuple[str, ...] = ()
 
 
@@ -29,8 +29,7 @@ def spread_ties(
     else:
         order = np.argsort(values, kind="stable")
         values, weights = values[order], weights[order]
-    quarter = len(values) // 4
-    closes = np.r_[np.diff(values) > _NOISE * (values[-1 - quarter] - values[quarter]), True]
+    closes = _last_of_each_run(values)
     if closes.all():
         return Spread(values, weights, np.zeros(len(values)), closes)
 
@@ -47,7 +46,17 @@ def spread_ties(
         f"The data hold ties ({counts[counts > 1].sum():,} of {len(values):,} values), which were taken for "
         "rounding and spread evenly over their cells."
     )
-    return Spread(np.maximum.accumulate(low.repeat(counts) + shares * cells), weights, cells, closes, (note,))
+    spread = np.maximum.accumulate(low.repeat(counts) + shares * cells)
+    return Spread(spread, weights, cells, closes | (np.diff(spread, prepend=-np.inf) > cells), (note,))
+
+
+def _last_of_each_run(ordered: Floats) -> Mask:
+    quarter, gaps = len(ordered) // 4, np.diff(ordered)
+    noise = _NOISE * (ordered[-1 - quarter] - ordered[quarter])
+    last = np.r_[gaps > noise, True]
+    # What looks like noise may be all the spread of a few far clusters.
+    too_wide = np.max(ordered[last] - ordered[np.roll(last, 1)]) > noise
+    return np.r_[gaps > 0, True] if too_wide or last.sum() < 3 else last
 
 
 def _half_cells(gaps: Floats, step: float) -> tuple[Floats, Floats]:

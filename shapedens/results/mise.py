@@ -108,11 +108,14 @@ class MiseComparison:
         for name, (label, color, line) in styles.items():
             ax.plot(self.x[shown], self.risks[name].mse[shown], line, color=color, label=label)
         ax.set_ylabel("Mean squared error")
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(0, 1.1 * min(largest.max(), 3 * np.quantile(largest, 0.95)))  # clips a spike at an end
         ax.legend(frameon=False)
 
     def _draw_map(self, ax: "Axes") -> None:
+        from matplotlib.ticker import MaxNLocator
+
         excess = self.risks["constrained"].mse - self.risks["unsharpened"].mse
-        levels = np.linspace(-1, 1, 12) * np.abs(excess).max()
+        reach = np.abs(excess).max()
+        levels = MaxNLocator(12, symmetric=True).tick_values(-reach, reach)
         filled = ax.tricontourf(self.x[:, 0], self.x[:, 1], excess, levels=levels, cmap="RdBu_r")
-        ax.figure.colorbar(filled, ax=ax, label="Mean squared error, constrained − KDE", format="%.2g")
+        ax.figure.colorbar(filled, ax=ax, label="Mean squared error, constrained − KDE")
