@@ -17,7 +17,7 @@ from shapedens.likelihood.tally import in_order, merge_ties, require_distinct
 from shapedens.solution import Solution
 
 # By the number of columns: the most distinct points, and the most that a fold of cross-validation trains on.
-PLMLE_LIMITS = {1: (20_000_000, 1000), 2: (200_000, 1500), 3: (20_000, 500), 4: (3000, 200), 5: (600, 80)}
+PLMLE_LIMITS = {1: (20_000_000, 1000), 2: (200_000, 1500), 3: (10_000, 500), 4: (3000, 200), 5: (600, 80)}
 CONES_LIMITS = {1: (20_000_000, 1000), 2: (3000, 320)}
 
 _ROUGH_TOLERANCE = 1e-5  # on the mean log-likelihood of a fit that is only to be scored
