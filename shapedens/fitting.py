@@ -63,6 +63,10 @@ def fit_shape_constrained(
     -------
     A `Fit`, or a `GroupedFit` (a mapping from group to `Fit`) if the formula has groups.
     """
+    if isinstance(constraint, str) and "~" in constraint:
+        raise ShapedensError(
+            f"The second argument is the constraint. Pass the formula as formula={constraint!r}."
+        )
     if formula is None:
         sample = as_sample(data, weights, movable)
     estimator = make_estimator(

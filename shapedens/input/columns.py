@@ -84,7 +84,10 @@ def as_numbers(column: Any, what: str, booleans: bool = False) -> Floats:
         dtype = getattr(column, "dtype", type(stray).__name__)
         raise ShapedensError(f"{what} must hold numbers; got {kind} (type {dtype}), such as {str(stray)!r}.")
     result = np.full(array.shape, np.nan)
-    result[present] = cells.astype(np.float64) if len(cells) else []
+    try:
+        result[present] = cells.astype(np.float64) if len(cells) else []
+    except OverflowError:
+        raise ShapedensError(f"{what} holds an integer too large for a float. Change its units.") from None
     return result
 
 

@@ -150,7 +150,10 @@ def _is_one_column(lines: list[str], decimal: str | None) -> bool:
     heading = next(csv.reader(lines[max(first - 1, 0) : first]), [])
     if decimal == "," or len(heading) == 1:
         return True
-    if decimal is None and (not heading or heading[1].startswith(" ")):
+    like_decimals = any(re.search(r",0\d|^-0,", line) for line in with_commas) or len(with_commas) < len(
+        values
+    )
+    if decimal is None and (not heading or heading[1].startswith(" ") or like_decimals):
         raise ShapedensError(
             f"{with_commas[0]!r} may be one number with a decimal comma, or two columns. "
             "Give --decimal ',' for the first, or --sep ',' for the second."

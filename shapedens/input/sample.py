@@ -202,6 +202,10 @@ def _in_range(low: float, high: float) -> bool:
     return max(-low, high) <= MAX_MAGNITUDE and high - low >= 1 / MAX_MAGNITUDE
 
 
+def _rests_on_one_value(column: Floats, weights: Floats) -> bool:
+    return bool(weights[column != column[weights.argmax()]].sum() < 1e-9 * len(weights))
+
+
 def _check_spread(sample: Sample) -> None:
     values = sample.values
     if len(values) < 2:
@@ -223,6 +227,11 @@ def _check_spread(sample: Sample) -> None:
             raise ShapedensError(
                 f"{_subject(name)} must lie within ±{MAX_MAGNITUDE:g} and span at least "
                 f"{1 / MAX_MAGNITUDE:g}; got {low:g} to {high:g}. Change its units."
+            )
+        if sample.weights is not None and _rests_on_one_value(column, sample.weights):
+            raise TooLittleData(
+                f"weights put all but a billionth of their sum on one value of {name!r}. "
+                "A density needs at least 2 distinct values."
             )
     if values.ndim > 1:
         _check_rank(values, sample.names)

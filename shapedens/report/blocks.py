@@ -7,8 +7,6 @@ from typing import Any, ClassVar
 
 from shapedens.results.tables import Finding, Table
 
-ROWS_PER_PAGE = 36
-
 
 @dataclass(frozen=True)
 class Text:
@@ -61,8 +59,7 @@ def numbered(blocks: Iterable[Block], counts: Counter[str]) -> Iterator[Any]:
             yield replace(block, number=counts["figure"])
         elif isinstance(block, Table):
             counts["table"] += 1
-            for start in range(0, len(block.rows), ROWS_PER_PAGE):
-                part = replace(block, rows=block.rows[start : start + ROWS_PER_PAGE])
-                yield NumberedTable(part, counts["table"], start > 0)
+            for position, part in enumerate(block.parts()):
+                yield NumberedTable(part, counts["table"], position > 0)
         else:
             yield block

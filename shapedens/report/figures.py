@@ -3,12 +3,14 @@
 import base64
 import io
 import math
+import re
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, Concatenate, ParamSpec
 
 import matplotlib.style
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -31,7 +33,7 @@ from shapedens.results.plot import (
     thinned,
     view_of,
 )
-from shapedens.results.plot_groups import draw_facets, draw_overlay, facet_grid, legend_above
+from shapedens.results.plot_groups import abridged, draw_facets, draw_overlay, facet_grid, legend_above
 from shapedens.results.tables import plain
 from shapedens.results.wording import counted
 
@@ -42,6 +44,7 @@ COLUMNS = 3
 _MOST_MARKS = 400
 _TAIL_SPREADS = 100  # figures about the tails reach further than those about the bulk
 _DOTS: dict[str, Any] = {"linestyle": "none", "marker": "o", "markersize": 2.6, "mew": 0, "color": INK}
+_EAST_ASIAN = re.compile("Noto Sans CJK|WenQuanYi Micro|Arial Unicode|Hiragino Sans|Microsoft YaHei|Malgun")
 _STYLE = {
     "font.size": 8.5,
     "axes.spines.top": False,
@@ -59,13 +62,20 @@ _STYLE = {
 }
 
 
+@cache
+def _fonts() -> list[str]:
+    """Matplotlib's own font, and then any installed one for the East Asian scripts that it lacks."""
+    names = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *sorted(filter(_EAST_ASIAN.match, names))]
+
+
 def svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, str]:
     """Turn a function that draws on a figure into one that returns the drawing as a data URI."""
 
     @wraps(draw)
     def render(*arguments: P.args, **options: P.kwargs) -> str:
         content = io.BytesIO()
-        with matplotlib.style.context(["default", _STYLE]):
+        with matplotlib.style.context(["default", _STYLE, {"font.family": _fonts()}]):
             figure = Figure(figsize=(WIDTH, 2.7), layout="constrained")
             draw(figure, *arguments, **options)
             figure.savefig(
@@ -226,7 +236,7 @@ def ranges(figure: Figure, fits: Sequence[Fit], by: str, name: str) -> None:
     ax.hlines(rows, low, high, color="#9db9d8", linewidth=5, label="Middle half")
     _dots(ax, median, rows, marker="|", markersize=7, mew=1.5, label="Median")
     _dots(ax, [fit.mode for fit in fits], rows, markersize=4, color=ACCENT, label="Mode")
-    ax.set_yticks(rows, [plain(group_label(fit.call.group)) for fit in fits], fontsize=7.5, **LITERAL)
+    ax.set_yticks(rows, [abridged(group_label(fit.call.group), 40) for fit in fits], fontsize=7.5, **LITERAL)
     ax.set_ylim(len(fits) - 0.3, -0.7)
     label_axes(ax, name, by)
     legend_above(figure, ax)

@@ -94,7 +94,9 @@ def estimate(analysis: Analysis) -> Iterator[Block]:
         view = None if is_joint else shared_view(shown)
         for page in _pages(len(shown), 6 if is_joint else 15):
             caption = f"Each group's estimate{_which(analysis, page)}."
-            if not is_joint:
+            if is_joint:
+                caption += " Dashed contours are the ordinary KDE's, and dots are the data."
+            else:
                 caption += (
                     f" With {percent(analysis.level)} confidence, a group's true density lies inside its "
                     "band over the central 90% of its data; the band is paler beyond."

@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +117,7 @@ def _seed(rng: Seed) -> int:
 def _chosen(wanted: Sequence[str] | None) -> tuple[str, ...]:
     if wanted is None:
         return SECTIONS
-    names = [wanted] if isinstance(wanted, str) else list(wanted)
+    names = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     if not names:
         raise ShapedensError(f"sections must name at least one of {', '.join(SECTIONS)}; got none.")
     return tuple(dict.fromkeys(match_name("sections", name, SECTIONS) for name in names))

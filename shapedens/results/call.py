@@ -70,4 +70,6 @@ def as_code(value: Any, prefix: str = "sd.") -> str:
         if math.isinf(value):
             return f'float("{value}")'
         return repr(int(value) if isinstance(value, numbers.Integral) else float(value)).removesuffix(".0")
+    if callable(value):
+        return getattr(value, "__name__", type(value).__name__)
     return f"pd.{value!r}" if type(value).__module__.startswith("pandas") else repr(value)

@@ -66,7 +66,8 @@ class Findings:
             labels = [f"{label} ({extra})" for label, extra in zip(labels, extras, strict=True)]
         elif len(fits) == len(self.result) > 2:
             return " in every group"
-        return f" for {self.result.by} {joined(labels)}"
+        noun = self.result.by if len(self.result.factors) == 1 else f"the group{'s' * (len(labels) > 1)}"
+        return f" for {noun} {joined(labels)}"
 
     def _remedy(
         self,

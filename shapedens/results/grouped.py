@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from shapedens.arrays import Seed
 from shapedens.errors import ShapedensError, ShapedensWarning, suggest
+from shapedens.inference.progress import progress_bar
 from shapedens.input.columns import listed
 from shapedens.input.sample import Rows, Sample, TooLittleData
 from shapedens.results.call import Call
@@ -122,15 +123,17 @@ def fit_groups(rows: Rows, cells: "Cells", call: Call, fit: Callable[[Sample, Ca
     fits: dict[Hashable, Fit] = {}
     skipped: dict[Hashable, str] = {}
     by = ", ".join(cells.names)
-    for key, members in cells.rows.items():
-        try:
-            fits[key] = fit(rows.sample(members), replace(call, group=key))
-        except TooLittleData as error:
-            skipped[key] = str(error)
-        except ShapedensError as error:
-            raise ShapedensError(f"Where {by} is {group_label(key)!r}: {error}") from error
+    with progress_bar(len(cells.rows), "Groups") as bar:
+        for key, members in cells.rows.items():
+            try:
+                fits[key] = fit(rows.sample(members), replace(call, group=key))
+            except TooLittleData as error:
+                skipped[key] = str(error)
+            except ShapedensError as error:
+                raise ShapedensError(f"Where {by} is {group_label(key)!r}: {error}") from error
+            bar.update(1)
     if not fits:
-        why = next(iter(skipped.values()), f"{by} is missing in every row.")
+        why = next(iter(skipped.values()), f"There are no values in a row where {by} is known.")
         raise ShapedensError(f"No group of {by} has enough data to fit. {why}")
     if skipped:
         warnings.warn(

@@ -81,6 +81,12 @@ def draw_overlay(ax: "Axes", groups: GroupedFit, name: str) -> "Axes":
     return ax
 
 
+def abridged(label: str, most: int) -> str:
+    """A label that would crowd out the drawing loses its middle, since names often differ only at the end."""
+    label = plain(label)
+    return label if len(label) <= most else f"{label[: most // 2]}…{label[-(most // 2 - 1) :]}"
+
+
 def shared_view(fits: Sequence[Fit]) -> View | None:
     """One axis for all panels, unless that would squeeze some group into a spike."""
     low, high = view_of(fits)
@@ -97,8 +103,10 @@ def facet_grid(figure: "Figure", fits: Sequence[Fit], by: str, columns: int, sha
         grid[position].remove()
         grid[max(position - columns, 0)].tick_params(labelbottom=True)
     width = int(12 * figure.get_figwidth() / columns)
-    for ax, fit in zip(grid, fits, strict=False):
-        title = textwrap.fill(plain(f"{by}: {group_label(fit.call.group)}"), width, break_on_hyphens=False)
+    labels = [group_label(fit.call.group) for fit in fits]
+    prefix = f"{by}: " if len(by) + 2 + max(map(len, labels)) <= width else ""
+    for ax, label in zip(grid, labels, strict=False):
+        title = textwrap.fill(abridged(prefix + label, 5 * width // 2), width, break_on_hyphens=False)
         ax.set_title(title, fontsize="medium", pad=3, **LITERAL)
     return grid[: len(fits)]
 

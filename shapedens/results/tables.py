@@ -1,13 +1,15 @@
 """Summaries as text, HTML and LaTeX. statsmodels lays the tables out, and we escape their text."""
 
 import html
+import math
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 WIDTH = 88
+_LINES_PER_PAGE, _LABEL_WIDTH = 36, 22
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -59,6 +61,19 @@ class Table:
     header: Sequence[str] | None
     rows: Sequence[Sequence[str]]
 
+    def parts(self) -> list["Table"]:
+        """The table in pieces that each fit on a page, even if the first column's labels wrap."""
+        pieces: list[list[Sequence[str]]] = [[]]
+        room = _LINES_PER_PAGE
+        for row in self.rows:
+            lines = max(math.ceil(len(row[0]) / _LABEL_WIDTH), 1)
+            if lines > room and pieces[-1]:
+                pieces.append([])
+                room = _LINES_PER_PAGE
+            pieces[-1].append(row)
+            room -= lines
+        return [replace(self, rows=rows) for rows in pieces]
+
     def _simple(self, escape: Callable[[str], str], pad: bool = False) -> Any:
         from statsmodels.iolib.table import SimpleTable
 
@@ -93,7 +108,9 @@ class Table:
             center=False, colwidths=0, replacements={}, data_fmts=["{%s}"], data_aligns="c"
         )
         tabular = tabular.replace(f"{{{'c' * len(aligns)}}}", f"{{{aligns}}}", 1)
-        return f"\\begin{{center}}\n{as_latex(self.caption)}\\par\\smallskip\n{tabular}\n\\end{{center}}"
+        size = r"\scriptsize" if len(aligns) > 7 else r"\small"
+        caption = as_latex(self.caption) + r"\par\nopagebreak\smallskip"
+        return "\n".join([r"\begin{center}" + size, caption, tabular, r"\end{center}"])
 
 
 @dataclass(frozen=True, repr=False)
@@ -160,7 +177,7 @@ class Summary:
         return "\n\n".join(
             [
                 f"\\noindent\\textbf{{{as_latex(self.title)}}}\n{code(self.call)}",
-                *(table.as_latex() for table in self.tables),
+                *(part.as_latex() for table in self.tables for part in table.parts()),
                 "\n".join(["\\begin{itemize}", *findings, "\\end{itemize}"]),
                 *(f"\\noindent{{\\small {as_latex(note)}}}" for note in self.notes),
             ]

@@ -85,6 +85,7 @@ def test_one_column(saved, content, values):
         ("1,5\n2,25\n", "decimal comma, or two columns", {"decimal": ",", "header": 0}, [1.5, 2.25]),
         ("1,5\n2,25\n", "sep=','", {"sep": ",", "header": 0}, [1, 2]),
         ("height, cm\n1,5\n2,25\n", "decimal=','", {"decimal": ","}, [1.5, 2.25]),
+        ("height,cm\n1,05\n2,25\n", "two columns", {"decimal": ","}, [1.05, 2.25]),
         ("y\n735\n1.459\n", "Line 3 has '1.459' .*thousands", {"decimal": ","}, [735, 1459]),
         ("y\n735\n1,459\n", "decimal='.' to read it as 1459", {"decimal": "."}, [735, 1459]),
         ("y;g\n1.234;a\n2.345;b\n", "thousands", {"decimal": "."}, [1.234, 2.345]),
