@@ -115,7 +115,7 @@ def mode_interval(
     ends = np.where(
         [ends[0] < local.edges[_END_CELLS], ends[1] > local.edges[-1 - _END_CELLS]], local.farthest, ends
     )
-    low, high = _in_data_units(estimate, local, ends)
+    low, high = _in_data_units(estimate, local, ends.clip(*local.farthest))
     return float(min(low, estimate.density.mode)), float(max(high, estimate.density.mode))
 
 

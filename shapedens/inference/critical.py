@@ -29,20 +29,23 @@ def smallest_width(
     weights: Floats,
     modes: int = 1,
     within: tuple[float, float] = UNBOUNDED,
-    precision: float = 1e-7,
+    floor: float = 0.0,
 ) -> float:
-    """The least bandwidth at which the KDE of sorted values has at most `modes` modes `within` a range."""
+    """The least bandwidth at which the KDE of sorted values has at most `modes` modes `within` a range.
+
+    The search ends at about `floor`.
+    """
     middle, unit = ordered[len(ordered) // 2], ordered[-1] - ordered[0]
     gaps = np.diff(ordered)
     finest = gaps[gaps > 0].min() / 100  # every value has its own mode by now
     while True:
         unit /= 2
-        if unit < finest:
-            return 0.0
+        if unit < max(finest, floor):
+            return floor
         points, masses = compress((ordered - middle) / unit, weights)
         limits = (within[0] - middle) / unit, (within[1] - middle) / unit
         if _has_more_modes(points, masses, 1.0, modes, limits):
-            return float(unit * _bisect(points, masses, 1.0, 2.0, modes, limits, precision))
+            return float(unit * _bisect(points, masses, 1.0, 2.0, modes, limits, 1e-7))
 
 
 def _bisect(
@@ -63,6 +66,11 @@ def _bisect(
     return wide
 
 
+def _resolution(sample: Spread) -> float:
+    """Spread ties are smooth at any bandwidth, but say nothing on scales far below their cells."""
+    return float(np.median(sample.cells)) / 8
+
+
 class _Resampler:
     """Samples from the KDE at a bandwidth, as counts on a fine grid in units of that bandwidth."""
 
@@ -80,7 +88,7 @@ class _Resampler:
 
 def silverman(sample: Spread) -> tuple[float, Task]:
     """The critical bandwidth, and a task that says whether a resample needs a larger one."""
-    critical = smallest_width(sample.values, sample.weights)
+    critical = smallest_width(sample.values, sample.weights, floor=_resolution(sample))
     # Silverman shrinks a resample to the data's variance, which is the same as widening the kernel.
     widening = math.hypot(1, critical / np.std(sample.values - sample.values[0], ddof=1))
     return critical, partial(_needs_wider, _Resampler(sample.values, critical), widening)
@@ -94,7 +102,7 @@ def hall_york(sample: Spread) -> tuple[float, Task]:
     """The critical bandwidth for the central range, and a task that gives a resample's ratio to it."""
     outside = int(_HALL_YORK_TAIL * len(sample.values))
     low, high = sample.values[[outside, -1 - outside]]
-    critical = smallest_width(sample.values, sample.weights, 1, (low, high))
+    critical = smallest_width(sample.values, sample.weights, 1, (low, high), _resolution(sample))
     resampler = _Resampler(sample.values, critical)
     within = (low - resampler.origin) / critical, (high - resampler.origin) / critical
     return critical, partial(_width_ratio, resampler, within)

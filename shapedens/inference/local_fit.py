@@ -30,7 +30,7 @@ class LocalFit:
     unit: float
     edges: Floats
     at_bound: tuple[bool, bool]  # whether each outer edge is a known bound
-    farthest: tuple[float, float]  # how far the support could plausibly reach if it ends abruptly
+    farthest: tuple[float, float]  # how far beyond the data a peak at an abrupt end could lie
     masses: Floats
     counts: Floats  # the effective number of observations in each cell
     smoother: Any  # a sparse matrix from masses to heights
@@ -80,7 +80,6 @@ def fit_locally(values: Floats, weights: Floats | None, bounds: tuple[float, flo
     low, high = apparent_support(points)
     low = lowest if points[0] - lowest <= _NEAR_BOUND * (points[0] - low) else low
     high = highest if highest - points[-1] <= _NEAR_BOUND * (high - points[-1]) else high
-    beyond = np.minimum(5 * np.array([points[0] - low, high - points[-1]]), (high - low) / 10)
     floors = _ROUNDING_FLOOR * sample.cells / unit
     edges, widths = lay_cells(points, np.r_[0, np.cumsum(shares)], floors, low, high)
     places, volumes = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
@@ -100,13 +99,15 @@ def fit_locally(values: Floats, weights: Floats | None, bounds: tuple[float, flo
         np.bincount(rows, bells * masses[columns]) + grain
     )
     one_observation = local_grain * np.bincount(rows, kernels * (kernels * volumes[columns]))
-    variance = one_observation - np.maximum(smoother @ masses, 0) * (2 * local_grain - grain)
+    heights = np.maximum(smoother @ masses, 0)
+    variance = one_observation - heights * (2 * local_grain - grain)
+    beyond = 3 * grain / np.sum(masses * heights)  # at a typical density, this would hold three observations
     return LocalFit(
         origin,
         unit,
         edges,
         (low == lowest, high == highest),
-        (max(lowest, low - beyond[0]), min(highest, high + beyond[1])),
+        (max(lowest, points[0] - beyond), min(highest, points[-1] + beyond)),
         masses,
         np.divide(masses**2, squares, out=np.zeros(size), where=squares > 0),
         smoother,

@@ -140,7 +140,7 @@ def compare_mise(
 
 
 def _default_simulations(estimate: Estimate) -> int:
-    affordable = _BUDGET / (len(estimate.values) * _effort(estimate))
+    affordable = max(_BUDGET / len(estimate.values), 10) / _effort(estimate)
     return int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
 
 
@@ -192,7 +192,8 @@ def _design(estimate: Estimate, truth: Density) -> _Design:
 def _errors(
     contest: _Contest, design: _Design, nodes: Floats, heights: Floats, _: int, rng: np.random.Generator
 ) -> Floats:
-    return np.array([curve.pdf(nodes) for curve in contest.curves(*design.draw(rng), rng)]) - heights
+    curves = contest.curves(*design.draw(rng), rng)
+    return np.asarray_chkfinite([curve.pdf(nodes) for curve in curves]) - heights
 
 
 def _standard_error(draws: Floats) -> float:

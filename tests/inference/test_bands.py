@@ -1,0 +1,233 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+import shapedens as sd
+from shapedens.inference.local_fit import fit_locally
+from tests.inference.samples import ERUPTIONS, RIVERS, Z
+
+fit = sd.fit_shape_constrained
+UNBOUNDED = (-np.inf, np.inf)
+
+
+def quantiles(distribution, n):
+    return distribution.ppf((np.arange(n) + 0.5) / n)
+
+
+def covers(band, distribution):
+    truth = distribution.pdf(band.x)
+    return np.all((band.lower <= truth) & (truth <= band.upper))
+
+
+@pytest.mark.parametrize(
+    ("distribution", "bounds"),
+    [
+        (stats.norm(), UNBOUNDED),
+        (stats.expon(), (0, np.inf)),
+        (stats.expon(), UNBOUNDED),
+        (stats.uniform(), (0, 1)),
+    ],
+)
+def test_the_local_fit_has_little_bias_even_at_an_end(distribution, bounds):
+    local = fit_locally(quantiles(distribution, 2000), None, bounds)
+    shown = slice(
+        0 if distribution.ppf(0) == 0 else local.central_cells(0.05)[0], local.central_cells(0.05)[1]
+    )
+    truth = distribution.pdf(local.origin + local.unit * local.places) * local.unit
+    assert np.abs((local.root(local.heights) - local.root(truth)) / local.root_error)[shown].max() < 0.5
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_standard_error_matches_that_of_resampled_rows(weighted):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=3000)
+    weights = np.where(x > 0, 4.0, 1.0) if weighted else np.ones(len(x))
+    weights /= weights.mean()
+    local = fit_locally(x, weights if weighted else None, UNBOUNDED)
+    cells = np.searchsorted(local.edges[1:-1], (x - local.origin) / local.unit)
+    by_rows = []
+    for _ in range(500):
+        rows = rng.integers(len(x), size=len(x))
+        masses = np.bincount(cells[rows], weights[rows], len(local.masses))
+        by_rows.append(local.root(local.smoother @ masses / masses.sum()))
+    by_cells = [local.root(local.resampled_heights(rng)) for _ in range(500)]
+    central = slice(*local.central_cells(0.05))
+    for draws in (by_rows, by_cells):
+        ratios = (np.std(draws, axis=0) / local.root_error)[central]
+        assert np.median(ratios) == pytest.approx(1, abs=0.04)
+        assert ratios.max() < 1.2
+
+
+@pytest.mark.parametrize("kind", ["simultaneous", "pointwise"])
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (RIVERS, {}),
+        (RIVERS, {"transform": "log"}),
+        (RIVERS, {"adjust": 5}),
+        (RIVERS - 134, {"constraint": "decreasing"}),
+        (-RIVERS, {"constraint": sd.Increasing(-134)}),
+        (Z, {"constraint": "log-concave"}),
+        (Z, {"constraint": "lipschitz"}),
+        (Z, {"constraint": "smooth"}),
+        (ERUPTIONS, {"constraint": "bimodal"}),
+        ([1, 2, 4, 7, 8, 9, 15], {}),
+        ([0] * 9 + [3, 8], {}),
+        ([0, 1], {}),
+        (np.r_[Z, 1e12], {}),
+    ],
+)
+def test_a_band_is_not_negative_and_holds_the_estimate(data, options, kind):
+    fitted = fit(data, **options)
+    band = fitted.confidence_band(kind=kind, n_boot=100, rng=0)
+    frame = band.to_frame()
+    assert list(frame) == ["x", "estimate", "lower", "upper"]
+    assert np.isfinite(frame.to_numpy()).all()
+    assert frame["estimate"].to_numpy() == pytest.approx(fitted.pdf(band.x))
+    assert (band.lower >= 0).all()
+    assert band.failures == 0
+    assert band.contradicted or ((band.lower <= band.estimate) & (band.estimate <= band.upper)).all()
+    assert band.calibrated[0] <= np.quantile(data, 0.06, method="inverted_cdf") <= band.calibrated[1]
+    assert band.x[-1] < 1e6
+
+
+@pytest.mark.parametrize(
+    ("data", "constraint", "contradicted"),
+    [
+        (ERUPTIONS, "unimodal", True),
+        (ERUPTIONS, "log-concave", True),
+        (ERUPTIONS, "bimodal", False),
+        (ERUPTIONS, "lipschitz", False),
+        (ERUPTIONS, sd.Lipschitz(0.02), True),
+        (Z + 3, "decreasing", True),
+        (Z, sd.Unimodal(mode=0.5), False),
+        (Z, sd.Unimodal(mode=2), True),
+        (Z, "symmetric", False),
+        (quantiles(stats.expon, 2000), "symmetric", True),
+    ],
+)
+def test_the_band_says_when_the_data_contradict_the_constraint(data, constraint, contradicted):
+    band = fit(data, constraint).confidence_band(n_boot=200, rng=0)
+    assert band.contradicted == contradicted
+    assert ("contradict" in str(band)) == contradicted
+    assert not (band.contradicted and band.tightened)
+
+
+def test_a_narrow_band_is_no_evidence_against_the_constraint():
+    x = np.random.default_rng(0).random(300)
+    assert not fit(x, "decreasing").confidence_band(0.01, n_boot=200, rng=0).contradicted
+
+
+def test_bands_nest_by_kind_level_and_shape():
+    x, at = np.random.default_rng(0).normal(size=300), np.linspace(-1.5, 1.5, 50)
+
+    def width(constraint, *arguments):
+        band = fit(x, constraint).confidence_band(*arguments, at=at, rng=0)
+        return band.upper - band.lower
+
+    usual = width("unimodal")
+    assert (width("unimodal", 0.95, "Pointwise") < usual).all()
+    assert (width("unimodal", 0.99) > usual).all()
+    assert width(["unimodal", sd.Symmetric(0)]).mean() < 0.95 * usual.mean()
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e6, 0), (1, 1.7e9)])
+def test_units_do_not_matter(scale, shift):
+    at = np.linspace(200, 1500, 20)
+    plain, moved = fit(RIVERS), fit(RIVERS * scale + shift)
+    band, other = plain.confidence_band(at=at, rng=0), moved.confidence_band(at=at * scale + shift, rng=0)
+    assert other.upper * scale == pytest.approx(band.upper, rel=1e-3)
+    assert (np.array(moved.mode_interval(rng=0)) - shift) / scale == pytest.approx(plain.mode_interval(rng=0))
+
+
+def test_a_log_fit_answers_in_the_datas_units():
+    fitted, at = fit(np.exp(Z), transform="log"), np.array([3.0, 0.5, 1.0])
+    band, of_logs = fitted.confidence_band(at=at, rng=0), fit(Z).confidence_band(at=np.log(at), rng=0)
+    assert band.upper == pytest.approx(of_logs.upper / at, rel=1e-3)
+    assert band.calibrated == pytest.approx(np.exp(of_logs.calibrated))
+    assert fitted.confidence_band(at=[-1, 0], rng=0).upper.tolist() == [0, 0]
+    low, high = fitted.mode_interval(rng=0)
+    assert 0 < low < np.exp(-1) < high < 1
+
+
+def test_a_band_reaches_a_bound_and_is_zero_beyond_it():
+    fitted = fit(quantiles(stats.expon, 2000), ["unimodal", sd.Bounded(lower=0)])
+    band = fitted.confidence_band(rng=0)
+    assert band.x[0] == pytest.approx(0, abs=1e-12)
+    assert covers(band, stats.expon)
+    assert fitted.confidence_band(at=-0.01, rng=0).upper == [0]
+
+
+def test_weights_undo_a_biased_sample():
+    x = quantiles(stats.norm(0.5), 3000)
+    weighted = fit(x, weights=np.exp(-0.5 * x))
+    assert covers(weighted.confidence_band(rng=0), stats.norm)
+    assert not covers(fit(x).confidence_band(rng=0), stats.norm)
+    low, high = weighted.mode_interval(rng=0)
+    assert low < 0 < high < 0.6
+
+
+def test_rounding_is_undone():
+    band = fit(np.round(2 * quantiles(stats.norm, 10_000)) / 2).confidence_band(rng=0)
+    assert covers(band, stats.norm)
+    assert "ties" in str(band)
+
+
+def test_the_mode_interval_shrinks_and_reaches_an_abrupt_end():
+    small, large = (fit(quantiles(stats.gamma(4), n)).mode_interval(rng=0) for n in (100, 20_000))
+    assert small[0] < large[0] < 3 < large[1] < small[1]
+    low, high = fit(quantiles(stats.expon, 300)).mode_interval(rng=0)
+    assert low <= 0 < high < 0.6
+
+
+def test_memory_does_not_grow_as_resamples_times_n():
+    fitted = fit(quantiles(stats.norm, 20_000))
+    fitted.confidence_band(n_boot=20)
+    tracemalloc.start()
+    fitted.confidence_band(n_boot=1000)
+    fitted.unimodality_test("dip", n_boot=1000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1000 * 20_000 * 8 / 20
+
+
+def test_a_band_pickles_plots_and_keeps_its_own_places():
+    at = np.array([900.0, 300.0, 500.0])
+    band = fit(RIVERS).confidence_band(at=at, rng=3)
+    at[0] = 0
+    assert band.x.tolist() == [900, 300, 500]
+    again = fit(RIVERS).confidence_band(at=band.x, rng=3, n_jobs=2)
+    assert pickle.loads(pickle.dumps(band)).to_frame().equals(again.to_frame())
+    ax = band.plot(Figure().subplots())
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Estimate", "95% simultaneous band"]
+    assert ax.lines[0].get_xdata().tolist() == [300, 500, 900]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"level": 95}, "level must be.*95"),
+        ({"level": "high"}, "level must be"),
+        ({"kind": "pointwize"}, "Did you mean 'pointwise'"),
+        ({"n_boot": 10}, "from 20 to 100,000"),
+        ({"n_boot": 10**9}, "from 20 to 100,000"),
+        ({"at": [1, np.nan]}, "finite"),
+        ({"at": ["a"]}, "numbers"),
+        ({"at": []}, "shape"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(sd.ShapedensError, match=message):
+        fit(Z).confidence_band(**options)
+
+
+def test_what_does_not_apply_is_refused():
+    with pytest.raises(sd.ShapedensError, match="one column"):
+        fit(np.random.default_rng(0).random((30, 2)), sd.Lipschitz(1)).confidence_band()
+    for constraint in (sd.Unimodal(mode=300), "decreasing"):
+        with pytest.raises(sd.ShapedensError, match="mode given"):
+            fit(RIVERS, constraint).mode_interval()

@@ -1,0 +1,124 @@
+import pickle
+
+import numpy as np
+import pytest
+from diptest import diptest
+from scipy import stats
+
+import shapedens as sd
+from shapedens.inference.critical import hall_york_count, hall_york_factor
+from shapedens.inference.ties import spread_ties
+from tests.inference.samples import ERUPTIONS, RIVERS, Z
+
+METHODS = ["sharpened", "dip", "silverman", "hall-york"]
+
+
+def count_modes(x, h, weights=1.0, size=20_000):
+    grid = np.linspace(x.min() - h, x.max() + h, size)
+    u = (x - grid[:, None]) / h
+    slopes = np.sign(np.sum(weights * u * np.exp(-(u**2) / 2), axis=1))
+    return np.sum(np.diff(slopes[slopes != 0]) < 0)
+
+
+@pytest.mark.parametrize("modes", [1, 2, 4])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_critical_bandwidth_is_where_a_mode_vanishes(modes, weighted):
+    rng = np.random.default_rng(modes)
+    x, weights = rng.standard_t(4, 60).round(2), rng.uniform(0.2, 3, 60) if weighted else np.ones(60)
+    h = sd.critical_bandwidth(x, modes, weights=weights)
+    assert count_modes(x, 1.0005 * h, weights) <= modes < count_modes(x, 0.9995 * h, weights)
+
+
+def test_critical_bandwidths_that_are_known():
+    assert sd.critical_bandwidth([3, 5]) == pytest.approx(1, rel=1e-5)
+    assert sd.critical_bandwidth([3, 5, 5], modes=2) == 0
+    assert sd.critical_bandwidth(1.7e9 - RIVERS) == pytest.approx(sd.critical_bandwidth(RIVERS), rel=1e-6)
+
+
+@pytest.mark.parametrize("n", [50, 400, 30_000])
+def test_hartigans_test_agrees_with_the_published_table(n):
+    x = np.random.default_rng(n).random(n)
+    statistic, pvalue = diptest(x)
+    test = sd.unimodality_test(x, "dip", n_boot=2000, rng=0)
+    assert test.statistic == pytest.approx(statistic)
+    assert test.pvalue == pytest.approx(pvalue, abs=0.05)
+
+
+def test_silvermans_test_agrees_with_a_plain_one():
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=40) + 2.5 * (rng.random(40) < 0.5)
+    test = sd.unimodality_test(x, "silverman", n_boot=4000, rng=0)
+    h = test.statistic
+    draws = (rng.choice(x, (800, 40)) + h * rng.normal(size=(800, 40))) / np.hypot(1, h / x.std(ddof=1))
+    assert h == pytest.approx(sd.critical_bandwidth(x))
+    assert 0.1 < test.pvalue < 0.9
+    assert test.pvalue == pytest.approx(np.mean([count_modes(y, h, size=300) > 1 for y in draws]), abs=0.05)
+
+
+def test_hall_and_yorks_pvalue_is_the_least_level_that_rejects():
+    assert hall_york_factor(0.05) == pytest.approx(1.1294, abs=1e-4)
+    assert hall_york_count([1.16] * 49 + [1.12] * 150 + [0.9] * 800) == 49
+    assert hall_york_count([0.9] * 999) == 0
+    assert hall_york_count([np.inf] * 999) == 999
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "data",
+    [np.r_[Z, Z + 30, np.nan], np.r_[Z, Z + 1e12], np.r_[Z, Z + 100].round(), ERUPTIONS],
+    ids=["far", "very far", "rounded", "faithful"],
+)
+def test_two_clusters_give_the_least_pvalue_and_not_zero(data, method):
+    assert sd.unimodality_test(data, method, n_boot=99, rng=0).pvalue == 1 / 100
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("transform", [np.asarray, np.exp])
+def test_rounding_is_not_taken_for_modes(method, transform):
+    x = transform(np.round(2 * np.random.default_rng(0).normal(size=10_000)) / 8)
+    test = sd.unimodality_test(x, method, n_boot=39, rng=0)
+    assert test.pvalue > 0.1
+    assert "ties" in str(test)
+
+
+@pytest.mark.parametrize("data", [np.r_[Z, 1e5], np.r_[Z, 1e12], [0] * 9 + [3, 8], [1, 2, 4, 7, 8, 9, 15]])
+def test_awkward_unimodal_samples_pass(data):
+    assert sd.unimodality_test(data, n_boot=99, rng=0).pvalue > 0.2
+
+
+def test_units_and_processes_do_not_matter():
+    test = sd.unimodality_test(RIVERS, rng=0)
+    assert pickle.loads(pickle.dumps(test)) == sd.unimodality_test(RIVERS, rng=0, n_jobs=2)
+    for moved in (RIVERS * 1e-9, RIVERS + 1.7e9):
+        assert sd.unimodality_test(moved, rng=0).pvalue == pytest.approx(test.pvalue, abs=0.005)
+    assert sd.unimodality_test(-RIVERS, rng=0).pvalue == pytest.approx(test.pvalue, abs=0.08)
+
+
+def test_weights_decide_whether_there_are_two_modes():
+    x = stats.norm.ppf((np.arange(1500) + 0.5) / 1500)
+    assert sd.unimodality_test(x, weights=0.1 + x**2, n_boot=99, rng=0).pvalue == 0.01
+    assert sd.unimodality_test(x, weights=np.exp(x / 2), n_boot=99, rng=0).pvalue > 0.5
+    with pytest.raises(sd.ShapedensError, match="cannot use weights"):
+        sd.unimodality_test(x, "silverman", weights=np.exp(x))
+
+
+def test_ties_are_spread_over_their_cells_by_weight():
+    spread = spread_ties(np.array([1.0, 0, 0, 1, 1, 1, 5]), None, (0, np.inf))
+    assert spread.values == pytest.approx([0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 5])
+    weighted = spread_ties(np.array([0.0, 0, 1, 1]), np.array([1.5, 0.5, 1, 1]))
+    assert weighted.values == pytest.approx([-0.125, 0.375, 0.75, 1.25])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sd.unimodality_test(Z, "silvermann"), "Did you mean 'silverman'"),
+        (lambda: sd.unimodality_test([1, 2, 4]), "at least 4 values; got 3"),
+        (lambda: sd.unimodality_test(np.c_[Z, Z**2]), "one column"),
+        (lambda: sd.unimodality_test(Z, n_boot=0), "n_boot"),
+        (lambda: sd.critical_bandwidth(Z, 0), "modes"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(sd.ShapedensError, match=message):
+        call()
