@@ -101,7 +101,7 @@ def test_a_missing_value_is_counted_and_far_clusters_still_reject(fit):
 def test_rows_without_weight_are_in_no_output(fit):
     values, weights = np.array([0.0, 1, 9, 10]), np.array([1.0, 1, 0, 0])
     weighted, plain = fit(values, weights), sd.fit_shape_constrained([0, 1])
-    pd.testing.assert_frame_equal(weighted.to_frame(), plain.to_frame(), check_index_type=False)
+    pd.testing.assert_frame_equal(weighted.to_frame().reset_index(drop=True), plain.to_frame())
     assert weighted.summary().tables[1] == plain.summary().tables[1]
     assert (values.tolist(), weights.tolist()) == ([0, 1, 9, 10], [1, 1, 0, 0])
 

@@ -25,8 +25,8 @@ def column_keys(data: Any) -> list[Any] | None:
 
 
 def index_of(data: Any) -> Any:
-    """The row labels of a pandas object; None for anything else."""
-    return data.index if hasattr(data, "iloc") else None
+    """The row labels of a pandas object or of a file's table; None for anything else."""
+    return data.index if hasattr(data, "iloc") else getattr(data, "line_numbers", None)
 
 
 def matching_keys(name: str, keys: list[Any]) -> list[Any]:

@@ -16,7 +16,7 @@ import pandas as pd
 import patsy
 
 from shapedens.errors import ShapedensError
-from shapedens.input.columns import column_keys, find_key, index_of, matching_keys
+from shapedens.input.columns import column_keys, find_key, matching_keys
 from shapedens.input.expressions import Terms
 
 MAX_LENGTH = 2000
@@ -45,7 +45,7 @@ def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None
         raise ShapedensError(
             f"formula must be text of up to {MAX_LENGTH:,} characters, such as 'y ~ g'; got {formula!r:.80}."
         )
-    if index_of(data) is not None and data.ndim == 1 and data.name is not None:
+    if hasattr(data, "iloc") and data.ndim == 1 and data.name is not None:
         data = data.to_frame()
     keys = column_keys(data)
     if keys is None:

@@ -44,6 +44,10 @@ class Table(Mapping[str, Any]):
             self._converted[name] = self.column(self.layout.names.index(name))
         return self._converted[name]
 
+    @cached_property
+    def line_numbers(self) -> pd.Index:
+        return pd.Index([line for line, _ in self.layout.body], name="Line")
+
     def numeric_names(self) -> list[str]:
         """The columns of numbers, apart from one that only counts the rows."""
         found = [j for j in numeric_columns(self.layout.body) if j < len(self)]

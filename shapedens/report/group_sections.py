@@ -99,7 +99,8 @@ def estimate(analysis: Analysis) -> Iterator[Block]:
             else:
                 caption += (
                     f" With {percent(analysis.level)} confidence, a group's true density lies inside its "
-                    "band over the central 90% of its data; the band is paler beyond."
+                    "band over the central 90% of its data; the band is paler beyond. The estimate hides "
+                    "the KDE where they agree."
                 )
             yield Figure(figures.facets(shown[page], analysis.bands[page], groups.by, name, view), caption)
     table = _table(

@@ -167,7 +167,8 @@ def sharpening(analysis: Analysis) -> Iterator[Block]:
             strict=True,
         )
     ]
-    yield Table("The largest moves", ["Row", "Observed", "Sharpened", "Shift", "Bandwidths"], rows)
+    label = str(getattr(fit.sample.index, "name", None) or "Row")
+    yield Table("The largest moves", [label, "Observed", "Sharpened", "Shift", "Bandwidths"], rows)
 
 
 def unimodality(analysis: Analysis) -> Iterator[Block]:

@@ -102,9 +102,11 @@ def draw_fit(ax: "Axes", fit: Fit, view: View) -> None:
 
 
 def _bin_edges(fit: Fit, view: View) -> Floats:
-    """Freedman and Diaconis' width, as a whole number of steps if the data are rounded."""
+    """Freedman and Diaconis' width or less, as a whole number of steps if the data are rounded."""
     span, (low, _, high) = view[1] - view[0], fit.facts.quartiles
-    width = float(np.clip(2 * (high - low) / fit.sample.n_effective ** (1 / 3), span / 120, span / 8))
+    width = float(
+        np.clip(min(2 * (high - low), span / 3) / fit.sample.n_effective ** (1 / 3), span / 120, span / 8)
+    )
     step, values = rounding_step(fit.sample.values), fit.facts.ordered.values
     origin = values[len(values) // 2] - step / 2
     if step:

@@ -209,9 +209,11 @@ def merged(notes: Iterable[tuple[Fit, Iterable[str]]], n_fits: int) -> list[str]
     for cases in kinds.values():
         sentence, labels = cases[0][1], [named(fit.call.group) for fit, _ in cases]
         if any(other != sentence for _, other in cases):
-            sentence = f"Group {labels[0]}: {sentence} Likewise {joined(labels[1:])}."
+            sentence = (
+                f"{sentence} (The figures are for group {labels[0]}; likewise for {joined(labels[1:])}.)"
+            )
         elif len(cases) < n_fits:
-            sentence = f"Group{'s' * (len(cases) > 1)} {joined(labels)}: {sentence}"
+            sentence = f"{sentence} (Group{'s' * (len(cases) > 1)} {joined(labels)}.)"
         result.append(sentence)
     return result
 
