@@ -13,8 +13,8 @@ from shapedens.likelihood.chain import Chain, solve_chain
 
 MAX_ROUNDS = 40
 _DIRECT = 4000  # points that are solved without groups
-_FIRST_GROUPS = 400
-_PARTS = 6  # into which a group is split
+_FIRST_GROUPS = 1000
+_PARTS = 10  # into which a group is split
 _STEEPEST = 0.05  # the relative change of height allowed across a group
 
 
