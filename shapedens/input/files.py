@@ -81,7 +81,8 @@ def open_table(
         header = whole_number("header", header, 0, 1_000_000)
     if sep is not None and len(sep := _SEPARATOR_NAMES.get(sep, sep)) != 1:
         raise ShapedensError(f"sep must be one character, 'tab' or 'space'; got {sep!r}.")
-    is_spreadsheet = Path(path).suffix.lower() in SPREADSHEETS
+    suffix = Path(path).suffix.lower()
+    is_spreadsheet = suffix in SPREADSHEETS
     for name, value in ({"sep": sep, "encoding": encoding} if is_spreadsheet else {"sheet": sheet}).items():
         if value is not None:
             raise ShapedensError(
@@ -90,7 +91,7 @@ def open_table(
     try:
         content = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
         if is_spreadsheet:
-            layout = _spreadsheet_layout(content, sheet, header, expected)
+            layout = _spreadsheet_layout(content, suffix, sheet, header, expected)
         else:
             text = _decode(content, encoding)
             sep = sep or _separator(text, decimal)
@@ -179,14 +180,19 @@ def _split(text: str, sep: str) -> list[Row]:
     return rows
 
 
-def _spreadsheet_layout(content: bytes, wanted: str | None, header: int | None, expected: str) -> Layout:
+def _spreadsheet_layout(
+    content: bytes, suffix: str, wanted: str | None, header: int | None, expected: str
+) -> Layout:
     """The table on the sheet asked for, or else on the first with the expected columns or with numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    merges = suffix != ".ods"  # the reader knows of merged cells only in Excel's formats
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = book.sheet_names if wanted is None else [match_name("sheet", wanted, book.sheet_names)]
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        grids = {
+            name: _grid(book.get_sheet_by_name(name, load_merged_cells=merges), merges) for name in names
+        }
     except CalamineError as error:
         raise ShapedensError(f"it is not a spreadsheet that can be opened ({error}).") from None
     sheets = {name: rows for name, grid in grids.items() if (rows := _sheet_rows(grid))}
@@ -202,6 +208,15 @@ def _spreadsheet_layout(content: bytes, wanted: str | None, header: int | None, 
     if len(sheets) > 1:
         layout.notes.append(f"Of the sheets {listed(sheets)}, {chosen!r} was read (see --sheet).")
     return layout
+
+
+def _grid(sheet: Any, merges: bool) -> list[list[Any]]:
+    """A sheet's cells. One that is merged down a column, as a group's name often is, holds for each row."""
+    grid = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+        for row in grid[top + 1 : bottom + 1] if left == right and grid and left < len(grid[0]) else ():
+            row[left] = grid[top][left]
+    return grid
 
 
 def _sheet_rows(grid: list[list[Any]]) -> list[Row]:

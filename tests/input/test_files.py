@@ -169,6 +169,16 @@ def test_a_spreadsheet_with_a_cover_a_title_and_numbers_as_text(tmp_path):
         read_table(tmp_path / "data.XLSX", sheet="Date")
 
 
+def test_a_label_merged_over_rows_holds_for_each(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["g", "y"], ["a", 1.5], [None, 2], ["b", 3], [None, 4]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active.merge_cells("A4:A5")
+    book.save(tmp_path / "data.xlsx")
+    assert read_table(tmp_path / "data.xlsx").to_dict("list") == {"g": list("aabb"), "y": [1.5, 2, 3, 4]}
+
+
 def test_random_tables_survive_a_round_trip(tmp_path):
     rng = np.random.default_rng(0)
     for _ in range(60):
