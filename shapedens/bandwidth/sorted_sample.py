@@ -84,7 +84,7 @@ class SortedSample:
 
     def quantiles(self, levels: Floats) -> Floats:
         """R's default quantiles. A weighted point stands at the middle of its share of the ranks."""
-        return np.interp(levels * (self.size - 1), self._ranks, self.points)
+        return np.interp((levels * (self.size - 1)).round(9), self._ranks, self.points)
 
     def log_heights(self, places: Floats, width: float) -> Floats:
         """The log of the KDE at `places`, up to a constant."""

@@ -54,9 +54,10 @@ def study(densities, sizes, rules, n_sim, n_jobs):
         ]
     )
     for name, row in zip(densities, cells, strict=True):
-        print(f"| {name} | " + " | ".join(f"{ratio:.2f} ± {error:.2f}" for ratio, error in row) + " |")
+        print(f"| {name} | " + " | ".join(f"{ratio:.2f}" for ratio in row[:, 0]) + " |")
     logs = np.log(cells[..., 0]).mean(axis=0)
     print("| geometric mean | " + " | ".join(f"{mean:.3f}" for mean in np.exp(logs)) + " |\n")
+    print(f"The largest standard error of a cell is {cells[..., 1].max():.2f}.")
     for k, rule in enumerate(rules):
         ratios, errors = cells[:, k :: len(rules)].reshape(-1, 2).T
         mean = np.exp(np.log(ratios).mean())

@@ -73,17 +73,20 @@ def main():
         ratio = ratios(coefficients)
         return np.mean(np.log(ratio) + 8 * np.maximum(ratio - 0.98, 0) ** 2)
 
-    held = optimize.minimize(lambda free: loss(np.r_[free, COEFFICIENTS[2]]), np.zeros(2)).x
+    def best(function, start):
+        return optimize.minimize(function, start, method="Nelder-Mead").x  # the limits leave flat stretches
+
+    held = best(lambda free: loss(np.r_[free, COEFFICIENTS[2]]), [-0.1, 0.05])
     candidates = {
         "no correction": np.zeros(3),
-        "all three fitted": optimize.minimize(loss, np.zeros(3)).x,
+        "all three fitted": best(loss, [-0.1, 0.05, -2]),
         "the last one held": np.r_[held, COEFFICIENTS[2]],
         "in use": np.array(COEFFICIENTS),
     }
-    print("| Constants | Values | MISE ratio, geometric mean | Worst cell |\n|:--|:--|--:|--:|")
+    print("| Constants | Values | MISE ratio, geometric mean |\n|:--|:--|--:|")
     for label, coefficients in candidates.items():
         ratio, values = ratios(coefficients), ", ".join(f"{value:.3g}" for value in coefficients)
-        print(f"| {label} | {values} | {stats.gmean(ratio):.3f} | {ratio.max():.2f} |")
+        print(f"| {label} | {values} | {stats.gmean(ratio):.3f} |")
 
 
 if __name__ == "__main__":
