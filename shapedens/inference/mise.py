@@ -24,13 +24,16 @@ from shapedens.inference.ise import (
 )
 from shapedens.inference.replicate import as_generator, replicate, resample_count
 from shapedens.inference.ties import spread_ties
+from shapedens.objectives import Pointwise
 from shapedens.results.mise import MiseComparison, Risk
 
 _KDE_RULES = ("SJ", "ucv", "nrd0", "normal")
 _BUDGET = 50_000  # observations fitted by the default number of simulations
 _FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 5, 200
+# What a fit costs, in ordinary fits. Time cannot decide, or a seed would not repeat a result.
+_METHOD_EFFORT = {"population": 100}
+_OBJECTIVE_EFFORT = 25  # for one that is not a sum over the points
 _JOINT_EFFORT = 4
-_EFFORT = {"population": 100}  # what a fit costs, in ordinary fits
 _JOINT_NODES = 4096
 _JOINT_HELD_OUT = 4000  # more would make the KDE's cost quadratic in n
 
@@ -145,7 +148,12 @@ def _default_simulations(estimate: Estimate) -> int:
 
 
 def _effort(estimate: Estimate) -> float:
-    return _EFFORT.get(estimate.estimator.method, 1) * (_JOINT_EFFORT if estimate.values.ndim > 1 else 1)
+    estimator = estimate.estimator
+    return (
+        _METHOD_EFFORT.get(estimator.method, 1)
+        * (1 if isinstance(estimator.objective, Pointwise | None) else _OBJECTIVE_EFFORT)
+        * (_JOINT_EFFORT if estimate.values.ndim > 1 else 1)
+    )
 
 
 def _checked_truth(truth: Any, estimate: Estimate) -> Density:
