@@ -42,7 +42,7 @@ def unimodal_mixtures(count, rng):
 
 
 def tabulate(truths):
-    """For each sample: its cell, the rule's terms and limit, the KDE's ISE and the fit's ISE at each factor."""
+    """For each sample: its cell, the rule's terms and limit, and the ISE of the KDE and of each fit."""
 
     def one_sample(index, rng):
         turn, which = divmod(index, len(truths))
