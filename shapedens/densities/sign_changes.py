@@ -64,11 +64,11 @@ def _root(points: Floats, weights: Floats, order: int, low: float, high: float, 
 
 @compiled
 def find_sign_changes(
-    points: Floats, weights: Floats, order: int, lower: float, upper: float, out: Floats
+    points: Floats, weights: Floats, order: int, lower: float, upper: float, floor: float, out: Floats
 ) -> tuple[float, int]:
     """Fill `out` with the sign changes between the bounds; give the first sign and their number.
 
-    The search stops when `out` is full. A first sign of 0 means that the derivative vanishes throughout.
+    The search stops when `out` is full. Values below `floor` have no sign, and a first sign of 0 means that the derivative vanishes throughout.
     """
     place = max(lower, points[0] - _PAD)
     end = min(upper, points[-1] + _PAD)
@@ -78,7 +78,7 @@ def find_sign_changes(
     first_sign = last_sign = 0.0
     last_signed = place
     while True:
-        if abs(here[0]) > NOISE * here[2]:
+        if abs(here[0]) > NOISE * here[2] and abs(here[0]) * exp_negative(here[4] / 2) >= floor:
             sign = math.copysign(1.0, here[0])
             if last_sign == 0:
                 first_sign = sign
@@ -106,11 +106,17 @@ def find_sign_changes(
 
 
 def sign_changes(
-    points: Floats, weights: Floats, order: int, lower: float, upper: float, most: int | None = None
+    points: Floats,
+    weights: Floats,
+    order: int,
+    lower: float,
+    upper: float,
+    most: int | None = None,
+    floor: float = 0.0,
 ) -> tuple[float, Floats]:
     """The first sign of derivative `order`, and up to `most` of the places where it changes."""
     places = np.empty(most or (order + 1) * len(points))
-    first_sign, count = find_sign_changes(points, weights, order, lower, upper, places)
+    first_sign, count = find_sign_changes(points, weights, order, lower, upper, floor, places)
     return first_sign, places[:count]
 
 

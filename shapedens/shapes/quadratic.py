@@ -16,7 +16,6 @@ from shapedens.jit import compiled, inner, lean
 from shapedens.shapes.rows import INEQUALITY
 
 RIDGE = 1e-13  # relative to each row's own entry; close rows are nearly dependent
-_SPAN = 8
 _MAX_ROUNDS = 200
 
 # Row j of A is entries[start : start + high − low]. What follows is the solver's own bookkeeping.
@@ -40,10 +39,11 @@ class Program(NamedTuple):
     gram: Floats  # the band of A D⁻¹ Aᵀ, NaN until needed
     factor: Floats  # its Cholesky factor over the active rows, with the diagonal inverted
     dual: Floats
+    span: int  # rows this many apart can be dropped in the same round
 
 
 @inner
-def set_up(rows: np.ndarray, entries: Floats, compliance: Floats) -> Program:
+def set_up(rows: np.ndarray, entries: Floats, compliance: Floats, span: int) -> Program:
     count = len(rows)
     slots = np.empty(count, _SLOT)
     lowest = len(compliance)
@@ -58,7 +58,7 @@ def set_up(rows: np.ndarray, entries: Floats, compliance: Floats) -> Program:
     gram = np.empty(size)
     for k in range(size):
         gram[k] = np.nan
-    return Program(rows, entries, compliance, slots, gram, np.empty(size), np.empty(count))
+    return Program(rows, entries, compliance, slots, gram, np.empty(size), np.empty(count), span)
 
 
 @lean
@@ -206,18 +206,21 @@ def solve(program: Program, force: Floats, ridge: float, tolerance: float, step:
         rounds += 1
         size = _factorise(program, ridge)
         _balance(program, size, force, step, 1.0)
-        if _retreat(program, size, 0 if rounds > _MAX_ROUNDS else _SPAN):
+        if _retreat(program, size, 0 if rounds > _MAX_ROUNDS else program.span):
             continue
         _yield_to(program, size, force, step)
-        if rounds > _MAX_ROUNDS or not _admit(program, step, tolerance):
+        if not _admit(program, step, tolerance) or rounds > _MAX_ROUNDS:
             return size
 
 
 @compiled
 def minimise(
-    rows: np.ndarray, entries: Floats, compliance: Floats, force: Floats, tolerance: float
-) -> Floats:
-    """The step, for callers in Python. The rows' multipliers are updated."""
+    rows: np.ndarray, entries: Floats, compliance: Floats, force: Floats, tolerance: float, span: int
+) -> tuple[Floats, bool]:
+    """The step, and whether the rounds sufficed, for callers in Python. The rows' multipliers are updated."""
     step = np.empty(len(force))
-    solve(set_up(rows, entries, compliance), force, RIDGE, tolerance, step)
-    return step
+    program = set_up(rows, entries, compliance, span)
+    active = solve(program, force, RIDGE, tolerance, step)
+    for j in range(len(rows)):
+        active -= program.slots[j].included
+    return step, active == 0

@@ -70,7 +70,12 @@ class Shape:
             count = len(signs.ranges)
             pattern["order"], pattern["first_sign"] = signs.order, signs.first_sign
             pattern["count"], pattern["gapped"] = count, signs.gapped
-            pattern["earliest"][:count], pattern["latest"][:count] = np.reshape(signs.ranges, (count, 2)).T
+            earliest, latest = np.reshape(signs.ranges, (count, 2)).T
+            # A free turn keeps clear of given ones, whose rows it would otherwise contradict.
+            clearance = np.minimum(0.1, (latest - earliest) / 3)
+            given = earliest[earliest == latest]
+            pattern["earliest"][:count] = earliest + clearance * np.isin(earliest, given)
+            pattern["latest"][:count] = latest - clearance * np.isin(latest, given)
         return patterns
 
     @cached_property
@@ -98,17 +103,17 @@ class Shape:
         inside = (places > self.lower) & (places < self.upper)
         return np.where(inside & (passed == reached), signs.first_sign * (-1.0) ** passed, 0.0)
 
-    def certify(self, points: Floats, masses: Floats) -> Turns | None:
+    def certify(self, points: Floats, masses: Floats, floor: float = 0.0) -> Turns | None:
         """The turns of sorted kernels, reflections included, if they have the shape on the whole line."""
         found: Turns = {}
         for signs in self.signs:
             if signs.gapped:
-                if not self._has_tails(signs, points, masses):
+                if not self._has_tails(signs, points, masses, floor):
                     return None
                 continue
             allowed = len(signs.ranges)
             first_sign, changes = sign_changes(
-                points, masses, signs.order, self.lower, self.upper, allowed + 1
+                points, masses, signs.order, self.lower, self.upper, allowed + 1, floor
             )
             turns = [self.lower] * (first_sign == -signs.first_sign) + changes.tolist()
             if len(turns) > allowed:
@@ -122,14 +127,14 @@ class Shape:
             found[signs.order] = turns + [self.upper] * ((allowed - len(turns)) % 2)
         return found
 
-    def _has_tails(self, signs: Signs, points: Floats, masses: Floats) -> bool:
+    def _has_tails(self, signs: Signs, points: Floats, masses: Floats, floor: float) -> bool:
         ((earliest, latest),) = signs.ranges
         for low, high, wanted in (
             (self.lower, earliest, signs.first_sign),
             (latest, self.upper, -signs.first_sign),
         ):
             if low < high:
-                first_sign, changes = sign_changes(points, masses, signs.order, low, high, 1)
+                first_sign, changes = sign_changes(points, masses, signs.order, low, high, 1, floor)
                 if first_sign == -wanted or len(changes):
                     return False
         return True

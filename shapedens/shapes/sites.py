@@ -85,8 +85,11 @@ def _anchor_rows(
     order, sign = pattern.order, pattern.first_sign
     for k in range(pattern.count):
         earliest, latest = pattern.earliest[k], pattern.latest[k]
-        for place, side in ((earliest, sign), (latest, -sign)):
-            if lower < place < upper and earliest < latest and not _is_anchor(pattern, place):
+        # The sign at an end of the range is known only if the neighbouring turn cannot be beyond it.
+        first = k == 0 or pattern.latest[k - 1] < earliest
+        last = k == pattern.count - 1 or latest < pattern.earliest[k + 1]
+        for place, side in ((earliest, sign * first), (latest, -sign * last)):
+            if lower < place < upper and earliest < latest and side != 0:
                 fill_row(rows[count], points, masses, place, order, side)
                 rows[count].value -= margin
                 count += 1
@@ -114,14 +117,6 @@ def _anchor_rows(
 
 
 @lean
-def _is_anchor(pattern: np.record, place: float) -> bool:
-    anchored = False
-    for k in range(pattern.count):
-        anchored |= pattern.earliest[k] == place == pattern.latest[k]
-    return anchored
-
-
-@lean
 def _cusp_rows(
     pattern: np.record, points: Floats, masses: Floats, margin: float, rows: np.ndarray, count: int
 ) -> int:
@@ -134,16 +129,16 @@ def _cusp_rows(
         turn, sign = pattern.turns[k], -sign
         if pattern.gapped or not pattern.earliest[k] < turn < pattern.latest[k]:
             continue
-        _, slope, bend = scaled(fill_row(rows[count], points, masses, turn, order, sign), order)
-        if sign * slope > _NEARLY_ACTIVE / 2 or abs(bend) > 0.1:
-            continue
-        third = (
-            scaled(fill_row(rows[count], points, masses, turn + 0.01, order, sign), order)[2] - bend
-        ) / 0.01
-        if sign * third > 0.1 and abs(bend / third) < 0.1:
-            fill_row(rows[count], points, masses, turn - bend / third, order + 1, sign)
-            rows[count].value -= 10 * margin
-            rows[count].drift = 0.0
+        row, place, slope, third = rows[count], turn, 0.0, 1.0
+        for _ in range(3):  # Newton steps to where q is flattest
+            _, slope, bend = scaled(fill_row(row, points, masses, place, order, sign), order)
+            if sign * slope > _NEARLY_ACTIVE:
+                break
+            third = (scaled(fill_row(row, points, masses, place + 0.01, order, sign), order)[2] - bend) / 0.01
+            place -= min(max(bend / third, -0.3), 0.3)
+        if -0.004 < sign * slope <= _NEARLY_ACTIVE and sign * third > 0.1 and abs(place - turn) < 0.3:
+            fill_row(row, points, masses, place, order + 1, sign)
+            row.value, row.drift, row.curvature = row.value - 10 * margin, 0.0, sign * third * (order < 3)
             count += 1
     return count
 

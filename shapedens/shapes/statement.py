@@ -57,6 +57,7 @@ class Statement:
             )
         # The margin by which signs must hold has to survive rounding to the data's units.
         self.resolution = math.ulp(self.origin) / kde.bandwidth
+        self.is_coarse = math.ulp(max(highest, -lowest)) > 1e-9 * kde.bandwidth
 
     def standardise(self, places: Floats) -> Floats:
         return (places - self.origin) / self.unit

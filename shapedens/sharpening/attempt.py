@@ -6,19 +6,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.objectives import RC, Custom, L
+from shapedens.objectives import RC, Custom
 from shapedens.shapes.seeds import Landscape, heights_at
 from shapedens.shapes.shape import Shape, Turns
+from shapedens.sharpening.coarse import coarse_model, has_coarse_solution
 from shapedens.sharpening.descent import Descent, walk
-from shapedens.sharpening.model import SINGLE_UP_TO, Model
-from shapedens.sharpening.placement import Placement, place
+from shapedens.sharpening.model import Model
 from shapedens.sharpening.problem import Candidate, Problem
-from shapedens.sharpening.starts import closed_up, piles, shrunk
+from shapedens.sharpening.starts import closed_up, piles, shrunk, smoothed
 
 _RIVAL_IN_DATA = 0.7  # a mode of the KDE this high, relative to the highest, may be the better choice
 _RIVAL_IN_FIT = 0.8  # if the fit is also this high there
 _MAX_RIVALS = 3
-_LONG_TAILS = 60  # gaps of more than a bandwidth
+_LARGE = (
+    400  # with more points, a search from a pile is a worse start than the data, and costs more than the SQP
+)
 _DEFAULT = RC()
 
 
@@ -31,34 +33,24 @@ class Attempt:
         self.has_free_mode = (
             shape.orders == [1] and len(self.seeds[0]) == 1 and not shape.is_located and not problem.pairs
         )
-        self.model = Model(problem, self._placement())
+        self.is_large = len(problem.points) > _LARGE and not problem.has_mask
+        self.margin = problem.margin
         self.candidates: list[Candidate] = []
+        self.is_rough = False
+        if has_coarse_solution(problem, shape):
+            seeds = self._distinct_modes() if self.has_free_mode else self.seeds
+            anchored = shape.is_located or shape.is_bounded or len(self.seeds[0]) > 1
+            self.model, seed, self.is_rough = coarse_model(problem, shape, seeds, anchored, self.is_large)
+            self.seeds = [seed]
+        else:
+            self.model = Model(problem)
 
-    def _placement(self) -> Placement | None:
-        """The coarse solution, if the problem is large and has one. It settles the choice among seeds."""
-        problem, shape, points = self.problem, self.shape, self.problem.points
-        if len(points) <= _LONG_TAILS or shape.orders != [1] or problem.has_mask:
-            return None
-        if len(points) <= SINGLE_UP_TO and np.count_nonzero(points[1:] - points[:-1] > 1) <= _LONG_TAILS:
-            return None
-        seeds = self.seeds
-        if self.has_free_mode:
-            # The highest peak need not be in the heaviest cluster.
-            modes = self.landscape.turns[::2]
-            central = modes[np.abs(modes - points[len(points) // 2]).argmin()]
-            rivals = self.landscape.rival_modes(_RIVAL_IN_DATA)[:_MAX_RIVALS]
-            seeds = list(np.unique([seeds[0][0], central, *rivals])[:, None])
-        power = problem.objective.alpha if isinstance(problem.objective, L) else 1.0
-        anchored = not self.has_free_mode or shape.is_bounded
-        seeds = seeds if self.has_free_mode else seeds[:1]
-        ends = [shape.signs[0].ranges[0] if shape.signs[0].gapped else (seed[0], seed[-1]) for seed in seeds]
-        placements = [place(points, problem.weights, modes, anchored, power) for modes in ends]
-        best = min(range(len(seeds)), key=lambda k: placements[k].cost)
-        placed = placements[best].points
-        if placed[0] < shape.lower or placed[-1] > shape.upper:
-            placed = placed.clip(shape.lower, shape.upper)
-        self.seeds = [seeds[best]]
-        return placements[best]._replace(points=placed)
+    def _distinct_modes(self) -> list[Floats]:
+        """The highest peak, its rivals, and the one in the middle of the data, which may be the heaviest."""
+        modes, points = self.landscape.turns[::2], self.problem.points
+        central = modes[np.abs(modes - points[len(points) // 2]).argmin()]
+        rivals = self.landscape.rival_modes(_RIVAL_IN_DATA)[:_MAX_RIVALS]
+        return list(np.unique([self.seeds[0][0], central, *rivals])[:, None])
 
     def add(self, y: Floats, converged: bool) -> None:
         self.candidates.append(self.problem.candidate(self.model.expand(y), converged, y))
@@ -69,44 +61,55 @@ class Attempt:
 
     def best(self) -> tuple[Candidate, Turns] | None:
         """The best candidate that the certificate passes. Those it fails are dropped."""
-        self.candidates.sort(key=lambda candidate: candidate.value)
         while self.candidates:
+            self.candidates.sort(key=lambda candidate: candidate.value)
             best = self.candidates[0]
             if (turns := self.problem.certify(self.shape, best.points)) is not None:
                 # A start that was already optimal can beat the converged result by the margin's cost.
                 as_good = (
                     c.converged for c in self.candidates if c.value <= best.value + 1e-3 * abs(best.value)
                 )
-                return best if best.converged else best._replace(converged=any(as_good)), turns
+                return best._replace(converged=any(as_good) and not self.is_rough), turns
             del self.candidates[0]
+            if (
+                best.converged and self.margin < 1e-3
+            ):  # a ripple too fine for the SQP's rows yields to a wider margin
+                self.margin *= 30
+                self.descend(best.y)
         return None
 
     def seed_of(self, y: Floats) -> Floats:
         """The modes and antimodes that the bodies give at y."""
         return Landscape(self.model.kernels(y), self.shape.lower, self.shape.upper).seeds(self.shape)[0]
 
-    def greedy_results(self, bisect: bool = False) -> Iterator[tuple[Floats, bool]]:
+    def greedy_results(self, bisect: bool = False) -> Iterator[Floats]:
         for seed in self.seeds:
             for start in self._greedy_starts(seed):
-                if walked := walk(self.model, self.shape, start, bisect=bisect):
+                if (walked := walk(self.model, self.shape, start, bisect=bisect)) is not None:
                     yield walked
                     break
 
     def _greedy_starts(self, seed: Floats) -> Iterator[Floats]:
-        if (start := self.model.start) is not None:  # unpiling a long tail would take thousands of passes
-            yield Descent(self.model, self.shape, start, self.seed_of(start)).project(narrowing=0.985).y
+        if (
+            start := self.model.start
+        ) is not None and self.is_large:  # unpiling a long tail would take thousands of passes
+            yield (
+                Descent(self.model, self.shape, start, self.seed_of(start), self.margin)
+                .project(narrowing=0.985)
+                .y
+            )
         yield from piles(self.model, self.shape, seed)
 
     def add_greedy(self, y: Floats, converged: bool) -> None:
         """The grid places a given turn only to within a cell: a last, small move makes it exact."""
         if self.shape.is_located and self.problem.certify(self.shape, self.model.expand(y)) is None:
-            y = Descent(self.model, self.shape, y, self.seed_of(y)).project().y
+            y = Descent(self.model, self.shape, y, self.seed_of(y), self.margin).project().y
         self.add(y, converged)
 
     def descend(self, start: Floats, seed: Floats | None = None) -> Descent:
         """Minimise RC, which is the best behaved, and go on from there under any other objective."""
         objective, seed = self.problem.objective, self.seed_of(start) if seed is None else seed
-        descent = Descent(self.model, self.shape, start, seed).minimise(_DEFAULT)
+        descent = Descent(self.model, self.shape, start, seed, self.margin).minimise(_DEFAULT)
         if objective == _DEFAULT or isinstance(objective, Custom):
             self.add_descent(descent)
         else:
@@ -120,10 +123,12 @@ class Attempt:
             self.add(self.model.start, False)
             return self.descend(self.model.start)
         start, seed = closed_up(self.model, self.shape, seed)
-        if self.shape.orders == [1] and (descent := self.descend(start, seed)).feasible:
-            return descent
-        # Noise in a higher derivative is too far from any shape for a linear model to mend.
-        return self.descend(shrunk(self.model, self.problem.shapes[0], start, seed[0]))
+        free = self.problem.shapes[0]
+        if self.shape.orders == [1]:
+            descent = self.descend(start, seed)
+        else:  # noise in a higher derivative is too far from any shape for a linear model to mend
+            descent = self.descend(smoothed(self.model, free, start, seed[0]))
+        return descent if descent.feasible else self.descend(shrunk(self.model, free, start, seed[0]))
 
     def try_rival_modes(self, descent: Descent) -> None:
         """Where the fit has a shoulder nearly as high as its peak, the peak may belong there."""

@@ -18,6 +18,7 @@ from shapedens.sharpening.layout import Bodies
 from shapedens.sharpening.model import Model
 
 GREEDY_TOLERANCE = 0.01
+_PASSES_PER_TOLERANCE = 100
 _GRID_SPACING = 1 / 8
 _TOLERANCE = 1e-5
 _TOLERANCE_IN_BLOCKS = 1e-4
@@ -31,15 +32,17 @@ Probes = Callable[[Floats], tuple[Floats, float, float]]
 
 def walk(
     model: Model, shape: Shape, start: Floats, target: Floats | None = None, bisect: bool = False
-) -> tuple[Floats, bool] | None:
-    """The greedy search toward home or `target`, and whether it finished. None if the start lacks the shape."""
+) -> Floats | None:
+    """The greedy search toward home or `target`. None if the start lacks the shape."""
     bodies = model.bodies if target is None else _rehomed(model.bodies, target)
     grid = lay_grid(shape, bodies, start, _GRID_SPACING)
     if not greedy.place_all(grid, bodies, start):
         return None
     search = greedy.begin_search(start, GREEDY_TOLERANCE, bisect)
-    finished = greedy.finish_search(search, grid, bodies)
-    return search.y, finished
+    # Along a long flat stretch points can inch past each other for thousands of passes.
+    while not greedy.finish_search(search, grid, bodies, passes=_PASSES_PER_TOLERANCE):
+        search = search._replace(tolerance=2 * search.tolerance)
+    return search.y
 
 
 def _rehomed(bodies: Bodies, target: Floats) -> Bodies:
@@ -49,12 +52,12 @@ def _rehomed(bodies: Bodies, target: Floats) -> Bodies:
 class Descent:
     """One run of the SQP, which can be continued under another objective."""
 
-    def __init__(self, model: Model, shape: Shape, start: Floats, seed: Floats) -> None:
+    def __init__(self, model: Model, shape: Shape, start: Floats, seed: Floats, margin: float) -> None:
         self.model, self.shape, self.bodies = model, shape, model.bodies
         self.y = _untied(start, self.bodies.mobility, shape)
         self.ascending, self.slot = self.y.argsort(), np.empty(len(start), np.int64)
         self.patterns = seeded_patterns(shape, seed, start, self.bodies.weight)
-        self.rows = _NO_ROWS
+        self.rows, self.margin = _NO_ROWS, margin
         self.feasible = self.converged = False
 
     def fork(self) -> "Descent":
@@ -99,7 +102,7 @@ class Descent:
     def _run(self, loss: Loss, probes: Probes | None = None) -> None:
         controls = sqp.FRESH.copy()
         tolerance = (_TOLERANCE if self.model.blocks is None else _TOLERANCE_IN_BLOCKS) * (3 if probes else 1)
-        limits = self.shape.lower, self.shape.upper, self.model.problem.margin, tolerance, _MAX_STEPS
+        limits = self.shape.lower, self.shape.upper, self.margin, tolerance, _MAX_STEPS
         steps = max(1, 100_000 // len(self.y))  # short calls let Ctrl-C through
         phase = sqp.DESCENDING
         while phase < sqp.CONVERGED:

@@ -159,18 +159,24 @@ def begin_search(start: Floats, tolerance: float, bisect: bool) -> Search:
 
 
 def finish_search(
-    search: Search, grid: Grid, bodies: Bodies, veto: Veto = None, observe: Callable[[], None] | None = None
+    search: Search,
+    grid: Grid,
+    bodies: Bodies,
+    veto: Veto = None,
+    observe: Callable[[], None] | None = None,
+    passes: int = MAX_PASSES,
 ) -> bool:
-    """Run until no point is moveable, calling `observe` before the first pass and after each."""
+    """Make up to `passes` passes, calling `observe` before the first and after each. True if none is left to make."""
     run = run_passes if veto is None else run_passes.py_func  # type: ignore[attr-defined]
-    # Short calls let Ctrl-C through.
-    passes = 1 if observe else max(1, min(200_000 // len(search.y), 500))
+    at_once = (
+        1 if observe else max(1, min(200_000 // len(search.y), passes))
+    )  # short calls let Ctrl-C through
     if observe:
         run(search, grid, bodies, 0, veto)
         observe()
-    while search.counts[PASSES] + passes <= MAX_PASSES:
+    for _ in range(passes // at_once):
         before = search.counts[PASSES]
-        run(search, grid, bodies, passes, veto)
+        run(search, grid, bodies, at_once, veto)
         if observe and search.counts[PASSES] > before:
             observe()
         if search.counts[MOVEABLE] == 0:

@@ -33,6 +33,7 @@ class Local(NamedTuple):
     probed_force: Floats  # minus the gradient of what the probes measure
     compliance: Floats  # the inverse of a positive diagonal, which stands in for the Hessian's
     excess: Floats  # by how much that diagonal overstates the Hessian's
+    leash: Floats  # the model of the loss holds for steps well below this
 
 
 @lean
@@ -138,6 +139,7 @@ def model_objective(
         safe = max(abs(curvature), floor * stiffness)
         local.force[rank], local.excess[rank] = -weight * slope, weight * (safe - curvature)
         local.compliance[rank] = bodies.mobility[i] / (weight * safe)
+        local.leash[rank] = 4 + abs(d)
         total += weight * cost
         size += weight * abs(slope) * min(abs(d), 20.0) / 2
     return total, size

@@ -13,13 +13,10 @@ from shapedens.sharpening.problem import Problem
 from shapedens.sharpening.starts import piles, warped
 from shapedens.solution import Solution
 
-# With more points the greedy result is a worse start than the data, and costs more than the SQP.
-_GREEDY_START_UP_TO = 400
-
 
 def _greedy(attempt: Attempt, bisect: bool = False) -> None:
-    for result in attempt.greedy_results(bisect):
-        attempt.add_greedy(*result)
+    for y in attempt.greedy_results(bisect):
+        attempt.add_greedy(y, True)
 
 
 def _sqp(attempt: Attempt) -> bool:
@@ -32,25 +29,28 @@ def _sqp(attempt: Attempt) -> bool:
 
 
 def greedy_and_sqp(attempt: Attempt) -> None:
-    problem = attempt.problem
-    large = len(problem.points) > _GREEDY_START_UP_TO and not problem.has_mask
-    if large and _sqp(attempt):
+    """The SQP from the greedy result, and from the data too where that is likely to do better."""
+    if attempt.is_large and _sqp(attempt):
         return
-    descent = None
-    for y, _ in attempt.greedy_results():
-        attempt.add_greedy(y, False)
-        descent = attempt.descend(y)
-    if large:
-        return
-    if descent and descent.converged and not attempt.shape.is_located and not problem.has_mask:
-        attempt.try_rival_modes(descent)
-    else:
+    _greedy(attempt)
+    restricted = attempt.shape.is_located or attempt.problem.has_mask
+    if (restricted or not attempt.candidates) and not attempt.best():
+        _last_resort(attempt)
+    starts = [candidate._replace(converged=False) for candidate in attempt.candidates[: len(attempt.seeds)]]
+    attempt.candidates[: len(starts)] = starts
+    if attempt.model.start is not None and not attempt.is_large and _sqp(attempt):
+        least = min(candidate.value for candidate in attempt.candidates)
+        starts = [start for start in starts if start.value <= least]
+        restricted = False
+    descents = [attempt.descend(start.y) for start in starts]
+    if descents and (restricted or not descents[0].converged) and not attempt.is_large:
         _sqp(attempt)
+    elif descents:
+        attempt.try_rival_modes(descents[0])
 
 
 def _last_resort(attempt: Attempt) -> None:
-    """When a method's own search found nothing, try the others', and then a pile."""
-    _greedy(attempt)
+    """When a method's own search found nothing, try the SQP from every kind of start."""
     for seed in attempt.seeds:
         attempt.descend_from_data(seed)
         for start in piles(attempt.model, attempt.shape, seed):
@@ -86,10 +86,12 @@ def sharpen(
             continue
         attempt = Attempt(problem, shape, landscape)
         search(attempt)
-        if free and (uses_sqp or not attempt.best()):
-            attempt.descend(warped(attempt.model, shape, attempt.model.gather(free[0]), free[1]))
         if (found := attempt.best()) is None:
             _last_resort(attempt)
+            _greedy(attempt)
+            found = attempt.best()
+        if free and (uses_sqp or not found):
+            attempt.descend(warped(attempt.model, shape, attempt.model.gather(free[0]), free[1]))
             found = attempt.best()
         if found is None:
             continue

@@ -2,71 +2,54 @@
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.arrays import Floats, Ints
+from shapedens.densities.blocks import Blocks
 from shapedens.densities.gaussian_sums import box_starts
 from shapedens.densities.kernel import fold, reflections
 from shapedens.matching import rematch
-from shapedens.sharpening.blocks import Blocks
 from shapedens.sharpening.layout import Bodies
-from shapedens.sharpening.placement import Placement
 from shapedens.sharpening.problem import Problem
 
 SINGLE_UP_TO = 1500
-_FRINGE = 12.0  # how much of a held tail the solvers must see, in bandwidths
 
 
 class Model:
     """Small problems have a body for each point; large ones have blocks.
 
-    Long tails that a `placement` has laid out are held there. They have the shape already, and would take most of
-    the time for about a hundredth of the objective.
+    start: places for the points from which a search may begin.
+    base, mobility: other homes and another mask than the problem's.
+    seen: the points that solvers are to see, in order of `base`. The others stay at their base.
     """
 
-    def __init__(self, problem: Problem, placement: Placement | None = None, in_blocks: bool = True) -> None:
-        self.problem = problem
-        self.mobility = np.ones(len(problem.points)) if problem.mobility is None else problem.mobility
-        self.base, self.seen = problem.points, slice(None)
-        mobility = self.mobility if placement is None else self._hold_tails(placement)
-        points, weight, mobility = self.base[self.seen], problem.weights[self.seen], mobility[self.seen]
-        spread = np.zeros(len(points)) if problem.spread is None else problem.spread[self.seen]
+    def __init__(
+        self,
+        problem: Problem,
+        start: Floats | None = None,
+        base: Floats | None = None,
+        mobility: Floats | None = None,
+        seen: slice | Ints = slice(None),
+        in_blocks: bool = True,
+    ) -> None:
+        self.problem, self.seen = problem, seen
+        self.base = problem.points if base is None else base
+        points, weight = self.base[seen], problem.weights[seen]
+        mobility = (problem.mobility if mobility is None else mobility)[seen]
+        spread = np.zeros(len(points)) if problem.spread is None else problem.spread[seen]
         self.blocks = None
         if in_blocks and len(problem.points) > SINGLE_UP_TO:
             cuts = np.flatnonzero(np.diff(mobility)) + 1
-            if placement is not None:
-                cuts = np.union1d(cuts, box_starts(placement.points[self.seen], 1 / 4))
+            if start is not None:
+                cuts = np.union1d(cuts, box_starts(start[seen], 1 / 4))
             self.blocks = blocks = Blocks(points, weight, cuts)
             offset, mass = blocks.kernels()
-            points, weight, mobility, spread = (
-                blocks.center,
-                blocks.weight,
-                mobility[blocks.starts],
-                blocks.mean(spread),
-            )
+            points, weight = blocks.center, blocks.weight
+            mobility, spread = mobility[blocks.starts], blocks.mean(spread)
         else:
             offset, mass = np.zeros((1, len(points))), weight[None]
         self.homes = points
-        self.start = None if placement is None else self.gather(placement.points)
-        self.is_plain = problem.is_plain and self.blocks is None and self.base is problem.points
+        self.start = None if start is None else self.gather(start)
+        self.is_plain = problem.is_plain and self.blocks is None and base is None
         self.bodies = self._bodies(offset, mass, weight, mobility, spread)
-
-    def _hold_tails(self, placement: Placement) -> Floats:
-        """Make the held points' places their homes, and give each point's mobility."""
-        problem, placed, core = self.problem, placement.points, placement.core
-        count = len(placed)
-        shortest = 80.0
-        low = core.start if placed[max(core.start - 1, 0)] - placed[0] > shortest else 0
-        high = core.stop if placed[-1] - placed[min(core.stop, count - 1)] > shortest else count
-        held = np.r_[0:low, high:count]
-        if (
-            not len(held) or np.ptp(problem.weights[held]) > 0
-        ):  # uneven weights ripple, however they are spaced
-            return self.mobility
-        low, high = min(low, count - 1), max(high, 1)
-        self.base = np.concatenate((placed[:low], problem.points[low:high], placed[max(low, high) :]))
-        mobility = self.mobility.copy()
-        mobility[held] = 0
-        self.seen = slice(*np.searchsorted(placed, (placed[low] - _FRINGE, placed[high - 1] + _FRINGE)))
-        return mobility
 
     def _bodies(
         self, offset: Floats, mass: Floats, weight: Floats, mobility: Floats, spread: Floats
@@ -90,22 +73,23 @@ class Model:
         """The bodies' places when the points are at `points`."""
         return points[self.seen] if self.blocks is None else self.blocks.mean(points[self.seen])
 
-    def expand(self, y: Floats) -> Floats:
-        """The points' places when the bodies are at y."""
-        problem = self.problem
-        if self.is_plain:
-            return np.sort(y)
+    def spread_out(self, y: Floats) -> Floats:
+        """The points' places when the bodies are at y, each point following its own body."""
         points = self.base.copy()
         if self.blocks is None:
             points[self.seen] = y
-        else:
-            sizes = self.blocks.sizes
-            moved = np.repeat(y != self.homes, sizes)
-            np.copyto(points[self.seen], np.repeat(y, sizes) + self.blocks.deviation, where=moved)
-            fold(points, problem.lower, problem.upper)
+            return points
+        sizes = self.blocks.sizes
+        at_home = np.repeat(y == self.homes, sizes)
+        points[self.seen] = np.where(at_home, points[self.seen], np.repeat(y, sizes) + self.blocks.deviation)
+        return fold(points, self.problem.lower, self.problem.upper)
+
+    def expand(self, y: Floats) -> Floats:
+        """The same places, matched to the points in the best way."""
+        problem = self.problem
         if problem.is_plain:
-            return np.sort(points, kind="stable")  # fastest when nearly sorted
-        return rematch(points, problem.points, team_labels(problem.weights, self.mobility))
+            return np.sort(y if self.is_plain else self.spread_out(y))
+        return rematch(self.spread_out(y), problem.points, team_labels(problem.weights, problem.mobility))
 
     def kernels(self, y: Floats) -> tuple[Floats, Floats]:
         """The sorted kernels that solvers see when the bodies are at y."""

@@ -48,11 +48,11 @@ def _offspring(attempt: Attempt, parent: Member, rng: np.random.Generator) -> li
     has_derivatives = not isinstance(problem.objective, Custom)
     target = _perturb(attempt, parent.candidate.y, rng, 0.3 if has_derivatives else 0.01)
     known, anchor = len(attempt.candidates), parent.anchor
-    if anchor is not None and (repaired := walk(model, shape, anchor, target)):
-        anchor = repaired[0]
+    if anchor is not None and (repaired := walk(model, shape, anchor, target)) is not None:
+        anchor = repaired
         attempt.add_greedy(anchor, converged=not has_derivatives)
-        if rng.random() < 0.5 and (improved := walk(model, shape, anchor)):
-            anchor = improved[0]
+        if rng.random() < 0.5 and (improved := walk(model, shape, anchor)) is not None:
+            anchor = improved
             attempt.add_greedy(anchor, converged=not has_derivatives)
     if has_derivatives or anchor is None:
         # The feasible set falls into islands, and only the SQP can land on one from outside.
@@ -75,7 +75,7 @@ def _evolve(rng: np.random.Generator, attempt: Attempt) -> None:
     greedy_and_sqp(attempt)
     if not model.bodies.mobility.any():
         return
-    anchor = next((y for y, _ in attempt.greedy_results()), None)
+    anchor = next(attempt.greedy_results(), None)
     founders = attempt.candidates.copy()
     members = _fittest([Member(candidate, anchor) for candidate in founders])
     homeless = Member(problem.candidate(problem.points, False, model.homes), None)

@@ -49,22 +49,22 @@ class Problem:
             self.order = self.order[::-1] if weights is None else np.lexsort((weights, -values))
         self.ordered = values[self.order]
         self.weights = np.ones(len(values)) if weights is None else weights[self.order]
-        self.mobility = None if movable is None or movable.all() else movable[self.order].astype(float)
-        self.has_mask = self.mobility is not None
+        self.mobility = np.ones(len(values)) if movable is None else movable[self.order].astype(float)
+        self.has_mask = movable is not None and not movable.all()
         self.pairs: Pairs | None = None
         self.spread: Floats | None = None
         if statement.symmetric:
             self._pair_up()
         else:
             self.points = statement.standardise(self.ordered)
-        self.is_plain = weights is None and self.mobility is None and self.pairs is None
+        self.is_plain = weights is None and not self.has_mask and self.pairs is None
         self.shapes = statement.shapes()
         self.lower, self.upper = self.shapes[0].lower, self.shapes[0].upper
         self.is_bounded = self.shapes[0].is_bounded
         self.margin = max(1e-6, 16 * statement.resolution)
 
     def _pair_up(self) -> None:
-        if self.mobility is not None:
+        if self.has_mask:
             raise ShapedensError("movable does not apply to a symmetric density, whose points move in pairs.")
         statement, bandwidth = self.statement, self.kde.bandwidth
         self.pairs = pairs = Pairs(self.ordered, self.weights)
@@ -76,7 +76,7 @@ class Problem:
 
     def kernels(self, points: Floats) -> tuple[Floats, Floats]:
         """Sorted kernels, with reflections, whose sum is the curve of `points`."""
-        if self.statement.resolution > 1e-9:
+        if self.statement.is_coarse:
             points = self.statement.standardise(self.statement.restore(points))
         kernels = points, self.weights
         if self.is_bounded or not self.is_plain:

@@ -73,16 +73,16 @@ def _descend(
 ) -> float:
     """The step that lowers the objective, and the energy of its convex part."""
     active = solve(program, local.force, RIDGE, tolerance, step)
-    energy, strain = energy_of(program, step), strain_of(local.places, step, program.rows)
+    energy, strain = energy_of(program, step), strain_of(local, step, program.rows)
     control.stiffness = max(1.0, control.stiffness * math.sqrt(min(max(strain / control.radius, 0.3), 4.0)))
     if strain < control.radius and lengthen(
-        program, active, local.places, local.excess, step, strain, control.radius, energy / 100, scratch
+        program, active, local, step, strain, control.radius, energy / 100, scratch
     ):
         # Solving again with the concave part linearised there respects the rows that were not active.
         for i in range(len(step)):
             scratch[0, i] = local.force[i] + local.excess[i] * step[i]
         solve(program, scratch[0], RIDGE, tolerance, step)
-        strain = strain_of(local.places, step, program.rows)
+        strain = strain_of(local, step, program.rows)
     control.strain = strain
     return energy
 
@@ -93,7 +93,7 @@ def _shorten(
 ) -> None:
     """Keep all of the step that restores the rows, and as much of the rest as the radius allows."""
     restoring = scratch[0]
-    needed = restore(program, local.places, tolerance, restoring, scratch[1])
+    needed = restore(program, local, tolerance, restoring, scratch[1])
     share = max(control.radius - needed, 0.0) / (control.strain - needed) if control.strain > needed else 0.0
     for i in range(len(step)):
         step[i] = restoring[i] + (share * (step[i] - restoring[i]) if share > 0 else 0.0)
@@ -120,9 +120,11 @@ def iterate(
 ) -> np.ndarray:  # fmt: skip
     """Take up to `steps` steps, and give the last rows for the next call."""
     control, (layers, count) = controls[0], bodies.mass.shape
-    by_rank, centers, masses = np.empty((11, count)), np.empty((layers, count)), np.empty((layers, count))
-    local = Local(by_rank[0], centers, masses, by_rank[1], by_rank[2], by_rank[3], by_rank[4], by_rank[5])
-    step, scratch = by_rank[6], by_rank[7:]
+    by_rank, centers, masses = np.empty((12, count)), np.empty((layers, count)), np.empty((layers, count))
+    local = Local(
+        by_rank[0], centers, masses, by_rank[1], by_rank[2], by_rank[3], by_rank[4], by_rank[5], by_rank[6]
+    )
+    step, scratch = by_rank[7], by_rank[8:]
     kernels, indices = np.empty((3, layers * count)), np.empty((2, layers * count), np.int64)
     for k in range(layers * count):
         indices[0, k] = k
@@ -143,7 +145,7 @@ def iterate(
         rows = room[:used]
         entries = differentiate_rows(local, bodies.sign, rows)
         value, size = model_objective(local, bodies, ascending, slot, loss, control.stiffness)
-        program = set_up(rows, entries, local.compliance)
+        program = set_up(rows, entries, local.compliance, np.int64(8))
         tolerance = min(max(0.1, violation / 100) * settings.margin, max(1e-4, settings.margin / 10))
         descending = control.phase == DESCENDING
         energy, debt, negligible = 0.0, 0.0, settings.tolerance * (size + settings.probed_size) + 1e-10

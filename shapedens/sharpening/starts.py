@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from shapedens.arrays import Floats
+from shapedens.densities.kernel import KernelDensity
 from shapedens.shapes.shape import Shape, Turns
 from shapedens.sharpening.model import Model
 
@@ -26,6 +27,8 @@ def piles(model: Model, shape: Shape, seed: Floats) -> Iterator[Floats]:
         yield _keep_fixed(model, homes.clip(earliest + 0.25, max(latest - 0.25, shape.lower)))
     if len(seed) > 1:
         yield _keep_fixed(model, seed[::2][np.searchsorted(seed[1::2], homes)])
+        # A mode that was given where there are few points needs more of them.
+        yield _keep_fixed(model, seed[::2][np.arange(len(homes)) * len(seed[::2]) // len(homes)])
     yield _keep_fixed(model, np.full(len(homes), seed[0]))
     if math.isfinite(shape.lower):
         yield _keep_fixed(model, np.full(len(homes), shape.lower))
@@ -53,13 +56,38 @@ def closed_up(model: Model, shape: Shape, seed: Floats) -> tuple[Floats, Floats]
     return _keep_fixed(model, y.clip(shape.lower, shape.upper)), seed
 
 
+def _shrinkage(model: Model, shape: Shape, y: Floats, center: float) -> float:
+    """How far y must be drawn toward `center` to have the shape. Like a wider bandwidth, that never adds a turn."""
+    scale = 1.0
+    while (
+        scale > 1e-4
+        and shape.certify(*model.kernels(_keep_fixed(model, center + scale * (y - center)))) is None
+    ):
+        scale *= 0.8
+    return scale
+
+
 def shrunk(model: Model, shape: Shape, y: Floats, center: float) -> Floats:
-    """y drawn toward `center` until it has the shape. Like a wider bandwidth, that never adds a turn."""
-    for _ in range(40):
-        if shape.certify(*model.kernels(y)) is not None:
-            break
-        y = _keep_fixed(model, center + 0.8 * (y - center))
-    return y
+    return _keep_fixed(model, center + _shrinkage(model, shape, y, center) * (y - center))
+
+
+def smoothed(model: Model, shape: Shape, y: Floats, center: float) -> Floats:
+    """For a bell: the quantiles of a KDE of y that is wide enough to be one, brought back to the spread of y."""
+    weight = model.bodies.weight
+    below = weight.cumsum() - weight / 2
+    levels = below / weight.sum()
+    wide = KernelDensity(y, 1 / _shrinkage(model, shape, y, center), weight, (shape.lower, shape.upper))
+    quantiles = wide.ppf(levels)
+    if not shape.is_bounded:
+        (low, middle, high), own = (np.interp((0.25, 0.5, 0.75), levels, places) for places in (quantiles, y))
+        quantiles = own[1] + (quantiles - middle) * (own[2] - own[0]) / max(high - low, 1e-9)
+    # A convex tail that ends in one kernel falls at least as steeply as that kernel does.
+    masses, beyond = np.diff(below), np.minimum(below[1:], weight.sum() - below[:-1])
+    if quantiles[0] - shape.lower < 1:
+        beyond = weight.sum() - below[:-1]
+    along = np.concatenate(([0], np.minimum(np.diff(quantiles), masses / np.sqrt(beyond)).cumsum()))
+    peak = np.abs(quantiles - center).argmin()
+    return _keep_fixed(model, (along - along[peak] + quantiles[peak]).clip(shape.lower, shape.upper))
 
 
 def warped(model: Model, shape: Shape, y: Floats, turns: Turns) -> Floats:

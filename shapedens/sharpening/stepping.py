@@ -13,6 +13,7 @@ from shapedens.densities.gaussian_sums import first_at_least
 from shapedens.jit import lean
 from shapedens.shapes.quadratic import RIDGE, Program, add_multiple, dot, respond, solve
 from shapedens.shapes.rows import SOFT
+from shapedens.sharpening.linearisation import Local
 
 MAX_RADIUS = 0.5
 _MAX_DIRECTIONS = 10
@@ -26,9 +27,9 @@ def local_step(places: Floats, step: Floats, place: float) -> float:
 
 
 @lean
-def strain_of(places: Floats, step: Floats, rows: np.ndarray) -> float:
+def strain_of(local: Local, step: Floats, rows: np.ndarray) -> float:
     """The size of a step. Most rows move with the bodies, so what counts is how far neighbours move apart."""
-    count, ahead, strain = len(places), 0, 1e-3 * abs(step[0])
+    places, count, ahead, strain = local.places, len(step), 0, abs(step[0]) / local.leash[0]
     for rank in range(count - 1):
         while ahead < count - 1 and places[ahead] < places[rank] + 2:
             ahead += 1
@@ -36,7 +37,7 @@ def strain_of(places: Floats, step: Floats, rows: np.ndarray) -> float:
             strain = max(strain, abs(step[ahead] - step[rank]))
         if places[rank + 1] < places[rank] + 8:
             strain = max(strain, abs(step[rank + 1] - step[rank]))
-        strain = max(strain, 1e-3 * abs(step[rank + 1]))
+        strain = max(strain, abs(step[rank + 1]) / local.leash[rank + 1])
     for j in range(len(rows)):
         if math.isnan(rows[j].drift):
             strain = max(strain, abs(local_step(places, step, rows[j].place)))
@@ -58,10 +59,11 @@ def energy_of(program: Program, step: Floats) -> float:
 
 @lean
 def lengthen(
-    program: Program, active: int, places: Floats, excess: Floats, step: Floats, strain: float, radius: float,
+    program: Program, active: int, local: Local, step: Floats, strain: float, radius: float,
     negligible: float, scratch: Floats,
 ) -> bool:  # fmt: skip
     """Continue `step` along the active rows, if that promises more than `negligible`."""
+    excess = local.excess
     residual, steered, direction, pushed = scratch[0], scratch[1], scratch[2], scratch[3]
     for i in range(len(step)):
         residual[i], direction[i], pushed[i] = excess[i] * step[i], 0.0, 0.0
@@ -78,10 +80,10 @@ def lengthen(
             curvature += direction[i] * (pushed[i] - excess[i] * direction[i])
         last = energy
         length = (
-            energy / curvature if curvature > 0 else 2 * radius / strain_of(places, direction, program.rows)
+            energy / curvature if curvature > 0 else 2 * radius / strain_of(local, direction, program.rows)
         )
         add_multiple(length, direction, step)
-        stretched = strain_of(places, step, program.rows)
+        stretched = strain_of(local, step, program.rows)
         if stretched > radius:
             add_multiple(-length * (stretched - radius) / (stretched - strain), direction, step)
         if stretched > radius or curvature <= 0:
@@ -93,7 +95,7 @@ def lengthen(
 
 
 @lean
-def restore(program: Program, places: Floats, tolerance: float, step: Floats, no_force: Floats) -> float:
+def restore(program: Program, local: Local, tolerance: float, step: Floats, no_force: Floats) -> float:
     """The least step that satisfies the rows, or as much of them as a step of the largest radius can.
 
     The result is its strain, infinite if the rows had to be relaxed. The rows keep their multipliers only if not.
@@ -107,7 +109,7 @@ def restore(program: Program, places: Floats, tolerance: float, step: Floats, no
     ridge = RIDGE
     while True:
         solve(program, no_force, ridge, tolerance, step)
-        strain = strain_of(places, step, rows)
+        strain = strain_of(local, step, rows)
         if strain < MAX_RADIUS or ridge > 1e-3:
             break
         ridge = max(100 * ridge, 1e-8)

@@ -1,0 +1,154 @@
+"""The curves that are mixed, and finitely many linear conditions on the mixture that give a derivative its signs.
+
+Smoothing with a Gaussian never adds a sign change. So it is enough to impose the signs on a sequence of which the
+derivative is a smoothing: values of a narrower curve on a grid, or differences of weights on a lattice.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermeval
+
+from shapedens.arrays import Floats, Ints
+from shapedens.densities.blocks import Blocks
+from shapedens.densities.gaussian_sums import ROOT_TWO_PI, cover
+from shapedens.densities.kernel import mirror_images, reflections
+from shapedens.shapes.seeds import heights_at
+from shapedens.shapes.shape import Range
+
+_REACH = 7.5
+
+
+class Band(NamedTuple):
+    """Rows at sorted places. Row j has entries[j] for the variables from low[j] on."""
+
+    places: Floats
+    low: Ints
+    entries: Floats
+
+    def times(self, vector: Floats) -> Floats:
+        columns = self.low[:, None] + np.arange(self.entries.shape[1])
+        return (self.entries * vector.take(columns, mode="clip")).sum(axis=1)
+
+
+class Basis(ABC):
+    """Variable i is the mass of a small group of kernels of one `width`, in bandwidths, around centers[i]."""
+
+    width: float
+    span: int  # for the solver: how far apart rows must be to be dropped together
+    centers: Floats
+    offsets: Floats  # (kernel of the group, variable)
+    shares: Floats
+    natural: Floats  # the masses that give the KDE
+    freedom: Floats  # how readily each mass changes where the ISE cannot tell
+
+    def __init__(self, bounds: Range) -> None:
+        self.bounds = bounds
+
+    @abstractmethod
+    def signed(self, order: int) -> tuple[Band, Band]:
+        """Rows whose signs derivative `order` inherits, and rows for the density at the same places."""
+
+    @abstractmethod
+    def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
+        """The places and masses of the kernels themselves."""
+
+    def grid(self, around: Floats, spacing: float, reach: float) -> Floats:
+        """Places near those given that lie evenly about the bounds."""
+        lower, upper = self.bounds
+        if math.isfinite(upper - lower):
+            spacing = (upper - lower) / math.ceil((upper - lower) / spacing)
+        anchor = spacing / 2 + (lower if lower > -math.inf else upper if upper < math.inf else 0.0)
+        places = cover(around - anchor, spacing, reach) + anchor
+        return places[(places > lower) & (places < upper)]
+
+    def sampled(self, places: Floats, orders: tuple[int, ...], narrowing: float = 1.0) -> list[Band]:
+        """Derivatives of each variable's curve, per kernel width."""
+        width = self.width * narrowing
+        low = np.searchsorted(self.centers, places - _REACH * width).clip(None, len(self.centers) - 1)
+        size = (np.searchsorted(self.centers, places + _REACH * width) - low).max(initial=1)
+        columns = low[:, None] + np.arange(max(size, 1))
+        entries = np.zeros((len(orders), *columns.shape))
+        for sign, shift in reflections(*self.bounds):
+            near = np.flatnonzero(np.abs(sign * places + shift - places) < 2 * _REACH * width + 1)
+            for offsets, shares in zip(self.offsets, self.shares, strict=True):
+                centers = sign * (self.centers + offsets).take(columns[near], mode="clip") + shift
+                u = (centers - places[near, None]) / width
+                kernels = np.r_[shares, 0].take(columns[near], mode="clip") * np.exp(-u * u / 2)
+                for k, order in enumerate(orders):
+                    entries[k, near] += kernels * hermeval(u, [0] * order + [1]) if order else kernels
+        return [Band(places, low, part / (ROOT_TWO_PI * width)) for part in entries]
+
+
+class DataBasis(Basis):
+    """The data's own kernels. Points within a sixteenth of a bandwidth share a factor on their weights."""
+
+    width, span = 1.0, 1000
+    _SPACING = 1 / 12
+    _BLUR = 0.6  # in cells: a little more than makes up for the deepest dip between two of them
+
+    def __init__(self, points: Floats, weights: Floats, bounds: Range) -> None:
+        super().__init__(bounds)
+        self.points, self.blocks = points, Blocks(points, weights, np.empty(0, np.int64))
+        self.centers, self.natural = self.blocks.center, self.blocks.weight
+        self.offsets, masses = self.blocks.kernels()
+        self.shares, self.freedom = masses / self.natural, self.natural / self.natural.mean()
+        if len(self.centers) == len(points):
+            self.offsets, self.shares = np.zeros((1, len(points))), np.ones((1, len(points)))
+
+    def signed(self, order: int) -> tuple[Band, Band]:
+        places = self.grid(self.centers, self._SPACING, 2.5)
+        derivative, density = self.sampled(
+            places, (order, 0), math.sqrt(1 - (self._BLUR * self._SPACING) ** 2)
+        )
+        return derivative, density
+
+    def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
+        return self.points, self.blocks.weights * np.repeat(masses / self.natural, self.blocks.sizes)
+
+
+class LatticeBasis(Basis):
+    """Narrower kernels on a lattice. They can reproduce the KDE exactly, and bend it more sharply than its own."""
+
+    width, span = 0.5, 16
+    _SPACING = 0.375
+
+    def __init__(self, points: Floats, weights: Floats, bounds: Range, bridges: Floats) -> None:
+        """The lattice covers the points and `bridges`, which are places in the voids that may have to be filled."""
+        super().__init__(bounds)
+        self.centers = self.grid(np.sort(np.r_[points, bridges]), self._SPACING, 6.5)
+        self.spacing = np.diff(self.centers).min() if len(self.centers) > 1 else bounds[1] - bounds[0]
+        count, rest = len(self.centers), math.sqrt(1 - self.width**2)
+        self.offsets, self.shares, self.freedom = np.zeros((1, count)), np.ones((1, count)), np.ones(count)
+        images, masses = mirror_images(points, weights, *bounds)
+        self.natural = (
+            heights_at((images / rest, masses), self.centers / rest) * self.spacing / (ROOT_TWO_PI * rest)
+        )
+
+    def signed(self, order: int) -> tuple[Band, Band]:
+        stencil = np.diff(np.eye(order + 1), order, axis=0)[0] * (self.width / self.spacing) ** order
+        return self._stencil_rows(stencil), self._stencil_rows(np.abs(stencil) / np.abs(stencil).sum())
+
+    def _stencil_rows(self, stencil: Floats) -> Band:
+        """Beyond its ends the lattice continues with zeros, or at a bound with its mirror image."""
+        count, order = len(self.centers), len(stencil) - 1
+        first = np.arange(-order, count)
+        places = (
+            self.centers[first.clip(0, count - 1)]
+            + (first - first.clip(0, count - 1) + order / 2) * self.spacing
+        )
+        cells = first[:, None] + np.arange(order + 1)
+        if self.centers[0] - self.spacing < self.bounds[0]:
+            cells = np.where(cells < 0, -1 - cells, cells)
+        if self.centers[-1] + self.spacing > self.bounds[1]:
+            cells = np.where(cells >= count, 2 * count - 1 - cells, cells)
+        low, entries = cells.min(axis=1).clip(0), np.zeros(cells.shape)
+        rows, taps = np.nonzero((cells >= 0) & (cells < count))
+        np.add.at(entries, (rows, cells[rows, taps] - low[rows]), stencil[taps] / self.spacing)
+        inside = (places > self.bounds[0] + self.spacing / 4) & (places < self.bounds[1] - self.spacing / 4)
+        return Band(places[inside], low[inside], entries[inside])
+
+    def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
+        return self.centers, masses

@@ -1,0 +1,175 @@
+"""Methods "reweight" (Hall and Huang 2002) and "adjusted" (Wolters and Braun 2017)."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from shapedens.arrays import Floats, Mask
+from shapedens.constraints.kernel import KernelConstraint
+from shapedens.densities.gaussian_sums import compress
+from shapedens.densities.kernel import KernelDensity, mirror_images
+from shapedens.errors import ShapedensError
+from shapedens.objectives import ISE
+from shapedens.reweighting.bases import Basis, DataBasis, LatticeBasis
+from shapedens.reweighting.program import MassProgram
+from shapedens.reweighting.projection import project
+from shapedens.shapes.seeds import Landscape, seeded_patterns
+from shapedens.shapes.shape import Range, Shape, Turns
+from shapedens.shapes.statement import Statement
+from shapedens.solution import Solution
+
+RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight
+_RIVAL_HEIGHT = 0.6
+_FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
+
+# From sorted points, their weights, the bounds and the modes: a basis, and which of the points it uses.
+MakeBasis = Callable[[Floats, Floats, Range, Floats], tuple[Basis, Mask]]
+
+
+def _within_range(points: Floats, modes: Floats) -> Mask:
+    return np.searchsorted(modes, points - RANGE) < np.searchsorted(modes, points + RANGE)
+
+
+def _data_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats) -> tuple[Basis, Mask]:
+    """No weights can carry a curve across a void, so only the stretches that hold a mode count."""
+    stretch = np.concatenate(([0], (np.diff(points) > 8).cumsum()))
+    nearest = np.searchsorted((points[1:] + points[:-1]) / 2, modes)
+    used = np.isin(stretch, stretch[nearest]) & _within_range(points, points[nearest])
+    return DataBasis(points[used], weights[used], bounds), used
+
+
+def _lattice_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats) -> tuple[Basis, Mask]:
+    used = _within_range(points, modes)
+    used[np.abs(points - modes[0]).argmin()] = True
+    ends = min(points[used][0], modes[0]), max(points[used][-1], modes[-1])
+    bridges = (np.unique(np.round(modes / 8))[:, None] * 8 + np.arange(-RANGE, RANGE, 8)).clip(*ends).ravel()
+    return LatticeBasis(*compress(points[used], weights[used]), bounds, bridges), used
+
+
+def _best_center(kde: KernelDensity, limits: Range) -> float:
+    """The centre about which the KDE overlaps most with its mirror image, and so is nearest to being symmetric."""
+    if limits[0] == limits[1]:
+        return limits[0]
+    low, middle, high = kde.ppf([0.02, 0.5, 0.98])
+    reach = min(max(middle - low, high - middle), RANGE * kde.bandwidth)
+    grid = middle + kde.bandwidth / 4 * np.arange(
+        -(steps := math.ceil(4 * reach / kde.bandwidth) + 24), steps + 1
+    )
+    heights = kde.pdf(grid)
+    centers = np.linspace(grid[0], grid[-1], 2 * len(grid) - 1)
+    overlaps = np.where(
+        (centers >= limits[0]) & (centers <= limits[1]), np.convolve(heights, heights), -np.inf
+    )
+    best = int(overlaps.argmax())
+    before, at, after = overlaps[[max(best - 1, 0), best, min(best + 1, len(centers) - 1)]]
+    curved = math.isfinite(before + after) and before + after < 2 * at
+    shift = (after - before) / (2 * at - before - after) / 2 if curved else 0.0
+    return float(np.clip(centers[best] + shift * kde.bandwidth / 8, *limits))
+
+
+class _Mixture:
+    """A basis with masses, as kernels in bandwidths."""
+
+    def __init__(self, program: MassProgram, used: Mask, masses: Floats) -> None:
+        self.width, self.used, self.distance = program.basis.width, used, program.distance(masses)
+        self.places, self.masses = program.basis.kernels(masses)
+        self.peak = float(program.probes.times(masses).max()) * self.width
+
+    def certify(self, shape: Shape) -> Turns | None:
+        narrow, kept = shape.moved(0.0, self.width), self.masses > 0
+        kernels = compress(
+            *mirror_images(self.places[kept] / self.width, self.masses[kept], narrow.lower, narrow.upper)
+        )
+        turns = narrow.certify(*kernels, floor=_FLOOR * self.peak)
+        return turns and {order: [self.width * turn for turn in found] for order, found in turns.items()}
+
+
+def _closest(
+    make_basis: MakeBasis, shape: Shape, landscape: Landscape, points: Floats, weights: Floats
+) -> _Mixture | None:
+    seeds = landscape.seeds(shape)
+    if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
+        seeds += list(landscape.rival_modes(_RIVAL_HEIGHT)[:3, None])
+    best, least = None, math.inf
+    program, covered = None, np.zeros(len(points), bool)
+    for seed in seeds:
+        modes = seed[::2]
+        if shape.signs[0].gapped:
+            low, high = shape.signs[0].ranges[0]
+            modes = np.union1d(points[(points >= low) & (points <= high)], seed)
+        basis, used = make_basis(points, weights, (shape.lower, shape.upper), modes)
+        if program is None or not np.array_equal(used, covered):
+            program, covered = MassProgram(basis, shape), used
+        for masses in _attempts(program, seed, points[used], weights[used]):
+            if masses is None or not masses.sum() > 1e-6:
+                continue
+            mixture = _Mixture(program, used, masses / masses.sum())
+            if mixture.certify(shape) is not None:
+                if mixture.distance < least:
+                    best, least = mixture, mixture.distance
+                break
+    return best
+
+
+def _attempts(program: MassProgram, seed: Floats, points: Floats, weights: Floats) -> Iterator[Floats | None]:
+    """Solutions from ever more cautious starts."""
+    shape = program.shape
+    patterns = seeded_patterns(shape, seed, points, weights)
+    yield project(program, patterns, 0.0, wide=True)
+    for overshoot in (0.2, 0.6, 1.5, 4.0) if shape.is_located else ():
+        yield project(program, patterns, overshoot, wide=True)
+    # The turns of a single kernel are always feasible.
+    nearest = points[np.abs(points - seed[0]).argmin(), None]
+    lone = np.full(len(seed), seed[0] if shape.signs[0].first_sign < 0 else nearest[0])
+    yield project(program, seeded_patterns(shape, lone, lone[:1], np.ones(1)), 0.0, wide=False)
+
+
+def _fit(
+    make_basis: MakeBasis,
+    values: Floats,
+    weights: Floats | None,
+    constraint: KernelConstraint,
+    *,
+    bandwidth: float,
+) -> Solution:
+    kde = KernelDensity(values, bandwidth, weights, constraint.bounds)
+    statement = Statement(constraint, kde, np.sort(values))
+    if statement.symmetric:
+        statement.fold_at(_best_center(kde, statement.center_range))
+    shapes = statement.shapes()
+    wanted, points = shapes[-1], statement.standardise(values)
+    points = np.abs(points) if statement.symmetric else points
+    order = points.argsort() if weights is None else np.lexsort((weights, points))
+    shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
+    points = points[order].clip(wanted.lower, wanted.upper)
+    kernels = compress(*mirror_images(points, shares[order], wanted.lower, wanted.upper))
+    centers, masses, width = values, shares, 1.0
+    if (turns := wanted.certify(*kernels)) is None:
+        landscape = Landscape(kernels, wanted.lower, wanted.upper)
+        for shape in shapes:
+            mixture = _closest(make_basis, shape, landscape, points, shares[order])
+            if mixture and (turns := mixture.certify(wanted)) is not None:
+                break
+        if mixture is None or turns is None:
+            raise ShapedensError(
+                f"No weights were found that make the estimate {constraint.description} at bandwidth {bandwidth:g}. "
+                "Try method='adjusted' or 'greedy+sqp', or another bandwidth."
+            )
+        width = mixture.width
+        if make_basis is _data_basis:
+            masses = np.zeros(len(values))
+            masses[order[mixture.used]] = mixture.masses
+        else:
+            centers, masses = statement.restore(mixture.places), mixture.masses
+    kernel_weights = masses if make_basis is _data_basis else None
+    if statement.symmetric:
+        centers, masses = np.r_[centers, 2 * statement.origin - centers], np.r_[masses, masses]
+    density = KernelDensity(centers.clip(*statement.bounds), bandwidth * width, masses, statement.bounds)
+    value = ISE().measure(centers, density, kde)
+    return Solution(density, statement.filled(density, turns), True, value, kernel_weights=kernel_weights)
+
+
+reweight = partial(_fit, _data_basis)
+adjusted = partial(_fit, _lattice_basis)

@@ -1,0 +1,107 @@
+"""The quadratic program for the masses of a basis: least ISE to the KDE, for given signs on a shape's rows."""
+
+import numpy as np
+
+from shapedens.arrays import Floats
+from shapedens.reweighting.bases import Band, Basis
+from shapedens.shapes.quadratic import minimise
+from shapedens.shapes.rows import EQUALITY, INEQUALITY, ROW, SOFT
+from shapedens.shapes.shape import Shape
+
+MARGIN = 1e-6  # by which each sign holds, relative to the density
+_LEAST_BEND = 1e-5  # at a turn that was given, relative to the peak
+_INERTIA = 1e-4  # the cost of changing the masses in one solve, relative to the ISE's
+
+
+class MassProgram:
+    """The ISE is a sum of squares over probes, which enter as soft rows and so keep the program banded."""
+
+    def __init__(self, basis: Basis, shape: Shape) -> None:
+        self.basis, self.shape = basis, shape
+        self.signed = [basis.signed(order) for order in shape.orders]
+        self.spacing = 0.8 * basis.width
+        (self.probes,) = basis.sampled(basis.grid(basis.centers, self.spacing, 5 * basis.width), (0,))
+        self.target = self.probes.times(basis.natural)
+        self.peak = float(self.target.max())
+        count = len(basis.centers)
+        positive = Band(basis.centers, np.arange(count), np.full((count, 1), 1 / basis.width))
+        parts = [(derivative, INEQUALITY, 0.0) for derivative, _ in self.signed]
+        parts += [(self.probes, SOFT, 0.0), (positive, INEQUALITY, 0.0), *self._anchors()]
+        self.bands = [band for band, _, _ in parts]
+        sizes = [len(band.places) for band in self.bands]
+        rows = np.zeros(sum(sizes), ROW)
+        rows["kind"], rows["low"] = (
+            np.repeat([p[1] for p in parts], sizes),
+            np.concatenate([b.low for b in self.bands]),
+        )
+        widths = np.repeat([band.entries.shape[1] for band in self.bands], sizes)
+        rows["start"], rows["softness"] = np.cumsum(widths) - widths, (rows["kind"] == SOFT) / self.spacing
+        rows["high"] = rows["low"] + np.concatenate([_used_width(band) for band in self.bands])
+        self.least = np.repeat([p[2] for p in parts], sizes)
+        self.order = np.argsort(np.concatenate([band.places for band in self.bands]), kind="stable")
+        self.rows = rows[self.order]
+
+    def _anchors(self) -> list[tuple[Band, int, float]]:
+        """Rows on the curve itself, with their least values: at turns that were given, and where a tail ends."""
+        wanted = []
+        for signs in self.shape.signs:
+            for k, (earliest, latest) in enumerate(signs.ranges):
+                before = signs.first_sign * (-1) ** k
+                if earliest == latest:
+                    wanted.append((earliest, signs.order, before, EQUALITY, 0.0))
+                    wanted.append((earliest, signs.order + 1, -before, INEQUALITY, _LEAST_BEND))
+                    continue
+                if k == 0:
+                    wanted.append((earliest, signs.order, before, INEQUALITY, 0.0))
+                if k == len(signs.ranges) - 1:
+                    wanted.append((latest, signs.order, -before, INEQUALITY, 0.0))
+        rows = []
+        for place, order, sign, kind, least in wanted:
+            if self.shape.lower < place < self.shape.upper:
+                (band,) = self.basis.sampled(np.array([place]), (order,))
+                rows.append((band._replace(entries=sign * band.entries), kind, least * self.peak))
+        return rows
+
+    def distance(self, masses: Floats) -> float:
+        """The ISE, less the KDE's square, so that bases which cover different points can be compared."""
+        curve = self.probes.times(masses)
+        return float(self.spacing * curve @ (curve - 2 * self.target))
+
+    def extent(self, masses: Floats) -> float:
+        return self.spacing * max(np.count_nonzero(self.probes.times(masses) > 1e-3 * self.peak), 2)
+
+    def forget(self) -> None:
+        self.rows["multiplier"] = 0.0
+
+    def solve(self, signs: list[Floats], start: Floats, pedestal: float | None) -> Floats | None:
+        """Masses near `start` whose curve is nearest to the KDE plus `pedestal`, or for None just nearest.
+
+        None if the rows cannot be met.
+        """
+        bands = self.bands.copy()
+        for p, (derivative, density) in enumerate(self.signed):
+            sign = signs[p][:, None]
+            bands[p] = derivative._replace(entries=sign * derivative.entries - MARGIN * density.entries)
+        values = [band.times(start) for band in bands]
+        values[len(signs)] -= self.target + (pedestal or 0.0)
+        self.rows["value"] = (np.concatenate(values) - self.least)[self.order]
+        entries = np.concatenate([band.entries.ravel() for band in bands])
+        asked = np.concatenate([*signs, np.ones(len(self.rows) - sum(map(len, signs)))])[self.order] != 0
+        used = np.flatnonzero(asked & ((self.rows["kind"] != SOFT) | (pedestal is not None)))
+        rows, compliance = self.rows[used], self.basis.freedom * self.basis.width / _INERTIA
+        tolerance = self.peak * (1e-12 if pedestal is None else 1e-7)
+        for _ in range(3 + len(start) // 50):  # a call that runs out of rounds resumes from its multipliers
+            step, solved = minimise(
+                rows, entries, compliance, np.zeros(len(start)), tolerance, self.basis.span
+            )
+            if solved:
+                self.forget()
+                self.rows["multiplier"][used] = rows["multiplier"]
+                return start + step
+        return None
+
+
+def _used_width(band: Band) -> np.ndarray:
+    """How many of each row's entries, from the first, are not negligible."""
+    matters = np.abs(band.entries) > 1e-14 * np.abs(band.entries).max(axis=1, keepdims=True, initial=0)
+    return np.where(matters.any(axis=1), matters.shape[1] - matters[:, ::-1].argmax(axis=1), 0)
