@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+import warnings
 from functools import partial
 
 import shapedens as sd
@@ -61,6 +62,7 @@ def memory():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("error", sd.ShapedensWarning)  # failed resamples would look fast
     cores()
     sizes()
     memory()
