@@ -9,6 +9,7 @@ from shapedens.constraints.kernel import Bounded
 from shapedens.errors import ShapedensError, ShapedensWarning
 from shapedens.fitting import fit_shape_constrained
 from shapedens.inference import replicate
+from shapedens.objectives import L
 from shapedens.simulation import simulate
 
 ESTIMATORS = {"greedy": {"method": "greedy", "bandwidth": 0.4}, "default": {}}
@@ -49,6 +50,15 @@ def test_every_estimator_is_scored_on_the_sample_that_keep_accepted():
     for label, curve in curves.items():
         expected = integrate.simpson((curve - stats.t.pdf(t, 3)) ** 2, x=t)
         assert table.loc[label, "ise"] == pytest.approx(expected, rel=1e-6)
+
+
+def test_the_papers_mise_on_its_mixture_is_reproduced():
+    sharpened = {"objective": L(1.375), "bandwidth": 0.6}
+    kde = {"method": "greedy", "bandwidth": 0.6, "unsharpened": True}
+    runs = simulate("mixture", 25, {"sharpened": sharpened, "kde": kde}, n_sim=500, rng=2009)
+    errors = runs.pivot(index="replicate", columns="estimator", values="ise")
+    assert errors["sharpened"].mean() == pytest.approx(0.0155, abs=2.5 * errors["sharpened"].sem())
+    assert errors["sharpened"].mean() < 0.93 * errors["kde"].mean()
 
 
 def test_the_numbers_depend_on_the_seed_and_not_on_the_workers(monkeypatch):
