@@ -52,7 +52,7 @@ def confidence_band(
     pooled = np.searchsorted(np.cumsum(local.masses), np.linspace(0.06, 0.94, _POOLED_PLACES))
     task = partial(_deviations, local, local.root(local.heights), central, pooled)
     draws = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Confidence band")
-    deviations = np.array(draws.results)
+    deviations = np.frombuffer(b"".join(draws.results)).reshape(-1, 1 + _POOLED_PLACES)
 
     def simultaneous(coverage: float) -> Limits:
         return local.limits(_ALLOWANCE["simultaneous"] * np.quantile(deviations[:, 0], coverage))
@@ -159,10 +159,13 @@ def _checked_places(at: ArrayLike) -> Floats:
 
 def _deviations(
     local: LocalFit, root: Floats, central: Ints, pooled: Ints, _: int, rng: np.random.Generator
-) -> Floats:
-    """A resample's largest deviation in standard errors, and then its deviations at a few places."""
+) -> bytes:
+    """A resample's largest deviation in standard errors, and then its deviations at a few places.
+
+    They travel as bytes, since pickling a small array costs a third as much as the resample.
+    """
     deviations = np.abs(local.root(local.resampled_heights(rng)) - root) / local.root_error
-    return np.concatenate(([deviations[central].max()], deviations[pooled]))
+    return np.concatenate(([deviations[central].max()], deviations[pooled])).tobytes()
 
 
 def _resampled_mode(
