@@ -152,7 +152,7 @@ class OfDensities(Objective):
     """∫ ψ(f, f₀), where f is the sharpened KDE and f₀ the ordinary one."""
 
     probe_spacing = 0.5  # in bandwidths: the solver's quadrature
-    smoothings = (0.0,)  # stages by which a corner of ψ is approached
+    smoothings = (0.0,)  # stages by which a corner of ψ is approached, relative to the largest |f − f₀|
 
     @abstractmethod
     def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> Terms:
@@ -198,7 +198,7 @@ class TV(OfDensities):
     """½ ∫ |f − f₀|."""
 
     probe_spacing = 0.25
-    smoothings = (0.03, 0.003)
+    smoothings = (0.1, 0.01)
 
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
         """The curves are cut where they cross, and each piece is a difference of cdfs."""

@@ -66,7 +66,7 @@ def hermite_sums(
     for i in range(len(near)):
         u = near[i] - place
         square = u * u
-        term = near_weights[i] * exp_negative(0.5 * (square - nearest))
+        term = near_weights[i] * exp_negative(0.5 * max(square - nearest, 0.0))
         s0 += term
         s1 += term * u
         s2 += term * square
@@ -95,7 +95,7 @@ def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats
         total = 0.0
         for i in range(len(near)):
             u = near[i] - places[j]
-            total += near_weights[i] * exp_negative(0.5 * (u * u - nearest))
+            total += near_weights[i] * exp_negative(0.5 * max(u * u - nearest, 0.0))
         out[j] = (math.log(total) if total > 0 else 0.0) - 0.5 * nearest
 
 

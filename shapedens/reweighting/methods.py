@@ -24,27 +24,31 @@ RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight
 _RIVAL_HEIGHT = 0.6
 _FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
 
-# From sorted points, their weights, the bounds and the modes: a basis, and which of the points it uses.
-MakeBasis = Callable[[Floats, Floats, Range, Floats], tuple[Basis, Mask]]
+# From sorted points, their weights, the bounds, the modes and how far from them to go: a basis, and which of the points it uses.
+MakeBasis = Callable[[Floats, Floats, Range, Floats, float], tuple[Basis, Mask]]
 
 
-def _within_range(points: Floats, modes: Floats) -> Mask:
-    return np.searchsorted(modes, points - RANGE) < np.searchsorted(modes, points + RANGE)
+def _within_range(points: Floats, modes: Floats, reach: float) -> Mask:
+    return np.searchsorted(modes, points - reach) < np.searchsorted(modes, points + reach)
 
 
-def _data_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats) -> tuple[Basis, Mask]:
+def _data_basis(
+    points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float
+) -> tuple[Basis, Mask]:
     """No weights can carry a curve across a void, so only the stretches that hold a mode count."""
     stretch = np.concatenate(([0], (np.diff(points) > 8).cumsum()))
     nearest = np.searchsorted((points[1:] + points[:-1]) / 2, modes)
-    used = np.isin(stretch, stretch[nearest]) & _within_range(points, points[nearest])
+    used = np.isin(stretch, stretch[nearest]) & _within_range(points, points[nearest], reach)
     return DataBasis(points[used], weights[used], bounds), used
 
 
-def _lattice_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats) -> tuple[Basis, Mask]:
-    used = _within_range(points, modes)
+def _lattice_basis(
+    points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float
+) -> tuple[Basis, Mask]:
+    used = _within_range(points, modes, reach)
     used[np.abs(points - modes[0]).argmin()] = True
     ends = min(points[used][0], modes[0]), max(points[used][-1], modes[-1])
-    bridges = (np.unique(np.round(modes / 8))[:, None] * 8 + np.arange(-RANGE, RANGE, 8)).clip(*ends).ravel()
+    bridges = (np.unique(np.round(modes / 8))[:, None] * 8 + np.arange(-reach, reach, 8)).clip(*ends).ravel()
     return LatticeBasis(*compress(points[used], weights[used]), bounds, bridges), used
 
 
@@ -87,7 +91,7 @@ class _Mixture:
 
 
 def _closest(
-    make_basis: MakeBasis, shape: Shape, landscape: Landscape, points: Floats, weights: Floats
+    make_basis: MakeBasis, shape: Shape, landscape: Landscape, points: Floats, weights: Floats, reach: float
 ) -> _Mixture | None:
     seeds = landscape.seeds(shape)
     if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
@@ -99,7 +103,7 @@ def _closest(
         if shape.signs[0].gapped:
             low, high = shape.signs[0].ranges[0]
             modes = np.union1d(points[(points >= low) & (points <= high)], seed)
-        basis, used = make_basis(points, weights, (shape.lower, shape.upper), modes)
+        basis, used = make_basis(points, weights, (shape.lower, shape.upper), modes, reach)
         if program is None or not np.array_equal(used, covered):
             program, covered = MassProgram(basis, shape), used
         for masses in _attempts(program, seed, points[used], weights[used]):
@@ -111,6 +115,14 @@ def _closest(
                     best, least = mixture, mixture.distance
                 break
     return best
+
+
+def _reaches(shape: Shape, points: Floats) -> list[float]:
+    """The program for a higher derivative loses its digits over a long, empty tail, so it may need a shorter one."""
+    if shape.orders == [1]:
+        return [RANGE]
+    spread = float(points[3 * len(points) // 4] - points[len(points) // 4])
+    return [reach := min(RANGE, 30 + 8 * spread), reach / 3, reach / 10]
 
 
 def _attempts(program: MassProgram, seed: Floats, points: Floats, weights: Floats) -> Iterator[Floats | None]:
@@ -149,7 +161,11 @@ def _fit(
     if (turns := wanted.certify(*kernels)) is None:
         landscape = Landscape(kernels, wanted.lower, wanted.upper)
         for shape in shapes:
-            mixture = _closest(make_basis, shape, landscape, points, shares[order])
+            found = (
+                _closest(make_basis, shape, landscape, points, shares[order], r)
+                for r in _reaches(shape, points)
+            )
+            mixture = next(filter(None, found), None)
             if mixture and (turns := mixture.certify(wanted)) is not None:
                 break
         if mixture is None or turns is None:

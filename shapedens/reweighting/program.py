@@ -10,7 +10,7 @@ from shapedens.shapes.shape import Shape
 
 MARGIN = 1e-6  # by which each sign holds, relative to the density
 _LEAST_BEND = 1e-5  # at a turn that was given, relative to the peak
-_INERTIA = 1e-4  # the cost of changing the masses in one solve, relative to the ISE's
+_INERTIA = 1e-5  # the cost of changing the masses in one solve, relative to the ISE's
 
 
 class MassProgram:

@@ -86,8 +86,10 @@ def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: 
         last, distance = distance, program.distance(masses) - program.distance(natural)
         missing = natural.sum() - masses.sum()
         pedestal += missing / program.extent(masses)
-        settled = abs(missing) < 0.01 * np.abs(masses - natural).sum() + 1e-12
-        settled &= abs(distance - last) <= 0.003 * distance
+        settled = (
+            abs(distance - last) + abs(missing) * (abs(missing) * program.peak + 2 * abs(pedestal))
+            <= 0.002 * distance
+        )
         for turning, derivative in zip(turnings, derivatives, strict=True):
             settled &= turning.close_in(derivative.times(masses), 1e-7 * program.peak)
         if settled:

@@ -41,7 +41,7 @@ class Attempt:
             seeds = self._distinct_modes() if self.has_free_mode else self.seeds
             anchored = shape.is_located or shape.is_bounded or len(self.seeds[0]) > 1
             self.model, seed, self.is_rough = coarse_model(problem, shape, seeds, anchored, self.is_large)
-            self.seeds = [seed]
+            self.seeds, self.is_large = [seed], self.is_large or self.model.base is not problem.points
         else:
             self.model = Model(problem)
 
@@ -113,9 +113,10 @@ class Attempt:
         if objective == _DEFAULT or isinstance(objective, Custom):
             self.add_descent(descent)
         else:
-            if descent.feasible:
-                self.add(descent.y, False)
-            self.add_descent(descent.fork().minimise(objective))
+            onward = descent.fork().minimise(objective)
+            self.add_descent(onward)
+            if descent.feasible:  # it can win only by what the smoothing and the margin cost
+                self.add(descent.y, onward.converged)
         return descent
 
     def descend_from_data(self, seed: Floats) -> Descent:

@@ -18,7 +18,9 @@ from shapedens.sharpening.problem import Problem
 # All in bandwidths.
 _WIDE = 100.0  # from here the coarse solution saves the SQP more than it costs
 _LONG_TAIL = 80.0
-_LONG_UNEVEN_TAIL = 170.0  # with unequal weights the coarse solution is poorer, so more is left to the SQP
+_VERY_LONG_TAIL = (
+    170.0  # for few points, or unequal weights, the coarse solution is poorer and the SQP does more
+)
 _FRINGE = 12.0  # how much of a held tail the solvers must see
 
 
@@ -33,7 +35,7 @@ def has_coarse_solution(problem: Problem, shape: Shape) -> bool:
 
 
 def coarse_model(
-    problem: Problem, shape: Shape, seeds: list[Floats], anchored: bool, may_hold: bool
+    problem: Problem, shape: Shape, seeds: list[Floats], anchored: bool, is_large: bool
 ) -> tuple[Model, Floats, bool]:
     """A model with a start, the seed that suits best, and whether tails are held well short of the optimum."""
     choices = [(_place_hills(problem, shape, seed, anchored), seed) for seed in seeds]
@@ -48,9 +50,9 @@ def coarse_model(
         *(after.points.min() - before.points.max() > _FRINGE for before, after in pairwise(hills)),
         True,
     ]
-    longest = _LONG_UNEVEN_TAIL if uneven else _LONG_TAIL
+    longest = _LONG_TAIL if is_large and not uneven else _VERY_LONG_TAIL
     held = [np.zeros(len(hill.points), bool) for hill in hills]
-    for k, hill in enumerate(hills if may_hold else ()):
+    for k, hill in enumerate(hills):
         for tail, is_clear in zip(hill.tails, apart[k : k + 2], strict=True):
             held[k] |= tail & (is_clear and tail.any() and np.ptp(hill.points[tail]) > longest)
     if not any(part.any() for part in held):

@@ -70,6 +70,8 @@ class Descent:
             for smoothing in objective.smoothings:
                 self._run(Loss(NO_LOSS, 1.0, 1.0), _probes(self.model, objective, self.y, smoothing))
         elif isinstance(objective, Pointwise):
+            if objective.is_sorted and self.model.problem.has_mask:
+                self.bodies = self.model.teamed(self.bodies, self.bodies.weight)  # fixed points take part too
             for loss in objective.losses(self.model.problem.kde.bandwidth):
                 self._run(loss)
             if isinstance(objective, L) and objective.alpha == 1 and self.feasible:
@@ -152,6 +154,9 @@ def _probes(model: Model, objective: OfDensities, start: Floats, smoothing: floa
     log_f0 = np.maximum(kde.logpdf(statement.restore(places)) + math.log(kde.bandwidth), -1e6)
     places = np.abs(places) if folded else places
     log_f, log_total = np.empty(len(places)), math.log(total * math.sqrt(2 * math.pi))
+
+    log_kernel_sums(*model.kernels(start), places, log_f)
+    smoothing *= total * np.abs(np.exp(log_f - log_total) - np.exp(log_f0)).max()
 
     def at(y: Floats) -> tuple[Floats, float, float]:
         log_kernel_sums(*model.kernels(y), places, log_f)

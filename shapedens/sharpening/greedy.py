@@ -17,7 +17,8 @@ from shapedens.sharpening.layout import Bodies, match_homes
 
 Veto = Callable[[int, float], bool] | None
 MAX_PASSES = 20_000
-STEPS, MOVEABLE, ORDERINGS, PASSES = range(4)
+_TRIALS_PER_CALL = 200_000  # short calls let Ctrl-C through
+STEPS, MOVEABLE, ORDERINGS, PASSES, TRIALS = range(5)
 
 
 class Search(NamedTuple):
@@ -31,7 +32,7 @@ class Search(NamedTuple):
     slot: Ints
     spare: Ints
     orderings: Ints  # a hash of each matching used so far
-    counts: Ints  # indexed by STEPS, MOVEABLE, ORDERINGS and PASSES
+    counts: Ints  # indexed by STEPS, MOVEABLE, ORDERINGS, PASSES and TRIALS
     tolerance: float
     bisect: bool
 
@@ -50,11 +51,12 @@ def _step_out(search: Search, grid: Grid, bodies: Bodies, i: int, veto: Veto) ->
     distance = abs(home - start)
     step = max(distance / steps, search.tolerance)
     reached = start
-    for k in range(1, min(steps, int(min(distance / step + 1e-6, 1e18))) + 1):
+    for k in range(1, min(steps, int(min(distance / step + 1e-6, _TRIALS_PER_CALL))) + 1):
         place = home if k == steps else start + math.copysign(k * step, home - start)
         if not _feasible(grid, bodies, i, place, veto):
             break
         reached = place
+        search.counts[TRIALS] += 1
     return reached
 
 
@@ -106,9 +108,11 @@ def run_passes(search: Search, grid: Grid, bodies: Bodies, passes: int, veto: Ve
     y, counts = search.y, search.counts
     if counts[ORDERINGS] == 0:
         _prepare_sweep(search, grid, bodies, veto)
+    enough = counts[TRIALS] + _TRIALS_PER_CALL
     for _ in range(passes):
-        if counts[MOVEABLE] == 0:
+        if counts[MOVEABLE] == 0 or counts[TRIALS] > enough:
             return
+        counts[TRIALS] += len(y)
         any_moved = False
         for i in search.sweep[: counts[MOVEABLE]]:
             lift(grid, i)
@@ -152,7 +156,7 @@ def begin_search(start: Floats, tolerance: float, bisect: bool) -> Search:
         np.empty(count, np.int64),
         np.empty(count, np.int64),
         np.empty(MAX_PASSES + 1, np.int64),
-        np.array([1, 0, 0, 0]),
+        np.array([1, 0, 0, 0, 0]),
         tolerance,
         bisect,
     )
@@ -168,17 +172,18 @@ def finish_search(
 ) -> bool:
     """Make up to `passes` passes, calling `observe` before the first and after each. True if none is left to make."""
     run = run_passes if veto is None else run_passes.py_func  # type: ignore[attr-defined]
-    at_once = (
-        1 if observe else max(1, min(200_000 // len(search.y), passes))
-    )  # short calls let Ctrl-C through
+    counts = search.counts
+    last_pass = min(counts[PASSES] + passes, MAX_PASSES)
+    # At a tiny tolerance, two points can zigzag along the boundary almost without end.
+    last_trial = counts[TRIALS] + 3_000_000 + 2000 * len(search.y)
     if observe:
         run(search, grid, bodies, 0, veto)
         observe()
-    for _ in range(passes // at_once):
-        before = search.counts[PASSES]
-        run(search, grid, bodies, at_once, veto)
-        if observe and search.counts[PASSES] > before:
+    while counts[PASSES] < last_pass and counts[TRIALS] < last_trial:
+        before = counts[PASSES]
+        run(search, grid, bodies, 1 if observe else int(last_pass - before), veto)
+        if observe and counts[PASSES] > before:
             observe()
-        if search.counts[MOVEABLE] == 0:
+        if counts[MOVEABLE] == 0:
             return True
     return False

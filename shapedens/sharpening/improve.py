@@ -121,7 +121,7 @@ def improve(
 
     if not greedy.finish_search(state, grid, bodies, veto if rules else None, observe if trace else None):
         warnings.warn(
-            f"improve stopped after {greedy.MAX_PASSES:,} passes with points still moveable; raise tol.",
+            f"improve stopped after {state.counts[greedy.PASSES]:,} passes with points still moveable; raise tol.",
             ShapedensWarning,
             stacklevel=2,
         )

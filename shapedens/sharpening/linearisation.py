@@ -64,7 +64,7 @@ def _differentiate(row: np.record, local: Local, sign: Floats, gradient: Floats)
         scale, direction = row.sign / row.density, sign[layer]
         for i in range(len(gradient)):
             u = centers[i] - place
-            kernel = scale * masses[i] * exp_negative(0.5 * (u * u - nearest))
+            kernel = scale * masses[i] * exp_negative(0.5 * max(u * u - nearest, 0.0))
             he2 = u * u - 1
             he3 = u * (he2 - 2)
             he4 = u * he3 - 3 * he2

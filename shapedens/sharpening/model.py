@@ -46,7 +46,7 @@ class Model:
             mobility, spread = mobility[blocks.starts], blocks.mean(spread)
         else:
             offset, mass = np.zeros((1, len(points))), weight[None]
-        self.homes = points
+        self.homes, self.spread = points, spread
         self.start = None if start is None else self.gather(start)
         self.is_plain = problem.is_plain and self.blocks is None and base is None
         self.bodies = self._bodies(offset, mass, weight, mobility, spread)
@@ -61,13 +61,20 @@ class Model:
             sign = np.repeat([direction for direction, _ in maps], len(offset))
             offset = np.concatenate([direction * offset + shift for direction, shift in maps])
             mass = np.tile(mass, (len(maps), 1))
-        if self.is_plain:
-            team, team_start = np.zeros(len(homes), np.int64), np.zeros(1, np.int64)
-            return Bodies(sign, offset, mass, weight, mobility, team, team_start, homes, spread)
-        _, team, sizes = np.unique(team_labels(weight, mobility), return_inverse=True, return_counts=True)
-        by_team = np.lexsort((homes, team))
-        team_start = np.cumsum(sizes) - sizes
-        return Bodies(sign, offset, mass, weight, mobility, team, team_start, homes[by_team], spread[by_team])
+        one_team = np.zeros(len(homes), np.int64), np.zeros(1, np.int64)
+        bodies = Bodies(sign, offset, mass, weight, mobility, *one_team, homes, spread)
+        return bodies if self.is_plain else self.teamed(bodies, team_labels(weight, mobility))
+
+    def teamed(self, bodies: Bodies, labels: Floats) -> Bodies:
+        """Bodies with equal labels become interchangeable."""
+        _, team, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        by_team = np.lexsort((self.homes, team))
+        return bodies._replace(
+            team=team,
+            team_start=np.cumsum(sizes) - sizes,
+            homes=self.homes[by_team],
+            spread=self.spread[by_team],
+        )
 
     def gather(self, points: Floats) -> Floats:
         """The bodies' places when the points are at `points`."""
