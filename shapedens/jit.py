@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Reordered sums let loops vectorise. Infinities and NaN keep their meaning.
+# numba optimises a function again inside each caller, and which copy runs depends on what was loaded first.
+# Free reordering of arithmetic would let the copies round differently, so only `accumulate` has it.
 _OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "fastmath": {"contract"},
     "error_model": "numpy",
     "nogil": True,
     "no_cfunc_wrapper": True,
@@ -38,3 +39,13 @@ def lean(function: F) -> F:
 def shared(function: F) -> F:
     """Like `lean` when compiled code calls it, and plain Python when Python does."""
     return cast(F, register_jitable(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+@intrinsic
+def accumulate(context: Any, total: Any, term: Any) -> Any:
+    """total + term, in a sum whose order does not matter. That lets its loop vectorise."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        return builder.fadd(*operands, flags=("reassoc", "contract", "nsz"))
+
+    return numba.float64(numba.float64, numba.float64), emit

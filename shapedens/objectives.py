@@ -197,7 +197,7 @@ class KL(OfDensities):
 class TV(OfDensities):
     """½ ∫ |f − f₀|."""
 
-    probe_spacing = 0.25
+    probe_spacing = 1 / 3
     smoothings = (0.1, 0.01)
 
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.jit import compiled, lean
+from shapedens.jit import accumulate, compiled, lean
 
 REACH = 9.0  # a kernel is below 3e-18 of its peak beyond this many bandwidths
 NODES_PER_BOX = 7
@@ -22,7 +22,9 @@ def exp_negative(z: float) -> float:
     z = z if z < 700.0 else 700.0
     halvings = np.floor(z * 1.4426950408889634 + 0.5)
     r = halvings * 0.6931471805599453 - z
-    tail = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r / 39916800))))
+    tail = 1 / 720 + r * (
+        1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800))))
+    )
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
     return series * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
 
@@ -67,12 +69,12 @@ def hermite_sums(
         u = near[i] - place
         square = u * u
         term = near_weights[i] * exp_negative(0.5 * max(square - nearest, 0.0))
-        s0 += term
-        s1 += term * u
-        s2 += term * square
-        s3 += term * u * square
-        s4 += term * square * square
-        s5 += term * u * square * square
+        s0 = accumulate(s0, term)
+        s1 = accumulate(s1, term * u)
+        s2 = accumulate(s2, term * square)
+        s3 = accumulate(s3, term * u * square)
+        s4 = accumulate(s4, term * square * square)
+        s5 = accumulate(s5, term * u * square * square)
     return (s0, s1, s2 - s0, s3 - 3 * s1, s4 - 6 * s2 + 3 * s0, s5 - 10 * s3 + 15 * s1), nearest
 
 
@@ -95,7 +97,7 @@ def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats
         total = 0.0
         for i in range(len(near)):
             u = near[i] - places[j]
-            total += near_weights[i] * exp_negative(0.5 * max(u * u - nearest, 0.0))
+            total = accumulate(total, near_weights[i] * exp_negative(0.5 * max(u * u - nearest, 0.0)))
         out[j] = (math.log(total) if total > 0 else 0.0) - 0.5 * nearest
 
 
@@ -124,8 +126,8 @@ def _recurrences(points: Floats, weights: Floats, starts: Floats, stops: Floats,
         for k in range(NODES_PER_BOX):
             norm = moment = 0.0
             for i in range(len(x)):
-                norm += w[i] * current[i] ** 2
-                moment += w[i] * current[i] ** 2 * (x[i] - x[0])
+                norm = accumulate(norm, w[i] * current[i] ** 2)
+                moment = accumulate(moment, w[i] * current[i] ** 2 * (x[i] - x[0]))
             diagonal, squared = moment / norm, norm / last_norm
             if k > 0 and not squared > 1e-18:  # no more distinct points
                 break

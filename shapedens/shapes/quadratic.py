@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.jit import compiled, inner, lean
+from shapedens.jit import accumulate, compiled, inner, lean
 from shapedens.shapes.rows import INEQUALITY
 
 RIDGE = 1e-13  # relative to each row's own entry; close rows are nearly dependent
@@ -66,7 +66,7 @@ def dot(first: Floats, second: Floats) -> float:
     """Over the length of `second`."""
     total = 0.0
     for i in range(len(second)):
-        total += first[i] * second[i]
+        total = accumulate(total, first[i] * second[i])
     return total
 
 
@@ -83,7 +83,7 @@ def _overlap(row: np.record, other: np.record, entries: Floats, compliance: Floa
     part = compliance[low : max(low, high)]
     total = 0.0
     for i in range(len(part)):
-        total += first[i] * second[i] * part[i]
+        total = accumulate(total, first[i] * second[i] * part[i])
     return total
 
 
