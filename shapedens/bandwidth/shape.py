@@ -13,7 +13,7 @@ from shapedens.bandwidth.sorted_sample import SortedSample
 from shapedens.constraints.kernel import KernelConstraint, Symmetric, part_of
 
 _LEVELS = (np.arange(40) + 0.5) / 40
-FACTOR_RANGE = (0.75, 1.4)
+FACTOR_RANGE = (0.75, 1.2)
 COEFFICIENTS = (-0.545, 0.24, -12.0)
 
 

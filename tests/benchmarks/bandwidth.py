@@ -28,7 +28,7 @@ FRESH = {
     **{f"Marron-Wand {k}": f"marron_wand_{k}" for k in (2, 3, 4, 5)},
 }
 STUDIES = {  # densities, sizes, rules, samples
-    "standard": (STANDARD, [100, 500], ["SJ", "shape"], 1000),
+    "standard": (STANDARD, [25, 100, 500], ["SJ", "shape"], 1000),
     "fresh": (FRESH, [30, 100, 500], ["SJ", "shape"], 200),
     "cv": (STANDARD | FRESH, [100], ["shape", "cv"], 50),
 }
