@@ -18,12 +18,17 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, **options: bool) -> F:
     """Compile on first use, and keep the result on disk where some folder can be written."""
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, **options, **_OPTIONS)(function))
     except RuntimeError:  # numba found no writable folder
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return cast(F, numba.njit(**options, **_OPTIONS)(function))
+
+
+def compiled_lean(function: F) -> F:
+    """Like `compiled`, for a function that makes no arrays and so need not count references."""
+    return compiled(function, _nrt=False)
 
 
 def inner(function: F) -> F:

@@ -84,7 +84,7 @@ def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: 
             return None
         masses = found
         last, distance = distance, program.distance(masses) - program.distance(natural)
-        missing = natural.sum() - masses.sum()
+        missing = 1 - masses.sum()
         pedestal += missing / program.extent(masses)
         settled = (
             abs(distance - last) + abs(missing) * (abs(missing) * program.peak + 2 * abs(pedestal))

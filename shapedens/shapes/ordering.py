@@ -1,12 +1,12 @@
 """A sort for compiled code, where numba's own takes seconds to compile."""
 
 from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled
+from shapedens.jit import compiled_lean
 
 _RUN = 16
 
 
-@compiled
+@compiled_lean
 def sort_by(keys: Floats, order: Ints, spare: Ints) -> None:
     """Rearrange `order` so that keys[order] ascends. Stable, and linear when little is out of place."""
     count = len(order)

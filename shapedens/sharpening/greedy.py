@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled, shared
+from shapedens.jit import compiled_lean, shared
 from shapedens.shapes.ordering import sort_by
 from shapedens.sharpening.grid import Grid, fits_at, lift, put_at, put_back
 from shapedens.sharpening.layout import Bodies, match_homes
@@ -102,7 +102,7 @@ def _prepare_sweep(search: Search, grid: Grid, bodies: Bodies, veto: Veto) -> No
     sort_by(search.keys, search.sweep[:moveable], search.spare)
 
 
-@compiled
+@compiled_lean
 def run_passes(search: Search, grid: Grid, bodies: Bodies, passes: int, veto: Veto) -> None:
     """Make up to `passes` sweeps through the moveable points."""
     y, counts = search.y, search.counts
@@ -134,7 +134,7 @@ def run_passes(search: Search, grid: Grid, bodies: Bodies, passes: int, veto: Ve
             counts[STEPS] *= 2
 
 
-@compiled
+@compiled_lean
 def place_all(grid: Grid, bodies: Bodies, y: Floats) -> bool:
     """Put the bodies on an empty grid, and say whether the shape holds."""
     for i in range(len(y)):

@@ -12,7 +12,7 @@ import numpy as np
 
 from shapedens.arrays import Floats, Ints
 from shapedens.densities.gaussian_sums import exp_negative, first_at_least
-from shapedens.jit import compiled, lean
+from shapedens.jit import compiled_lean, lean
 from shapedens.shapes.shape import Shape
 from shapedens.sharpening.layout import Bodies
 
@@ -92,13 +92,13 @@ def _add(grid: Grid, slot: int, factor: float) -> None:
             values[j] += factor * stamp[j]
 
 
-@compiled
+@compiled_lean
 def lift(grid: Grid, i: int) -> None:
     """Take body i off the grid, so that places can be tried for it."""
     _add(grid, i, -1.0)
 
 
-@compiled
+@compiled_lean
 def fits_at(grid: Grid, bodies: Bodies, i: int, place: float) -> bool:
     """Whether the shape would hold with the lifted body i at `place`."""
     trial = len(grid.stamps) - 1
@@ -108,12 +108,12 @@ def fits_at(grid: Grid, bodies: Bodies, i: int, place: float) -> bool:
     return fits
 
 
-@compiled
+@compiled_lean
 def put_back(grid: Grid, i: int) -> None:
     _add(grid, i, 1.0)
 
 
-@compiled
+@compiled_lean
 def put_at(grid: Grid, bodies: Bodies, i: int, place: float) -> None:
     _stamp(grid, bodies, i, place, i)
     _add(grid, i, 1.0)
