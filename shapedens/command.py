@@ -90,9 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--weights", metavar="COLUMN", help="sampling weights")
     add("--movable", metavar="COLUMN", help="1 for each row that sharpening may move, 0 for the rest")
     add("--seed", type=int, help=f"for a random method, and for a report's resampling (default: {SEED})")
-    add = shared.add_argument_group(
-        "the file", "Each is worked out from the file unless it is given."
-    ).add_argument
+    add = shared.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
     add("--sep", help="the character between fields, or 'tab' or 'space'")
     add("--decimal", metavar="MARK", help="'.' or ','")
     add("--header", type=int, metavar="LINE", help="the line that names the columns, or 0 for none")
@@ -129,9 +127,7 @@ def _object(argument: str, text: str, kind: type) -> Any:
     """A name, or a class of the package with literal options as in `Bounded(lower=0)`, or a list of them."""
     if "(" not in text and "[" not in text:
         return text
-    classes = {
-        name: cls for name, cls in vars(shapedens).items() if isinstance(cls, type) and issubclass(cls, kind)
-    }
+    classes = {name: cls for name, cls in vars(shapedens).items() if isinstance(cls, type) and issubclass(cls, kind)}
 
     def build(node: ast.expr) -> Any:
         match node:
@@ -156,9 +152,7 @@ def _object(argument: str, text: str, kind: type) -> Any:
 def _only_column(table: "Table", companions: list[str | None]) -> str:
     """The formula for a table with one numeric column, weights and mask aside."""
     taken = [folded(name) for name in companions if name]
-    numeric, every = (
-        [name for name in names if folded(name) not in taken] for names in (table.numeric_names(), table)
-    )
+    numeric, every = ([name for name in names if folded(name) not in taken] for names in (table.numeric_names(), table))
     if len(numeric) > 1:
         raise ShapedensError(
             f"The file has {len(numeric)} numeric columns: {listed(numeric)}. "
@@ -183,9 +177,7 @@ def _fit(options: argparse.Namespace) -> Any:
         if options.formula is None:
             arguments["formula"] = _only_column(table, [options.weights, options.movable])
         seed = SEED if options.seed is None else options.seed
-        result = fit_formula(
-            table, CommandCall(arguments, source=source), options.weights, options.movable, seed, None
-        )
+        result = fit_formula(table, CommandCall(arguments, source=source), options.weights, options.movable, seed, None)
     except ShapedensError as error:
         raise ShapedensError(" ".join([str(error), *table.hints, *table.notes])) from None
     for note in table.notes:

@@ -9,13 +9,17 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapedens.arrays import Floats
+from shapedens.arrays import Floats, Seed
 
 T = TypeVar("T")
 
 
 class ShapedensError(ValueError):
     """Bad input. The message names the argument, the rule and the value received."""
+
+
+class TooLittleData(ShapedensError):
+    """The values are valid but cannot carry a density. Such a group is left out, and the rest are fitted."""
 
 
 class ShapedensWarning(UserWarning):
@@ -60,14 +64,8 @@ def positive_number(argument: str, value: object) -> float:
 
 
 def whole_number(argument: str, value: object, lowest: int, highest: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not lowest <= int(value) <= highest
-    ):
-        raise ShapedensError(
-            f"{argument} must be a whole number from {lowest:,} to {highest:,}; got {value!r}."
-        )
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not lowest <= int(value) <= highest:
+        raise ShapedensError(f"{argument} must be a whole number from {lowest:,} to {highest:,}; got {value!r}.")
     return int(value)
 
 
@@ -75,13 +73,16 @@ def finite_vector(argument: str, value: ArrayLike, length: int | None = None) ->
     """A copy of `value` as float64."""
     vector = np.asarray(value)
     if vector.dtype.kind not in "iuf" or vector.ndim != 1 or not len(vector):
-        raise ShapedensError(
-            f"{argument} must be a vector of numbers; got {vector.dtype} of shape {vector.shape}."
-        )
+        raise ShapedensError(f"{argument} must be a vector of numbers; got {vector.dtype} of shape {vector.shape}.")
     if length is not None and len(vector) != length:
         raise ShapedensError(f"{argument} must have {length} values; got {len(vector)}.")
     if not np.isfinite(vector).all():
-        raise ShapedensError(
-            f"{argument} must be finite; got {np.sum(~np.isfinite(vector))} values that are not."
-        )
+        raise ShapedensError(f"{argument} must be finite; got {np.sum(~np.isfinite(vector))} values that are not.")
     return vector.astype(np.float64)
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise ShapedensError(f"rng must be None, a whole number from 0 or a numpy Generator; got {rng!r}.") from None

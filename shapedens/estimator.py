@@ -59,13 +59,9 @@ class Estimator:
     def _solve(self, values: Floats, weights: Floats | None, **given: object) -> Solution:
         method = METHODS[self.method]
         given["objective"] = self.objective
-        return method.solve(
-            values, weights, self.constraint, **{name: given.get(name) for name in method.options}
-        )
+        return method.solve(values, weights, self.constraint, **{name: given.get(name) for name in method.options})
 
-    def _fit_logs(
-        self, values: Floats, weights: Floats | None, movable: Mask | None, rng: Seed
-    ) -> "Estimate":
+    def _fit_logs(self, values: Floats, weights: Floats | None, movable: Mask | None, rng: Seed) -> "Estimate":
         if values.min() <= 0:
             raise ShapedensError(
                 f"transform='log' needs positive values; got {np.sum(values <= 0)} at or below 0, "
@@ -119,12 +115,8 @@ class Estimate:
 
             return MultivariateKernelDensity(self.values, self.weights)
         if self.bandwidth is None:
-            return KernelDensity(
-                self.values, choose_bandwidth(self.values, self.weights, "SJ").value, self.weights
-            )
-        return KernelDensity(
-            self.values, self.bandwidth.value, self.weights, self.estimator.constraint.bounds
-        )
+            return KernelDensity(self.values, choose_bandwidth(self.values, self.weights, "SJ").value, self.weights)
+        return KernelDensity(self.values, self.bandwidth.value, self.weights, self.estimator.constraint.bounds)
 
 
 def make_estimator(
@@ -152,9 +144,7 @@ def make_estimator(
     return Estimator(
         shape,
         name,
-        as_objective("RC" if objective is None else objective)
-        if "objective" in METHODS[name].options
-        else None,
+        as_objective("RC" if objective is None else objective) if "objective" in METHODS[name].options else None,
         None if bandwidth is None else as_rule(bandwidth),
         adjust,
         None if transform is None else match_name("transform", transform, ["log"]),
@@ -164,6 +154,4 @@ def make_estimator(
 def _require_option(method: str, option: str, argument: str | None = None) -> None:
     if option not in METHODS[method].options:
         takers = ", ".join(repr(name) for name, entry in METHODS.items() if option in entry.options)
-        raise ShapedensError(
-            f"{argument or option} does not apply to method {method!r}. It applies to {takers}."
-        )
+        raise ShapedensError(f"{argument or option} does not apply to method {method!r}. It applies to {takers}.")

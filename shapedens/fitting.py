@@ -64,14 +64,10 @@ def fit_shape_constrained(
     A `Fit`, or a `GroupedFit` (a mapping from group to `Fit`) if the formula has groups.
     """
     if isinstance(constraint, str) and "~" in constraint:
-        raise ShapedensError(
-            f"The second argument is the constraint. Pass the formula as formula={constraint!r}."
-        )
+        raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
     if formula is None:
         sample = as_sample(data, weights, movable)
-    estimator = make_estimator(
-        constraint, method, objective, bandwidth=bandwidth, adjust=adjust, transform=transform
-    )
+    estimator = make_estimator(constraint, method, objective, bandwidth=bandwidth, adjust=adjust, transform=transform)
     call = Call(
         {
             "formula": formula,
@@ -92,9 +88,7 @@ def fit_shape_constrained(
     return fit_formula(data, call, weights, movable, rng, ChainMap(dict(caller.f_locals), caller.f_globals))
 
 
-def fit_formula(
-    data: Any, call: Call, weights: Any, movable: Any, rng: Seed, scope: Mapping[str, Any] | None
-) -> Any:
+def fit_formula(data: Any, call: Call, weights: Any, movable: Any, rng: Seed, scope: Mapping[str, Any] | None) -> Any:
     """Fit `call`'s formula. With no `scope`, it can only name columns and call the listed functions."""
     from shapedens.input.formula import evaluate_formula
     from shapedens.input.groups import split_rows
@@ -106,9 +100,7 @@ def fit_formula(
     if not variables.factors:
         return _fit_sample(rows.sample(), estimator, call, rng)
     cells = split_rows(variables.factors, len(rows.values))
-    return fit_groups(
-        rows, cells, call, lambda sample, own_call: _fit_sample(sample, estimator, own_call, rng)
-    )
+    return fit_groups(rows, cells, call, lambda sample, own_call: _fit_sample(sample, estimator, own_call, rng))
 
 
 def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> Fit:

@@ -1,10 +1,14 @@
 """The one place that says how loops are compiled."""
 
+import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic, register_jitable
+import numpy as np
+from numba.core import event
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -16,19 +20,15 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "no_cfunc_wrapper": True,
 }
+_LEAN = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
-def compiled(function: F, **options: bool) -> F:
+def compiled(function: F) -> F:
     """Compile on first use, and keep the result on disk where some folder can be written."""
     try:
-        return cast(F, numba.njit(cache=True, **options, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # numba found no writable folder
-        return cast(F, numba.njit(**options, **_OPTIONS)(function))
-
-
-def compiled_lean(function: F) -> F:
-    """Like `compiled`, for a function that makes no arrays and so need not count references."""
-    return compiled(function, _nrt=False)
+        return cast(F, numba.njit(**_OPTIONS)(function))
 
 
 def inner(function: F) -> F:
@@ -38,12 +38,53 @@ def inner(function: F) -> F:
 
 def lean(function: F) -> F:
     """Like `inner`, for a function that makes no arrays and so need not count references."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    return cast(F, numba.njit(**_LEAN)(function))
+
+
+def inlined(function: F) -> F:
+    """Make a function part of its compiled caller. Each level of calls would compile all beneath it again."""
+    return cast(F, numba.njit(inline="always", **_LEAN)(function))
 
 
 def shared(function: F) -> F:
     """Like `lean` when compiled code calls it, and plain Python when Python does."""
-    return cast(F, register_jitable(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    return cast(F, register_jitable(**_LEAN)(function))
+
+
+def dual(function: F) -> F:
+    """Like `lean` when compiled code calls it, and like `compiled` when Python does."""
+    entry = compiled(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return entry(*arguments)
+
+    overload(call, jit_options=_LEAN, strict=False)(lambda *types: function)
+    return cast(F, call)
+
+
+class _PauseCollector(event.Listener):
+    """Compiling makes millions of objects, and looking among them for garbage took a seventh of its time."""
+
+    paused_for: object = None
+
+    def on_start(self, happening: event.Event) -> None:
+        dispatcher = happening.data["dispatcher"]
+        if gc.isenabled() and str(dispatcher.py_func.__module__).startswith("shapedens."):
+            self.paused_for = dispatcher
+            gc.disable()
+
+    def on_end(self, happening: event.Event) -> None:
+        if happening.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
+
+
+event.register("numba:compile", _PauseCollector())
+
+
+# An integer literal would get its own compiled copy of each function that it is passed to; plain(0) does not.
+plain: Callable[[int], int] = cast(Any, np.int64)
 
 
 @intrinsic

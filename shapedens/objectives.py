@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,9 +36,7 @@ class Objective(ABC):
     def name(self) -> str:
         return type(self).__name__
 
-    def __call__(
-        self, y: ArrayLike, x: ArrayLike, bandwidth: float = 1.0, weights: ArrayLike | None = None
-    ) -> float:
+    def __call__(self, y: ArrayLike, x: ArrayLike, bandwidth: float = 1.0, weights: ArrayLike | None = None) -> float:
         moved, data = finite_vector("y", y), finite_vector("x", x)
         shares = None if weights is None else finite_vector("weights", weights, len(data))
         if len(moved) != len(data):
@@ -48,9 +46,7 @@ class Objective(ABC):
                 raise ShapedensError(f"weights must be positive; got {shares.min():g}.")
             shares = shares / shares.mean()
         bandwidth = positive_number("bandwidth", bandwidth)
-        return self.measure(
-            moved, KernelDensity(moved, bandwidth, shares), KernelDensity(data, bandwidth, shares)
-        )
+        return self.measure(moved, KernelDensity(moved, bandwidth, shares), KernelDensity(data, bandwidth, shares))
 
     @abstractmethod
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
@@ -63,12 +59,13 @@ class Pointwise(Objective):
 
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
         x, weights = kde.centers, kde.weights
-        costs = self.cost(np.abs((rematch(y, x, weights) if self.is_sorted else y) - x), kde.bandwidth)
+        costs = self.cost(np.abs((rematch(y, x, weights) if self.sorted else y) - x), kde.bandwidth)
         return float(costs.sum() if weights is None else costs @ weights)
 
-    @property
-    def is_sorted(self) -> bool:
-        return bool(getattr(self, "sorted"))  # noqa: B009
+    if TYPE_CHECKING:
+
+        @property
+        def sorted(self) -> bool: ...
 
     @abstractmethod
     def cost(self, distance: Floats, bandwidth: float) -> Floats: ...
@@ -152,7 +149,8 @@ class OfDensities(Objective):
     """∫ ψ(f, f₀), where f is the sharpened KDE and f₀ the ordinary one."""
 
     probe_spacing = 0.5  # in bandwidths: the solver's quadrature
-    smoothings = (0.0,)  # stages by which a corner of ψ is approached, relative to the largest |f − f₀|
+    # Stages by which a corner of ψ is approached, relative to the largest |f − f₀|.
+    smoothings: ClassVar[tuple[float, ...]] = (0.0,)
 
     @abstractmethod
     def derivatives(self, log_f: Floats, log_f0: Floats, n: float, smoothing: float) -> Terms:
@@ -207,9 +205,7 @@ class TV(OfDensities):
         before = np.flatnonzero((excess[:-1] > 0) != (excess[1:] > 0))
         low, high, at_low, at_high = grid[before], grid[before + 1], excess[before], excess[before + 1]
         guess = low + (high - low) * at_low / (at_low - at_high)
-        crossings = (guess - (density.pdf(guess) - kde.pdf(guess)) * (high - low) / (at_high - at_low)).clip(
-            low, high
-        )
+        crossings = (guess - (density.pdf(guess) - kde.pdf(guess)) * (high - low) / (at_high - at_low)).clip(low, high)
         gaps = density.cdf(crossings) - kde.cdf(crossings)
         return float(np.abs(np.diff(gaps, prepend=0, append=0)).sum() / 2)
 

@@ -26,20 +26,12 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def without_call(text):
-    return [
-        line
-        for line in text.splitlines()
-        if "fit_shape_constrained" not in line and "shapedens fit" not in line
-    ]
+    return [line for line in text.splitlines() if "fit_shape_constrained" not in line and "shapedens fit" not in line]
 
 
 def test_fit_prints_the_summary_of_the_library(run):
-    status, out, err = run(
-        "fit air.csv -f 'wind ~ month' -c bimodal -c 'Bounded(lower=0)' --objective 'L(1.5)'"
-    )
-    groups = sd.fit_shape_constrained(
-        AIR, ["bimodal", sd.Bounded(0)], None, sd.L(1.5), formula="wind ~ month"
-    )
+    status, out, err = run("fit air.csv -f 'wind ~ month' -c bimodal -c 'Bounded(lower=0)' --objective 'L(1.5)'")
+    groups = sd.fit_shape_constrained(AIR, ["bimodal", sd.Bounded(0)], None, sd.L(1.5), formula="wind ~ month")
     assert (status, err) == (0, "")
     assert without_call(out) == without_call(str(groups.summary()))
     [call] = [line for line in out.splitlines() if line.startswith("Call: shapedens ")]
@@ -50,9 +42,7 @@ def test_a_messy_file_gives_the_clean_result(run, tmp_path):
     messy = AIR.rename(columns=lambda name: f" {name.upper()} ").to_csv(sep=";", decimal=",", na_rep="n/a")
     (tmp_path / "messy.csv").write_bytes(f"Qualité de l'air\r\n\r\n{messy}\n\n".encode("cp1252"))
     _, out, err = run("fit messy.csv -f 'ozone ~ month' --weights wind")
-    assert without_call(out.lower()) == without_call(
-        run("fit air.csv -f 'ozone ~ month' --weights wind")[1].lower()
-    )
+    assert without_call(out.lower()) == without_call(run("fit air.csv -f 'ozone ~ month' --weights wind")[1].lower())
     assert err.startswith("shapedens: note: Line 3 was read as the header")
 
 

@@ -61,8 +61,7 @@ samples = {
 methods = ["sharpened", "dip", "silverman", "hall-york"]
 n_boot = page.size(999, 39)
 pvalues = [
-    {"data": name}
-    | {method: sd.unimodality_test(x, method, n_boot=n_boot, rng=0).pvalue for method in methods}
+    {"data": name} | {method: sd.unimodality_test(x, method, n_boot=n_boot, rng=0).pvalue for method in methods}
     for name, x in samples.items()
 ]
 page.table(pd.DataFrame(pvalues), "P-values. The last two samples come from unimodal densities.")

@@ -261,9 +261,7 @@ def at_every_tolerance(x):
     solutions, cut = np.empty((2, len(tolerances), len(x))), np.zeros((2, len(tolerances)), bool)
     for i, k in np.ndindex(cut.shape):
         try:
-            solutions[i, k] = sd.improve(
-                peak, x, h, search=searches[i], tol=tolerances[k], trace=lose_patience
-            )
+            solutions[i, k] = sd.improve(peak, x, h, search=searches[i], tol=tolerances[k], trace=lose_patience)
         except Creeping as stop:
             solutions[i, k], cut[i, k] = stop.args[0], True
     return solutions, cut
@@ -280,9 +278,7 @@ for name, color in {"KDE": GREY, "greedy+sqp, L(1.375)": "k"}.items():
     ax.axhline(errors[name][:n_traced].mean(), color=color, ls="--", label=name)
 ax.set(xlabel="tolerance", ylabel="MISE")
 ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
-page.figure(
-    figure, f"**Figure 3.6.** MISE against the tolerance, over the first {n_traced} of those samples."
-)
+page.figure(figure, f"**Figure 3.6.** MISE against the tolerance, over the first {n_traced} of those samples.")
 
 changes = np.linalg.norm(np.diff(greedy, axis=2), axis=-1)
 typical = np.argsort(changes[:, 0].sum(axis=1))[n_traced // 2]

@@ -39,9 +39,7 @@ with page.shown():
         return len(fit.unsharpened.modes) > 1
 
     def run_study(n_sim, n_jobs=-1):
-        return sd.simulate(
-            ["t3", "mixture"], [25], estimators, n_sim=n_sim, keep=multimodal, rng=2009, n_jobs=n_jobs
-        )
+        return sd.simulate(["t3", "mixture"], [25], estimators, n_sim=n_sim, keep=multimodal, rng=2009, n_jobs=n_jobs)
 
 
 run_study(1, 1)  # compiles the solvers, if this is their first use

@@ -11,7 +11,7 @@ from shapedens.bandwidth.classical import sheather_jones
 from shapedens.bandwidth.sorted_sample import SortedSample
 from shapedens.constraints.base import Constraint
 from shapedens.densities.base import Univariate, gauss_legendre
-from shapedens.inference.progress import progress_bar
+from shapedens.progress import progress_bar
 
 FitAt: TypeAlias = Callable[[Floats, Floats | None, float], Univariate]
 

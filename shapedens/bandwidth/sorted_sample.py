@@ -16,9 +16,7 @@ _QUARTILES = np.array([0.25, 0.75])
 
 
 @compiled
-def _pair_moments(
-    places: Floats, masses: Floats, kernels: Floats, shares: Floats
-) -> tuple[float, float, float, float]:
+def _pair_moments(places: Floats, masses: Floats, kernels: Floats, shares: Floats) -> tuple[float, float, float, float]:
     """Σᵢ Σⱼ mᵢ sⱼ uᵏ exp(−u² / 2) for k = 0, 2, 4, 6, where u runs from sorted place i to sorted kernel j."""
     zeroth = second = fourth = sixth = 0.0
     start = stop = 0
@@ -45,15 +43,12 @@ class SortedSample:
     With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w². Kernels are reflected at `bounds`.
     """
 
-    def __init__(
-        self, values: Floats, weights: Floats | None, bounds: tuple[float, float] = UNBOUNDED
-    ) -> None:
+    def __init__(self, values: Floats, weights: Floats | None, bounds: tuple[float, float] = UNBOUNDED) -> None:
         count = len(values)
         self.values, self.weighted = np.sort(values), weights is not None
         if count < 2 or self.values[0] == self.values[-1]:
             raise ShapedensError(
-                "Choosing a bandwidth needs at least two different values; "
-                f"got {count} value(s), none different."
+                f"Choosing a bandwidth needs at least two different values; got {count} value(s), none different."
             )
         if weights is None:
             self.size, self.shares = float(count), np.full(count, 1 / count)

@@ -76,7 +76,7 @@ class Modes(KernelConstraint):
 
     @property
     def max_modes(self) -> int:
-        return self.k if self.at is None else len(self.at)
+        return self.k
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.arrays import Floats, ScalarOrArray, Seed
-from shapedens.errors import ShapedensError
+from shapedens.errors import ShapedensError, as_generator
 
 
 def gauss_legendre(knots: Floats, order: int = 5) -> tuple[Floats, Floats]:
@@ -63,7 +63,7 @@ class Density(ABC):
         shape = () if size is None else tuple(np.atleast_1d(size).tolist())
         if not all(isinstance(length, int) and length >= 0 for length in shape):
             raise ShapedensError(f"size must be a whole number, 0 or more, or a tuple of them; got {size!r}.")
-        draws = self._rvs(math.prod(shape), np.random.default_rng(rng))
+        draws = self._rvs(math.prod(shape), as_generator(rng))
         return draws.reshape(shape + draws.shape[1:])[()]
 
     def _evaluate(
@@ -104,7 +104,7 @@ class Univariate(Density):
         knots, levels = self.knots, self._levels
         above = np.searchsorted(levels, q).clip(1, len(knots) - 1)
         low, high = knots[above - 1], knots[above]
-        precision = np.maximum(1e-13 * (high - low), 2 * np.spacing(np.abs(high)))
+        precision, width = np.maximum(1e-13 * (high - low), 2 * np.spacing(np.abs(high))), high - low
         t = np.interp(q, levels, knots).clip(low, high)
         todo = np.arange(len(q))
         for _ in range(100):
@@ -117,7 +117,8 @@ class Univariate(Density):
             inside = (newton >= low[todo]) & (newton <= high[todo])
             settled = np.abs(excess) <= 1e-15 * q[todo]
             t[todo] = np.where(settled, here, np.where(inside, newton, (low[todo] + high[todo]) / 2))
-            todo = todo[np.abs(t[todo] - here) > precision[todo]]
+            # Newton's error is about the square of its step.
+            todo = todo[np.abs(t[todo] - here) > np.where(inside, 1e-7 * width[todo], 0) + precision[todo]]
             if not len(todo):
                 break
         return t

@@ -34,17 +34,13 @@ class Blocks:
         lean = self.mean(square * self.deviation) / variance / 2
         radius = np.sqrt(variance + lean * lean)
         lower_share = (1 + lean / radius) / 2
-        return np.array([lean - radius, lean + radius]), self.weight * np.array(
-            [lower_share, 1 - lower_share]
-        )
+        return np.array([lean - radius, lean + radius]), self.weight * np.array([lower_share, 1 - lower_share])
 
 
 def _split_piles(points: Floats, edges: Ints) -> Ints:
     """Cut a block that holds much of its neighbourhood, such as a pile of ties, so that it can spread."""
     starts, sizes = edges[:-1], np.diff(edges)
-    around = np.searchsorted(points, points[starts] + 8, "right") - np.searchsorted(
-        points, points[starts] - 8
-    )
+    around = np.searchsorted(points, points[starts] + 8, "right") - np.searchsorted(points, points[starts] - 8)
     pieces = (sizes * _PIECES_PER_PILE // around).clip(1, sizes)
     piece = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
     return np.repeat(starts, pieces) + piece * np.repeat(sizes, pieces) // np.repeat(pieces, pieces)

@@ -75,9 +75,7 @@ class Arcs:
         a, b, c = self.table[A : C + 1]
         span, first, second = self.cosh_integrals(stop)
         areas = b * (c * first + a * span) / 2
-        return areas, self.radii[self.owners] * areas - b * (
-            c * c * second + 2 * a * c * first + a * a * span
-        ) / 3
+        return areas, self.radii[self.owners] * areas - b * (c * c * second + 2 * a * c * first + a * a * span) / 3
 
     @cached_property
     def _sectors(self) -> tuple[Floats, Floats]:

@@ -24,9 +24,7 @@ class ConeDensity(Density):
         self.frame, self.arcs = frame, arcs
         self.points, self.normals = sites.points, sites.normals
         centre = np.abs(sites.points).sum(axis=1).argmin()
-        self.limits = (
-            sites.clearances[centre] + sites.normals @ sites.points[centre] + np.abs(sites.normals) @ margin
-        )
+        self.limits = sites.clearances[centre] + sites.normals @ sites.points[centre] + np.abs(sites.normals) @ margin
         self.volumes = arcs.areas_and_volumes()[1].clip(0)
         self.slope = 1 / (self.volumes.sum() * frame.volume)
 
@@ -72,9 +70,7 @@ def _draw(mass: Callable[[Floats], Floats], low: Floats, high: Floats, rng: np.r
 
 
 @compiled
-def _highest(
-    x: Floats, y: Floats, radii: Floats, normals: Floats, limits: Floats, places: Floats, out: Floats
-) -> None:
+def _highest(x: Floats, y: Floats, radii: Floats, normals: Floats, limits: Floats, places: Floats, out: Floats) -> None:
     for p in range(len(places)):
         px, py = places[p, 0], places[p, 1]
         inside, height = True, 0.0

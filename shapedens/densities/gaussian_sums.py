@@ -22,9 +22,7 @@ def exp_negative(z: float) -> float:
     z = z if z < 700.0 else 700.0
     halvings = np.floor(z * 1.4426950408889634 + 0.5)
     r = halvings * 0.6931471805599453 - z
-    tail = 1 / 720 + r * (
-        1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800))))
-    )
+    tail = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800)))))
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * tail)))))
     return series * np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
 
@@ -55,9 +53,7 @@ def window(points: Floats, place: float, reach: float) -> tuple[int, int, float]
 
 
 @lean
-def hermite_sums(
-    points: Floats, weights: Floats, place: float, reach: float
-) -> tuple[tuple[float, ...], float]:
+def hermite_sums(points: Floats, weights: Floats, place: float, reach: float) -> tuple[tuple[float, ...], float]:
     """Derivatives 0 to 5 of the sum of kernels at `place`, Σ w Heₖ(u) φ(u), and d².
 
     They are divided by φ(d), where d is the distance to the nearest point, and so never underflow.
@@ -102,9 +98,7 @@ def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats
 
 
 @compiled
-def cumulative_sums(
-    points: Floats, weights: Floats, mass_before: Floats, places: Floats, out: Floats
-) -> None:
+def cumulative_sums(points: Floats, weights: Floats, mass_before: Floats, places: Floats, out: Floats) -> None:
     """Σ w Φ(t − x) at each place t."""
     for j in range(len(places)):
         low, high, _ = window(points, places[j], REACH)
@@ -170,6 +164,20 @@ def compress(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
 def cover(points: Floats, step: float, reach: float = REACH) -> Floats:
     """The multiples of `step` within `reach` of a sorted point: a grid that skips empty stretches."""
     breaks = np.flatnonzero(np.diff(points) > 2 * (reach + step))
-    first = np.floor((points[np.r_[0, breaks + 1]] - reach) / step)
-    counts = (np.ceil((points[np.r_[breaks, -1]] + reach) / step) - first + 1).astype(np.int64)
+    first = np.floor((points[np.concatenate(([0], breaks + 1))] - reach) / step)
+    counts = (np.ceil((points[np.concatenate((breaks, [-1]))] + reach) / step) - first + 1).astype(np.int64)
     return step * (np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))
+
+
+def lattice(lower: float, upper: float, step: float) -> tuple[float, float]:
+    """A step of at most `step`, and one node, of a lattice that reflection at the bounds maps onto itself."""
+    if math.isfinite(upper - lower):
+        step = (upper - lower) / math.ceil((upper - lower) / step)
+    return step, step / 2 + (lower if lower > -math.inf else upper if upper < math.inf else 0.0)
+
+
+def cover_between(points: Floats, lower: float, upper: float, step: float, reach: float) -> tuple[Floats, float]:
+    """The nodes of such a lattice that are near a sorted point, and its step."""
+    step, node = lattice(lower, upper, step)
+    nodes = cover(points - node, step, reach) + node
+    return nodes[(nodes > lower) & (nodes < upper)], step

@@ -33,9 +33,7 @@ def reflections(lower: float, upper: float) -> list[tuple[float, float]]:
 def mirror_images(points: Floats, weights: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
     """Points, in bandwidths, with their reflections near the bounds: sorted, and with their weights."""
     places = np.concatenate([sign * points + shift for sign, shift in reflections(lower, upper)])
-    gap = max(
-        points.min() - lower if lower > -math.inf else 0, upper - points.max() if upper < math.inf else 0
-    )
+    gap = max(points.min() - lower if lower > -math.inf else 0, upper - points.max() if upper < math.inf else 0)
     near = np.flatnonzero((places >= lower - gap - REACH) & (places <= upper + gap + REACH))
     near = near[np.argsort(places[near], kind="stable")]
     return places[near], weights[near % len(points)]
@@ -87,7 +85,7 @@ class KernelDensity(Univariate):
 
     @cached_property
     def _nodes(self) -> tuple[Floats, Floats]:
-        return compress(*self._kernels)
+        return compress(*self._kernels) if len(self.centers) > 200 else self._kernels
 
     @cached_property
     def knots(self) -> Floats:
@@ -106,7 +104,7 @@ class KernelDensity(Univariate):
 
     def _log_sums(self, kernels: tuple[Floats, Floats], t: Floats) -> Floats:
         logs = np.empty(len(t))
-        log_kernel_sums(*kernels, self._standardise(t), logs)
+        log_kernel_sums(*kernels, self._standardise(t).clip(-1e150, 1e150), logs)
         logs[(t < self.bounds[0]) | (t > self.bounds[1])] = -np.inf
         return logs - math.log(ROOT_TWO_PI * self.bandwidth)
 
@@ -122,9 +120,10 @@ class KernelDensity(Univariate):
 
     def _cdf(self, t: Floats) -> Floats:
         points, weights = self._nodes
-        places = np.r_[self._limits[0], self._standardise(t).clip(*self._limits)].clip(-1e150, 1e150)
+        lower, upper = max(self._limits[0], -1e150), min(self._limits[1], 1e150)
+        places = np.concatenate(([lower], self._standardise(t).clip(lower, upper)))
         sums = np.empty(len(places))
-        cumulative_sums(points, weights, np.r_[0, np.cumsum(weights)], places, sums)
+        cumulative_sums(points, weights, np.concatenate(([0.0], weights.cumsum())), places, sums)
         return np.where(t >= self.bounds[1], 1.0, (sums[1:] - sums[0]).clip(0, 1))
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:

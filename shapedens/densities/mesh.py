@@ -37,9 +37,7 @@ def hat_gradients(vertices: Floats, simplices: Ints) -> tuple[Floats, Floats]:
 class Mesh:
     """Simplices, as rows of indices into `vertices`. A place within `margin` of one counts as inside it."""
 
-    def __init__(
-        self, vertices: Floats, simplices: Ints, gradients: Floats, volumes: Floats, margin: float
-    ) -> None:
+    def __init__(self, vertices: Floats, simplices: Ints, gradients: Floats, volumes: Floats, margin: float) -> None:
         self.vertices, self.simplices, self.margin = vertices, simplices, margin
         self.gradients, self.volumes = gradients, volumes
 

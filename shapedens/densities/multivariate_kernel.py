@@ -29,9 +29,7 @@ class MultivariateKernelDensity(Density):
         self._origin = np.median(values, axis=0)
         centred = values - self._origin
         rows = (centred - self.shares @ centred) * np.sqrt(self.shares)[:, None]
-        self._root = (
-            np.asarray(np.linalg.qr(rows, mode="r")) * self.factor / math.sqrt(max(1 - 1 / effective, 1e-12))
-        )
+        self._root = np.asarray(np.linalg.qr(rows, mode="r")) * self.factor / math.sqrt(max(1 - 1 / effective, 1e-12))
         self._inverse = np.linalg.inv(self._root)
         self._columns = np.ascontiguousarray((centred @ self._inverse).T)
 

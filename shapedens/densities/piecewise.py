@@ -72,9 +72,7 @@ class Piecewise(Univariate):
 
     def _place(self, piece: Ints, share: Floats, rest: Floats) -> Floats:
         left, right = self.edges[piece], self.edges[piece + 1]
-        return np.where(share < rest, left + share * (right - left), right - rest * (right - left)).clip(
-            left, right
-        )
+        return np.where(share < rest, left + share * (right - left), right - rest * (right - left)).clip(left, right)
 
     def _inside(self, t: Floats) -> np.ndarray:
         return (t >= self.edges[0]) & (t <= self.edges[-1])

@@ -14,9 +14,7 @@ from shapedens.jit import compiled, lean
 
 NOISE = 1e-11  # a derivative below this share of the density has no sign
 _STEP = 0.5
-_PAD = (
-    2.5  # past the last root of He₄: this far from every point, derivatives 1 to 3 change sign once at most
-)
+_PAD = 2.5  # past the last root of He₄: this far from every point, derivatives 1 to 3 change sign once at most
 _DEPTH = 16
 
 _Node = tuple[float, float, float, float, float]  # value, slope, density, error scale, squared distance
@@ -68,7 +66,8 @@ def find_sign_changes(
 ) -> tuple[float, int]:
     """Fill `out` with the sign changes between the bounds; give the first sign and their number.
 
-    The search stops when `out` is full. Values below `floor` have no sign, and a first sign of 0 means that the derivative vanishes throughout.
+    The search stops when `out` is full. Values below `floor` have no sign, and a first sign of 0
+    means that the derivative vanishes throughout.
     """
     place = max(lower, points[0] - _PAD)
     end = min(upper, points[-1] + _PAD)

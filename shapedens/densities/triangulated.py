@@ -50,6 +50,4 @@ class TriangulatedDensity(Density):
         shares = rng.standard_exponential((count, self.dim + 1))
         shares[np.arange(count), corner] += rng.standard_exponential(count)
         shares /= shares.sum(axis=1, keepdims=True)
-        return self.frame.outward(
-            np.einsum("pc,pca->pa", shares, self.mesh.vertices[self.mesh.simplices[simplex]])
-        )
+        return self.frame.outward(np.einsum("pc,pca->pa", shares, self.mesh.vertices[self.mesh.simplices[simplex]]))

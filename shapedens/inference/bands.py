@@ -112,9 +112,7 @@ def mode_interval(
     ends, middle = np.quantile(modes, [(1 - level) / 2, (1 + level) / 2]), np.median(modes)
     ends = middle + _MODE_ALLOWANCE * (ends - middle)
     # A peak this close to an end of the data cannot be told from one at the end.
-    ends = np.where(
-        [ends[0] < local.edges[_END_CELLS], ends[1] > local.edges[-1 - _END_CELLS]], local.farthest, ends
-    )
+    ends = np.where([ends[0] < local.edges[_END_CELLS], ends[1] > local.edges[-1 - _END_CELLS]], local.farthest, ends)
     low, high = _in_data_units(estimate, local, ends.clip(*local.farthest))
     return float(min(low, estimate.density.mode)), float(max(high, estimate.density.mode))
 
@@ -136,9 +134,7 @@ def checked_level(level: object) -> float:
 
 def _checked(estimate: Estimate, wanted: str, level: object, n_boot: object) -> tuple[float, int]:
     if estimate.values.ndim > 1:
-        raise ShapedensError(
-            f"{wanted} needs a density of one column; this one has {estimate.values.shape[1]}."
-        )
+        raise ShapedensError(f"{wanted} needs a density of one column; this one has {estimate.values.shape[1]}.")
     coverage = checked_level(level)
     one_beyond = max(2, math.ceil(1 / (1 - coverage) - 1e-6))
     default = max(DEFAULT_RESAMPLES, min(10 * one_beyond, MAX_RESAMPLES))
@@ -157,9 +153,7 @@ def _checked_places(at: ArrayLike) -> Floats:
     return places
 
 
-def _deviations(
-    local: LocalFit, root: Floats, central: Ints, pooled: Ints, _: int, rng: np.random.Generator
-) -> bytes:
+def _deviations(local: LocalFit, root: Floats, central: Ints, pooled: Ints, _: int, rng: np.random.Generator) -> bytes:
     """A resample's largest deviation in standard errors, and then its deviations at a few places.
 
     They travel as bytes, since pickling a small array costs a third as much as the resample.

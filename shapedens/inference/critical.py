@@ -16,9 +16,7 @@ _CELL = 1 / 8  # of a bandwidth. Resampling on such cells moves a critical bandw
 _HALL_YORK_TAIL = 0.05
 
 
-def _has_more_modes(
-    points: Floats, weights: Floats, width: float, modes: int, within: tuple[float, float]
-) -> bool:
+def _has_more_modes(points: Floats, weights: Floats, width: float, modes: int, within: tuple[float, float]) -> bool:
     low, high = within[0] / width, within[1] / width
     first_sign, places = sign_changes(points / width, weights, 1, low, high, 2 * modes + 2)
     return (len(places) + (first_sign > 0)) // 2 > modes
@@ -108,9 +106,7 @@ def hall_york(sample: Spread) -> tuple[float, Task]:
     return critical, partial(_width_ratio, resampler, within)
 
 
-def _width_ratio(
-    resampler: _Resampler, within: tuple[float, float], _: int, rng: np.random.Generator
-) -> float:
+def _width_ratio(resampler: _Resampler, within: tuple[float, float], _: int, rng: np.random.Generator) -> float:
     """Only ratios within the range of `hall_york_factor` need be exact."""
     points, weights = resampler.draw(rng)
     if not _has_more_modes(points, weights, 0.9, 1, within):

@@ -87,9 +87,7 @@ def against_sharpened(sample: Spread) -> tuple[float, Task]:
     low, high = low + sample.cells[0] / 2, high - sample.cells[-1] / 2  # an end cell may be half empty
     grid = subdivide(np.unique(null.knots.clip(low, high)), 4)
     middles = (grid[1:] + grid[:-1]) / 2
-    masses = np.diff(grid) * sum(
-        null.pdf(image) for image in (middles, 2 * low - middles, 2 * high - middles)
-    )
+    masses = np.diff(grid) * sum(null.pdf(image) for image in (middles, 2 * low - middles, 2 * high - middles))
     return _against(sample, knots, np.r_[0, np.cumsum(masses)] / masses.sum(), grid)
 
 

@@ -62,9 +62,7 @@ def march(
     return 0
 
 
-def lay_cells(
-    points: Floats, cumulative: Floats, floors: Floats, low: float, high: float
-) -> tuple[Floats, Floats]:
+def lay_cells(points: Floats, cumulative: Floats, floors: Floats, low: float, high: float) -> tuple[Floats, Floats]:
     """The edges of the cells, and the bandwidth in each cell."""
     room, count = 4096, 0
     while not count:

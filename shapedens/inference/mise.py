@@ -12,7 +12,7 @@ from shapedens.constraints.likelihood import Decreasing, Increasing
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.transformed import Exponentiated
-from shapedens.errors import ShapedensError
+from shapedens.errors import ShapedensError, as_generator
 from shapedens.estimator import Estimate, Estimator
 from shapedens.inference.ise import (
     as_density,
@@ -22,7 +22,7 @@ from shapedens.inference.ise import (
     quadrature,
     subdivide,
 )
-from shapedens.inference.replicate import as_generator, replicate, resample_count
+from shapedens.inference.replicate import replicate, resample_count
 from shapedens.inference.ties import spread_ties
 from shapedens.objectives import Pointwise
 from shapedens.results.mise import MiseComparison, Risk
@@ -161,9 +161,7 @@ def _checked_truth(truth: Any, estimate: Estimate) -> Density:
 
     density = distribution(truth) if isinstance(truth, str) else as_density(truth)
     if density.dim != estimate.density.dim:
-        raise ShapedensError(
-            f"truth must have the fit's dimension, {estimate.density.dim}; got one of {density.dim}."
-        )
+        raise ShapedensError(f"truth must have the fit's dimension, {estimate.density.dim}; got one of {density.dim}.")
     return density
 
 
@@ -218,9 +216,7 @@ def _cross_validate(
         return None
     folds = rng.permutation(size) % count
     pair = replace(contest, rivals=contest.rivals[:1])
-    task = partial(
-        _held_out_differences, pair, estimate.values, estimate.weights, folds, _unrounded(estimate, rng)
-    )
+    task = partial(_held_out_differences, pair, estimate.values, estimate.weights, folds, _unrounded(estimate, rng))
     try:
         draws = replicate(task, count, rng=rng, n_jobs=n_jobs, label="Cross-validation")
     except ShapedensError:
@@ -264,9 +260,7 @@ def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[s
     notes = ["Each estimator keeps the smoothing that was chosen for the data."]
     if from_fit:
         shape = estimate.estimator.constraint.description
-        notes.append(
-            f"The samples were drawn from the fit, so the MISE figures assume that the density is {shape}."
-        )
+        notes.append(f"The samples were drawn from the fit, so the MISE figures assume that the density is {shape}.")
         notes.append(
             "The cross-validated difference assumes nothing about the density."
             if cross_validated

@@ -16,8 +16,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, ShapedensWarning, whole_number
-from shapedens.inference.progress import progress_bar
+from shapedens.errors import ShapedensError, ShapedensWarning, as_generator, whole_number
+from shapedens.progress import progress_bar
 
 MAX_REPLICATES = 1_000_000
 MAX_RESAMPLES = 100_000
@@ -38,15 +38,6 @@ class Replicates:
 @dataclass(frozen=True)
 class _Failure:
     message: str
-
-
-def as_generator(rng: Seed) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise ShapedensError(
-            f"rng must be None, a whole number from 0 or a numpy Generator; got {rng!r}."
-        ) from None
 
 
 def resample_count(argument: str, given: object, default: int, fewest: int) -> int:
@@ -94,8 +85,7 @@ def check_jobs(n_jobs: object) -> None:
     whole = isinstance(n_jobs, numbers.Integral) and not isinstance(n_jobs, bool)
     if n_jobs is not None and not (whole and 0 < abs(n_jobs) <= MAX_JOBS):  # type: ignore[arg-type]
         raise ShapedensError(
-            f"n_jobs must be None, a number of processes from 1 to {MAX_JOBS}, or -1 for every core; "
-            f"got {n_jobs!r}."
+            f"n_jobs must be None, a number of processes from 1 to {MAX_JOBS}, or -1 for every core; got {n_jobs!r}."
         )
 
 

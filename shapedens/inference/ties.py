@@ -21,9 +21,7 @@ class Spread:
     notes: tuple[str, ...] = ()
 
 
-def spread_ties(
-    values: Floats, weights: Floats | None, bounds: tuple[float, float] = (-np.inf, np.inf)
-) -> Spread:
+def spread_ties(values: Floats, weights: Floats | None, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Spread:
     if weights is None:
         values, weights = np.sort(values), np.ones(len(values))
     else:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, match_name, whole_number
+from shapedens.errors import ShapedensError, TooLittleData, match_name, whole_number
 from shapedens.inference import critical, dip
 from shapedens.inference.replicate import Task, replicate, resample_count
 from shapedens.inference.ties import Spread, spread_ties
-from shapedens.input.sample import MAX_ROWS, Sample, TooLittleData, as_sample
+from shapedens.input.sample import MAX_ROWS, Sample, as_sample
 
 DEFAULT_RESAMPLES = 999
 FEWEST_VALUES = 4  # any three points have the same dip
@@ -84,9 +84,7 @@ def unimodality_test(
         takers = " or ".join(repr(name) for name, entry in _TESTS.items() if entry.takes_weights)
         raise ShapedensError(f"method {method!r} cannot use weights. Use {takers}.")
     if len(sample.values) < FEWEST_VALUES:
-        raise TooLittleData(
-            f"A test of unimodality needs at least {FEWEST_VALUES} values; got {len(sample.values)}."
-        )
+        raise TooLittleData(f"A test of unimodality needs at least {FEWEST_VALUES} values; got {len(sample.values)}.")
     spread = spread_ties(sample.values, sample.weights)
     statistic, task = test.prepare(spread)
     draws = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Test of unimodality")

@@ -44,9 +44,7 @@ def find_key(name: str, keys: list[Any]) -> Any:
     if len(found) > 1:
         raise ShapedensError(f"The data have {len(found)} columns named {name!r}. Give them different names.")
     if not found:
-        raise ShapedensError(
-            f"The data have no column {name!r}.{suggest(name, keys)} The columns are {listed(keys)}."
-        )
+        raise ShapedensError(f"The data have no column {name!r}.{suggest(name, keys)} The columns are {listed(keys)}.")
     return found[0]
 
 
@@ -120,7 +118,5 @@ def beside(data: Any, companion: Any, argument: str, n_rows: int) -> Any:
         companion = list(companion)
     shape = as_array(companion, argument).shape
     if shape not in ((n_rows,), (n_rows, 1)):
-        raise ShapedensError(
-            f"{argument} must have one value for each of the {n_rows:,} rows; got shape {shape}."
-        )
+        raise ShapedensError(f"{argument} must have one value for each of the {n_rows:,} rows; got shape {shape}.")
     return companion

@@ -180,14 +180,8 @@ class Terms:
         arguments = [self._argument(item, name in _OF_NUMBERS) for item in node.args]
         if isinstance(function, np.ufunc) and (node.keywords or len(arguments) != function.nin):
             raise TypeError(f"{name} takes {function.nin} argument{'s' * (function.nin > 1)}")
-        result = function(
-            *arguments, **{str(option.arg): self._value(option.value) for option in node.keywords}
-        )
-        return (
-            self._defined(node, result, arguments)
-            if isinstance(function, np.ufunc) or name == "logit"
-            else result
-        )
+        result = function(*arguments, **{str(option.arg): self._value(option.value) for option in node.keywords})
+        return self._defined(node, result, arguments) if isinstance(function, np.ufunc) or name == "logit" else result
 
     def _argument(self, node: ast.expr, numeric: bool) -> Any:
         return self._numbers(node) if numeric and not isinstance(node, ast.List) else self._value(node)
@@ -199,9 +193,7 @@ class Terms:
             case ast.Name(name) if name in self.scope or name in _MODULES:
                 return self.scope.get(name, _MODULES.get(name))
             case ast.Name(name):
-                raise ShapedensError(
-                    f"The formula calls {name!r}, which is not defined.{suggest(name, FUNCTIONS)}"
-                )
+                raise ShapedensError(f"The formula calls {name!r}, which is not defined.{suggest(name, FUNCTIONS)}")
             case ast.Attribute(ast.Name() | ast.Attribute() as owner, attribute) if _starts_with_name(owner):
                 return getattr(self._callers_function(owner), attribute)
         return self._value(node)

@@ -45,9 +45,7 @@ def read_table(
     import pandas as pd
 
     try:
-        table = open_table(
-            path, sep=sep, decimal=decimal, header=header, na=na, encoding=encoding, sheet=sheet
-        )
+        table = open_table(path, sep=sep, decimal=decimal, header=header, na=na, encoding=encoding, sheet=sheet)
         frame = pd.DataFrame({j: table.column(j) for j in range(len(table))}).infer_objects()
     except ShapedensError as error:
         raise ShapedensError(_with_keywords(str(error))) from None
@@ -85,9 +83,7 @@ def open_table(
     is_spreadsheet = suffix in SPREADSHEETS
     for name, value in ({"sep": sep, "encoding": encoding} if is_spreadsheet else {"sheet": sheet}).items():
         if value is not None:
-            raise ShapedensError(
-                f"{name} does not apply to a {'spreadsheet' if is_spreadsheet else 'text file'}."
-            )
+            raise ShapedensError(f"{name} does not apply to a {'spreadsheet' if is_spreadsheet else 'text file'}.")
     try:
         content = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
         if is_spreadsheet:
@@ -131,9 +127,7 @@ def _separator(text: str, decimal: str | None) -> str:
         lines = [" ".join(line.split()) for line in lines]
     dialect = Detector().detect("\n".join(lines), delimiters=candidates) if lines else None
     found = dialect.delimiter if dialect else None
-    if found in (None, "", ",") and not any(
-        mark in line for line in lines[len(lines) // 2 :] for mark in ";\t|"
-    ):
+    if found in (None, "", ",") and not any(mark in line for line in lines[len(lines) // 2 :] for mark in ";\t|"):
         return ";" if _is_one_column(lines, decimal) else ","
     return found or ","
 
@@ -151,9 +145,7 @@ def _is_one_column(lines: list[str], decimal: str | None) -> bool:
     heading = next(csv.reader(lines[max(first - 1, 0) : first]), [])
     if decimal == "," or len(heading) == 1:
         return True
-    like_decimals = any(re.search(r",0\d|^-0,", line) for line in with_commas) or len(with_commas) < len(
-        values
-    )
+    like_decimals = any(re.search(r",0\d|^-0,", line) for line in with_commas) or len(with_commas) < len(values)
     if decimal is None and (not heading or heading[1].startswith(" ") or like_decimals):
         raise ShapedensError(
             f"{with_commas[0]!r} may be one number with a decimal comma, or two columns. "
@@ -180,9 +172,7 @@ def _split(text: str, sep: str) -> list[Row]:
     return rows
 
 
-def _spreadsheet_layout(
-    content: bytes, suffix: str, wanted: str | None, header: int | None, expected: str
-) -> Layout:
+def _spreadsheet_layout(content: bytes, suffix: str, wanted: str | None, header: int | None, expected: str) -> Layout:
     """The table on the sheet asked for, or else on the first with the expected columns or with numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -190,9 +180,7 @@ def _spreadsheet_layout(
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = book.sheet_names if wanted is None else [match_name("sheet", wanted, book.sheet_names)]
-        grids = {
-            name: _grid(book.get_sheet_by_name(name, load_merged_cells=merges), merges) for name in names
-        }
+        grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=merges), merges) for name in names}
     except CalamineError as error:
         raise ShapedensError(f"it is not a spreadsheet that can be opened ({error}).") from None
     sheets = {name: rows for name, grid in grids.items() if (rows := _sheet_rows(grid))}
@@ -223,6 +211,4 @@ def _sheet_rows(grid: list[list[Any]]) -> list[Row]:
     """The rows and columns of a sheet that are not blank."""
     rows = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in grid]
     used = [j for j, column in enumerate(zip(*rows, strict=True)) if column.count("") < len(column)]
-    return [
-        (line, tuple(row[j] for j in used)) for line, row in enumerate(rows, 1) if row.count("") < len(row)
-    ]
+    return [(line, tuple(row[j] for j in used)) for line, row in enumerate(rows, 1) if row.count("") < len(row)]

@@ -96,9 +96,7 @@ def _sides(formula: str, keys: list[Any]) -> tuple[str, str]:
     if marks == "~|" and parts[1] == "1":
         parts, marks = [parts[0], parts[2]], "|"
     if len(marks) > 1:
-        raise SyntaxError(
-            "it has more than two sides; for several factors write 'y ~ g + h' or '~ y | g + h'"
-        )
+        raise SyntaxError("it has more than two sides; for several factors write 'y ~ g + h' or '~ y | g + h'")
     if not all(parts):
         raise SyntaxError("one side is empty")
     return parts[0], parts[1] if marks else ""
@@ -128,8 +126,7 @@ def _summands(node: ast.expr) -> list[ast.expr]:
     """The columns of a joint density. Adding a number, as in `y + 1`, is arithmetic."""
     match node:
         case ast.BinOp(left, ast.Add(), right) if all(
-            any(isinstance(part, ast.Name) and part.id == "Q" for part in ast.walk(side))
-            for side in (left, right)
+            any(isinstance(part, ast.Name) and part.id == "Q" for part in ast.walk(side)) for side in (left, right)
         ):
             return _summands(left) + _summands(right)
     return [node]

@@ -24,9 +24,7 @@ class Cells:
 def split_rows(factors: list[tuple[str, pd.Series]], n_rows: int) -> Cells:
     for name, column in factors:
         if len(column) != n_rows:
-            raise ShapedensError(
-                f"Column {name!r} must have {n_rows:,} rows like the rest; got {len(column):,}."
-            )
+            raise ShapedensError(f"Column {name!r} must have {n_rows:,} rows like the rest; got {len(column):,}.")
     coded = [_levels(name, column) for name, column in factors]
     codes = np.array([codes for codes, _ in coded])
     assigned = np.flatnonzero((codes >= 0).all(axis=0))
@@ -62,9 +60,7 @@ def _levels(name: str, column: pd.Series) -> tuple[Ints, list[Any]]:
             "for a group per value."
         )
     if not fractions:  # a missing value turns a column of integers into floats
-        levels = [
-            int(level) if isinstance(level, float) and abs(level) < 2**53 else level for level in levels
-        ]
+        levels = [int(level) if isinstance(level, float) and abs(level) < 2**53 else level for level in levels]
     return factor.codes.astype(np.int64), levels
 
 

@@ -43,13 +43,9 @@ def find_table(rows: list[Row], header: int | None, expected: str, ragged: str |
         top = named_row(rows, expected)
         top = _likely_header(rows, numeric) if top is None else top
         if top is None:
-            notes.append(
-                f"Line {rows[0][0]} was read as data. If it names the columns, give --header {rows[0][0]}."
-            )
+            notes.append(f"Line {rows[0][0]} was read as data. If it names the columns, give --header {rows[0][0]}.")
         elif top > 0:
-            notes.append(
-                f"Line {rows[top][0]} was read as the header, and what is above it skipped (see --header)."
-            )
+            notes.append(f"Line {rows[top][0]} was read as the header, and what is above it skipped (see --header).")
     else:
         top = next((position for position, (line, _) in enumerate(rows) if line == header), None)
         if top is None and header:
@@ -73,9 +69,7 @@ def find_table(rows: list[Row], header: int | None, expected: str, ragged: str |
 def numeric_columns(rows: list[Row]) -> list[int]:
     """The columns that hold more numbers than words, judged from the last rows, which are past any title."""
     columns = zip_longest(*(cells for _, cells in rows[-min(LOOK_AHEAD, len(rows) // 2 + 1) :]), fillvalue="")
-    return [
-        j for j, cells in enumerate(columns) if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))
-    ]
+    return [j for j, cells in enumerate(columns) if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))]
 
 
 def _heading(cell: Any) -> str:
@@ -100,10 +94,7 @@ def named_row(rows: list[Row], expected: str) -> int | None:
 
     def mentions(cells: Cells) -> int:
         words = {folded(cell) for cell in cells if isinstance(cell, str) and is_word(cell)}
-        return sum(
-            word in expected and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", expected))
-            for word in words
-        )
+        return sum(word in expected and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", expected)) for word in words)
 
     scores = [(mentions(cells), _filled(cells)) for _, cells in rows[:LOOK_AHEAD]]
     return scores.index(max(scores)) if max(scores)[0] else None
@@ -140,12 +131,7 @@ def _footer(body: list[Row]) -> str | None:
     label = next(filter(is_word, cells), "")
     if isinstance(label, str) and _TOTAL.fullmatch(label) and not any(label in row for _, row in body[:-1]):
         return "a total"
-    if (
-        _filled(cells) == 1
-        and is_word(cells[0])
-        and line > line_before + 1
-        and (len(before) > 1 or ":" in str(label))
-    ):
+    if _filled(cells) == 1 and is_word(cells[0]) and line > line_before + 1 and (len(before) > 1 or ":" in str(label)):
         return "a footnote"
     return None
 
@@ -164,9 +150,7 @@ def _fit_lengths(labels: list[str], body: list[Row], separator: str, notes: list
             f"line {line} has {len(cells)} fields, where {width} {'was' if width == 1 else 'were'} expected. "
             f"Put quotes around any value that contains {separator!r}, or give --sep or --header."
         )
-    while (
-        len(labels) > 1 and not labels[-1] and not any(_filled(cells[len(labels) - 1 :]) for _, cells in body)
-    ):
+    while len(labels) > 1 and not labels[-1] and not any(_filled(cells[len(labels) - 1 :]) for _, cells in body):
         labels = labels[:-1]  # from separators at the ends of lines
     named = max((j + 1 for j, label in enumerate(labels) if label), default=len(labels))
     short = [line for line, cells in body if len(cells) < named]

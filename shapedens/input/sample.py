@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shapedens.arrays import Floats, Ints, Mask
-from shapedens.errors import ShapedensError
+from shapedens.errors import ShapedensError, TooLittleData
 from shapedens.input.columns import as_array, as_numbers, beside, column_keys, find_key, index_of, listed
 
 if TYPE_CHECKING:
@@ -18,10 +18,6 @@ MAX_ROWS = 10_000_000
 MAX_MAGNITUDE = 1e150  # squares stay finite
 UNNAMED = ("x",)
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
-
-
-class TooLittleData(ShapedensError):
-    """The values are valid but cannot carry a density. Such a group is left out, and the rest are fitted."""
 
 
 @dataclass(eq=False, slots=True)
@@ -91,12 +87,7 @@ class Rows:
 def as_sample(data: Any, weights: Any = None, movable: Any = None) -> Sample:
     """Check an array, Series or frame, and drop the rows that are missing or have no weight."""
     if weights is None and movable is None:
-        if (
-            type(data) is np.ndarray
-            and data.dtype == np.float64
-            and data.ndim == 1
-            and 1 < len(data) <= MAX_ROWS
-        ):
+        if type(data) is np.ndarray and data.dtype == np.float64 and data.ndim == 1 and 1 < len(data) <= MAX_ROWS:
             # A short cut for clean arrays, which come in loops. A NaN is both extremes, and fails.
             low, high = data.item(data.argmin()), data.item(data.argmax())
             if _varies(low, high) and _in_range(low, high):
@@ -149,17 +140,13 @@ def _columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
     else:
         array = data if isinstance(data, np.ma.MaskedArray) else as_array(data, "data")
         if array.ndim > 2 or (array.ndim == 2 and array.shape[1] > max(len(array), 3)):
-            raise ShapedensError(
-                f"data must have shape (n,) or (n, d), a row for each point; got {array.shape}."
-            )
+            raise ShapedensError(f"data must have shape (n,) or (n, d), a row for each point; got {array.shape}.")
         if array.ndim == 2 and array.shape[1] != 1:
             columns = [(f"x{j + 1}", column) for j, column in enumerate(array.T)]
         else:
             name = getattr(data, "name", None)
             keeps_types = array.ndim == 1 and hasattr(data, "__len__")
-            columns = [
-                (UNNAMED[0] if name in (None, "") else str(name), data if keeps_types else array.ravel())
-            ]
+            columns = [(UNNAMED[0] if name in (None, "") else str(name), data if keeps_types else array.ravel())]
     if not columns:
         raise ShapedensError("The data have no columns, and so no values to fit.")
     return columns

@@ -24,9 +24,7 @@ from shapedens.input.layout import LOOK_AHEAD, Layout, numeric_columns
 class Table(Mapping[str, Any]):
     """`notes` say what was assumed in reading; `hints` explain columns that stayed text."""
 
-    def __init__(
-        self, layout: Layout, usual_mark: str, decimal: str | None, na: Collection[str] | None
-    ) -> None:
+    def __init__(self, layout: Layout, usual_mark: str, decimal: str | None, na: Collection[str] | None) -> None:
         self.layout, self.usual_mark, self.decimal = layout, usual_mark, decimal
         given = None if na is None else {"", *(marker.strip().casefold() for marker in na)}
         self.missing, self.missing_number = given or MISSING, given or MISSING_NUMBER
@@ -72,18 +70,14 @@ class Table(Mapping[str, Any]):
             mark = marks if len(marks) == 1 else self._settle_mark(position, values)
             numbers = np.full(len(distinct), np.nan)
             numbers[present] = [to_number(cell, mark) for cell in values]
-            if np.any(numbers >= 2**53) and all(
-                str(cell).isdigit() for cell in values
-            ):  # long codes stay apart
+            if np.any(numbers >= 2**53) and all(str(cell).isdigit() for cell in values):  # long codes stay apart
                 numbers = numbers.astype(object)
                 numbers[present] = [int(cell) for cell in values]
             return numbers[codes]
         self._explain_text(position, values)
         distinct[[_spelling(cell) in self.missing for cell in distinct]] = None
         if len({type(cell) for cell in distinct if cell is not None}) > 1:
-            distinct = np.array(
-                [cell if cell is None else _spelling(cell, fold=False) for cell in distinct], object
-            )
+            distinct = np.array([cell if cell is None else _spelling(cell, fold=False) for cell in distinct], object)
         return distinct[codes]
 
     @cached_property
@@ -113,15 +107,11 @@ class Table(Mapping[str, Any]):
             return
         word = next(filter(is_word, values), None)
         if word is not None:
-            self.hints.append(
-                f"{self._where(position, word)}. If that marks a missing value, give it with --na."
-            )
+            self.hints.append(f"{self._where(position, word)}. If that marks a missing value, give it with --na.")
             return
         mark = self.decimal or self.usual_mark
         odd = next((cell for cell in values if not NUMBER[mark].fullmatch(str(cell))), values[0])
-        self.hints.append(
-            f"{self._where(position, odd)}, which is no number with {mark!r} as the decimal mark."
-        )
+        self.hints.append(f"{self._where(position, odd)}, which is no number with {mark!r} as the decimal mark.")
 
     def _where(self, position: int, cell: Any) -> str:
         line = self.layout.body[self._cells(position).index(cell)][0]

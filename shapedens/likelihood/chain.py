@@ -51,9 +51,7 @@ def solve_chain(gaps: Floats, dips: Floats, masses: Floats, kappa: float, tolera
         if not error > tolerance:
             break
     forces = (state[RISE_FORCE, :-1] - state[FALL_FORCE, :-1]) * mean_mass
-    return Chain(
-        state[HEIGHT], state[FALL_SLACK, :-1] - 1, forces, multiplier * mean_mass, error <= tolerance
-    )
+    return Chain(state[HEIGHT], state[FALL_SLACK, :-1] - 1, forces, multiplier * mean_mass, error <= tolerance)
 
 
 @compiled
@@ -86,9 +84,7 @@ def _start(gaps: Floats, dips: Floats, masses: Floats, kappa: float, state: Floa
 
 
 @inner
-def _factor(
-    gaps: Floats, dips: Floats, kappa: float, multiplier: float, state: Floats, system: Floats
-) -> float:
+def _factor(gaps: Floats, dips: Floats, kappa: float, multiplier: float, state: Floats, system: Floats) -> float:
     """Set up and eliminate the Newton system, and return the area. A cell is ∂ area / ∂ height."""
     y, cell, pivot = state[HEIGHT], system[CELL], system[PIVOT]
     for i in range(len(y)):

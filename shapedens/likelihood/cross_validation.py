@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from shapedens.arrays import Floats, ScalarOrArray
 from shapedens.bandwidth.rounding import rounding_step
 from shapedens.densities.frame import WILD, Frame
-from shapedens.inference.progress import progress_bar
 from shapedens.likelihood.tally import in_order, merge_ties, orientation
+from shapedens.progress import progress_bar
 
 # Candidates are numbered by a doubling scale. At 0 is a guess from the density's height; higher is rougher.
 SMOOTHEST, ROUGHEST = -4, 16
@@ -139,9 +139,7 @@ def typical_height(points: Floats) -> float:
 def choose(trials: Sequence[tuple[Fold, Fitter]], name: str) -> Choice:
     """Walk from smooth to rough until the score has stopped improving, then look closer around the best."""
     if not trials:
-        note = (
-            f"There are too few distinct points to cross-validate {name}, so it follows from their spacing."
-        )
+        note = f"There are too few distinct points to cross-validate {name}, so it follows from their spacing."
         return Choice(-2.0, "rule of thumb", (note,))
     best, best_score = float(SMOOTHEST), math.inf
     with progress_bar((ROUGHEST - SMOOTHEST) // 2 + 5, f"Cross-validating {name}") as bar:

@@ -9,8 +9,7 @@ from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from shapedens.arrays import Floats, Ints, Mask
 from shapedens.densities.mesh import Mesh, hat_gradients
-from shapedens.errors import ShapedensError
-from shapedens.input.sample import TooLittleData
+from shapedens.errors import ShapedensError, TooLittleData
 
 _NARROWEST = 1e-3  # the least weight of a column in the distance, relative to the greatest
 _FLAT = 1e-7  # a simplex thinner than this, relative to its shortest edge, has no volume to speak of
@@ -94,9 +93,7 @@ def _simplices(points: Floats, stretch: Floats) -> tuple[Ints, Ints]:
     return hull.simplices[finite].astype(np.int64), numbers[hull.neighbors[finite]]
 
 
-def _flat_on_hull(
-    points: Floats, simplices: Ints, neighbours: Ints, thickness: Floats, resolution: Floats
-) -> Mask:
+def _flat_on_hull(points: Floats, simplices: Ints, neighbours: Ints, thickness: Floats, resolution: Floats) -> Mask:
     """The flat simplices that can be peeled off from outside. One deeper in holds its faces together."""
     corners = points.T[:, simplices.T]
     shortest = np.abs(corners[:, 1:] - corners[:, :1]).max(axis=0).min(axis=0)

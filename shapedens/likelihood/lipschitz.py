@@ -9,8 +9,7 @@ import numpy as np
 from shapedens.arrays import Floats
 from shapedens.constraints.likelihood import Lipschitz
 from shapedens.densities.frame import WILD, Frame
-from shapedens.errors import ShapedensError
-from shapedens.input.sample import TooLittleData
+from shapedens.errors import ShapedensError, TooLittleData
 from shapedens.likelihood.cross_validation import Choice, Fitter, choose, make_folds, prepare, typical_height
 from shapedens.likelihood.line import fit_line
 from shapedens.likelihood.tally import in_order, merge_ties, require_distinct

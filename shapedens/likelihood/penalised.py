@@ -81,9 +81,7 @@ def _cross_validate(values: Floats, weights: Floats | None) -> tuple[float, Choi
     return step_at(choice.candidate), choice
 
 
-def _fit(
-    points: Floats, masses: Floats, step: float, tolerance: float = 1e-11
-) -> tuple[PiecewisePolynomial, bool]:
+def _fit(points: Floats, masses: Floats, step: float, tolerance: float = 1e-11) -> tuple[PiecewisePolynomial, bool]:
     origin = middle(points)
     # A few quadrature nodes in each cell give the log-likelihood of all its points.
     nodes, shares = compress((points - origin) / step, masses / masses.sum())
@@ -95,18 +93,13 @@ def _fit(
     coefficients[np.convolve(ends, np.ones(7), "same") > 0] = 0
     controls = _TO_BERNSTEIN @ np.lib.stride_tricks.sliding_window_view(coefficients, 4).T
     first, last = np.flatnonzero(controls.any(axis=0))[[0, -1]]
-    return PiecewisePolynomial(
-        origin + step * grid[first + 1 : last + 3], controls[:, first : last + 1]
-    ), converged
+    return PiecewisePolynomial(origin + step * grid[first + 1 : last + 3], controls[:, first : last + 1]), converged
 
 
 def _lay_grid(nodes: Floats, shares: Floats) -> Floats:
     """The whole numbers that the density may reach. Around a group, its width goes as the mass^(1/5)."""
     below = np.append(0, np.cumsum(shares))
-    nearby = (
-        below[np.searchsorted(nodes, nodes + 2 * _MARGIN)]
-        - below[np.searchsorted(nodes, nodes - 2 * _MARGIN)]
-    )
+    nearby = below[np.searchsorted(nodes, nodes + 2 * _MARGIN)] - below[np.searchsorted(nodes, nodes - 2 * _MARGIN)]
     reach = _MARGIN * nearby**0.2 + 6
     lows = np.minimum.accumulate(np.floor(nodes - reach)[::-1])[::-1]
     highs = np.maximum.accumulate(np.ceil(nodes + reach))

@@ -18,9 +18,9 @@ from scipy import sparse
 
 from shapedens.arrays import Floats, Ints
 from shapedens.densities.cone_cells import Arcs, Sites
-from shapedens.inference.progress import progress_bar
 from shapedens.jit import compiled
 from shapedens.likelihood.tally import merge_ties
+from shapedens.progress import progress_bar
 
 MAX_STEPS = 200
 _WATCHED = 10  # cones for each apex that a barrier keeps from hiding it
@@ -114,15 +114,11 @@ def _moved(sites: Sites, radii: Floats, step: Floats) -> Arcs:
     return sites.cells(moved)
 
 
-def _gain(
-    before: Arcs, after: Arcs, watched: Pairs, shares: Floats, multiplier: float, barrier: float
-) -> float:
+def _gain(before: Arcs, after: Arcs, watched: Pairs, shares: Floats, multiplier: float, barrier: float) -> float:
     rise = after.radii - before.radii
     loosening = ((rise[watched.under] - rise[watched.over]) / watched.slacks).clip(_KEEP - 1)
     likelihood = shares @ np.log1p(rise / before.radii)
-    return float(
-        likelihood - multiplier * (after.volume - before.volume) + barrier * np.log1p(loosening).mean()
-    )
+    return float(likelihood - multiplier * (after.volume - before.volume) + barrier * np.log1p(loosening).mean())
 
 
 def _tightest(sites: Sites, radii: Floats) -> Pairs:
@@ -148,15 +144,11 @@ def _with_volume(sites: Sites, arcs: Arcs, volume: float) -> Arcs:
     return arcs
 
 
-def _factor(
-    arcs: Arcs, curvature: Floats, multiplier: float, watched: Pairs, stiffness: Floats
-) -> qdldl.Solver:
+def _factor(arcs: Arcs, curvature: Floats, multiplier: float, watched: Pairs, stiffness: Floats) -> qdldl.Solver:
     """Factor diag(curvature) + λ ∇²V + the barrier's Hessian. Both are sums of links between cones."""
     yields, count = multiplier * arcs.yields(), len(curvature)
     shared, cones = arcs.rivals >= 0, np.arange(count)
-    ends = np.array(
-        [np.append(arcs.owners[shared], watched.under), np.append(arcs.rivals[shared], watched.over)]
-    )
+    ends = np.array([np.append(arcs.owners[shared], watched.under), np.append(arcs.rivals[shared], watched.over)])
     links = np.append(yields[shared] / 2, stiffness)  # each arc is seen from both sides
     diagonal = curvature + np.bincount(arcs.owners[~shared], yields[~shared], count)
     diagonal += (1 + 1e-14) * np.bincount(ends.ravel(), np.tile(links, 2), count)

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from shapedens.arrays import Floats, Ints
 from shapedens.densities.mesh import Mesh
-from shapedens.inference.progress import progress_bar
+from shapedens.progress import progress_bar
 
 MAX_STEPS = 150
 # A sliver's bound can be so stiff that it would drown its vertices' own curvature in rounding error. Each
@@ -125,9 +125,7 @@ class _Newton:
         """The change of z that goes with a change of slope, for a bound that yields."""
         w = self.w
         rigid = target - self.stiffness * (slope + 2 * _dot(w, slope) * w)
-        return self.soft_across * (
-            rigid - 2 * self.give * self.stiffness * self.soft_along * _dot(w, rigid) * w
-        )
+        return self.soft_across * (rigid - 2 * self.give * self.stiffness * self.soft_along * _dot(w, rigid) * w)
 
     def step(self, pull: Floats, multiplier: float, target0: Floats, target: Floats) -> Step:
         """Solve for Δ(z₀, z) + W⁻² Δ(1, s) = (target₀, target). `pull` is the likelihood's gradient."""
@@ -193,9 +191,7 @@ def solve_mesh(bounds: GradientBounds, masses: Floats, kappa: float, tolerance: 
             t = step.length
             predicted = np.mean(z0 + t * step.z0 + _dot(s + t * step.s, z + t * step.z))
             unsettled = masses @ step.growth**2 / count
-            barrier = max(
-                gap * min(predicted / gap, 1) ** 3, min(gap / 2, unsettled), 1e-3 * tolerance * size / count
-            )
+            barrier = max(gap * min(predicted / gap, 1) ** 3, min(gap / 2, unsettled), 1e-3 * tolerance * size / count)
             mass = masses.clip(barrier)
             product = step.growth * (masses - prices * y * (1 + step.growth))
             pull = (mass - product).clip(mass / 2, 2 * mass) / y

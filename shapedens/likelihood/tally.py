@@ -3,7 +3,7 @@
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.input.sample import TooLittleData
+from shapedens.errors import TooLittleData
 
 
 def in_order(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from shapedens.errors import ShapedensError
-from shapedens.inference.progress import progress_bar
+from shapedens.progress import progress_bar
 from shapedens.results.band import Band
 from shapedens.results.fit import Fit
 from shapedens.results.grouped import GroupedFit, fits_of
@@ -47,15 +47,11 @@ class Analysis:
     def bands(self) -> list[Band | str]:
         if self.fits[0].facts.is_joint:
             return ["bands are for a single column."] * len(self.shown)
-        return self._each(
-            "Bands", lambda fit: fit.confidence_band(self.level, rng=self.seed, n_jobs=self.n_jobs)
-        )
+        return self._each("Bands", lambda fit: fit.confidence_band(self.level, rng=self.seed, n_jobs=self.n_jobs))
 
     @cached_property
     def intervals(self) -> list[tuple[float, float] | str]:
-        return self._each(
-            "Modes", lambda fit: fit.mode_interval(self.level, rng=self.seed, n_jobs=self.n_jobs)
-        )
+        return self._each("Modes", lambda fit: fit.mode_interval(self.level, rng=self.seed, n_jobs=self.n_jobs))
 
     @cached_property
     def risks(self) -> list[MiseComparison | str]:
@@ -63,9 +59,7 @@ class Analysis:
         if len(self.shown) > 1:
             affordable = _GROUP_BUDGET // sum(fit.nobs for fit in self.shown)
             n_sim = max(min(_GROUP_SIMULATIONS // len(self.shown) + 20, affordable, 200), 6)
-        return self._each(
-            "MISE", lambda fit: fit.compare_mise(n_sim=n_sim, rng=self.seed, n_jobs=self.n_jobs)
-        )
+        return self._each("MISE", lambda fit: fit.compare_mise(n_sim=n_sim, rng=self.seed, n_jobs=self.n_jobs))
 
     def _each(self, label: str, work: Callable[[Fit], T]) -> list[T | str]:
         outcomes: list[T | str] = []

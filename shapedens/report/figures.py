@@ -78,9 +78,7 @@ def svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, str]:
         with matplotlib.style.context(["default", _STYLE, {"font.family": _fonts()}]):
             figure = Figure(figsize=(WIDTH, 2.7), layout="constrained")
             draw(figure, *arguments, **options)
-            figure.savefig(
-                content, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            )
+            figure.savefig(content, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
 
     return render
@@ -136,9 +134,7 @@ def moves(figure: Figure, fit: Fit, name: str) -> None:
         kept = np.flatnonzero(chosen)[thinned(movement.before[chosen], view)]
         x, y = movement.before[kept], shifts[kept]
         if moved:
-            ax.plot(
-                np.repeat(x, 3), np.column_stack([0 * y, y, np.nan * y]).ravel(), color=INK, linewidth=0.5
-            )
+            ax.plot(np.repeat(x, 3), np.column_stack([0 * y, y, np.nan * y]).ravel(), color=INK, linewidth=0.5)
             _dots(ax, x, y, markersize=3.6, label="Moved")
         else:
             _dots(ax, x, 0 * y, marker="|", markersize=5, mew=0.5, color=GREY, label="Left in place")
@@ -190,9 +186,7 @@ def _draw_quantiles(ax: Axes, fit: Fit) -> int:
     ranks = np.arange(fit.nobs)
     if fit.nobs > _MOST_MARKS:
         tail = np.geomspace(1, fit.nobs / 2, _MOST_MARKS // 3) - 1
-        ranks = np.unique(
-            np.r_[tail, fit.nobs - 1 - tail, np.linspace(0, fit.nobs - 1, _MOST_MARKS // 3)].astype(int)
-        )
+        ranks = np.unique(np.r_[tail, fit.nobs - 1 - tail, np.linspace(0, fit.nobs - 1, _MOST_MARKS // 3)].astype(int))
     observed = ordered.values[ranks]
     ranks = ranks[(observed >= view[0]) & (observed <= view[1])]
     ax.plot(view, view, color=GREY, linewidth=0.7)

@@ -47,11 +47,7 @@ def _which(analysis: Analysis, page: slice) -> str:
 def _reasons(analysis: Analysis, outcomes: Sequence[object], what: str) -> Iterator[Block]:
     failed = [(fit, why) for fit, why in zip(analysis.shown, outcomes, strict=True) if isinstance(why, str)]
     if failed:
-        where = (
-            ""
-            if len(failed) == len(outcomes)
-            else f" for {joined(named(fit.call.group) for fit, _ in failed)}"
-        )
+        where = "" if len(failed) == len(outcomes) else f" for {joined(named(fit.call.group) for fit, _ in failed)}"
         yield Text(f"There is no {what}{where}: {failed[0][1]}", "note")
 
 
@@ -82,10 +78,7 @@ def estimate(analysis: Analysis) -> Iterator[Block]:
     groups, name, shown = _groups(analysis), analysis.name, analysis.shown
     is_joint = groups.first.facts.is_joint
     if not is_joint and len(groups) <= MAX_OVERLAID:
-        caption = (
-            f"The estimated densities of {name} by {groups.by}, each constrained to be "
-            f"{shape_of(groups.first)}."
-        )
+        caption = f"The estimated densities of {name} by {groups.by}, each constrained to be {shape_of(groups.first)}."
         yield Figure(figures.overlay(groups, name), caption)
     elif not is_joint:
         caption = f"Where the estimated densities of {name} lie{_which(analysis, slice(0, len(shown)))}."
@@ -103,9 +96,7 @@ def estimate(analysis: Analysis) -> Iterator[Block]:
                     "the KDE where they agree."
                 )
             yield Figure(figures.facets(shown[page], analysis.bands[page], groups.by, name, view), caption)
-    table = _table(
-        analysis, "The estimates", "Mode", "Median", "Mean", "SD", "Bandwidth", "Kappa", "Log-likelihood"
-    )
+    table = _table(analysis, "The estimates", "Mode", "Median", "Mean", "SD", "Bandwidth", "Kappa", "Log-likelihood")
     yield _with_intervals(analysis, table)
     yield from _reasons(analysis, analysis.bands, "band")
     yield from (Text(note, "note") for note in fit_notes(analysis.fits))
@@ -159,11 +150,7 @@ def unimodality(analysis: Analysis) -> Iterator[Block]:
 
 
 def mise(analysis: Analysis) -> Iterator[Block]:
-    done = [
-        (fit, risk)
-        for fit, risk in zip(analysis.shown, analysis.risks, strict=True)
-        if not isinstance(risk, str)
-    ]
+    done = [(fit, risk) for fit, risk in zip(analysis.shown, analysis.risks, strict=True) if not isinstance(risk, str)]
     if not done:
         raise ShapedensError(str(analysis.risks[0]))
     typical = np.exp(np.mean(np.log([risk.ratio for _, risk in done])))
@@ -193,9 +180,7 @@ def mise(analysis: Analysis) -> Iterator[Block]:
         "CV difference",
         "Std. error",
     ]
-    yield Table(
-        f"MISE of the estimate and of the KDE{_which(analysis, slice(0, len(analysis.shown)))}", header, rows
-    )
+    yield Table(f"MISE of the estimate and of the KDE{_which(analysis, slice(0, len(analysis.shown)))}", header, rows)
     yield Text(" ".join(done[0][1].notes), "note")
     yield from _reasons(analysis, analysis.risks, "comparison")
 

@@ -40,17 +40,12 @@ def method(analysis: Analysis) -> Iterator[Block]:
     yield Text("To reproduce", "subheading")
     yield Text(analysis.result.call.legend, "lead-in")
     yield Text(analysis.result.call.text(), "code")
-    options = (
-        f"The report's resampling used the seed {analysis.seed} and the level {as_code(analysis.level)}. "
-    )
+    options = f"The report's resampling used the seed {analysis.seed} and the level {as_code(analysis.level)}. "
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     yield Text(
-        f"{options}Software: shapedens {shapedens.__version__}, Python {platform.python_version()}, "
-        f"{libraries}."
+        f"{options}Software: shapedens {shapedens.__version__}, Python {platform.python_version()}, {libraries}."
     )
 
-    cited = sorted(
-        source for citation, source in texts["references"].items() if citation in " ".join(paragraphs)
-    )
+    cited = sorted(source for citation, source in texts["references"].items() if citation in " ".join(paragraphs))
     yield Text("References", "subheading")
     yield Items(cited, "references")

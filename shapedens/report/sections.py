@@ -41,11 +41,7 @@ def findings(analysis: Analysis) -> Iterator[Block]:
     items = list(Findings(analysis.result, analysis.name, analysis.verdicts, outside))
     if len(analysis.fits) == 1:
         [fit], [interval] = analysis.fits, analysis.intervals
-        if (
-            not isinstance(interval, str)
-            and len(fit.modes) == 1
-            and not (analysis.verdicts[0].rejects or outside[0])
-        ):
+        if not isinstance(interval, str) and len(fit.modes) == 1 and not (analysis.verdicts[0].rejects or outside[0]):
             low, high = map(fit.facts.ruler, interval)
             more = f" A {percent(analysis.level)} confidence interval for the peak runs from {low} to {high}."
             items[0] = replace(items[0], text=items[0].text + more)
@@ -59,10 +55,7 @@ def _risk_finding(risk: MiseComparison) -> str:
         comparison = "about the same as"
     else:
         comparison = f"{percent(abs(risk.ratio - 1))} {'lower' if risk.ratio < 1 else 'higher'} than"
-    text = (
-        f"In simulations from the estimate, its mean integrated squared error is {comparison} the ordinary "
-        "KDE's."
-    )
+    text = f"In simulations from the estimate, its mean integrated squared error is {comparison} the ordinary KDE's."
     if risk.cv_difference is not None and risk.cv_se is not None and risk.cv_difference > 2 * risk.cv_se:
         return f"{text} That assumes the constraint; cross-validation, which does not, favours the KDE."
     return f"{text} That assumes the constraint."
@@ -86,9 +79,7 @@ def rows_used(analysis: Analysis) -> str:
 
 def data(analysis: Analysis) -> Iterator[Block]:
     [fit] = analysis.fits
-    distinct = len(
-        np.unique(fit.sample.values, axis=0) if fit.facts.is_joint else np.unique(fit.sample.values)
-    )
+    distinct = len(np.unique(fit.sample.values, axis=0) if fit.facts.is_joint else np.unique(fit.sample.values))
     yield Text(
         rows_used(analysis)
         + (
@@ -182,9 +173,7 @@ def unimodality(analysis: Analysis) -> Iterator[Block]:
         for label, modes in curves
     ]
     if verdict.test is None:
-        yield Text(
-            f"The peaks were counted on the curves themselves. The data were not tested. {verdict.reason}"
-        )
+        yield Text(f"The peaks were counted on the curves themselves. The data were not tested. {verdict.reason}")
     else:
         rows.append(["Test of the logs" if fit.estimate.of_logs else "Test", verdict_text(verdict)])
         yield Text(
@@ -215,9 +204,7 @@ def mise(analysis: Analysis) -> Iterator[Block]:
         own = risk.risks[key]
         parts = (f"{part:.2e}" for part in (own.mise, own.se, own.squared_bias, own.variance))
         rows.append([label, "n/a" if own.bandwidth is None else number(own.bandwidth), *parts])
-    yield Table(
-        "MISE and its parts", ["", "Bandwidth", "MISE", "Standard error", "Squared bias", "Variance"], rows
-    )
+    yield Table("MISE and its parts", ["", "Bandwidth", "MISE", "Standard error", "Squared bias", "Variance"], rows)
     yield Text(" ".join(risk.notes), "note")
     if not fit.facts.is_joint:
         yield Figure(

@@ -16,10 +16,10 @@ import jinja2
 
 import shapedens
 from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, match_name
+from shapedens.errors import ShapedensError, as_generator, match_name
 from shapedens.inference.bands import checked_level
-from shapedens.inference.progress import progress_bar
-from shapedens.inference.replicate import as_generator, check_jobs
+from shapedens.inference.replicate import check_jobs
+from shapedens.progress import progress_bar
 from shapedens.report import SECTIONS, group_sections, sections
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Section, Text, numbered
@@ -163,9 +163,7 @@ def _template(path: FilePath | None) -> jinja2.Template:
     try:
         source = Path(path).expanduser().read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
-        raise ShapedensError(
-            f"template must be the path of a UTF-8 file; got {str(path)!r:.100} ({error})."
-        ) from None
+        raise ShapedensError(f"template must be the path of a UTF-8 file; got {str(path)!r:.100} ({error}).") from None
     with _template_errors():
         return environment.from_string(source)
 

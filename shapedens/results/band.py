@@ -74,9 +74,7 @@ class Band:
         self.shade(ax)
         ax.set_ylabel("Density")
         # A spike at an end, such as Grenander's, must not flatten the rest.
-        ax.set_ylim(
-            0, 1.25 * min(max(self.upper.max(), self.estimate.max()), 2 * np.quantile(self.upper, 0.95))
-        )
+        ax.set_ylim(0, 1.25 * min(max(self.upper.max(), self.estimate.max()), 2 * np.quantile(self.upper, 0.95)))
         ax.legend(frameon=False, loc="upper center", ncols=2)
         if self.contradicted:
             ax.set_title("The data contradict the constraint", fontsize="medium")

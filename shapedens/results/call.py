@@ -31,11 +31,7 @@ class Call:
     def given(self, **changes: Any) -> dict[str, Any]:
         """The arguments that are not left at their defaults, after `changes`."""
         merged = self.arguments | changes
-        return {
-            name: value
-            for name, value in merged.items()
-            if value is not None and (name, value) != ("adjust", 1)
-        }
+        return {name: value for name, value in merged.items() if value is not None and (name, value) != ("adjust", 1)}
 
     def estimator(self, **changes: Any) -> Estimator:
         given = self.given(**changes)

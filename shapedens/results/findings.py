@@ -40,11 +40,7 @@ class Findings:
         if self.fits[0].facts.is_joint:
             yield self._joint_description()
         else:
-            yield (
-                self._description(self.result)
-                if isinstance(self.result, Fit)
-                else self._comparison(self.result)
-            )
+            yield (self._description(self.result) if isinstance(self.result, Fit) else self._comparison(self.result))
             yield from self._evidence()
             yield self._effect()
             yield from self._far_moves()
@@ -75,9 +71,7 @@ class Findings:
         candidates: Callable[[Estimate], Iterable[Candidate]],
         helps: Callable[[Fit, Fit], bool],
     ) -> Remedy | None:
-        return remedies.find_remedy(
-            self.result.call, troubled, self.fits, candidates(troubled[0].estimate), helps
-        )
+        return remedies.find_remedy(self.result.call, troubled, self.fits, candidates(troubled[0].estimate), helps)
 
     def _description(self, fit: Fit) -> Finding:
         write, (low, median, high) = fit.facts.ruler, fit.facts.quartiles
@@ -128,16 +122,12 @@ class Findings:
         grouped = len(self.fits) > 1
         one_mode = self.fits[0].estimate.estimator.constraint.max_modes == 1
         scale = " on the log scale" if self.fits[0].estimate.of_logs else ""
-        tested = [
-            (fit, verdict) for fit, verdict in zip(self.fits, self.verdicts, strict=True) if verdict.test
-        ]
+        tested = [(fit, verdict) for fit, verdict in zip(self.fits, self.verdicts, strict=True) if verdict.test]
         rejected = [fit for fit, verdict in tested if verdict.rejects]
         contradicted = rejected if one_mode else []
         if rejected:
             values = [f"p = {p_value(verdict.adjusted)}" for _, verdict in tested if verdict.rejects]
-            evidence = (
-                f"{self._where(rejected, values)}, after Holm's adjustment" if grouped else f" ({values[0]})"
-            )
+            evidence = f"{self._where(rejected, values)}, after Holm's adjustment" if grouped else f" ({values[0]})"
             if one_mode:
                 remedy = self._remedy(rejected, remedies.more_modes, remedies.fits_the_modes)
                 yield _caution(
@@ -147,14 +137,10 @@ class Findings:
                     f"suits them better{_peaks(remedy)}",
                 )
             else:
-                yield Finding(
-                    f"The data have more than one mode{scale}: the test rejects unimodality{evidence}."
-                )
+                yield Finding(f"The data have more than one mode{scale}: the test rejects unimodality{evidence}.")
         outside = {fit for fit, flag in zip(self.fits, self.outside_band, strict=False) if flag}
         misfits = [
-            fit
-            for fit in self.fits
-            if fit not in contradicted and (fit in outside or fit.facts.misfit is not None)
+            fit for fit in self.fits if fit not in contradicted and (fit in outside or fit.facts.misfit is not None)
         ]
         if misfits:
             yield self._misfit(misfits)
@@ -162,8 +148,7 @@ class Findings:
             least = p_value(min(verdict.adjusted for _, verdict in tested))
             evidence = f"in any group (smallest Holm-adjusted p = {least})" if grouped else f"(p = {least})"
             yield Finding(
-                f"The data are consistent with a single mode{scale}: the test does not reject unimodality "
-                f"{evidence}."
+                f"The data are consistent with a single mode{scale}: the test does not reject unimodality {evidence}."
             )
 
     def _misfit(self, misfits: list[Fit]) -> Finding:
@@ -204,9 +189,7 @@ class Findings:
             return Finding(text)
         facts, movement = max(movements, key=lambda pair: pair[1].bandwidths.max())
         if not (moved := sum(int(movement.moved.sum()) for _, movement in movements)):
-            return Finding(
-                f"{text} No point had to move{' noticeably' if movement.bandwidths.any() else ''}."
-            )
+            return Finding(f"{text} No point had to move{' noticeably' if movement.bandwidths.any() else ''}.")
         point = movement.furthest
         return Finding(
             f"{text} Sharpening moved {moved:,} of the {self.result.nobs:,} points, the furthest from "
@@ -226,10 +209,7 @@ class Findings:
         if len(self.fits) > 1:
             text += "tail quantiles are unreliable there."
         elif in_tails:
-            text += (
-                f"tail quantiles {_tails_touched(troubled[0])} are unreliable: "
-                f"{_worst_quantile(troubled[0])}."
-            )
+            text += f"tail quantiles {_tails_touched(troubled[0])} are unreliable: {_worst_quantile(troubled[0])}."
         else:
             text += f"quantiles are unreliable, in the tails too: {_worst_quantile(troubled[0])}."
         candidates = remedies.gentler_tails if in_tails else remedies.more_modes
@@ -255,9 +235,7 @@ class Findings:
             yield Finding(f"Of {rows:,} rows, {dropped_text(self.result)} {verb} dropped.")
         if isinstance(self.result, GroupedFit) and self.result.skipped:
             names = joined(map(named, self.result.skipped))
-            yield Finding(
-                f"There is too little data to estimate a density for {self.result.by} {names}.", caution=True
-            )
+            yield Finding(f"There is too little data to estimate a density for {self.result.by} {names}.", caution=True)
 
 
 def _caution(text: str, remedy: Remedy | None, benefit: str) -> Finding:
@@ -291,7 +269,4 @@ def _worst_quantile(fit: Fit) -> str:
     assert movement is not None
     observed = movement.before[movement.furthest]
     level = ordered.levels[np.searchsorted(ordered.values, observed)]
-    return (
-        f"the estimate's {percent(level)} quantile is {write(fit.ppf(level))}, against {write(observed)} in "
-        "the data"
-    )
+    return f"the estimate's {percent(level)} quantile is {write(fit.ppf(level))}, against {write(observed)} in the data"

@@ -97,9 +97,7 @@ class Fit:
     @property
     def mode(self) -> ScalarOrArray:
         """Where the density is highest."""
-        return (
-            np.copy(self.estimate.density.mode) if self.sample.values.ndim > 1 else self.estimate.density.mode
-        )
+        return np.copy(self.estimate.density.mode) if self.sample.values.ndim > 1 else self.estimate.density.mode
 
     @property
     def modes(self) -> Floats:

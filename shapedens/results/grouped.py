@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, ShapedensWarning, suggest
-from shapedens.inference.progress import progress_bar
+from shapedens.errors import ShapedensError, ShapedensWarning, TooLittleData, suggest
 from shapedens.input.columns import listed
-from shapedens.input.sample import Rows, Sample, TooLittleData
+from shapedens.input.sample import Rows, Sample
+from shapedens.progress import progress_bar
 from shapedens.results.call import Call
 from shapedens.results.fit import SEED, Fit
 
@@ -137,8 +137,7 @@ def fit_groups(rows: Rows, cells: "Cells", call: Call, fit: Callable[[Sample, Ca
         raise ShapedensError(f"No group of {by} has enough data to fit. {why}")
     if skipped:
         warnings.warn(
-            f"Left out for too little data: {by} {listed(map(group_label, skipped))}. "
-            f"{next(iter(skipped.values()))}",
+            f"Left out for too little data: {by} {listed(map(group_label, skipped))}. {next(iter(skipped.values()))}",
             ShapedensWarning,
             stacklevel=4,
         )

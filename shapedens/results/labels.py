@@ -13,9 +13,7 @@ def named(key: object) -> str:
 
 
 def shape_of(fit: Fit) -> str:
-    return fit.estimate.estimator.constraint.description + (
-        " on the log scale" if fit.estimate.of_logs else ""
-    )
+    return fit.estimate.estimator.constraint.description + (" on the log scale" if fit.estimate.of_logs else "")
 
 
 def shared_ruler(fits: Sequence[Fit]) -> Ruler:
@@ -28,8 +26,7 @@ def mode_of(fit: Fit) -> str:
     if not fit.facts.is_joint:
         return fit.facts.ruler(fit.mode)
     places = [
-        Ruler(spread, place)(place)
-        for spread, place in zip(fit.sample.values.std(axis=0), fit.mode, strict=True)
+        Ruler(spread, place)(place) for spread, place in zip(fit.sample.values.std(axis=0), fit.mode, strict=True)
     ]
     return f"({', '.join(places)})"
 

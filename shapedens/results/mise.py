@@ -77,18 +77,14 @@ class MiseComparison:
         """A row an estimator: `bandwidth`, `mise`, `se`, `squared_bias`, `variance`, and `ise` if known."""
         import pandas as pd
 
-        names = ["bandwidth", "mise", "se", "squared_bias", "variance"] + ["ise"] * (
-            not self.assumes_constraint
-        )
+        names = ["bandwidth", "mise", "se", "squared_bias", "variance"] + ["ise"] * (not self.assumes_constraint)
         rows = [[getattr(risk, name) for name in names] for risk in self.risks.values()]
         return pd.DataFrame(rows, pd.Index(list(self.risks), name="estimator"), names, dtype=float)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the mean squared errors by position; in two dimensions, their difference."""
         if self.x.ndim > 1 and self.x.shape[1] > 2:
-            raise ShapedensError(
-                f"plot needs a density of one or two columns; this one has {self.x.shape[1]}."
-            )
+            raise ShapedensError(f"plot needs a density of one or two columns; this one has {self.x.shape[1]}.")
         if ax is None:
             import matplotlib.pyplot as plt
 

@@ -29,9 +29,7 @@ View = tuple[float, float]
 def plot_fit(fit: Fit, ax: "Axes | None", kind: str | None) -> "Axes":
     if fit.facts.is_joint:
         if len(fit.sample.names) > 2:
-            raise ShapedensError(
-                f"A density of {len(fit.sample.names)} columns cannot be drawn; the limit is 2."
-            )
+            raise ShapedensError(f"A density of {len(fit.sample.names)} columns cannot be drawn; the limit is 2.")
         from shapedens.results.plot_joint import plot_joint
 
         return plot_joint(fit.estimate, fit.sample.names, kind or "contour", ax)
@@ -104,21 +102,15 @@ def draw_fit(ax: "Axes", fit: Fit, view: View) -> None:
 def _bin_edges(fit: Fit, view: View) -> Floats:
     """Freedman and Diaconis' width or less, as a whole number of steps if the data are rounded."""
     span, (low, _, high) = view[1] - view[0], fit.facts.quartiles
-    width = float(
-        np.clip(min(2 * (high - low), span / 3) / fit.sample.n_effective ** (1 / 3), span / 120, span / 8)
-    )
+    width = float(np.clip(min(2 * (high - low), span / 3) / fit.sample.n_effective ** (1 / 3), span / 120, span / 8))
     step, values = rounding_step(fit.sample.values), fit.facts.ordered.values
     origin = values[len(values) // 2] - step / 2
     if step:
         width = step * max(round(width / step), 1)
-    finite = [
-        bound for bound in fit.facts.density.support if np.isfinite(bound) and view[0] <= bound <= view[1]
-    ]
+    finite = [bound for bound in fit.facts.density.support if np.isfinite(bound) and view[0] <= bound <= view[1]]
     if finite and not (step > width / 10):
         origin = finite[0]
-    return origin + width * np.arange(
-        np.floor((view[0] - origin) / width), np.ceil((view[1] - origin) / width) + 1
-    )
+    return origin + width * np.arange(np.floor((view[0] - origin) / width), np.ceil((view[1] - origin) / width) + 1)
 
 
 def thinned(values: Floats, view: View) -> Any:

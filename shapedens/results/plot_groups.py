@@ -30,25 +30,19 @@ _DASHES = (
 
 def plot_groups(groups: GroupedFit, ax: "Axes | None", kind: str | None) -> Any:
     joint = groups.first.facts.is_joint
-    kind = match_name(
-        "kind", kind or ("facet" if joint else "overlay"), ["facet"] if joint else ["overlay", "facet"]
-    )
+    kind = match_name("kind", kind or ("facet" if joint else "overlay"), ["facet"] if joint else ["overlay", "facet"])
     if kind == "overlay":
         return draw_overlay(ax or new_axes(), groups, groups.first.sample.name)
     if ax is not None:
         raise ShapedensError("kind='facet' makes a figure of its own, so it takes no ax.")
     if len(groups) > MAX_PANELS:
-        raise ShapedensError(
-            f"kind='facet' draws at most {MAX_PANELS} groups; got {len(groups):,}. Overlay them."
-        )
+        raise ShapedensError(f"kind='facet' draws at most {MAX_PANELS} groups; got {len(groups):,}. Overlay them.")
     from matplotlib import pyplot
 
     columns = math.ceil(math.sqrt(len(groups)))
     size = (2.8 * columns + 0.6, 2.1 * math.ceil(len(groups) / columns) + 0.9)
     fits, figure = list(groups.values()), pyplot.figure(figsize=size, layout="constrained")
-    axes = draw_facets(
-        figure, fits, groups.by, groups.first.sample.name, columns, None if joint else shared_view(fits)
-    )
+    axes = draw_facets(figure, fits, groups.by, groups.first.sample.name, columns, None if joint else shared_view(fits))
     legend_above(figure, axes[0])
     return axes
 
@@ -71,9 +65,7 @@ def draw_overlay(ax: "Axes", groups: GroupedFit, name: str) -> "Axes":
     label_axes(ax, name + beyond_view(fits, view))
     if len(fits) <= MAX_LEGEND:
         # The names go in afterwards, since a legend would drop one that starts with an underscore.
-        legend = ax.legend(
-            lines, [" "] * len(lines), frameon=False, handlelength=3, ncols=math.ceil(len(fits) / 10)
-        )
+        legend = ax.legend(lines, [" "] * len(lines), frameon=False, handlelength=3, ncols=math.ceil(len(fits) / 10))
         for text, line in zip(legend.get_texts(), lines, strict=True):
             text.set(text=line.get_label(), **LITERAL)
         legend.set_title(plain(groups.by))
@@ -96,9 +88,7 @@ def shared_view(fits: Sequence[Fit]) -> View | None:
 
 def facet_grid(figure: "Figure", fits: Sequence[Fit], by: str, columns: int, shared: bool) -> Any:
     """An array of titled panels, one for each fit."""
-    grid = figure.subplots(
-        math.ceil(len(fits) / columns), columns, sharex=shared, sharey=shared, squeeze=False
-    ).ravel()
+    grid = figure.subplots(math.ceil(len(fits) / columns), columns, sharex=shared, sharey=shared, squeeze=False).ravel()
     for position in range(len(fits), len(grid)):
         grid[position].remove()
         grid[max(position - columns, 0)].tick_params(labelbottom=True)
@@ -111,9 +101,7 @@ def facet_grid(figure: "Figure", fits: Sequence[Fit], by: str, columns: int, sha
     return grid[: len(fits)]
 
 
-def draw_facets(
-    figure: "Figure", fits: Sequence[Fit], by: str, name: str, columns: int, view: View | None
-) -> Any:
+def draw_facets(figure: "Figure", fits: Sequence[Fit], by: str, name: str, columns: int, view: View | None) -> Any:
     """Draw each fit on a panel, all with the same axes if there is a `view`, and return the panels."""
     panels = facet_grid(figure, fits, by, columns, shared=view is not None)
     for ax, fit in zip(panels, fits, strict=True):
@@ -123,9 +111,7 @@ def draw_facets(
             draw_fit(ax, fit, view or view_of([fit]))
             ax.locator_params(nbins=4)
     if not fits[0].facts.is_joint:
-        figure.supxlabel(
-            plain(name) + (beyond_view(fits, view) if view else ""), fontsize="medium", **LITERAL
-        )
+        figure.supxlabel(plain(name) + (beyond_view(fits, view) if view else ""), fontsize="medium", **LITERAL)
         figure.supylabel("Density", fontsize="medium")
     return panels
 

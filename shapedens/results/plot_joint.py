@@ -55,9 +55,7 @@ def _on_grid(density: Density, view: Floats, size: int) -> tuple[Floats, Floats,
 def _dots(ax: Axes, values: Floats) -> None:
     shown = values[:: 1 + len(values) // _MOST_DOTS]
     size = 2.6 if len(shown) < 500 else 1.4
-    ax.plot(
-        *shown.T, linestyle="", marker="o", markersize=size, markeredgewidth=0, color="#222222", label="Data"
-    )
+    ax.plot(*shown.T, linestyle="", marker="o", markersize=size, markeredgewidth=0, color="#222222", label="Data")
 
 
 def _contour(ax: Axes, estimate: Estimate, view: Floats) -> None:

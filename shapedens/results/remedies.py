@@ -77,9 +77,7 @@ def _reshaped(estimate: Estimate, words: str, shape: Constraint) -> Candidate:
     lower, upper = estimate.estimator.constraint.bounds
     bounded = math.isfinite(lower) or math.isfinite(upper)
     constraint = [shape, Bounded(lower, upper)] if bounded else shape
-    return Candidate(
-        words, {"constraint": constraint} | ({} if estimate.estimator.uses_kernel else _DEFAULT_METHOD)
-    )
+    return Candidate(words, {"constraint": constraint} | ({} if estimate.estimator.uses_kernel else _DEFAULT_METHOD))
 
 
 def _on_log_scale(estimate: Estimate) -> Iterator[Candidate]:
@@ -87,9 +85,7 @@ def _on_log_scale(estimate: Estimate) -> Iterator[Candidate]:
     estimator = estimate.estimator
     parts = [part for part in _parts(estimator.constraint) if part != Bounded(lower=0)]
     placeless = all(
-        part in CONSTRAINTS.values()
-        or isinstance(part, MonotoneTails)
-        or (isinstance(part, Modes) and not part.at)
+        part in CONSTRAINTS.values() or isinstance(part, MonotoneTails) or (isinstance(part, Modes) and not part.at)
         for part in parts
     )
     if parts and placeless and not estimator.transform:
@@ -110,10 +106,7 @@ def fits_the_modes(before: Fit, after: Fit) -> bool:
 
 
 def other_shapes(estimate: Estimate) -> Iterator[Candidate]:
-    if (
-        estimate.estimator.constraint != CONSTRAINTS["unimodal"]
-        and (estimate.estimator.constraint.max_modes or 1) == 1
-    ):
+    if estimate.estimator.constraint != CONSTRAINTS["unimodal"] and (estimate.estimator.constraint.max_modes or 1) == 1:
         yield _reshaped(estimate, "Asking only for one mode", CONSTRAINTS["unimodal"])
     yield from _on_log_scale(estimate)
     yield from more_modes(estimate)

@@ -42,9 +42,7 @@ def summarise_groups(groups: GroupedFit) -> Summary:
         group_table(groups, verdicts),
     ]
     notes = [*group_notes(groups), *fit_notes(fits), *verdict_notes(fits, verdicts)]
-    return Summary(
-        title_of(groups, name), groups.call.text(), tables, list(Findings(groups, name, verdicts)), notes
-    )
+    return Summary(title_of(groups, name), groups.call.text(), tables, list(Findings(groups, name, verdicts)), notes)
 
 
 def title_of(result: Fit | GroupedFit, name: str) -> str:
@@ -116,9 +114,7 @@ def movement_rows(fit: Fit) -> Rows:
     if movement.moved.any():
         distances = np.abs(movement.after - movement.before)
         for label, measure in (("Median move", np.median), ("Largest move", np.max)):
-            distance, bandwidths = (
-                float(measure(x[movement.moved])) for x in (distances, movement.bandwidths)
-            )
+            distance, bandwidths = (float(measure(x[movement.moved])) for x in (distances, movement.bandwidths))
             yield label, f"{number(distance)} ({number(bandwidths, 2)} bandwidths)"
 
 
@@ -135,9 +131,7 @@ def distribution_table(fit: Fit) -> Table:
         ("Excess kurtosis", ratio),
     ]
     rows = [[label, *map(form, values)] for (label, form), values in zip(measures, moments, strict=True)]
-    quantiles = zip(
-        fit.ppf(QUANTILES), facts.kde.ppf(QUANTILES), facts.ordered.quantile(QUANTILES), strict=True
-    )
+    quantiles = zip(fit.ppf(QUANTILES), facts.kde.ppf(QUANTILES), facts.ordered.quantile(QUANTILES), strict=True)
     for level, values in zip(QUANTILES, quantiles, strict=True):
         rows.append(["Median" if level == 0.5 else f"{percent(level)} quantile", *map(write, values)])
     return Table("Moments and quantiles", ["", "Estimate", "KDE", "Sample"], rows)
@@ -153,9 +147,7 @@ def column_table(fit: Fit) -> Table:
     return Table("The sample", ["", "Minimum", "25%", "Median", "75%", "Maximum", "Mean"], rows)
 
 
-def group_table(
-    groups: GroupedFit, verdicts: Sequence[Verdict], headings: Sequence[str] | None = None
-) -> Table:
+def group_table(groups: GroupedFit, verdicts: Sequence[Verdict], headings: Sequence[str] | None = None) -> Table:
     """A row for each group, with those of `headings` that apply."""
     fits = list(groups.values())
     write = number if groups.first.facts.is_joint else shared_ruler(fits)
@@ -209,9 +201,7 @@ def merged(notes: Iterable[tuple[Fit, Iterable[str]]], n_fits: int) -> list[str]
     for cases in kinds.values():
         sentence, labels = cases[0][1], [named(fit.call.group) for fit, _ in cases]
         if any(other != sentence for _, other in cases):
-            sentence = (
-                f"{sentence} (The figures are for group {labels[0]}; likewise for {joined(labels[1:])}.)"
-            )
+            sentence = f"{sentence} (The figures are for group {labels[0]}; likewise for {joined(labels[1:])}.)"
         elif len(cases) < n_fits:
             sentence = f"{sentence} (Group{'s' * (len(cases) > 1)} {joined(labels)}.)"
         result.append(sentence)

@@ -77,9 +77,7 @@ class Table:
     def _simple(self, escape: Callable[[str], str], pad: bool = False) -> Any:
         from statsmodels.iolib.table import SimpleTable
 
-        grid = [
-            [escape(cell) for cell in row] for row in ([self.header] if self.header else []) + list(self.rows)
-        ]
+        grid = [[escape(cell) for cell in row] for row in ([self.header] if self.header else []) + list(self.rows)]
         if pad:  # SimpleTable would measure every column again for each row
             widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
             grid = [
@@ -171,8 +169,7 @@ class Summary:
             return f"\\begin{{flushleft}}\\small\\ttfamily {as_latex(call)}\\end{{flushleft}}"
 
         findings = [
-            f"\\item {as_latex(finding.text)}{code(finding.call) if finding.call else ''}"
-            for finding in self.findings
+            f"\\item {as_latex(finding.text)}{code(finding.call) if finding.call else ''}" for finding in self.findings
         ]
         return "\n\n".join(
             [

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from shapedens.errors import ShapedensError
-from shapedens.inference.progress import progress_bar
 from shapedens.inference.replicate import MAX_RESAMPLES
+from shapedens.progress import progress_bar
 from shapedens.results.facts import SIGNIFICANCE
 from shapedens.results.fit import Fit
 

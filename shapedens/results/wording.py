@@ -30,9 +30,7 @@ class Ruler:
         if not math.isfinite(value):
             return number(value)
         spread = min(self.spread, abs(value)) if self.relative and value else self.spread
-        spread = max(
-            spread, min(abs(value), abs(value - self.center)) / _FAR_SPREADS
-        )  # an outlier needs fewer digits
+        spread = max(spread, min(abs(value), abs(value - self.center)) / _FAR_SPREADS)  # an outlier needs fewer digits
         decimals = 3 - math.floor(math.log10(2.5 * spread))
         if -3 <= decimals <= 8 and abs(value) < 1e15:
             return f"{round(value, max(decimals, 0)) + 0:.{max(decimals, 0)}f}"

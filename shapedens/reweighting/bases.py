@@ -13,7 +13,7 @@ from numpy.polynomial.hermite_e import hermeval
 
 from shapedens.arrays import Floats, Ints
 from shapedens.densities.blocks import Blocks
-from shapedens.densities.gaussian_sums import ROOT_TWO_PI, cover
+from shapedens.densities.gaussian_sums import ROOT_TWO_PI, cover_between
 from shapedens.densities.kernel import mirror_images, reflections
 from shapedens.shapes.seeds import heights_at
 from shapedens.shapes.shape import Range
@@ -37,7 +37,6 @@ class Basis(ABC):
     """Variable i is the mass of a small group of kernels of one `width`, in bandwidths, around centers[i]."""
 
     width: float
-    span: int  # for the solver: how far apart rows must be to be dropped together
     centers: Floats
     offsets: Floats  # (kernel of the group, variable)
     shares: Floats
@@ -54,15 +53,6 @@ class Basis(ABC):
     @abstractmethod
     def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
         """The places and masses of the kernels themselves."""
-
-    def grid(self, around: Floats, spacing: float, reach: float) -> Floats:
-        """Places near those given that lie evenly about the bounds."""
-        lower, upper = self.bounds
-        if math.isfinite(upper - lower):
-            spacing = (upper - lower) / math.ceil((upper - lower) / spacing)
-        anchor = spacing / 2 + (lower if lower > -math.inf else upper if upper < math.inf else 0.0)
-        places = cover(around - anchor, spacing, reach) + anchor
-        return places[(places > lower) & (places < upper)]
 
     def sampled(self, places: Floats, orders: tuple[int, ...], narrowing: float = 1.0) -> list[Band]:
         """Derivatives of each variable's curve, per kernel width."""
@@ -85,7 +75,7 @@ class Basis(ABC):
 class DataBasis(Basis):
     """The data's own kernels. Points within a sixteenth of a bandwidth share a factor on their weights."""
 
-    width, span = 1.0, 1000
+    width = 1.0
     _SPACING = 1 / 12
     _BLUR = 0.6  # in cells: a little more than makes up for the deepest dip between two of them
 
@@ -99,10 +89,8 @@ class DataBasis(Basis):
             self.offsets, self.shares = np.zeros((1, len(points))), np.ones((1, len(points)))
 
     def signed(self, order: int) -> tuple[Band, Band]:
-        places = self.grid(self.centers, self._SPACING, 2.5)
-        derivative, density = self.sampled(
-            places, (order, 0), math.sqrt(1 - (self._BLUR * self._SPACING) ** 2)
-        )
+        places, _ = cover_between(self.centers, *self.bounds, self._SPACING, 2.5)
+        derivative, density = self.sampled(places, (order, 0), math.sqrt(1 - (self._BLUR * self._SPACING) ** 2))
         return derivative, density
 
     def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
@@ -112,20 +100,17 @@ class DataBasis(Basis):
 class LatticeBasis(Basis):
     """Narrower kernels on a lattice. They can reproduce the KDE exactly, and bend it more sharply than its own."""
 
-    width, span = 0.5, 16
+    width = 0.5
     _SPACING = 0.375
 
     def __init__(self, points: Floats, weights: Floats, bounds: Range, bridges: Floats) -> None:
         """The lattice covers the points and `bridges`, which are places in the voids that may have to be filled."""
         super().__init__(bounds)
-        self.centers = self.grid(np.sort(np.r_[points, bridges]), self._SPACING, 6.5)
-        self.spacing = np.diff(self.centers).min() if len(self.centers) > 1 else bounds[1] - bounds[0]
+        self.centers, self.spacing = cover_between(np.sort(np.r_[points, bridges]), *bounds, self._SPACING, 6.5)
         count, rest = len(self.centers), math.sqrt(1 - self.width**2)
         self.offsets, self.shares, self.freedom = np.zeros((1, count)), np.ones((1, count)), np.ones(count)
         images, masses = mirror_images(points, weights, *bounds)
-        self.natural = (
-            heights_at((images / rest, masses), self.centers / rest) * self.spacing / (ROOT_TWO_PI * rest)
-        )
+        self.natural = heights_at((images / rest, masses), self.centers / rest) * self.spacing / (ROOT_TWO_PI * rest)
 
     def signed(self, order: int) -> tuple[Band, Band]:
         stencil = np.diff(np.eye(order + 1), order, axis=0)[0] * (self.width / self.spacing) ** order
@@ -135,10 +120,7 @@ class LatticeBasis(Basis):
         """Beyond its ends the lattice continues with zeros, or at a bound with its mirror image."""
         count, order = len(self.centers), len(stencil) - 1
         first = np.arange(-order, count)
-        places = (
-            self.centers[first.clip(0, count - 1)]
-            + (first - first.clip(0, count - 1) + order / 2) * self.spacing
-        )
+        places = self.centers[first.clip(0, count - 1)] + (first - first.clip(0, count - 1) + order / 2) * self.spacing
         cells = first[:, None] + np.arange(order + 1)
         if self.centers[0] - self.spacing < self.bounds[0]:
             cells = np.where(cells < 0, -1 - cells, cells)

@@ -32,9 +32,7 @@ def _within_range(points: Floats, modes: Floats, reach: float) -> Mask:
     return np.searchsorted(modes, points - reach) < np.searchsorted(modes, points + reach)
 
 
-def _data_basis(
-    points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float
-) -> tuple[Basis, Mask]:
+def _data_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float) -> tuple[Basis, Mask]:
     """No weights can carry a curve across a void, so only the stretches that hold a mode count."""
     stretch = np.concatenate(([0], (np.diff(points) > 8).cumsum()))
     nearest = np.searchsorted((points[1:] + points[:-1]) / 2, modes)
@@ -42,9 +40,7 @@ def _data_basis(
     return DataBasis(points[used], weights[used], bounds), used
 
 
-def _lattice_basis(
-    points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float
-) -> tuple[Basis, Mask]:
+def _lattice_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float) -> tuple[Basis, Mask]:
     used = _within_range(points, modes, reach)
     used[np.abs(points - modes[0]).argmin()] = True
     ends = min(points[used][0], modes[0]), max(points[used][-1], modes[-1])
@@ -58,14 +54,10 @@ def _best_center(kde: KernelDensity, limits: Range) -> float:
         return limits[0]
     low, middle, high = kde.ppf([0.02, 0.5, 0.98])
     reach = min(max(middle - low, high - middle), RANGE * kde.bandwidth)
-    grid = middle + kde.bandwidth / 4 * np.arange(
-        -(steps := math.ceil(4 * reach / kde.bandwidth) + 24), steps + 1
-    )
+    grid = middle + kde.bandwidth / 4 * np.arange(-(steps := math.ceil(4 * reach / kde.bandwidth) + 24), steps + 1)
     heights = kde.pdf(grid)
     centers = np.linspace(grid[0], grid[-1], 2 * len(grid) - 1)
-    overlaps = np.where(
-        (centers >= limits[0]) & (centers <= limits[1]), np.convolve(heights, heights), -np.inf
-    )
+    overlaps = np.where((centers >= limits[0]) & (centers <= limits[1]), np.convolve(heights, heights), -np.inf)
     best = int(overlaps.argmax())
     before, at, after = overlaps[[max(best - 1, 0), best, min(best + 1, len(centers) - 1)]]
     curved = math.isfinite(before + after) and before + after < 2 * at
@@ -118,11 +110,10 @@ def _closest(
 
 
 def _reaches(shape: Shape, points: Floats) -> list[float]:
-    """The program for a higher derivative loses its digits over a long, empty tail, so it may need a shorter one."""
-    if shape.orders == [1]:
-        return [RANGE]
+    """The program loses its digits over a long, thin tail, so it may need a shorter one."""
     spread = float(points[3 * len(points) // 4] - points[len(points) // 4])
-    return [reach := min(RANGE, 30 + 8 * spread), reach / 3, reach / 10]
+    reach = RANGE if shape.orders == [1] else min(RANGE, 30 + 8 * spread)
+    return [reach, reach / 3, reach / 10]
 
 
 def _attempts(program: MassProgram, seed: Floats, points: Floats, weights: Floats) -> Iterator[Floats | None]:
@@ -161,10 +152,7 @@ def _fit(
     if (turns := wanted.certify(*kernels)) is None:
         landscape = Landscape(kernels, wanted.lower, wanted.upper)
         for shape in shapes:
-            found = (
-                _closest(make_basis, shape, landscape, points, shares[order], r)
-                for r in _reaches(shape, points)
-            )
+            found = (_closest(make_basis, shape, landscape, points, shares[order], r) for r in _reaches(shape, points))
             mixture = next(filter(None, found), None)
             if mixture and (turns := mixture.certify(wanted)) is not None:
                 break

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shapedens.arrays import Floats
+from shapedens.densities.gaussian_sums import cover_between
 from shapedens.reweighting.bases import Band, Basis
 from shapedens.shapes.quadratic import minimise
 from shapedens.shapes.rows import EQUALITY, INEQUALITY, ROW, SOFT
@@ -19,8 +20,8 @@ class MassProgram:
     def __init__(self, basis: Basis, shape: Shape) -> None:
         self.basis, self.shape = basis, shape
         self.signed = [basis.signed(order) for order in shape.orders]
-        self.spacing = 0.8 * basis.width
-        (self.probes,) = basis.sampled(basis.grid(basis.centers, self.spacing, 5 * basis.width), (0,))
+        places, self.spacing = cover_between(basis.centers, *basis.bounds, 0.8 * basis.width, 5 * basis.width)
+        (self.probes,) = basis.sampled(places, (0,))
         self.target = self.probes.times(basis.natural)
         self.peak = float(self.target.max())
         count = len(basis.centers)
@@ -68,7 +69,7 @@ class MassProgram:
         return float(self.spacing * curve @ (curve - 2 * self.target))
 
     def extent(self, masses: Floats) -> float:
-        return self.spacing * max(np.count_nonzero(self.probes.times(masses) > 1e-3 * self.peak), 2)
+        return self.spacing * max(int(np.count_nonzero(self.probes.times(masses) > 1e-3 * self.peak)), 2)
 
     def forget(self) -> None:
         self.rows["multiplier"] = 0.0
@@ -90,10 +91,9 @@ class MassProgram:
         used = np.flatnonzero(asked & ((self.rows["kind"] != SOFT) | (pedestal is not None)))
         rows, compliance = self.rows[used], self.basis.freedom * self.basis.width / _INERTIA
         tolerance = self.peak * (1e-12 if pedestal is None else 1e-7)
-        for _ in range(3 + len(start) // 50):  # a call that runs out of rounds resumes from its multipliers
-            step, solved = minimise(
-                rows, entries, compliance, np.zeros(len(start)), tolerance, self.basis.span
-            )
+        # A call that runs out of rounds resumes from its multipliers, and drops rows more cautiously.
+        for call in range(3 + len(start) // 50):
+            step, solved = minimise(rows, entries, compliance, np.zeros(len(start)), tolerance, 16 * (call + 1))
             if solved:
                 self.forget()
                 self.rows["multiplier"][used] = rows["multiplier"]

@@ -31,9 +31,7 @@ class Turning:
     def _gap_ends(self) -> tuple[Floats, Floats]:
         if self.signs.gapped:
             return self.earliest, self.latest
-        return np.maximum(self.turns - self.gaps, self.earliest), np.minimum(
-            self.turns + self.gaps, self.latest
-        )
+        return np.maximum(self.turns - self.gaps, self.earliest), np.minimum(self.turns + self.gaps, self.latest)
 
     def required(self) -> Floats:
         """The sign for each row, or 0."""
@@ -51,18 +49,10 @@ class Turning:
                 continue
             inside = self.signs.first_sign * (-1) ** k * values[first:stop]
             crossing = int(np.r_[0, inside.cumsum()].argmax())
-            turns[k] = np.clip(
-                edges[first + crossing : first + crossing + 2].mean(), self.earliest[k], self.latest[k]
-            )
+            turns[k] = np.clip(edges[first + crossing : first + crossing + 2].mean(), self.earliest[k], self.latest[k])
             wrong = min(inside[:crossing].min(initial=0), -inside[crossing:].max(initial=0)) < -negligible
-            free_to_go = (
-                self.earliest[k] < low
-                if crossing == 0
-                else crossing == stop - first and high < self.latest[k]
-            )
-            if wrong or (
-                free_to_go and 0 < first + crossing < len(values) and np.abs(inside).max() > negligible
-            ):
+            free_to_go = self.earliest[k] < low if crossing == 0 else crossing == stop - first and high < self.latest[k]
+            if wrong or (free_to_go and 0 < first + crossing < len(values) and np.abs(inside).max() > negligible):
                 self.gaps[k] *= 0.6 if wrong else 0.9
                 settled = False
         return settled
@@ -87,8 +77,7 @@ def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: 
         missing = 1 - masses.sum()
         pedestal += missing / program.extent(masses)
         settled = (
-            abs(distance - last) + abs(missing) * (abs(missing) * program.peak + 2 * abs(pedestal))
-            <= 0.002 * distance
+            abs(distance - last) + abs(missing) * (abs(missing) * program.peak + 2 * abs(pedestal)) <= 0.002 * distance
         )
         for turning, derivative in zip(turnings, derivatives, strict=True):
             settled &= turning.close_in(derivative.times(masses), 1e-7 * program.peak)

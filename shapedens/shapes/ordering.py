@@ -1,12 +1,12 @@
 """A sort for compiled code, where numba's own takes seconds to compile."""
 
 from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled_lean
+from shapedens.jit import dual
 
 _RUN = 16
 
 
-@compiled_lean
+@dual
 def sort_by(keys: Floats, order: Ints, spare: Ints) -> None:
     """Rearrange `order` so that keys[order] ascends. Stable, and linear when little is out of place."""
     count = len(order)

@@ -9,7 +9,7 @@ import numpy as np
 
 from shapedens.arrays import Floats
 from shapedens.densities.gaussian_sums import hermite_sums, next_node
-from shapedens.jit import lean
+from shapedens.jit import lean, plain
 from shapedens.shapes.rows import ROUGH_REACH
 
 STEP = 0.4
@@ -49,7 +49,7 @@ def trace(points: Floats, masses: Floats, order: int, lower: float, upper: float
     """Tabulate q on a grid, with its approximate extrema in between."""
     pad = order - 0.5
     place, end = max(lower, points[0] - pad), min(upper, points[-1] + pad)
-    count = np.int64(0)
+    count = plain(0)
     while count + 3 <= len(profile):
         value, slope, _ = scaled(hermite_sums(points, masses, place, ROUGH_REACH + 1)[0], order)
         if count:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.jit import accumulate, compiled, inner, lean
+from shapedens.jit import accumulate, compiled, inlined, inner, lean
 from shapedens.shapes.rows import INEQUALITY
 
 RIDGE = 1e-13  # relative to each row's own entry; close rows are nearly dependent
@@ -110,9 +110,7 @@ def _factorise(program: Program, ridge: float) -> int:
             if b < size:
                 factor[line + b] = total * factor[other + b]
             else:
-                factor[line + b] = 1 / math.sqrt(
-                    max(total, 0.0) + rows[j].softness + ridge * gram[stored] + 1e-30
-                )
+                factor[line + b] = 1 / math.sqrt(max(total, 0.0) + rows[j].softness + ridge * gram[stored] + 1e-30)
         size += 1
     return size
 
@@ -147,7 +145,7 @@ def _yield_to(program: Program, size: int, force: Floats, step: Floats) -> None:
         step[i] *= program.compliance[i]
 
 
-@lean
+@inlined
 def respond(program: Program, size: int, force: Floats, step: Floats) -> None:
     """The step under `force` that keeps the `size` active rows as they are."""
     _balance(program, size, force, step, 0.0)

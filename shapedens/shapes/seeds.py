@@ -42,9 +42,7 @@ class Landscape:
             return [turns]
         choices: list[Floats] = []
         for power in (1, 2):
-            kept = self.turns[
-                prominent_turns(self.heights, modes=len(ranges) // 2 + 1, places=self.turns, power=power)
-            ]
+            kept = self.turns[prominent_turns(self.heights, modes=len(ranges) // 2 + 1, places=self.turns, power=power)]
             if first.first_sign < 0 and kept[0] > self.lower:
                 kept = kept[-(len(ranges) - 2) :]
                 kept = np.r_[self.lower, self.lower, kept]

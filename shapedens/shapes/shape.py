@@ -56,9 +56,7 @@ class Shape:
                 continue
             skipped = (len(signs.ranges) + 1) // 2
             both = zip(signs.ranges, signs.ranges[::-1], strict=True)
-            ranges = [
-                (own if own[0] == own[1] else (own[0], min(own[1], -mirror[0]))) for own, mirror in both
-            ]
+            ranges = [(own if own[0] == own[1] else (own[0], min(own[1], -mirror[0]))) for own, mirror in both]
             halves.append(Signs(signs.order, signs.first_sign * (-1) ** skipped, tuple(ranges[skipped:])))
         return Shape(tuple(halves), 0.0, self.upper)
 
@@ -112,17 +110,11 @@ class Shape:
                     return None
                 continue
             allowed = len(signs.ranges)
-            first_sign, changes = sign_changes(
-                points, masses, signs.order, self.lower, self.upper, allowed + 1, floor
-            )
+            first_sign, changes = sign_changes(points, masses, signs.order, self.lower, self.upper, allowed + 1, floor)
             turns = [self.lower] * (first_sign == -signs.first_sign) + changes.tolist()
             if len(turns) > allowed:
                 return None
-            if (
-                self.is_located
-                and first_sign
-                and not _can_assign(turns, signs.ranges, self.lower, self.upper)
-            ):
+            if self.is_located and first_sign and not _can_assign(turns, signs.ranges, self.lower, self.upper):
                 return None
             found[signs.order] = turns + [self.upper] * ((allowed - len(turns)) % 2)
         return found

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.jit import inner, lean
+from shapedens.jit import inner, lean, plain
 from shapedens.shapes.ordering import sort_by
 from shapedens.shapes.profile import BEND, PLACE, SLOPE, STEP, VALUE, scaled, slide_turns, trace
 from shapedens.shapes.rows import EQUALITY, MAX_TURNS, ROW, SOFT, fill_row, required_sign
@@ -20,9 +20,7 @@ _SAME_SITE = 0.6
 
 
 @lean
-def _polish_minimum(
-    row: np.record, points: Floats, masses: Floats, place: float, order: int, sign: float
-) -> None:
+def _polish_minimum(row: np.record, points: Floats, masses: Floats, place: float, order: int, sign: float) -> None:
     """Newton steps to the local minimum of sign · q near `place`."""
     for _ in range(5):
         _, slope, bend = scaled(fill_row(row, points, masses, place, order, sign), order)
@@ -117,9 +115,7 @@ def _anchor_rows(
 
 
 @lean
-def _cusp_rows(
-    pattern: np.record, points: Floats, masses: Floats, margin: float, rows: np.ndarray, count: int
-) -> int:
+def _cusp_rows(pattern: np.record, points: Floats, masses: Floats, margin: float, rows: np.ndarray, count: int) -> int:
     """A row on the slope of q wherever a turn is about to split into three, as on a flat top.
 
     The minimum that would stand for it vanishes just as it becomes feasible.
@@ -195,7 +191,7 @@ def gather_rows(
     nodes = int(min((points[-1] - points[0]) / STEP, len(points) * 16.0)) + 24
     profile = np.empty((3 * nodes, 4))
     found = np.empty(len(patterns) * (2 * nodes + 3 * MAX_TURNS) + probes.shape[1], ROW)
-    count = np.int64(0)
+    count = plain(0)
     for p in range(len(patterns)):
         pattern = patterns[p]
         traced = profile[: trace(points, masses, pattern.order, lower, upper, profile)]
@@ -209,7 +205,7 @@ def gather_rows(
         violation = max(violation, miss / margin)
     for k in range(probes.shape[1]):
         row = found[count]
-        fill_row(row, points, masses, probes[0, k], np.int64(0), 1.0)
+        fill_row(row, points, masses, probes[0, k], plain(0), 1.0)
         row.kind, row.ratio, row.softness = SOFT, 0.0, 1 / probes[2, k]
         row.value, row.multiplier = probes[1, k] * row.softness, -probes[1, k]
         count += 1

@@ -87,9 +87,7 @@ class Statement:
         claimed = [(source, place) for source, place in claims.items() if place is not None]
         for (source, place), (other, other_place) in pairwise(claimed):
             if abs(place - other_place) > _SAME_PLACE * self.kde.bandwidth:
-                raise _contradiction(
-                    f"symmetry is about {place:g} by {source} but about {other_place:g} by {other}"
-                )
+                raise _contradiction(f"symmetry is about {place:g} by {source} but about {other_place:g} by {other}")
         if claimed:
             center = claimed[0][1]
             if not self.tails[0] <= center <= self.tails[1]:
@@ -126,9 +124,7 @@ class Statement:
 
     def _shape(self, located: bool) -> Shape:
         signs = []
-        counts = [
-            part.k if isinstance(part, Modes) else 1 for part in self.constraint.parts if part.max_modes
-        ]
+        counts = [part.k if isinstance(part, Modes) else 1 for part in self.constraint.parts if part.max_modes]
         if located and self.modes is not None:
             ranges = [(self.modes[0],) * 2]
             for before, mode in pairwise(self.modes):
@@ -138,9 +134,7 @@ class Statement:
             signs.append(Signs(1, 1.0, (self.tails,) * (2 * min(counts, default=1) - 1), gapped=not counts))
         if self.bell:
             order, places = self.bell.order, self.bell.inflections if located else None
-            if (
-                order == 3 and self.bounds != ANYWHERE
-            ):  # only on the whole line does the strict form imply this
+            if order == 3 and self.bounds != ANYWHERE:  # only on the whole line does the strict form imply this
                 signs.append(Signs(2, 1.0, (ANYWHERE,) * 2))
             signs.append(Signs(order, 1.0, tuple((t, t) for t in places) if places else (ANYWHERE,) * order))
         shape = Shape(tuple(signs), *self.bounds).moved(self.origin, self.unit)
@@ -170,9 +164,7 @@ class Statement:
             if self.symmetric:
                 found = [turn for turn in found if turn > 0]
                 found = [-turn for turn in found[::-1]] + [0.0] * (order % 2) + found
-            return sorted(
-                min(max(self.origin + self.unit * t, self.bounds[0]), self.bounds[1]) for t in found
-            )
+            return sorted(min(max(self.origin + self.unit * t, self.bounds[0]), self.bounds[1]) for t in found)
 
         def modes() -> list[float]:
             return places(1) if self.constraint.max_modes == 1 and 1 in turns else density.modes.tolist()

@@ -18,9 +18,7 @@ from shapedens.sharpening.starts import closed_up, piles, shrunk, smoothed
 _RIVAL_IN_DATA = 0.7  # a mode of the KDE this high, relative to the highest, may be the better choice
 _RIVAL_IN_FIT = 0.8  # if the fit is also this high there
 _MAX_RIVALS = 3
-_LARGE = (
-    400  # with more points, a search from a pile is a worse start than the data, and costs more than the SQP
-)
+_LARGE = 400  # with more points, a search from a pile is a worse start than the data, and costs more than the SQP
 _DEFAULT = RC()
 
 
@@ -37,6 +35,7 @@ class Attempt:
         self.margin = problem.margin
         self.candidates: list[Candidate] = []
         self.is_rough = False
+        self.has_own_objective = problem.objective != _DEFAULT and not isinstance(problem.objective, Custom)
         if has_coarse_solution(problem, shape):
             seeds = self._distinct_modes() if self.has_free_mode else self.seeds
             anchored = shape.is_located or shape.is_bounded or len(self.seeds[0]) > 1
@@ -66,14 +65,10 @@ class Attempt:
             best = self.candidates[0]
             if (turns := self.problem.certify(self.shape, best.points)) is not None:
                 # A start that was already optimal can beat the converged result by the margin's cost.
-                as_good = (
-                    c.converged for c in self.candidates if c.value <= best.value + 1e-3 * abs(best.value)
-                )
+                as_good = (c.converged for c in self.candidates if c.value <= best.value + 1e-3 * abs(best.value))
                 return best._replace(converged=any(as_good) and not self.is_rough), turns
             del self.candidates[0]
-            if (
-                best.converged and self.margin < 1e-3
-            ):  # a ripple too fine for the SQP's rows yields to a wider margin
+            if best.converged and self.margin < 1e-3:  # a ripple too fine for the SQP's rows yields to a wider margin
                 self.margin *= 30
                 self.descend(best.y)
         return None
@@ -93,11 +88,7 @@ class Attempt:
         if (
             start := self.model.start
         ) is not None and self.is_large:  # unpiling a long tail would take thousands of passes
-            yield (
-                Descent(self.model, self.shape, start, self.seed_of(start), self.margin)
-                .project(narrowing=0.985)
-                .y
-            )
+            yield (Descent(self.model, self.shape, start, self.seed_of(start), self.margin).project(narrowing=0.985).y)
         yield from piles(self.model, self.shape, seed)
 
     def add_greedy(self, y: Floats, converged: bool) -> None:
@@ -108,16 +99,24 @@ class Attempt:
 
     def descend(self, start: Floats, seed: Floats | None = None) -> Descent:
         """Minimise RC, which is the best behaved, and go on from there under any other objective."""
-        objective, seed = self.problem.objective, self.seed_of(start) if seed is None else seed
+        seed = self.seed_of(start) if seed is None else seed
         descent = Descent(self.model, self.shape, start, seed, self.margin).minimise(_DEFAULT)
-        if objective == _DEFAULT or isinstance(objective, Custom):
+        if not self.has_own_objective:
             self.add_descent(descent)
         else:
-            onward = descent.fork().minimise(objective)
-            self.add_descent(onward)
-            if descent.feasible:  # it can win only by what the smoothing and the margin cost
-                self.add(descent.y, onward.converged)
+            self._go_on(descent.fork(), descent.y if descent.feasible else None)
         return descent
+
+    def _go_on(self, descent: Descent, start: Floats | None) -> None:
+        """Minimise the problem's objective. If that converges without beating the start, the start was a minimum."""
+        self.add_descent(descent.minimise(self.problem.objective))
+        if start is not None:
+            self.add(start, descent.converged)
+
+    def continue_if_best(self, start: Candidate) -> None:
+        """The way through the RC fit can lead to a worse minimum than the one next to the start."""
+        if self.has_own_objective and start.value <= min(candidate.value for candidate in self.candidates):
+            self._go_on(Descent(self.model, self.shape, start.y, self.seed_of(start.y), self.margin), start.y)
 
     def descend_from_data(self, seed: Floats) -> Descent:
         if self.model.start is not None and seed is self.seeds[0]:

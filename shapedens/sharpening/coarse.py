@@ -18,9 +18,7 @@ from shapedens.sharpening.problem import Problem
 # All in bandwidths.
 _WIDE = 100.0  # from here the coarse solution saves the SQP more than it costs
 _LONG_TAIL = 80.0
-_VERY_LONG_TAIL = (
-    170.0  # for few points, or unequal weights, the coarse solution is poorer and the SQP does more
-)
+_VERY_LONG_TAIL = 170.0  # for few points, or unequal weights, the coarse solution is poorer and the SQP does more
 _FRINGE = 12.0  # how much of a held tail the solvers must see
 
 
@@ -41,7 +39,7 @@ def coarse_model(
     choices = [(_place_hills(problem, shape, seed, anchored), seed) for seed in seeds]
     hills, seed = min(choices, key=lambda choice: sum(hill.cost for hill in choice[0]))
     start = np.concatenate([hill.points for hill in hills]).clip(shape.lower, shape.upper)
-    uneven = not problem.is_plain and np.ptp(problem.weights[problem.mobility > 0]) > 0
+    uneven = not problem.is_plain and bool(np.ptp(problem.weights[problem.mobility > 0]) > 0)
     if uneven:
         start = _ironed(problem, shape, start, seed)
     # Where two hills meet, their sum may need the SQP.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.densities.gaussian_sums import compress, cover, log_kernel_sums
+from shapedens.densities.gaussian_sums import compress, cover_between, log_kernel_sums
 from shapedens.objectives import NO_LOSS, POWER, L, Loss, Objective, OfDensities, Pointwise
 from shapedens.shapes.rows import ROW
 from shapedens.shapes.seeds import seeded_patterns
@@ -17,7 +17,7 @@ from shapedens.sharpening.grid import lay_grid
 from shapedens.sharpening.layout import Bodies
 from shapedens.sharpening.model import Model
 
-GREEDY_TOLERANCE = 0.01
+GREEDY_TOLERANCE = 0.02
 _PASSES_PER_TOLERANCE = 100
 _GRID_SPACING = 1 / 8
 _TOLERANCE = 1e-5
@@ -25,7 +25,6 @@ _TOLERANCE_IN_BLOCKS = 1e-4
 _MAX_STEPS = 300
 _NO_PROBES = np.empty((3, 0))
 _NO_ROWS = np.empty(0, ROW)
-STATS = []
 
 Probes = Callable[[Floats], tuple[Floats, float, float]]
 
@@ -54,7 +53,7 @@ class Descent:
 
     def __init__(self, model: Model, shape: Shape, start: Floats, seed: Floats, margin: float) -> None:
         self.model, self.shape, self.bodies = model, shape, model.bodies
-        self.y = _untied(start, self.bodies.mobility, shape)
+        self.y = _untied(start, self.bodies.mobility, shape) if model.has_ties else start.copy()
         self.ascending, self.slot = self.y.argsort(), np.empty(len(start), np.int64)
         self.patterns = seeded_patterns(shape, seed, start, self.bodies.weight)
         self.rows, self.margin = _NO_ROWS, margin
@@ -70,7 +69,7 @@ class Descent:
             for smoothing in objective.smoothings:
                 self._run(Loss(NO_LOSS, 1.0, 1.0), _probes(self.model, objective, self.y, smoothing))
         elif isinstance(objective, Pointwise):
-            if objective.is_sorted and self.model.problem.has_mask:
+            if objective.sorted and self.model.problem.has_mask:
                 self.bodies = self.model.teamed(self.bodies, self.bodies.weight)  # fixed points take part too
             for loss in objective.losses(self.model.problem.kde.bandwidth):
                 self._run(loss)
@@ -115,7 +114,6 @@ class Descent:
                 sqp.Settings(*limits, value, size), rows, self.rows, 1 if probing else steps,
             )  # fmt: skip
             phase = controls.item(0)[0]
-        STATS.append(np.array(controls.item(0)[:3]))
         self.converged, self.feasible = phase == sqp.CONVERGED, phase != sqp.FAILED
 
 
@@ -138,19 +136,12 @@ def _probes(model: Model, objective: OfDensities, start: Floats, smoothing: floa
     folded = problem.pairs is not None
     total = float(problem.weights.sum()) * (1 + folded)
     if objective.probe_spacing:
-        spacing = objective.probe_spacing
-        if math.isfinite(span := problem.upper - problem.lower):
-            spacing = span / math.ceil(span / spacing)
-        anchor = spacing / 2 + next((b for b in (problem.lower, problem.upper) if math.isfinite(b)), 0.0)
-        places = cover(np.sort(start) - anchor, spacing, 8.0) + anchor
-        places = places[(places > problem.lower) & (places < problem.upper)]
+        places, spacing = cover_between(np.sort(start), problem.lower, problem.upper, objective.probe_spacing, 8.0)
         places = np.r_[-places, places] if folded else places
         weights = np.full(len(places), spacing)
     else:
         data = statement.standardise(problem.ordered)
-        places, weights = compress(
-            data, np.ones(len(data)) if kde.weights is None else kde.weights[problem.order]
-        )
+        places, weights = compress(data, np.ones(len(data)) if kde.weights is None else kde.weights[problem.order])
     log_f0 = np.maximum(kde.logpdf(statement.restore(places)) + math.log(kde.bandwidth), -1e6)
     places = np.abs(places) if folded else places
     log_f, log_total = np.empty(len(places)), math.log(total * math.sqrt(2 * math.pi))

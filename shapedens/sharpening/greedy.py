@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled_lean, shared
+from shapedens.jit import compiled, shared
 from shapedens.shapes.ordering import sort_by
-from shapedens.sharpening.grid import Grid, fits_at, lift, put_at, put_back
+from shapedens.sharpening.grid import Grid, bears_nudge, fits_at, lift, put_at, put_back
 from shapedens.sharpening.layout import Bodies, match_homes
 
 Veto = Callable[[int, float], bool] | None
@@ -93,16 +93,20 @@ def _prepare_sweep(search: Search, grid: Grid, bodies: Bodies, veto: Veto) -> No
     for i in search.ascending:
         distance = abs(target[i] - y[i])
         if distance > search.tolerance and bodies.mobility[i] > 0:
-            lift(grid, i)
-            if _feasible(grid, bodies, i, y[i] + math.copysign(search.tolerance, target[i] - y[i]), veto):
-                search.sweep[moveable], search.keys[i] = i, -distance
-                moveable += 1
-            put_back(grid, i)
+            nudge = math.copysign(search.tolerance, target[i] - y[i])
+            if veto is None and search.tolerance <= grid.longest_nudge:
+                free = bears_nudge(grid, i, nudge)
+            else:
+                lift(grid, i)
+                free = _feasible(grid, bodies, i, y[i] + nudge, veto)
+                put_back(grid, i)
+            search.sweep[moveable], search.keys[i] = i, -distance
+            moveable += free
     counts[MOVEABLE] = moveable
     sort_by(search.keys, search.sweep[:moveable], search.spare)
 
 
-@compiled_lean
+@compiled
 def run_passes(search: Search, grid: Grid, bodies: Bodies, passes: int, veto: Veto) -> None:
     """Make up to `passes` sweeps through the moveable points."""
     y, counts = search.y, search.counts
@@ -115,6 +119,10 @@ def run_passes(search: Search, grid: Grid, bodies: Bodies, passes: int, veto: Ve
         counts[TRIALS] += len(y)
         any_moved = False
         for i in search.sweep[: counts[MOVEABLE]]:
+            way = search.target[i] - y[i]
+            step = max(abs(way) / counts[STEPS], search.tolerance)
+            if not search.bisect and step <= grid.longest_nudge and not bears_nudge(grid, i, math.copysign(step, way)):
+                continue  # most first steps fail, and this finds out quickly
             lift(grid, i)
             if search.bisect:
                 place = _bisect(search, grid, bodies, i, veto)
@@ -128,13 +136,13 @@ def run_passes(search: Search, grid: Grid, bodies: Bodies, passes: int, veto: Ve
         counts[PASSES] += 1
         if any_moved:
             _prepare_sweep(search, grid, bodies, veto)
-        elif search.bisect or counts[STEPS] >= 1 << 62:
+        elif search.bisect or -search.keys[search.sweep[0]] <= search.tolerance * counts[STEPS] or counts[STEPS] >> 61:
             counts[MOVEABLE] = 0
         else:
             counts[STEPS] *= 2
 
 
-@compiled_lean
+@compiled
 def place_all(grid: Grid, bodies: Bodies, y: Floats) -> bool:
     """Put the bodies on an empty grid, and say whether the shape holds."""
     for i in range(len(y)):

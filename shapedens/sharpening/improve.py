@@ -75,9 +75,7 @@ def improve(
     begun = statement.standardise(v[order])
     if problem.certify(shape, np.sort(begun)) is None:
         modes = len(KernelDensity(v, bandwidth).modes)
-        raise ShapedensError(
-            f"start must have a unimodal KDE; at bandwidth {bandwidth:g} it has {modes} modes."
-        )
+        raise ShapedensError(f"start must have a unimodal KDE; at bandwidth {bandwidth:g} it has {modes} modes.")
     state = greedy.begin_search(begun, max(tolerance, 1e-12), bisect)
 
     def in_data_units(y: Floats) -> Floats:
@@ -115,9 +113,7 @@ def improve(
         status[sweep] = "moveable"
         number, steps = state.counts[[greedy.PASSES, greedy.STEPS]].tolist()
         if trace:
-            trace(
-                Pass(number, in_data_units(state.y), in_data_units(state.target), tuple(status), sweep, steps)
-            )
+            trace(Pass(number, in_data_units(state.y), in_data_units(state.target), tuple(status), sweep, steps))
 
     if not greedy.finish_search(state, grid, bodies, veto if rules else None, observe if trace else None):
         warnings.warn(

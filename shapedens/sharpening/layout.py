@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled_lean
+from shapedens.jit import dual
 
 
 class Bodies(NamedTuple):
@@ -24,7 +24,7 @@ class Bodies(NamedTuple):
     spread: Floats  # a mirrored pair of points has two homes: this far on either side of the one in `homes`
 
 
-@compiled_lean
+@dual
 def match_homes(team: Ints, team_start: Ints, order: Ints, cursor: Ints, slot: Ints) -> int:
     """Give the k-th lowest body of a team its k-th lowest home. Return a hash of the matching."""
     for t in range(len(team_start)):

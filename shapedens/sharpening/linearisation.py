@@ -69,9 +69,7 @@ def _differentiate(row: np.record, local: Local, sign: Floats, gradient: Floats)
             he3 = u * (he2 - 2)
             he4 = u * he3 - 3 * he2
             he5 = u * he4 - 4 * he3
-            first = (
-                u if order == 0 else he2 if order == 1 else he3 if order == 2 else he4 if order == 3 else he5
-            )
+            first = u if order == 0 else he2 if order == 1 else he3 if order == 2 else he4 if order == 3 else he5
             second = he2 if order == 0 else he3 if order == 1 else he4 if order == 2 else he5
             gradient[i] = (gradient[i] if layer else 0.0) + direction * kernel * (ratio * u - first + drift)
             bend[i] -= multiplier * kernel * (second - ratio * he2)

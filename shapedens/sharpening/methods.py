@@ -42,8 +42,16 @@ def greedy_and_sqp(attempt: Attempt) -> None:
         least = min(candidate.value for candidate in attempt.candidates)
         starts = [start for start in starts if start.value <= least]
         restricted = False
-    descents = [attempt.descend(start.y) for start in starts]
-    if descents and (restricted or not descents[0].converged) and not attempt.is_large:
+    # A single turn slides to its place from anywhere.
+    seed = attempt.seeds[0] if attempt.has_free_mode else None
+    descents = [attempt.descend(start.y, seed) for start in starts]
+    for start in starts:
+        attempt.continue_if_best(start)
+    if (
+        descents
+        and ((restricted and not attempt.shape.signs[0].gapped) or not descents[0].converged)
+        and not attempt.is_large
+    ):
         _sqp(attempt)
     elif descents:
         attempt.try_rival_modes(descents[0])

@@ -47,13 +47,12 @@ class Model:
         else:
             offset, mass = np.zeros((1, len(points))), weight[None]
         self.homes, self.spread = points, spread
+        self.has_ties = bool(np.count_nonzero(points[1:] == points[:-1]))
         self.start = None if start is None else self.gather(start)
         self.is_plain = problem.is_plain and self.blocks is None and base is None
         self.bodies = self._bodies(offset, mass, weight, mobility, spread)
 
-    def _bodies(
-        self, offset: Floats, mass: Floats, weight: Floats, mobility: Floats, spread: Floats
-    ) -> Bodies:
+    def _bodies(self, offset: Floats, mass: Floats, weight: Floats, mobility: Floats, spread: Floats) -> Bodies:
         problem, homes = self.problem, self.homes
         sign = np.ones(len(offset))
         if problem.is_bounded:

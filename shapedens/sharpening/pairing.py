@@ -14,9 +14,7 @@ class Pairs:
     def __init__(self, ascending: Floats, weights: Floats) -> None:
         from_below, from_above = np.cumsum(weights), np.cumsum(weights[::-1])
         half = from_below[-1] / 2
-        cuts = np.unique(
-            np.concatenate(([0, half], from_below[from_below < half], from_above[from_above < half]))
-        )
+        cuts = np.unique(np.concatenate(([0, half], from_below[from_below < half], from_above[from_above < half])))
         real = np.diff(cuts) > 1e-12 * half
         middles = ((cuts[:-1] + cuts[1:]) / 2)[real][::-1]
         self.low = np.searchsorted(from_below, middles)

@@ -48,9 +48,7 @@ def place(points: Floats, weights: Floats, modes: Range, anchored: bool, power: 
     first, last = (_rank_of(points, mode) for mode in modes)
     homes = points[np.arange(len(points)).clip(np.minimum(lowest, first), np.maximum(highest, last))]
     order = np.argsort(homes, kind="stable")
-    found = _place_in_order(
-        homes[order], weights[order], np.maximum(weights[order], usual), modes, anchored, power
-    )
+    found = _place_in_order(homes[order], weights[order], np.maximum(weights[order], usual), modes, anchored, power)
     back = np.empty_like(order)
     back[order] = np.arange(len(order))
     left, right = (tail[back] for tail in found.tails)
@@ -118,9 +116,7 @@ def _choose_knots(points: Floats, first: int, last: int) -> Ints:
     count = len(points)
     along = np.concatenate(([0], np.minimum(np.diff(points), 1.2).cumsum()))
     distances = 50 * (1.04 ** np.arange(1, math.log1p(along[-1] / 50) / math.log(1.04)) - 1)
-    by_place = np.searchsorted(along, np.r_[along[first] - distances, along[last] + distances]).clip(
-        0, count - 1
-    )
+    by_place = np.searchsorted(along, np.r_[along[first] - distances, along[last] + distances]).clip(0, count - 1)
     from_end = np.geomspace(1, max(count / 16, 1), int(4 * math.log(count))) - 1
     knots = np.r_[by_place, np.linspace(0, count - 1, 17), from_end, count - 1 - from_end, first, last]
     return np.unique(np.rint(knots).astype(np.int64))
@@ -134,9 +130,7 @@ def _gap_rows(spans: Floats, outward: Floats, longest: Floats) -> tuple[np.ndarr
     share = spans[1:] / (spans[1:] + spans[:-1])
     entries[:-1, 1] = outward[:-1, None] * np.array([share, -np.ones(count - 1), 1 - share]).T
     used[:-1, 1] = (outward[:-1] == outward[1:]) & (outward[:-1] != 0)
-    innermost = np.where(
-        outward < 0, np.r_[outward[1:], 0] >= 0, (outward > 0) & (np.r_[0, outward[:-1]] <= 0)
-    )
+    innermost = np.where(outward < 0, np.r_[outward[1:], 0] >= 0, (outward > 0) & (np.r_[0, outward[:-1]] <= 0))
     entries[innermost, 0], limits[innermost, 0] = (-1, 1, 0), 0
     rows = np.zeros(used.sum(), ROW)
     rows["low"], rows["start"] = np.nonzero(used)[0], 3 * np.arange(len(rows))
@@ -150,7 +144,7 @@ def _falling(spacings: Floats, masses: Floats, bulkiest: Floats) -> Floats:
     # A gap that is the widest for k points from the end must be preceded by one fit for k + 1.
     wide = np.flatnonzero(shares > 0.9)
     room = np.exp((_RIPPLE / shares[wide]) ** 2) / 300 - (wide + 1)
-    shares[wide] = _widest_gaps(np.maximum.accumulate(np.maximum(room, 0)) + wide + 1)
+    shares[wide] = _widest_gaps(np.maximum.accumulate(np.maximum(room, 0)) + (wide + 1.0))
     spacings = shares / bulkiest
     tilt = np.exp(_TILT * (spacings * masses).cumsum())
     return np.minimum.accumulate(spacings * tilt) / tilt

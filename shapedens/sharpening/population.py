@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapedens.arrays import Floats, Seed
-from shapedens.inference.progress import progress_bar
-from shapedens.inference.replicate import as_generator
+from shapedens.errors import as_generator
 from shapedens.objectives import Custom
+from shapedens.progress import progress_bar
 from shapedens.sharpening.attempt import Attempt
 from shapedens.sharpening.descent import walk
 from shapedens.sharpening.methods import greedy_and_sqp, sharpen

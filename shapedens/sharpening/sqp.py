@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled, lean
+from shapedens.jit import compiled, inlined, lean, plain
 from shapedens.objectives import NO_LOSS, Loss
 from shapedens.shapes.ordering import sort_by
 from shapedens.shapes.quadratic import RIDGE, Program, dot, set_up, solve
@@ -67,7 +67,7 @@ def _review(control: np.record, merit: float, negligible: float, nearly_feasible
     control.merit = merit
 
 
-@lean
+@inlined
 def _descend(
     control: np.record, local: Local, program: Program, tolerance: float, step: Floats, scratch: Floats
 ) -> float:
@@ -87,7 +87,7 @@ def _descend(
     return energy
 
 
-@lean
+@inlined
 def _shorten(
     control: np.record, local: Local, program: Program, tolerance: float, step: Floats, scratch: Floats
 ) -> None:
@@ -121,9 +121,7 @@ def iterate(
     """Take up to `steps` steps, and give the last rows for the next call."""
     control, (layers, count) = controls[0], bodies.mass.shape
     by_rank, centers, masses = np.empty((12, count)), np.empty((layers, count)), np.empty((layers, count))
-    local = Local(
-        by_rank[0], centers, masses, by_rank[1], by_rank[2], by_rank[3], by_rank[4], by_rank[5], by_rank[6]
-    )
+    local = Local(by_rank[0], centers, masses, by_rank[1], by_rank[2], by_rank[3], by_rank[4], by_rank[5], by_rank[6])
     step, scratch = by_rank[7], by_rank[8:]
     kernels, indices = np.empty((3, layers * count)), np.empty((2, layers * count), np.int64)
     for k in range(layers * count):
@@ -138,23 +136,19 @@ def iterate(
             patterns, points, point_masses, settings.lower, settings.upper, settings.margin, probes, previous
         )
         if control.phase != DESCENDING and (violation < 0.5 or control.restorations >= _MAX_RESTORATIONS):
-            control.phase = (
-                FAILED if not violation < 1 else CONVERGED if control.phase == SETTLED else FEASIBLE
-            )
+            control.phase = FAILED if not violation < 1 else CONVERGED if control.phase == SETTLED else FEASIBLE
             break
         rows = room[:used]
         entries = differentiate_rows(local, bodies.sign, rows)
         value, size = model_objective(local, bodies, ascending, slot, loss, control.stiffness)
-        program = set_up(rows, entries, local.compliance, np.int64(8 + 40 * (probes.shape[1] > 0)))
+        program = set_up(rows, entries, local.compliance, plain(8 + 40 * (probes.shape[1] > 0)))
         tolerance = min(max(0.1, violation / 100) * settings.margin, max(1e-4, settings.margin / 10))
         descending = control.phase == DESCENDING
         energy, debt, negligible = 0.0, 0.0, settings.tolerance * (size + settings.probed_size) + 1e-10
         if descending:
             for j in range(used):
                 debt -= rows[j].multiplier * rows[j].value * (rows[j].kind != SOFT)
-            _review(
-                control, value + settings.probed_value + debt, negligible, violation * settings.margin < 1e-3
-            )
+            _review(control, value + settings.probed_value + debt, negligible, violation * settings.margin < 1e-3)
             energy = _descend(control, local, program, tolerance, step, scratch)
         if not descending or control.strain > 1.5 * control.radius:
             control.strain *= descending

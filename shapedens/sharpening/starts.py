@@ -59,10 +59,7 @@ def closed_up(model: Model, shape: Shape, seed: Floats) -> tuple[Floats, Floats]
 def _shrinkage(model: Model, shape: Shape, y: Floats, center: float) -> float:
     """How far y must be drawn toward `center` to have the shape. Like a wider bandwidth, that never adds a turn."""
     scale = 1.0
-    while (
-        scale > 1e-4
-        and shape.certify(*model.kernels(_keep_fixed(model, center + scale * (y - center)))) is None
-    ):
+    while scale > 1e-4 and shape.certify(*model.kernels(_keep_fixed(model, center + scale * (y - center)))) is None:
         scale *= 0.8
     return scale
 
@@ -97,9 +94,7 @@ def warped(model: Model, shape: Shape, y: Floats, turns: Turns) -> Floats:
         given = [(turn, low) for turn, (low, high) in zip(found, signs.ranges, strict=False) if low == high]
         if given and len(found) == len(signs.ranges) and np.isfinite(given).all():
             before, after = np.array(given).T
-            return _keep_fixed(
-                model, (y + np.interp(y, before, after - before)).clip(shape.lower, shape.upper)
-            )
+            return _keep_fixed(model, (y + np.interp(y, before, after - before)).clip(shape.lower, shape.upper))
     return y
 
 

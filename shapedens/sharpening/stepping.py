@@ -10,7 +10,7 @@ import numpy as np
 
 from shapedens.arrays import Floats
 from shapedens.densities.gaussian_sums import first_at_least
-from shapedens.jit import lean
+from shapedens.jit import inlined, lean
 from shapedens.shapes.quadratic import RIDGE, Program, add_multiple, dot, respond, solve
 from shapedens.shapes.rows import SOFT
 from shapedens.sharpening.linearisation import Local
@@ -79,9 +79,7 @@ def lengthen(
             pushed[i] = residual[i] + energy / last * pushed[i]  # the convex Hessian times the direction
             curvature += direction[i] * (pushed[i] - excess[i] * direction[i])
         last = energy
-        length = (
-            energy / curvature if curvature > 0 else 2 * radius / strain_of(local, direction, program.rows)
-        )
+        length = energy / curvature if curvature > 0 else 2 * radius / strain_of(local, direction, program.rows)
         add_multiple(length, direction, step)
         stretched = strain_of(local, step, program.rows)
         if stretched > radius:
@@ -94,7 +92,7 @@ def lengthen(
     return True
 
 
-@lean
+@inlined
 def restore(program: Program, local: Local, tolerance: float, step: Floats, no_force: Floats) -> float:
     """The least step that satisfies the rows, or as much of them as a step of the largest radius can.
 

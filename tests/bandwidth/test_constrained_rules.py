@@ -41,9 +41,7 @@ def test_the_default_approaches_sheather_jones_in_large_samples():
 
 def test_a_symmetric_fit_has_the_bandwidth_of_twice_the_sample():
     x = np.random.default_rng(0).normal(size=300)
-    assert sd.select_bandwidth(x, constraint="symmetric") == pytest.approx(
-        2**-0.2 * sd.select_bandwidth(x, "SJ")
-    )
+    assert sd.select_bandwidth(x, constraint="symmetric") == pytest.approx(2**-0.2 * sd.select_bandwidth(x, "SJ"))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -77,9 +75,7 @@ def test_a_far_bound_changes_nothing():
 
 def test_bounds_follow_a_mirror():
     upper = sd.select_bandwidth(-RIVERS, constraint=["unimodal", sd.Bounded(upper=-135)])
-    assert upper == pytest.approx(
-        sd.select_bandwidth(RIVERS, constraint=["unimodal", sd.Bounded(135)]), rel=1e-10
-    )
+    assert upper == pytest.approx(sd.select_bandwidth(RIVERS, constraint=["unimodal", sd.Bounded(135)]), rel=1e-10)
 
 
 @pytest.mark.parametrize("n", [8, 9, 50, 101])
@@ -105,10 +101,7 @@ def test_held_out_risk_matches_its_closed_form_for_the_plain_kde():
 
 def test_cv_of_the_plain_kde_agrees_with_ucv():
     samples = np.random.default_rng(0).normal(size=(12, 300))
-    ratios = [
-        choose_bandwidth(x, None, "cv", fit_at=plain_kde).value / sd.select_bandwidth(x, "ucv")
-        for x in samples
-    ]
+    ratios = [choose_bandwidth(x, None, "cv", fit_at=plain_kde).value / sd.select_bandwidth(x, "ucv") for x in samples]
     assert np.median(ratios) == pytest.approx(1, abs=0.15)
 
 

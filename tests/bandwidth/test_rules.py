@@ -55,9 +55,7 @@ def test_weighted_sheather_jones_matches_the_sums_over_all_pairs(family):
 
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(
-    ("shift", "scale"), [(0, 1e-9), (0, 1e6), (1.7e9, 1), (0, -1), (0, 1e-200), (0, 1e200)]
-)
+@pytest.mark.parametrize(("shift", "scale"), [(0, 1e-9), (0, 1e6), (1.7e9, 1), (0, -1), (0, 1e-200), (0, 1e200)])
 def test_rules_follow_the_units_and_ignore_the_order(rule, weighted, shift, scale):
     rng = np.random.default_rng(2)
     x = np.r_[RIVERS, np.round(rng.lognormal(6, 1, 400))]

@@ -48,10 +48,7 @@ def study(densities, sizes, rules, n_sim, n_jobs):
     print("|:--|" + "--:|" * len(columns))
     ise = runs.pivot(index=["distribution", "n", "replicate"], columns="estimator", values="ise")
     cells = np.array(
-        [
-            [ratio_of_means(ise.loc[name, n][rule], ise.loc[name, n]["KDE"]) for n, rule in columns]
-            for name in densities
-        ]
+        [[ratio_of_means(ise.loc[name, n][rule], ise.loc[name, n]["KDE"]) for n, rule in columns] for name in densities]
     )
     for name, row in zip(densities, cells, strict=True):
         print(f"| {name} | " + " | ".join(f"{ratio:.2f}" for ratio in row[:, 0]) + " |")

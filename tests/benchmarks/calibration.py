@@ -90,8 +90,7 @@ def one_band(case, places, heights, mode, compare, _, rng):
     x, weights = case.draw(rng)
     fit = sd.fit_shape_constrained(x, weights=weights, **case.options)
     bands = [
-        fit.confidence_band(kind=kind, at=places, n_boot=N_BOOT, rng=rng)
-        for kind in ("simultaneous", "pointwise")
+        fit.confidence_band(kind=kind, at=places, n_boot=N_BOOT, rng=rng) for kind in ("simultaneous", "pointwise")
     ]
     together, apart = ((band.lower <= heights) & (heights <= band.upper) for band in bands)
     widths = [np.mean((band.upper - band.lower)[1:]) for band in bands]

@@ -34,9 +34,7 @@ def covers(band, distribution):
 )
 def test_the_local_fit_has_little_bias_even_at_an_end(distribution, bounds):
     local = fit_locally(quantiles(distribution, 2000), None, bounds)
-    shown = slice(
-        0 if distribution.ppf(0) == 0 else local.central_cells(0.05)[0], local.central_cells(0.05)[1]
-    )
+    shown = slice(0 if distribution.ppf(0) == 0 else local.central_cells(0.05)[0], local.central_cells(0.05)[1])
     truth = distribution.pdf(local.origin + local.unit * local.places) * local.unit
     assert np.abs((local.root(local.heights) - local.root(truth)) / local.root_error)[shown].max() < 0.5
 

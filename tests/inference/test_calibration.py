@@ -25,7 +25,5 @@ def test_the_default_test_holds_its_level():
 
 
 def test_the_default_test_is_more_powerful_than_hartigans():
-    rates = [
-        [rejection_rate(case, 80, method=name) for case in ALTERNATIVES] for name in ("sharpened", "dip")
-    ]
+    rates = [[rejection_rate(case, 80, method=name) for case in ALTERNATIVES] for name in ("sharpened", "dip")]
     assert np.mean(rates[0]) >= max(0.42, 1.3 * np.mean(rates[1]))

@@ -40,9 +40,7 @@ def test_other_processes_give_the_same_numbers_and_failures():
 def test_a_dask_cluster_does_the_work_and_gives_the_same_numbers():
     distributed = pytest.importorskip("distributed")
     with (
-        distributed.Client(
-            processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None
-        ) as client,
+        distributed.Client(processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None) as client,
         joblib.parallel_config(backend="dask"),
     ):
         shared = run(n_jobs=-1)

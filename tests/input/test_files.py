@@ -188,11 +188,7 @@ def test_random_tables_survive_a_round_trip(tmp_path):
             "g": rng.choice(["a", "b c", "d, e", "f;g", 'h"i', "it's"], size),
             "k": rng.integers(-5, 2000, size).astype(float),
         }
-        frame = pd.DataFrame(
-            {name: columns[name] for name in rng.permutation(list(columns)[: rng.integers(1, 4)])}
-        )
-        sep, decimal = [(",", "."), (";", "."), (";", ","), ("\t", ","), ("\t", "."), (",", ",")][
-            rng.integers(6)
-        ]
+        frame = pd.DataFrame({name: columns[name] for name in rng.permutation(list(columns)[: rng.integers(1, 4)])})
+        sep, decimal = [(",", "."), (";", "."), (";", ","), ("\t", ","), ("\t", "."), (",", ",")][rng.integers(6)]
         frame.to_csv(tmp_path / "a.csv", sep=sep, decimal=decimal, index=False)
         assert read_table(tmp_path / "a.csv").to_dict("list") == frame.to_dict("list")

@@ -35,9 +35,7 @@ JOINT = {
     "cauchy": lambda rng, d: rng.standard_cauchy((60, d)),
     "grid": lambda rng, d: grid(8 - d, d),
     "turned grid": lambda rng, d: grid(8 - d, d) @ rotation(rng, d),
-    "shaken grid": lambda rng, d: (
-        grid(7 - d, d) + 10.0 ** rng.integers(-13, -4) * rng.normal(size=((7 - d) ** d, d))
-    ),
+    "shaken grid": lambda rng, d: grid(7 - d, d) + 10.0 ** rng.integers(-13, -4) * rng.normal(size=((7 - d) ** d, d)),
     "ties": lambda rng, d: np.round(2 * rng.normal(size=(200, d))),
     "near-ties": lambda rng, d: np.tile(rng.normal(size=(30, d)), (2, 1)) + 1e-10 * rng.normal(size=(60, d)),
     "slivers": lambda rng, d: (rng.normal(size=(60, d)) * [1e-2, *[1] * (d - 1)]) @ rotation(rng, d),

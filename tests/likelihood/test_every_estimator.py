@@ -103,14 +103,9 @@ def test_cross_validation_does_not_chase_rounding(noise, constraint, method):
     rng = np.random.default_rng(2)
     x = np.round(2 * rng.normal(size=10_000)) / 2 + noise * rng.normal(size=10_000)
     # Cones have a tooth at every recorded value whatever κ is, so the yardstick is the best fixed choice.
-    fixed = (
-        [sd.Smooth(h) for h in 3.0 ** np.arange(9)]
-        if method is None
-        else map(sd.Lipschitz, 0.8 ** np.arange(10))
-    )
+    fixed = [sd.Smooth(h) for h in 3.0 ** np.arange(9)] if method is None else map(sd.Lipschitz, 0.8 ** np.arange(10))
     chosen, *others = (
-        integrated_squared_error(sd.fit_shape_constrained(x, option, method), NORMAL)
-        for option in (constraint, *fixed)
+        integrated_squared_error(sd.fit_shape_constrained(x, option, method), NORMAL) for option in (constraint, *fixed)
     )
     assert chosen < min(others) + 5e-4
 
@@ -123,9 +118,7 @@ def test_cross_validation_does_not_chase_repeated_rows(constraint, method):
 
 @pytest.mark.parametrize("method", ["plmle", "cones"])
 def test_in_a_large_sample_the_chosen_kappa_is_near_the_true_slope(method):
-    fit = sd.fit_shape_constrained(
-        np.random.default_rng(4).random((2, 20_000)).sum(axis=0), "lipschitz", method
-    )
+    fit = sd.fit_shape_constrained(np.random.default_rng(4).random((2, 20_000)).sum(axis=0), "lipschitz", method)
     assert 0.9 < fit.kappa / fit.constraint.scale**2 < 1.6
 
 

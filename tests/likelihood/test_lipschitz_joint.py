@@ -63,8 +63,7 @@ def test_generated_cones_are_a_lipschitz_density_likelier_than_the_plmle(kind):
         x = JOINT[kind](rng, 2)
         weights = some_weights(rng, len(x))
         linear, cones = (
-            sd.fit_shape_constrained(x, sd.Lipschitz(kappa), method, weights=weights)
-            for method in ("plmle", "cones")
+            sd.fit_shape_constrained(x, sd.Lipschitz(kappa), method, weights=weights) for method in ("plmle", "cones")
         )
         assert cones.converged
         assert cones.loglik > linear.loglik - 1e-5

@@ -22,8 +22,7 @@ def test_generated_fits_are_lipschitz_densities_and_cones_are_the_likelier(kind)
         x = ON_LINE[kind](rng, rng.choice([2, 5, 60, 300]))
         weights = some_weights(rng, len(x))
         linear, cones = (
-            sd.fit_shape_constrained(x, sd.Lipschitz(kappa), method, weights=weights)
-            for method in ("plmle", "cones")
+            sd.fit_shape_constrained(x, sd.Lipschitz(kappa), method, weights=weights) for method in ("plmle", "cones")
         )
         for fit in (linear, cones):
             assert fit.converged
@@ -75,9 +74,7 @@ def test_a_large_plmle_meets_its_dual_bound(kappa):
 
 
 @pytest.mark.parametrize("method", ["plmle", "cones"])
-@pytest.mark.parametrize(
-    ("kind", "kappa"), [("normal", 0.2), ("cauchy", 1), ("outlier below", 5), ("normal", 1e6)]
-)
+@pytest.mark.parametrize(("kind", "kappa"), [("normal", 0.2), ("cauchy", 1), ("outlier below", 5), ("normal", 1e6)])
 def test_grouping_the_gaps_loses_nothing(kind, kappa, method, monkeypatch):
     x = ON_LINE[kind](np.random.default_rng(3), 12_000)
     grouped = sd.fit_shape_constrained(x, sd.Lipschitz(kappa), method)

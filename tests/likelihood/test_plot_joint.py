@@ -31,9 +31,7 @@ def test_the_mesh_is_the_delaunay_triangulation():
 
 def test_two_cones_tie_along_each_line_between_cells():
     fit = sd.fit_shape_constrained(POINTS, sd.Lipschitz(0.01), "cones")
-    middles = np.array(
-        [line[12] for line in fit.plot(axes("mesh"), kind="mesh").collections[0].get_segments()]
-    )
+    middles = np.array([line[12] for line in fit.plot(axes("mesh"), kind="mesh").collections[0].get_segments()])
     inner = middles[(fit.pdf(middles * (1 + 1e-6)) > 0)]
     cones = np.sort(fit.pdf(POINTS) - 0.01 * np.linalg.norm(inner[:, None] - POINTS, axis=2), axis=1)
     assert len(inner) > len(POINTS)

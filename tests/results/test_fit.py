@@ -84,9 +84,7 @@ def test_results_pickle_even_if_the_formula_called_a_local_function():
     def half(values):
         return values / 2
 
-    groups = sd.fit_shape_constrained(
-        AIR.head(61), formula="half(wind) ~ month", rng=np.random.default_rng(0)
-    )
+    groups = sd.fit_shape_constrained(AIR.head(61), formula="half(wind) ~ month", rng=np.random.default_rng(0))
     summary = groups.summary()
     assert str(pickle.loads(pickle.dumps(groups)).summary()) == str(pickle.loads(pickle.dumps(summary)))
 

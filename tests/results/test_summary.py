@@ -56,9 +56,7 @@ def test_two_modes_are_said_to_contradict_one_and_the_suggested_call_finds_both(
     assert follow(first, eruptions).modes == pytest.approx([1.9, 4.45], abs=0.15)
 
 
-@pytest.mark.parametrize(
-    ("constraint", "data"), [("decreasing", Z + 6), ("symmetric", np.exp(np.r_[Z, Z] / 1.2))]
-)
+@pytest.mark.parametrize(("constraint", "data"), [("decreasing", Z + 6), ("symmetric", np.exp(np.r_[Z, Z] / 1.2))])
 def test_other_shapes_can_be_contradicted_too(constraint, data):
     fit = sd.fit_shape_constrained(data, constraint)
     first = cautions(fit)[0]

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import shapedens as sd
+from tests.generated import REFERENCE, problem
+from tests.shape_checks import assert_has_shape
+
+fit = sd.fit_shape_constrained
+
+
+def test_reference_problems():
+    for case in REFERENCE:
+        x, h = np.array(case["x"]), case["bandwidth"]
+        reweighted, adjusted = (fit(x, method=method, bandwidth=h) for method in ("reweight", "adjusted"))
+        assert_has_shape(reweighted)
+        assert_has_shape(adjusted)
+        assert np.array_equal(reweighted.sharpened, x)
+        assert adjusted.objective_value <= 1.01 * reweighted.objective_value + 1e-6  # it has more freedom
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_reweighting_generated_problems(seed):
+    x, h = problem(seed, largest=60)
+    assert_has_shape(fit(x, ["unimodal", "bimodal", "bell"][seed % 3], "reweight", bandwidth=h))
+
+
+@pytest.mark.parametrize("case", [REFERENCE[k] for k in (0, 8, 50, 56)], ids=lambda case: case["id"])
+def test_the_weights_are_those_of_a_dense_program(case):
+    x = np.array(case["x"]) / case["bandwidth"]
+    ours = fit(x, method="reweight", bandwidth=1)
+    weights, even = ours.to_frame()["kernel_weight"].to_numpy(), np.full(len(x), 1 / len(x))
+    overlaps = stats.norm.pdf(x[:, None], x, np.sqrt(2))
+    assert weights.sum() == pytest.approx(1)
+    assert ours.objective_value == pytest.approx((weights - even) @ overlaps @ (weights - even))
+
+    t = np.arange(x.min(), x.max(), 0.05)
+    slopes = np.sign(ours.mode - t)[:, None] * (x - t[:, None]) * stats.norm.pdf(x - t[:, None])
+    slopes = slopes[np.abs(t - ours.mode) > 0.1]
+    theirs = optimize.minimize(
+        lambda w: (1e3 * (w - even) @ overlaps @ (w - even), 2e3 * overlaps @ (w - even)),
+        weights,
+        jac=True,
+        method="SLSQP",
+        bounds=[(0, 1)] * len(x),
+        constraints=[optimize.LinearConstraint(slopes, 0), optimize.LinearConstraint(np.ones(len(x)), 1, 1)],
+        options={"ftol": 1e-12, "maxiter": 500},
+    )
+    assert ours.objective_value == pytest.approx(theirs.fun / 1e3, rel=0.03)
+
+
+def test_adjusted_comes_close_to_the_nearest_unimodal_function():
+    x = sd.datasets.load("faithful")["eruptions"]
+    adjusted = fit(x, method="adjusted", bandwidth=0.15)
+    t, step = np.linspace(0, 7, 1400, retstep=True)
+    kde, peak = adjusted.unsharpened.pdf(t), np.searchsorted(t, adjusted.mode)
+    nearest = np.r_[
+        optimize.isotonic_regression(kde[:peak]).x, optimize.isotonic_regression(kde[peak:], increasing=False).x
+    ]
+    least = step * ((nearest - kde) ** 2).sum()
+    assert least <= adjusted.objective_value <= 1.15 * least
+
+
+def test_adjusted_keeps_density_on_a_far_outlier():
+    x = np.r_[stats.norm.ppf(np.arange(0.5, 50) / 50), 30]
+    assert fit(x, method="adjusted").pdf(29) > 1e-4
+    assert fit(x).pdf(29) < 1e-100
+
+
+@pytest.mark.parametrize("method", ["reweight", "adjusted"])
+@pytest.mark.parametrize("outlier", [1e5, 1e12])
+def test_an_extreme_outlier_is_left_out(method, outlier):
+    result = fit(np.r_[stats.norm.ppf(np.arange(0.5, 200) / 200), outlier], method=method)
+    assert_has_shape(result)
+    assert result.cdf(10) == pytest.approx(1)
+
+
+def test_a_shape_that_weights_cannot_reach_is_an_error():
+    with pytest.raises(sd.ShapedensError, match="No weights were found"):
+        fit([0, 1, 2], sd.Unimodal(10), "reweight", bandwidth=1)
