@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import integrate
 
 import shapedens as sd
 from shapedens.constraints import as_constraint
@@ -42,7 +41,7 @@ def assert_is_density(result, constraint):
     places, values = curve(result.estimate.density)
     hills = np.split(np.arange(len(places)), np.flatnonzero(np.diff(places) > result.bandwidth) + 1)
     if np.spacing(np.abs(places).max()) < 1e-9 * result.bandwidth:
-        assert sum(integrate.simpson(values[k], x=places[k]) for k in hills) == pytest.approx(1, abs=1e-6)
+        assert sum(np.trapezoid(values[k], x=places[k]) for k in hills) == pytest.approx(1, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -95,7 +94,7 @@ def test_an_exponential_is_not_halved_at_its_bound(method):
     [
         sd.Modes(2, at=(15, 40)),
         sd.Bell(inflections=(28, 48)),
-        sd.Bell(True, (18, 37, 56)),
+        sd.Bell(True, (25, 38, 51)),
         sd.Symmetric(30),
         sd.Unimodal(30),
     ],

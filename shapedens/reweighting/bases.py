@@ -37,6 +37,7 @@ class Basis(ABC):
     """Variable i is the mass of a small group of kernels of one `width`, in bandwidths, around centers[i]."""
 
     width: float
+    fills_voids: bool
     centers: Floats
     offsets: Floats  # (kernel of the group, variable)
     shares: Floats
@@ -75,7 +76,7 @@ class Basis(ABC):
 class DataBasis(Basis):
     """The data's own kernels. Points within a sixteenth of a bandwidth share a factor on their weights."""
 
-    width = 1.0
+    width, fills_voids = 1.0, False
     _SPACING = 1 / 12
     _BLUR = 0.6  # in cells: a little more than makes up for the deepest dip between two of them
 
@@ -100,7 +101,7 @@ class DataBasis(Basis):
 class LatticeBasis(Basis):
     """Narrower kernels on a lattice. They can reproduce the KDE exactly, and bend it more sharply than its own."""
 
-    width = 0.5
+    width, fills_voids = 0.5, True
     _SPACING = 0.375
 
     def __init__(self, points: Floats, weights: Floats, bounds: Range, bridges: Floats) -> None:

@@ -20,11 +20,11 @@ from shapedens.shapes.shape import Range, Shape, Turns
 from shapedens.shapes.statement import Statement
 from shapedens.solution import Solution
 
-RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight
+RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight at any size
 _RIVAL_HEIGHT = 0.6
 _FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
 
-# From sorted points, their weights, the bounds, the modes and how far from them to go: a basis, and which of the points it uses.
+# From sorted points, their weights, the bounds, the modes and how far from them to go: a basis, and the points it uses.
 MakeBasis = Callable[[Floats, Floats, Range, Floats, float], tuple[Basis, Mask]]
 
 
@@ -112,7 +112,7 @@ def _closest(
 def _reaches(shape: Shape, points: Floats) -> list[float]:
     """The program loses its digits over a long, thin tail, so it may need a shorter one."""
     spread = float(points[3 * len(points) // 4] - points[len(points) // 4])
-    reach = RANGE if shape.orders == [1] else min(RANGE, 30 + 8 * spread)
+    reach = min(RANGE, (150 if shape.orders == [1] else 30) + 8 * spread)
     return [reach, reach / 3, reach / 10]
 
 

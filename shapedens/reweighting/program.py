@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.arrays import Floats, Ints
 from shapedens.densities.gaussian_sums import cover_between
 from shapedens.reweighting.bases import Band, Basis
 from shapedens.shapes.quadratic import minimise
@@ -41,6 +41,7 @@ class MassProgram:
         self.least = np.repeat([p[2] for p in parts], sizes)
         self.order = np.argsort(np.concatenate([band.places for band in self.bands]), kind="stable")
         self.rows = rows[self.order]
+        self.restart()
 
     def _anchors(self) -> list[tuple[Band, int, float]]:
         """Rows on the curve itself, with their least values: at turns that were given, and where a tail ends."""
@@ -71,8 +72,14 @@ class MassProgram:
     def extent(self, masses: Floats) -> float:
         return self.spacing * max(int(np.count_nonzero(self.probes.times(masses) > 1e-3 * self.peak)), 2)
 
-    def forget(self) -> None:
-        self.rows["multiplier"] = 0.0
+    def restart(self) -> None:
+        """Forget the last solution. On a lattice, guess that the rows bind throughout each void."""
+        self.inertia = _INERTIA
+        guess = np.zeros(len(self.rows))
+        if self.basis.fills_voids:
+            voids = np.concatenate([density.times(self.basis.natural) < 1e-4 * self.peak for _, density in self.signed])
+            guess[: len(voids)] = 1e-30 * voids
+        self.rows["multiplier"] = guess[self.order]
 
     def solve(self, signs: list[Floats], start: Floats, pedestal: float | None) -> Floats | None:
         """Masses near `start` whose curve is nearest to the KDE plus `pedestal`, or for None just nearest.
@@ -89,15 +96,23 @@ class MassProgram:
         entries = np.concatenate([band.entries.ravel() for band in bands])
         asked = np.concatenate([*signs, np.ones(len(self.rows) - sum(map(len, signs)))])[self.order] != 0
         used = np.flatnonzero(asked & ((self.rows["kind"] != SOFT) | (pedestal is not None)))
-        rows, compliance = self.rows[used], self.basis.freedom * self.basis.width / _INERTIA
         tolerance = self.peak * (1e-12 if pedestal is None else 1e-7)
+        # More inertia conditions the program better, at the price of more solves.
+        while (
+            (found := self._minimise(used, entries, tolerance)) is None and self.inertia < 0.1 and pedestal is not None
+        ):
+            self.inertia *= 100
+        return None if found is None else start + found
+
+    def _minimise(self, used: Ints, entries: Floats, tolerance: float) -> Floats | None:
+        rows, compliance = self.rows[used], self.basis.freedom * self.basis.width / self.inertia
+        self.rows["multiplier"] = 0.0
         # A call that runs out of rounds resumes from its multipliers, and drops rows more cautiously.
-        for call in range(3 + len(start) // 50):
-            step, solved = minimise(rows, entries, compliance, np.zeros(len(start)), tolerance, 16 * (call + 1))
+        for call in range(3 + len(compliance) // 100):
+            step, solved = minimise(rows, entries, compliance, np.zeros(len(compliance)), tolerance, 16 << call)
             if solved:
-                self.forget()
                 self.rows["multiplier"][used] = rows["multiplier"]
-                return start + step
+                return step
         return None
 
 

@@ -67,7 +67,7 @@ def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: 
     ]
     masses = natural = program.basis.natural
     distance, pedestal = 0.0, 0.0  # the pedestal is the multiplier that keeps the total mass
-    program.forget()
+    program.restart()
     for _ in range(_MAX_SOLVES):
         found = program.solve([turning.required() for turning in turnings], masses, pedestal)
         if found is None or not 1e-9 < found.sum() < 10:
@@ -86,6 +86,5 @@ def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: 
     # A last, small projection without gaps or probes regains the digits that those cost.
     for turning in turnings:
         turning.gaps[:] = 0
-    program.forget()
     found = program.solve([turning.required() for turning in turnings], masses, None)
     return None if found is None else np.where(found > 1e-13 * natural.max(), found, 0.0)

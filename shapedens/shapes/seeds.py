@@ -43,12 +43,13 @@ class Landscape:
         choices: list[Floats] = []
         for power in (1, 2):
             kept = self.turns[prominent_turns(self.heights, modes=len(ranges) // 2 + 1, places=self.turns, power=power)]
-            if first.first_sign < 0 and kept[0] > self.lower:
-                kept = kept[-(len(ranges) - 2) :]
-                kept = np.r_[self.lower, self.lower, kept]
-            turns = np.r_[kept, np.full(len(ranges) - len(kept), kept[-1])].clip(earliest, latest)
-            if not any(np.array_equal(turns, other) for other in choices):
-                choices.append(turns)
+            options = [kept]
+            if first.first_sign < 0 and kept[0] > self.lower:  # the first mode becomes the centre, or follows it
+                options = [np.r_[self.lower, kept[1:]], np.r_[self.lower, self.lower, kept[: len(ranges) - 2]]]
+            for option in options:
+                turns = np.r_[option, np.full(len(ranges) - len(option), option[-1])].clip(earliest, latest)
+                if not any(np.array_equal(turns, other) for other in choices):
+                    choices.append(turns)
         return choices
 
     def rival_modes(self, share: float) -> Floats:

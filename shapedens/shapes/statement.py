@@ -148,7 +148,8 @@ class Statement:
             return
         first, last = self.modes[0], self.modes[-1]
         _check_within(self.bounds, first, last, "the modes")
-        if first < self.tails[0] or last > self.tails[1]:
+        slack = 100 * _SAME_PLACE * self.kde.bandwidth
+        if first < self.tails[0] - slack or last > self.tails[1] + slack:
             raise _contradiction(
                 f"the density must rise up to {self.tails[0]:g} and fall from {self.tails[1]:g}, so it cannot have "
                 f"a mode at {first if first < self.tails[0] else last:g}"

@@ -38,6 +38,12 @@ class Search(NamedTuple):
 
 
 @shared
+def _rounded(length: float) -> float:
+    """Lengths that are equal but for rounding must tie, or the search would depend on the data's units."""
+    return np.rint(length * 2.0**22) / 2.0**22
+
+
+@shared
 def _feasible(grid: Grid, bodies: Bodies, i: int, place: float, veto: Veto) -> bool:
     if veto is None:
         return fits_at(grid, bodies, i, place)
@@ -79,7 +85,9 @@ def _bisect(search: Search, grid: Grid, bodies: Bodies, i: int, veto: Veto) -> f
 def _prepare_sweep(search: Search, grid: Grid, bodies: Bodies, veto: Veto) -> None:
     """Sort, unless that repeats an ordering. Then list the moveable points, farthest from home first."""
     y, target, counts = search.y, search.target, search.counts
-    sort_by(y, search.ascending, search.spare)
+    for i in range(len(y)):
+        search.keys[i] = _rounded(y[i])
+    sort_by(search.keys, search.ascending, search.spare)
     ordering = match_homes(bodies.team, bodies.team_start, search.ascending, search.spare, search.slot)
     repeated = False
     for k in range(counts[ORDERINGS]):
@@ -100,7 +108,7 @@ def _prepare_sweep(search: Search, grid: Grid, bodies: Bodies, veto: Veto) -> No
                 lift(grid, i)
                 free = _feasible(grid, bodies, i, y[i] + nudge, veto)
                 put_back(grid, i)
-            search.sweep[moveable], search.keys[i] = i, -distance
+            search.sweep[moveable], search.keys[i] = i, -_rounded(distance)
             moveable += free
     counts[MOVEABLE] = moveable
     sort_by(search.keys, search.sweep[:moveable], search.spare)

@@ -43,10 +43,9 @@ class Problem:
     ) -> None:
         self.objective = objective
         self.kde = KernelDensity(values, bandwidth, weights, constraint.bounds)
-        self.order = values.argsort() if weights is None else np.lexsort((weights, values))
-        self.statement = statement = Statement(constraint, self.kde, values[self.order])
-        if statement.unit < 0 and not statement.symmetric:
-            self.order = self.order[::-1] if weights is None else np.lexsort((weights, -values))
+        self.statement = statement = Statement(constraint, self.kde, np.sort(values))
+        oriented = values if statement.unit > 0 or statement.symmetric else -values
+        self.order = oriented.argsort(kind="stable") if weights is None else np.lexsort((weights, oriented))
         self.ordered = values[self.order]
         self.weights = np.ones(len(values)) if weights is None else weights[self.order]
         self.mobility = np.ones(len(values)) if movable is None else movable[self.order].astype(float)

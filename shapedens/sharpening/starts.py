@@ -30,6 +30,8 @@ def piles(model: Model, shape: Shape, seed: Floats) -> Iterator[Floats]:
         # A mode that was given where there are few points needs more of them.
         yield _keep_fixed(model, seed[::2][np.arange(len(homes)) * len(seed[::2]) // len(homes)])
     yield _keep_fixed(model, np.full(len(homes), seed[0]))
+    if len(fixed := homes[model.bodies.mobility == 0]):
+        yield _keep_fixed(model, np.full(len(homes), np.median(fixed)))
     if math.isfinite(shape.lower):
         yield _keep_fixed(model, np.full(len(homes), shape.lower))
 

@@ -76,12 +76,13 @@ def test_the_illustration_takes_three_passes():
 
 
 def test_a_start_on_the_boundary_is_taken():
-    x = np.array([-3.0, -0.5, 0.0, 0.4, 5.0])
+    x = np.array([-0.6, -0.5, 0.0, 0.4, 5.0])
     tight = sd.fit_shape_constrained(x, bandwidth=0.5).sharpened
-    target = tight + np.array([0, 0, 0, 0, -0.3])
+    target = tight + np.array([0.05, 0, 0, 0, 0])
     y = sd.improve(tight, target, 0.5)
     assert is_unimodal(y, 0.5)
-    assert np.abs(y - target).sum() < 0.29
+    assert np.allclose(y, target)
+    assert np.allclose(sd.improve(tight, x, 0.5), tight, atol=1e-3)
 
 
 def test_a_mask_keeps_points_at_their_start():

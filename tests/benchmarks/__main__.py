@@ -1,0 +1,8 @@
+"""Print every table of timings: python -m tests.benchmarks"""
+
+import subprocess
+import sys
+
+for name in ("sharpening", "scaling", "front_end", "inference", "likelihood"):
+    print(f"\n## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)

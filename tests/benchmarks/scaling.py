@@ -1,0 +1,63 @@
+"""The default fit from ten thousand to a million points, and what starting up costs.
+
+python -m tests.benchmarks.scaling
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+
+import numpy as np
+from scipy.stats import gaussian_kde
+
+import shapedens as sd
+from tests.benchmarks.sharpening import seconds
+from tests.generated import SAMPLERS
+
+KINDS = {name: SAMPLERS[name] for name in ("t3", "lognormal", "cauchy", "pareto")} | {
+    "mixture": lambda rng, n: sd.datasets.distribution("mixture").rvs(n, rng=rng),
+    "20 distinct values": lambda rng, n: rng.binomial(19, rng.random(n)).astype(float),
+}
+SIZES = (10_000, 100_000, 1_000_000)
+STARTUP = """
+import time
+began = time.perf_counter()
+import shapedens as sd
+imported = time.perf_counter()
+sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"])
+print(f"{imported - began:.2f} s | {time.perf_counter() - imported:.2f} s")
+"""
+
+
+def sample(kind, n, seed=0):
+    return KINDS[kind](np.random.default_rng([n, seed]), n)
+
+
+def main():
+    print("| Sample | " + " | ".join(f"n = {n:,}" for n in SIZES) + " | Peak memory |\n|---|--:|--:|--:|--:|")
+    sd.fit_shape_constrained(sample("cauchy", 5000))
+    for kind in KINDS:
+        times = [np.median([seconds(sd.fit_shape_constrained, sample(kind, n, s)) for s in range(5)]) for n in SIZES]
+        tracemalloc.start()
+        sd.fit_shape_constrained(sample(kind, SIZES[-1]))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"| {kind} | " + " | ".join(f"{1000 * t:.0f} ms" for t in times) + f" | {peak / 1e6:.0f} MB |")
+
+    x = sample("t3", 100_000)
+    fit, grid = sd.fit_shape_constrained(x), np.linspace(-10, 10, 2000)
+    fit.pdf(0)
+    print(f"\nAt n = 100,000, gaussian_kde at 2000 places: {seconds(lambda: gaussian_kde(x)(grid)):.2f} s.")
+    print(f"A new fit's pdf at 100,000 places: {seconds(sd.fit_shape_constrained(x).pdf, x):.3f} s.\n")
+
+    print("| Process | Import | First fit |\n|---|--:|--:|")
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("the first ever", "a later one"):
+            command, environment = [sys.executable, "-c", STARTUP], os.environ | {"NUMBA_CACHE_DIR": cache}
+            print(f"| {label} | {subprocess.check_output(command, env=environment, text=True).strip()} |")
+
+
+if __name__ == "__main__":
+    main()
