@@ -59,6 +59,9 @@ def hermite_sums(points: Floats, weights: Floats, place: float, reach: float) ->
     They are divided by φ(d), where d is the distance to the nearest point, and so never underflow.
     """
     low, high, nearest = window(points, place, reach)
+    whole_vectors = (high - low + 7) & -8  # a few more kernels are quicker than a remainder taken one by one
+    high = min(low + whole_vectors, len(points))
+    low = max(high - whole_vectors, 0)
     near, near_weights = points[low:high], weights[low:high]
     s0 = s1 = s2 = s3 = s4 = s5 = 0.0
     for i in range(len(near)):

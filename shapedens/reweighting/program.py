@@ -41,7 +41,7 @@ class MassProgram:
         self.least = np.repeat([p[2] for p in parts], sizes)
         self.order = np.argsort(np.concatenate([band.places for band in self.bands]), kind="stable")
         self.rows = rows[self.order]
-        self.restart()
+        self.inertia = _INERTIA
 
     def _anchors(self) -> list[tuple[Band, int, float]]:
         """Rows on the curve itself, with their least values: at turns that were given, and where a tail ends."""
@@ -69,17 +69,20 @@ class MassProgram:
         curve = self.probes.times(masses)
         return float(self.spacing * curve @ (curve - 2 * self.target))
 
-    def extent(self, masses: Floats) -> float:
-        return self.spacing * max(int(np.count_nonzero(self.probes.times(masses) > 1e-3 * self.peak)), 2)
+    def extent(self, masses: Floats, response: float) -> float:
+        """About how much mass a unit of pedestal adds, given the `response` to its last change."""
+        covered = self.spacing * max(int(np.count_nonzero(self.probes.times(masses) > 1e-7 * self.peak)), 2)
+        return min(max(response, covered / 2), self.spacing * len(self.target)) if response else covered
 
-    def restart(self) -> None:
-        """Forget the last solution. On a lattice, guess that the rows bind throughout each void."""
-        self.inertia = _INERTIA
-        guess = np.zeros(len(self.rows))
+    def restart(self, signs: list[Floats]) -> None:
+        """Forget the last solution. A cheaper program, without probes or with few rows, finds most that bind."""
+        self.inertia, self.rows["multiplier"] = _INERTIA, 0.0
         if self.basis.fills_voids:
             voids = np.concatenate([density.times(self.basis.natural) < 1e-4 * self.peak for _, density in self.signed])
-            guess[: len(voids)] = 1e-30 * voids
-        self.rows["multiplier"] = guess[self.order]
+            self.rows["multiplier"][np.argsort(self.order)[: len(voids)]] = 1e-30 * voids
+            self.solve(signs, self.basis.natural, None)
+        else:
+            self.solve([sign * (np.arange(len(sign)) % 8 == 0) for sign in signs], self.basis.natural, 0.0)
 
     def solve(self, signs: list[Floats], start: Floats, pedestal: float | None) -> Floats | None:
         """Masses near `start` whose curve is nearest to the KDE plus `pedestal`, or for None just nearest.

@@ -66,19 +66,19 @@ def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: 
         for signs, pattern, derivative in zip(program.shape.signs, patterns, derivatives, strict=True)
     ]
     masses = natural = program.basis.natural
-    distance, pedestal = 0.0, 0.0  # the pedestal is the multiplier that keeps the total mass
-    program.restart()
+    distance = pedestal = raised = 0.0  # the pedestal is the multiplier that keeps the total mass
+    program.restart([turning.required() for turning in turnings])
     for _ in range(_MAX_SOLVES):
         found = program.solve([turning.required() for turning in turnings], masses, pedestal)
         if found is None or not 1e-9 < found.sum() < 10:
             return None
-        masses = found
+        response = (found.sum() - masses.sum()) / raised if raised else 0.0
+        masses, missing = found, 1 - found.sum()
         last, distance = distance, program.distance(masses) - program.distance(natural)
-        missing = 1 - masses.sum()
-        pedestal += missing / program.extent(masses)
-        settled = (
-            abs(distance - last) + abs(missing) * (abs(missing) * program.peak + 2 * abs(pedestal)) <= 0.002 * distance
-        )
+        raised = missing / program.extent(masses, response)
+        pedestal += raised
+        cost_of_missing = abs(missing) * (abs(missing) * program.peak + 2 * abs(pedestal))
+        settled = abs(distance - last) + cost_of_missing <= 0.002 * distance
         for turning, derivative in zip(turnings, derivatives, strict=True):
             settled &= turning.close_in(derivative.times(masses), 1e-7 * program.peak)
         if settled:

@@ -20,8 +20,7 @@ from shapedens.sharpening.model import Model
 GREEDY_TOLERANCE = 0.02
 _PASSES_PER_TOLERANCE = 100
 _GRID_SPACING = 1 / 8
-_TOLERANCE = 1e-5
-_TOLERANCE_IN_BLOCKS = 1e-4
+_TOLERANCE = 1e-4
 _MAX_STEPS = 300
 _NO_PROBES = np.empty((3, 0))
 _NO_ROWS = np.empty(0, ROW)
@@ -102,8 +101,7 @@ class Descent:
 
     def _run(self, loss: Loss, probes: Probes | None = None) -> None:
         controls = sqp.FRESH.copy()
-        tolerance = (_TOLERANCE if self.model.blocks is None else _TOLERANCE_IN_BLOCKS) * (3 if probes else 1)
-        limits = self.shape.lower, self.shape.upper, self.margin, tolerance, _MAX_STEPS
+        limits = self.shape.lower, self.shape.upper, self.margin, _TOLERANCE, _MAX_STEPS
         steps = max(1, 100_000 // len(self.y))  # short calls let Ctrl-C through
         phase = sqp.DESCENDING
         while phase < sqp.CONVERGED:

@@ -49,46 +49,47 @@ def _stamp(grid: Grid, bodies: Bodies, i: int, place: float, slot: int) -> bool:
     grid.stamp_cell[slot] = grid.first_cell[stretch] + cell
     stride = grid.spacing / grid.narrowing
     for p in range(len(grid.orders)):
-        stamp, order = grid.stamps[slot, p], grid.orders[p]
+        stamp, order = grid.stamps[slot, p, 3:], grid.orders[p]
         c0, c1 = -1.0 * (order == 2), 1.0 * (order == 1) - 3.0 * (order == 3)
         c2, c3 = 1.0 * (order == 2), 1.0 * (order == 3)
         for layer in range(len(bodies.sign)):
             center = bodies.sign[layer] * place + bodies.offset[layer, i]
             if layer and abs(center - place) > 2 * _REACH:
                 continue
-            start = (center - grid.begins[stretch]) / grid.narrowing - cell * stride
+            start = (center - grid.begins[stretch]) / grid.narrowing - (cell + 3) * stride
             mass, kept = bodies.mass[layer, i], 1.0 if layer else 0.0
-            for j in range(width):
+            for j in range(len(stamp)):
                 u = start - j * stride
                 hermite = c0 + u * (c1 + u * (c2 + u * c3))
                 stamp[j] = kept * stamp[j] + mass * hermite * exp_negative(0.5 * u * u)
-        stamp[0] = stamp[width - 1] = 0.0
+        stamp[-3] = stamp[-2] = stamp[-1] = 0.0
     return True
 
 
 @lean
-def _cost(grid: Grid, slot: int, p: int, factor: float) -> int:
-    """How much of pattern p's allowance it would use to add `factor` times a stamp."""
-    stamp, zero = grid.stamps[slot, p], grid.zero
-    cell = grid.stamp_cell[slot]
-    here, ahead, stamp_ahead = grid.values[p, cell:], grid.values[p, cell + 1 :], stamp[1:]
+def _cost(grid: Grid, slot: int, p: int, factor: float, shift: float) -> int:
+    """How much of pattern p's allowance it would use to add `factor` times a stamp, and to move it `shift` cells."""
+    behind, middle, ahead = shift * (shift + 1) / 2, factor - shift * shift, shift * (shift - 1) / 2
+    s0, s1, s2, s3 = grid.stamps[slot, p], grid.stamps[slot, p, 1:], grid.stamps[slot, p, 2:], grid.stamps[slot, p, 3:]
+    cell, zero = grid.stamp_cell[slot] + 1, grid.zero
+    here, following = grid.values[p, cell:], grid.values[p, cell + 1 :]
     cost = 0
-    for j in range(len(stamp_ahead)):
-        cost += (ahead[j] + factor * stamp_ahead[j] > zero) & (here[j] + factor * stamp[j] <= zero)
-        cost -= (ahead[j] > zero) & (here[j] <= zero)
-    if grid.required.shape[1]:
-        required = grid.required[p, cell:]
-        for j in range(len(stamp)):
-            cost += _WRONG_SIGN * (required[j] * (here[j] + factor * stamp[j]) < -zero)
-            cost -= _WRONG_SIGN * (required[j] * here[j] < -zero)
+    for j in range(len(s3)):
+        value = here[j] + behind * s0[j] + middle * s1[j] + ahead * s2[j]
+        cost += (following[j] + behind * s1[j] + middle * s2[j] + ahead * s3[j] > zero) & (value <= zero)
+        cost -= (following[j] > zero) & (here[j] <= zero)
+    required = grid.required[p, cell:]
+    for j in range(min(len(s3), len(required))):
+        value = here[j] + behind * s0[j] + middle * s1[j] + ahead * s2[j]
+        cost += _WRONG_SIGN * ((required[j] * value < -zero) - (required[j] * here[j] < -zero))
     return cost
 
 
 @lean
 def _add(grid: Grid, slot: int, factor: float) -> None:
     for p in range(len(grid.orders)):
-        grid.allowance[p] -= _cost(grid, slot, p, factor)
-        stamp, values = grid.stamps[slot, p], grid.values[p, grid.stamp_cell[slot] :]
+        grid.allowance[p] -= _cost(grid, slot, p, factor, 0.0)
+        stamp, values = grid.stamps[slot, p, 2:-1], grid.values[p, grid.stamp_cell[slot] + 2 :]
         for j in range(len(stamp)):
             values[j] += factor * stamp[j]
 
@@ -97,20 +98,12 @@ def _add(grid: Grid, slot: int, factor: float) -> None:
 def bears_nudge(grid: Grid, i: int, shift: float) -> bool:
     """Whether the shape would hold if body i, not lifted, moved by at most a cell.
 
-    Interpolating its stamp is right to a hundredth of the move's effect, and five times quicker than `fits_at`.
+    Interpolating its stamp is right to a hundredth of the move's effect, and much quicker than `fits_at`.
     """
-    s = shift / grid.spacing
-    behind, ahead = s * (s + 1) / 2, s * (s - 1) / 2
+    bears = True
     for p in range(len(grid.orders)):
-        stamp, change = grid.stamps[i, p], grid.stamps[len(grid.stamps) - 1, p]
-        left, middle, right, inside = stamp[1:], stamp[2:], stamp[3:], change[2 : len(stamp) - 2]
-        for j in range(len(inside)):
-            inside[j] = behind * left[j] + ahead * right[j] - s * s * middle[j]
-        change[1] = change[len(stamp) - 2] = 0.0
-        grid.stamp_cell[len(grid.stamps) - 1] = grid.stamp_cell[i]
-        if _cost(grid, len(grid.stamps) - 1, p, 1.0) > grid.allowance[p]:
-            return False
-    return True
+        bears &= _cost(grid, i, p, 0.0, shift / grid.spacing) <= grid.allowance[p]
+    return bears
 
 
 @dual
@@ -125,7 +118,7 @@ def fits_at(grid: Grid, bodies: Bodies, i: int, place: float) -> bool:
     trial = len(grid.stamps) - 1
     fits = _stamp(grid, bodies, i, place, trial)
     for p in range(len(grid.orders)):
-        fits = fits and _cost(grid, trial, p, 1.0) <= grid.allowance[p]
+        fits = fits and _cost(grid, trial, p, 1.0, 0.0) <= grid.allowance[p]
     return fits
 
 
@@ -144,7 +137,7 @@ def lay_grid(shape: Shape, bodies: Bodies, start: Floats, spacing: float, narrow
     """An empty grid over wherever bodies can get to from `start`."""
     lower, upper = shape.lower, shape.upper
     spacing, anchor = lattice(lower, upper, spacing)
-    width = 8 * math.ceil(_REACH / spacing / 4)
+    width = 32 * math.ceil(_REACH / spacing / 16) + 3  # whole vectors, between cells that stay empty
     begins, ends = _stretches(start, bodies.homes)
     begins = [anchor + spacing * math.floor((begin - anchor) / spacing) for begin in begins]
     first_cell, cells = [], 0

@@ -17,7 +17,8 @@ from shapedens.shapes.shape import Range
 
 _ROUNDS = 25
 _FAR = 1.0  # from where a tail has moved this far, fine detail gains little
-_REMOTE = 250.0  # this far from the mode, detail costs too much wherever the tail has moved at all
+_HEAVY = 20.0  # a tail whose end has moved this far dominates the objective,
+_REMOTE = 80.0  # so that this far from the mode, detail gains little wherever it has moved at all
 _RIPPLE = 0.98 * math.pi * math.sqrt(2)  # a little short, to suit the greedy search's grid too
 _TILT = 3e-6  # how fast the log density falls, at least, along a tail
 _CROWDING = 2.2  # unequal kernels must be this much closer, to be able to cancel each other's ripple
@@ -99,8 +100,9 @@ def _place_in_order(
         gaps[tail] = masses[tail] * _falling(spacings[tail], masses[tail], bulkiest[tail])
     placed = np.concatenate(([0], gaps.cumsum()))
     placed += y[peak] - placed[first]
-    remote = (y < points[first] - _REMOTE) | (y > points[last] + _REMOTE)
-    far = knots[np.abs(y - homes) > np.where(remote, 0.02, _FAR)]
+    moves = np.abs(y - homes)
+    remote = (y < points[first] - _REMOTE) & (moves[0] > _HEAVY) | (y > points[last] + _REMOTE) & (moves[-1] > _HEAVY)
+    far = knots[moves > np.where(remote, 0.02, _FAR)]
     rank = np.arange(count)
     moved = rank <= far[far <= first].max(initial=-1), rank >= far[far >= last].min(initial=count)
     return Placement(placed, moved, float(knot_weights @ (1 + (y - homes) ** 2) ** (power / 2)))

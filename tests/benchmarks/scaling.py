@@ -21,6 +21,26 @@ KINDS = {name: SAMPLERS[name] for name in ("t3", "lognormal", "cauchy", "pareto"
     "20 distinct values": lambda rng, n: rng.binomial(19, rng.random(n)).astype(float),
 }
 SIZES = (10_000, 100_000, 1_000_000)
+FEATURES = {
+    "`pdf` at n places": lambda fit, x: fit.pdf(x),
+    "`cdf` at n places": lambda fit, x: fit.cdf(x),
+    "`ppf` at n levels": lambda fit, x: fit.ppf(np.linspace(0, 1, len(x))),
+    "`rvs` of size n": lambda fit, x: fit.rvs(len(x)),
+    **{f'bandwidth `"{rule}"`': lambda fit, x, rule=rule: sd.select_bandwidth(x, rule) for rule in ("SJ", "ucv", "cv")},
+    **{
+        f"fit with `{name}={value!r}`": lambda fit, x, options={name: value}: sd.fit_shape_constrained(x, **options)
+        for name, value in [
+            ("constraint", "bimodal"),
+            ("constraint", "bell"),
+            ("constraint", ["symmetric", "unimodal"]),
+            ("method", "greedy"),
+            ("method", "adjusted"),
+            ("method", "reweight"),
+            ("objective", "L1"),
+            ("objective", "ISE"),
+        ]
+    },
+}
 STARTUP = """
 import time
 began = time.perf_counter()
@@ -52,7 +72,13 @@ def main():
     print(f"\nAt n = 100,000, gaussian_kde at 2000 places: {seconds(lambda: gaussian_kde(x)(grid)):.2f} s.")
     print(f"A new fit's pdf at 100,000 places: {seconds(sd.fit_shape_constrained(x).pdf, x):.3f} s.\n")
 
-    print("| Process | Import | First fit |\n|---|--:|--:|")
+    print("| t3 | " + " | ".join(f"n = {n:,}" for n in SIZES) + " |\n|---|--:|--:|--:|")
+    for label, call in FEATURES.items():
+        fits = [(sd.fit_shape_constrained(x := sample("t3", n)), x) for n in (200, *SIZES)]
+        times = [seconds(call, *pair) for pair in fits][1:]  # the first compiles
+        print(f"| {label} | " + " | ".join(f"{1000 * t:.3g} ms" for t in times) + " |")
+
+    print("\n| Process | Import | First fit |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as cache:
         for label in ("the first ever", "a later one"):
             command, environment = [sys.executable, "-c", STARTUP], os.environ | {"NUMBA_CACHE_DIR": cache}

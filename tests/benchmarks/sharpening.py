@@ -84,7 +84,7 @@ def scdensity(problems, method, constraint="unimodal"):
 def versus(theirs, own):
     """Their time and our lead, as geometric means over the problems that they solved."""
     solved = np.isfinite(theirs)
-    return f"{1000 * gmean(theirs[solved]):.3g} ms, {gmean((theirs / own)[solved]):.3g}×" if solved.any() else "–"
+    return f"{1000 * gmean(theirs[solved]):.0f} ms, {gmean((theirs / own)[solved]):.1f}×" if solved.any() else "–"
 
 
 def of_size(n):

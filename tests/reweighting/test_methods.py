@@ -78,3 +78,10 @@ def test_an_extreme_outlier_is_left_out(method, outlier):
 def test_a_shape_that_weights_cannot_reach_is_an_error():
     with pytest.raises(sd.ShapedensError, match="No weights were found"):
         fit([0, 1, 2], sd.Unimodal(10), "reweight", bandwidth=1)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_large_sample_is_adjusted_less_than_sharpening_changes_it(seed):
+    x = np.random.default_rng(seed).standard_t(3, 100_000)
+    sharpened = fit(x)
+    assert fit(x, method="adjusted").objective_value < sd.ISE()(sharpened.sharpened, x, sharpened.bandwidth)
