@@ -14,10 +14,11 @@ _PIECES_PER_PILE = 128
 
 
 class Blocks:
-    def __init__(self, points: Floats, weights: Floats, cuts: Ints) -> None:
-        """Group sorted points, also ending a block before each of `cuts`."""
+    def __init__(self, points: Floats, weights: Floats, cuts: Ints | None = None) -> None:
+        """Group sorted points. Blocks that are to move also end before each of `cuts`, and split piles."""
         self.weights = weights
-        self.starts = _split_piles(points, np.union1d(box_starts(points, _WIDTH), cuts))
+        edges = box_starts(points, _WIDTH)
+        self.starts = edges[:-1] if cuts is None else _split_piles(points, np.union1d(edges, cuts))
         self.sizes = np.diff(self.starts, append=len(points))
         self.weight = np.add.reduceat(weights, self.starts)
         firsts = points[self.starts]

@@ -19,6 +19,8 @@ from shapedens.shapes.seeds import heights_at
 from shapedens.shapes.shape import Range
 
 _REACH = 7.5
+# Over more kernel widths than this, differences of each order would leave the program too few digits.
+_MOST_WIDTHS = {1: math.inf, 2: 400.0, 3: 100.0}
 
 
 class Band(NamedTuple):
@@ -82,7 +84,7 @@ class DataBasis(Basis):
 
     def __init__(self, points: Floats, weights: Floats, bounds: Range) -> None:
         super().__init__(bounds)
-        self.points, self.blocks = points, Blocks(points, weights, np.empty(0, np.int64))
+        self.points, self.blocks = points, Blocks(points, weights)
         self.centers, self.natural = self.blocks.center, self.blocks.weight
         self.offsets, masses = self.blocks.kernels()
         self.shares, self.freedom = masses / self.natural, self.natural / self.natural.mean()
@@ -99,16 +101,17 @@ class DataBasis(Basis):
 
 
 class LatticeBasis(Basis):
-    """Narrower kernels on a lattice. They can reproduce the KDE exactly, and bend it more sharply than its own."""
+    """Kernels on a lattice. At half the bandwidth they can reproduce the KDE, and bend it more sharply than its own."""
 
-    width, fills_voids = 0.5, True
-    _SPACING = 0.375
+    fills_voids = True
 
-    def __init__(self, points: Floats, weights: Floats, bounds: Range, bridges: Floats) -> None:
+    def __init__(self, points: Floats, weights: Floats, bounds: Range, bridges: Floats, order: int) -> None:
         """The lattice covers the points and `bridges`, which are places in the voids that may have to be filled."""
         super().__init__(bounds)
-        self.centers, self.spacing = cover_between(np.sort(np.r_[points, bridges]), *bounds, self._SPACING, 6.5)
-        count, rest = len(self.centers), math.sqrt(1 - self.width**2)
+        covered = np.sort(np.r_[points, bridges])
+        self.width = max(0.5, float(covered[-1] - covered[0]) / _MOST_WIDTHS[order])
+        self.centers, self.spacing = cover_between(covered, *bounds, 0.75 * self.width, max(6.5, 5 * self.width))
+        count, rest = len(self.centers), math.sqrt(max(1 - self.width**2, self.width**2 / 2))
         self.offsets, self.shares, self.freedom = np.zeros((1, count)), np.ones((1, count)), np.ones(count)
         images, masses = mirror_images(points, weights, *bounds)
         self.natural = heights_at((images / rest, masses), self.centers / rest) * self.spacing / (ROOT_TWO_PI * rest)

@@ -15,7 +15,7 @@ from shapedens.objectives import ISE
 from shapedens.reweighting.bases import Basis, DataBasis, LatticeBasis
 from shapedens.reweighting.program import MassProgram
 from shapedens.reweighting.projection import project
-from shapedens.shapes.seeds import Landscape, seeded_patterns
+from shapedens.shapes.seeds import Landscape, seeded_patterns, spreads_about
 from shapedens.shapes.shape import Range, Shape, Turns
 from shapedens.shapes.statement import Statement
 from shapedens.solution import Solution
@@ -24,28 +24,30 @@ RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight at any 
 _RIVAL_HEIGHT = 0.6
 _FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
 
-# From sorted points, their weights, the bounds, the modes and how far from them to go: a basis, and the points it uses.
-MakeBasis = Callable[[Floats, Floats, Range, Floats, float], tuple[Basis, Mask]]
+# From sorted points, their weights, the shape, the modes and how far from them to go: a basis, and the points it uses.
+MakeBasis = Callable[[Floats, Floats, Shape, Floats, float], tuple[Basis, Mask]]
 
 
 def _within_range(points: Floats, modes: Floats, reach: float) -> Mask:
     return np.searchsorted(modes, points - reach) < np.searchsorted(modes, points + reach)
 
 
-def _data_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float) -> tuple[Basis, Mask]:
+def _data_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats, reach: float) -> tuple[Basis, Mask]:
     """No weights can carry a curve across a void, so only the stretches that hold a mode count."""
     stretch = np.concatenate(([0], (np.diff(points) > 8).cumsum()))
     nearest = np.searchsorted((points[1:] + points[:-1]) / 2, modes)
     used = np.isin(stretch, stretch[nearest]) & _within_range(points, points[nearest], reach)
-    return DataBasis(points[used], weights[used], bounds), used
+    return DataBasis(points[used], weights[used], (shape.lower, shape.upper)), used
 
 
-def _lattice_basis(points: Floats, weights: Floats, bounds: Range, modes: Floats, reach: float) -> tuple[Basis, Mask]:
+def _lattice_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats, reach: float) -> tuple[Basis, Mask]:
     used = _within_range(points, modes, reach)
     used[np.abs(points - modes[0]).argmin()] = True
     ends = min(points[used][0], modes[0]), max(points[used][-1], modes[-1])
     bridges = (np.unique(np.round(modes / 8))[:, None] * 8 + np.arange(-reach, reach, 8)).clip(*ends).ravel()
-    return LatticeBasis(*compress(points[used], weights[used]), bounds, bridges), used
+    return LatticeBasis(
+        *compress(points[used], weights[used]), (shape.lower, shape.upper), bridges, max(shape.orders)
+    ), used
 
 
 def _best_center(kde: KernelDensity, limits: Range) -> float:
@@ -85,20 +87,17 @@ class _Mixture:
 def _closest(
     make_basis: MakeBasis, shape: Shape, landscape: Landscape, points: Floats, weights: Floats, reach: float
 ) -> _Mixture | None:
-    seeds = landscape.seeds(shape)
-    if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
-        seeds += list(landscape.rival_modes(_RIVAL_HEIGHT)[:3, None])
     best, least = None, math.inf
     program, covered = None, np.zeros(len(points), bool)
-    for seed in seeds:
+    for seed, spreads in _starts(shape, landscape, points, weights):
         modes = seed[::2]
         if shape.signs[0].gapped:
             low, high = shape.signs[0].ranges[0]
             modes = np.union1d(points[(points >= low) & (points <= high)], seed)
-        basis, used = make_basis(points, weights, (shape.lower, shape.upper), modes, reach)
+        basis, used = make_basis(points, weights, shape, modes, reach)
         if program is None or not np.array_equal(used, covered):
             program, covered = MassProgram(basis, shape), used
-        for masses in _attempts(program, seed, points[used], weights[used]):
+        for masses in _attempts(program, seed, spreads, points[used]):
             if masses is None or not masses.sum() > 1e-6:
                 continue
             mixture = _Mixture(program, used, masses / masses.sum())
@@ -109,6 +108,21 @@ def _closest(
     return best
 
 
+def _starts(shape: Shape, landscape: Landscape, points: Floats, weights: Floats) -> list[tuple[Floats, Range]]:
+    """Modes, and spreads about them, from which to look for the turns. The search finds only nearby ones."""
+    seeds = landscape.seeds(shape)
+    if shape.orders != [1]:
+        # A bell may follow the peak or the bulk, and either of them on each side.
+        (mode,), choices = seeds[0], {}
+        peak, bulk = landscape.flanks(mode), spreads_about(mode, points, weights)
+        for spreads in peak, bulk, (peak[0], 2 * bulk[1]), (2 * bulk[0], peak[1]), (peak[0] / 2, peak[1] / 2):
+            choices[tuple(np.rint(np.log2(spreads)))] = spreads
+        return [(seeds[0], spreads) for spreads in choices.values()]
+    if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
+        seeds += list(landscape.rival_modes(_RIVAL_HEIGHT)[:3, None])
+    return [(seed, (1.0, 1.0)) for seed in seeds]
+
+
 def _reaches(shape: Shape, points: Floats) -> list[float]:
     """The program loses its digits over a long, thin tail, so it may need a shorter one."""
     spread = float(points[3 * len(points) // 4] - points[len(points) // 4])
@@ -116,17 +130,17 @@ def _reaches(shape: Shape, points: Floats) -> list[float]:
     return [reach, reach / 3, reach / 10]
 
 
-def _attempts(program: MassProgram, seed: Floats, points: Floats, weights: Floats) -> Iterator[Floats | None]:
+def _attempts(program: MassProgram, seed: Floats, spreads: Range, points: Floats) -> Iterator[Floats | None]:
     """Solutions from ever more cautious starts."""
     shape = program.shape
-    patterns = seeded_patterns(shape, seed, points, weights)
+    patterns = seeded_patterns(shape, seed, spreads)
     yield project(program, patterns, 0.0, wide=True)
     for overshoot in (0.2, 0.6, 1.5, 4.0) if shape.is_located else ():
         yield project(program, patterns, overshoot, wide=True)
     # The turns of a single kernel are always feasible.
     nearest = points[np.abs(points - seed[0]).argmin(), None]
     lone = np.full(len(seed), seed[0] if shape.signs[0].first_sign < 0 else nearest[0])
-    yield project(program, seeded_patterns(shape, lone, lone[:1], np.ones(1)), 0.0, wide=False)
+    yield project(program, seeded_patterns(shape, lone, (1.0, 1.0)), 0.0, wide=False)
 
 
 def _fit(
@@ -159,7 +173,7 @@ def _fit(
         if mixture is None or turns is None:
             raise ShapedensError(
                 f"No weights were found that make the estimate {constraint.description} at bandwidth {bandwidth:g}. "
-                "Try method='adjusted' or 'greedy+sqp', or another bandwidth."
+                "Try another method or bandwidth."
             )
         width = mixture.width
         if make_basis is _data_basis:

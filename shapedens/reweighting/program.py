@@ -109,14 +109,11 @@ class MassProgram:
 
     def _minimise(self, used: Ints, entries: Floats, tolerance: float) -> Floats | None:
         rows, compliance = self.rows[used], self.basis.freedom * self.basis.width / self.inertia
+        step = minimise(rows, entries, compliance, np.zeros(len(compliance)), tolerance)
         self.rows["multiplier"] = 0.0
-        # A call that runs out of rounds resumes from its multipliers, and drops rows more cautiously.
-        for call in range(3 + len(compliance) // 100):
-            step, solved = minimise(rows, entries, compliance, np.zeros(len(compliance)), tolerance, 16 << call)
-            if solved:
-                self.rows["multiplier"][used] = rows["multiplier"]
-                return step
-        return None
+        if step is not None:
+            self.rows["multiplier"][used] = rows["multiplier"]
+        return step
 
 
 def _used_width(band: Band) -> np.ndarray:

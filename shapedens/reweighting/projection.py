@@ -25,7 +25,7 @@ class Turning:
         self.earliest, self.latest = self.earliest + room, self.latest - room
         self.turns = turns.clip(self.earliest, self.latest)
         # Noise hides where a higher derivative turns, so its gaps can start wide.
-        gap = np.ptp(turns) / (2 * signs.order) if wide and signs.order > 1 and len(turns) > 1 else _GAP
+        gap = np.ptp(turns) / (1.5 * signs.order) if wide and signs.order > 1 and len(turns) > 1 else _GAP
         self.gaps = np.where(self.is_given, 0.0, gap)
 
     def _gap_ends(self) -> tuple[Floats, Floats]:

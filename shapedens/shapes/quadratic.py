@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.jit import accumulate, compiled, inlined, inner, lean
+from shapedens.jit import accumulate, compiled, inlined, inner, lean, plain
 from shapedens.shapes.rows import INEQUALITY
 
 RIDGE = 1e-13  # relative to each row's own entry; close rows are nearly dependent
@@ -40,10 +40,11 @@ class Program(NamedTuple):
     factor: Floats  # its Cholesky factor over the active rows, with the diagonal inverted
     dual: Floats
     span: int  # rows this many apart can be dropped in the same round
+    hasty: int
 
 
 @inner
-def set_up(rows: np.ndarray, entries: Floats, compliance: Floats, span: int) -> Program:
+def set_up(rows: np.ndarray, entries: Floats, compliance: Floats, span: int, hasty: int) -> Program:
     count = len(rows)
     slots = np.empty(count, _SLOT)
     lowest = len(compliance)
@@ -58,7 +59,7 @@ def set_up(rows: np.ndarray, entries: Floats, compliance: Floats, span: int) -> 
     gram = np.empty(size)
     for k in range(size):
         gram[k] = np.nan
-    return Program(rows, entries, compliance, slots, gram, np.empty(size), np.empty(count), span)
+    return Program(rows, entries, compliance, slots, gram, np.empty(size), np.empty(count), span, hasty)
 
 
 @lean
@@ -196,29 +197,36 @@ def _admit(program: Program, step: Floats, tolerance: float) -> bool:
 
 @lean
 def solve(program: Program, force: Floats, ridge: float, tolerance: float, step: Floats) -> int:
-    """An active-set method, started from the rows' multipliers, for g = −force. Gives the number of active rows."""
+    """An active-set method, started from the rows' multipliers, for g = −force. Gives the number of active rows.
+
+    When the rounds run out, a hasty program settles for a rough step. Another gives −1, and can be resumed.
+    """
     for j in range(len(program.rows)):
         program.slots[j].included = program.rows[j].kind != INEQUALITY or program.rows[j].multiplier > 0
     rounds = 0
-    while True:
+    while program.hasty or rounds < _MAX_ROUNDS:
         rounds += 1
         size = _factorise(program, ridge)
         _balance(program, size, force, step, 1.0)
         if _retreat(program, size, 0 if rounds > _MAX_ROUNDS else program.span):
             continue
         _yield_to(program, size, force, step)
-        if not _admit(program, step, tolerance) or rounds > _MAX_ROUNDS:
+        if rounds > _MAX_ROUNDS or not _admit(program, step, tolerance):
             return size
+    return -1
 
 
 @compiled
-def minimise(
-    rows: np.ndarray, entries: Floats, compliance: Floats, force: Floats, tolerance: float, span: int
-) -> tuple[Floats, bool]:
-    """The step, and whether the rounds sufficed, for callers in Python. The rows' multipliers are updated."""
+def _resume(
+    rows: np.ndarray, entries: Floats, compliance: Floats, force: Floats, tolerance: float, span: int, step: Floats
+) -> bool:
+    return solve(set_up(rows, entries, compliance, span, plain(0)), force, RIDGE, tolerance, step) >= 0
+
+
+def minimise(rows: np.ndarray, entries: Floats, compliance: Floats, force: Floats, tolerance: float) -> Floats | None:
+    """The step, or None if none is found. The rows' multipliers are updated."""
     step = np.empty(len(force))
-    program = set_up(rows, entries, compliance, span)
-    active = solve(program, force, RIDGE, tolerance, step)
-    for j in range(len(rows)):
-        active -= program.slots[j].included
-    return step, active == 0
+    for call in range(10 + len(force) // 50):  # each drops rows more cautiously than the last
+        if _resume(rows, entries, compliance, force, tolerance, 16 << min(call, 20), step):
+            return step
+    return None

@@ -7,7 +7,7 @@ import numpy as np
 from shapedens.arrays import Floats
 from shapedens.densities.gaussian_sums import log_kernel_sums
 from shapedens.densities.sign_changes import prominent_turns, turning_points
-from shapedens.shapes.shape import Shape
+from shapedens.shapes.shape import Range, Shape
 
 
 def heights_at(kernels: tuple[Floats, Floats], places: Floats) -> Floats:
@@ -58,26 +58,36 @@ class Landscape:
         by_height = np.argsort(-heights, kind="stable")[1:]
         return self.turns[::2][by_height[heights[by_height] > share * heights.max()]]
 
+    def flanks(self, mode: float) -> Range:
+        """How far on each side of `mode` the curve first falls as low as a normal one is at its inflections."""
+        distances = np.geomspace(1, 500, 64)
+        floor = math.exp(-0.5) * heights_at(self.kernels, np.array([mode]))[0]
+        below = (heights_at(self.kernels, mode + side * distances) <= floor for side in (-1, 1))
+        left, right = (float(distances[each.argmax()]) for each in below)
+        return left, right
 
-def seeded_patterns(shape: Shape, seed: Floats, points: Floats, weights: Floats) -> np.ndarray:
-    """The shape's patterns with their turns placed, for a curve with the modes and antimodes of `seed`."""
-    patterns = shape.patterns.copy()
+
+def spreads_about(mode: float, points: Floats, weights: Floats) -> Range:
+    """Robust standard deviations of the kernels on each side of `mode`."""
+
+    def spread(distances: Floats) -> float:
+        if not (ahead := distances > 0).any():
+            return 1.0
+        median = np.quantile(distances[ahead], 0.5, weights=weights[ahead], method="inverted_cdf")
+        return math.hypot(1.0, 1.2 * float(median))
+
+    return spread(mode - points), spread(points - mode)
+
+
+def seeded_patterns(shape: Shape, seed: Floats, spreads: Range) -> np.ndarray:
+    """The shape's patterns with their turns placed, for a curve with the modes and antimodes of `seed`.
+
+    Higher derivatives turn as those of a normal curve do, with one of `spreads` on each side of the mode.
+    """
+    patterns, (left, right) = shape.patterns.copy(), spreads
     for p, signs in enumerate(shape.signs):
-        count = len(signs.ranges)
-        if signs.order == 1:
-            turns = seed[len(seed) - count :]
-        else:
-            # As for a normal curve with the same spread on each side of the mode.
-            left, right = (_spread(side * (points - seed[0]), weights) for side in (-1, 1))
-            roots = (-left, right) if signs.order == 2 else (-math.sqrt(3) * left, 0.0, math.sqrt(3) * right)
-            turns = seed[0] + np.array(roots[len(roots) - count :])
-        patterns["turns"][p, :count] = turns
+        turns = seed
+        if signs.order > 1:
+            turns = seed[0] + np.array((-left, right) if signs.order == 2 else (-(3**0.5) * left, 0, 3**0.5 * right))
+        patterns["turns"][p, : len(signs.ranges)] = turns[len(turns) - len(signs.ranges) :]
     return patterns
-
-
-def _spread(distances: Floats, weights: Floats) -> float:
-    ahead = distances > 0
-    if not ahead.any():
-        return 1.0
-    median = np.quantile(distances[ahead], 0.5, weights=weights[ahead], method="inverted_cdf")
-    return math.hypot(1.0, 1.2 * float(median))

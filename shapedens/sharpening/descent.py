@@ -10,7 +10,7 @@ from shapedens.arrays import Floats
 from shapedens.densities.gaussian_sums import compress, cover_between, log_kernel_sums
 from shapedens.objectives import NO_LOSS, POWER, L, Loss, Objective, OfDensities, Pointwise
 from shapedens.shapes.rows import ROW
-from shapedens.shapes.seeds import seeded_patterns
+from shapedens.shapes.seeds import seeded_patterns, spreads_about
 from shapedens.shapes.shape import Shape
 from shapedens.sharpening import greedy, sqp
 from shapedens.sharpening.grid import lay_grid
@@ -54,7 +54,8 @@ class Descent:
         self.model, self.shape, self.bodies = model, shape, model.bodies
         self.y = _untied(start, self.bodies.mobility, shape) if model.has_ties else start.copy()
         self.ascending, self.slot = self.y.argsort(), np.empty(len(start), np.int64)
-        self.patterns = seeded_patterns(shape, seed, start, self.bodies.weight)
+        spreads = (1.0, 1.0) if shape.orders == [1] else spreads_about(seed[0], start, self.bodies.weight)
+        self.patterns = seeded_patterns(shape, seed, spreads)
         self.rows, self.margin = _NO_ROWS, margin
         self.feasible = self.converged = False
 

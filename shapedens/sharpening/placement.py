@@ -17,8 +17,8 @@ from shapedens.shapes.shape import Range
 
 _ROUNDS = 25
 _FAR = 1.0  # from where a tail has moved this far, fine detail gains little
-_HEAVY = 20.0  # a tail whose end has moved this far dominates the objective,
-_REMOTE = 80.0  # so that this far from the mode, detail gains little wherever it has moved at all
+_HEAVY = 20.0  # where this many points were pulled in this far, they dominate the objective,
+_REMOTE = 80.0  # and from this far beyond the mode fine detail is not worth its time
 _RIPPLE = 0.98 * math.pi * math.sqrt(2)  # a little short, to suit the greedy search's grid too
 _TILT = 3e-6  # how fast the log density falls, at least, along a tail
 _CROWDING = 2.2  # unequal kernels must be this much closer, to be able to cancel each other's ripple
@@ -90,7 +90,9 @@ def _place_in_order(
     for _ in range(_ROUNDS):  # iteratively reweighted least squares
         secant = knot_weights * (1 + (y - homes) ** 2) ** (power / 2 - 1)
         rows["value"] = limits + (entries * y.take(involved, mode="clip")).sum(axis=1)
-        step, _ = minimise(rows, entries.ravel(), free / secant, secant * (homes - y), 1e-7, 8)
+        step = minimise(rows, entries.ravel(), free / secant, secant * (homes - y), 1e-7)
+        if step is None:  # _falling makes any knots serve
+            break
         y += step
         if np.abs(step).max() < 0.05:
             break
@@ -100,9 +102,11 @@ def _place_in_order(
         gaps[tail] = masses[tail] * _falling(spacings[tail], masses[tail], bulkiest[tail])
     placed = np.concatenate(([0], gaps.cumsum()))
     placed += y[peak] - placed[first]
-    moves = np.abs(y - homes)
-    remote = (y < points[first] - _REMOTE) & (moves[0] > _HEAVY) | (y > points[last] + _REMOTE) & (moves[-1] > _HEAVY)
-    far = knots[moves > np.where(remote, 0.02, _FAR)]
+    far = np.abs(y - homes) > _FAR
+    for side in (-1, 1):
+        if knot_weights[side * (homes - y) > _HEAVY].sum() > _HEAVY * weights.mean():
+            far |= side * (y - points[first if side < 0 else last]) > _REMOTE
+    far = knots[far]
     rank = np.arange(count)
     moved = rank <= far[far <= first].max(initial=-1), rank >= far[far >= last].min(initial=count)
     return Placement(placed, moved, float(knot_weights @ (1 + (y - homes) ** 2) ** (power / 2)))

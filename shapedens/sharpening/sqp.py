@@ -141,7 +141,7 @@ def iterate(
         rows = room[:used]
         entries = differentiate_rows(local, bodies.sign, rows)
         value, size = model_objective(local, bodies, ascending, slot, loss, control.stiffness)
-        program = set_up(rows, entries, local.compliance, plain(8 + 40 * (probes.shape[1] > 0)))
+        program = set_up(rows, entries, local.compliance, plain(8 + 40 * (probes.shape[1] > 0)), plain(1))
         tolerance = min(max(0.1, violation / 100) * settings.margin, max(1e-4, settings.margin / 10))
         descending = control.phase == DESCENDING
         energy, debt, negligible = 0.0, 0.0, settings.tolerance * (size + settings.probed_size) + 1e-10

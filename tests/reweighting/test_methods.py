@@ -85,3 +85,12 @@ def test_a_large_sample_is_adjusted_less_than_sharpening_changes_it(seed):
     x = np.random.default_rng(seed).standard_t(3, 100_000)
     sharpened = fit(x)
     assert fit(x, method="adjusted").objective_value < sd.ISE()(sharpened.sharpened, x, sharpened.bandwidth)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("n", [300, 3000])
+def test_an_adjusted_bell_follows_a_narrow_peak(strict, n):
+    x = sd.datasets.distribution("mixture").rvs(n, rng=0)
+    adjusted, sharpened = fit(x, sd.Bell(strict), "adjusted"), fit(x, sd.Bell(strict))
+    assert_has_shape(adjusted)
+    assert adjusted.objective_value < sd.ISE()(sharpened.sharpened, x, sharpened.bandwidth)

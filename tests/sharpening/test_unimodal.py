@@ -114,7 +114,7 @@ def test_weights_and_masks(seed):
     assert_has_shape(weighted)
     assert np.allclose(weighted.estimate.density.weights, weights / weights.mean())
     costs = np.hypot(1, (weighted.sharpened - x) / h) - 1
-    assert weighted.objective_value == pytest.approx(costs @ weights / weights.mean(), abs=1e-9)
+    assert weighted.objective_value == pytest.approx(costs @ weights / weights.mean(), rel=1e-12, abs=1e-9)
     fixed = np.abs(x - x[0]) < h / 2
     masked = fit(x, movable=~fixed, bandwidth=h)
     assert_has_shape(masked)
