@@ -19,8 +19,8 @@ from shapedens.shapes.seeds import heights_at
 from shapedens.shapes.shape import Range
 
 _REACH = 7.5
-# Over more kernel widths than this, differences of each order would leave the program too few digits.
-_MOST_WIDTHS = {1: math.inf, 2: 400.0, 3: 100.0}
+# Over more kernel widths than this, differences of each order would leave the program too slow or too inexact.
+_MOST_WIDTHS = {1: 1600.0, 2: 400.0, 3: 100.0}
 
 
 class Band(NamedTuple):
@@ -105,11 +105,13 @@ class LatticeBasis(Basis):
 
     fills_voids = True
 
-    def __init__(self, points: Floats, weights: Floats, bounds: Range, bridges: Floats, order: int) -> None:
+    def __init__(
+        self, points: Floats, weights: Floats, bounds: Range, bridges: Floats, order: int, reach: float
+    ) -> None:
         """The lattice covers the points and `bridges`, which are places in the voids that may have to be filled."""
         super().__init__(bounds)
         covered = np.sort(np.r_[points, bridges])
-        self.width = max(0.5, float(covered[-1] - covered[0]) / _MOST_WIDTHS[order])
+        self.order, self.width = order, max(0.5, min(float(covered[-1] - covered[0]), 2 * reach) / _MOST_WIDTHS[order])
         self.centers, self.spacing = cover_between(covered, *bounds, 0.75 * self.width, max(6.5, 5 * self.width))
         count, rest = len(self.centers), math.sqrt(max(1 - self.width**2, self.width**2 / 2))
         self.offsets, self.shares, self.freedom = np.zeros((1, count)), np.ones((1, count)), np.ones(count)
@@ -137,4 +139,7 @@ class LatticeBasis(Basis):
         return Band(places[inside], low[inside], entries[inside])
 
     def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
+        if self.order > 1:  # rounding in the differences can add up to a faint hump far out in a bell's tail
+            peak, falling = masses.argmax(), np.minimum.accumulate
+            masses = np.concatenate((falling(masses[peak::-1])[:0:-1], falling(masses[peak:])))
         return self.centers, masses

@@ -44,10 +44,10 @@ def _lattice_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats,
     used = _within_range(points, modes, reach)
     used[np.abs(points - modes[0]).argmin()] = True
     ends = min(points[used][0], modes[0]), max(points[used][-1], modes[-1])
-    bridges = (np.unique(np.round(modes / 8))[:, None] * 8 + np.arange(-reach, reach, 8)).clip(*ends).ravel()
-    return LatticeBasis(
-        *compress(points[used], weights[used]), (shape.lower, shape.upper), bridges, max(shape.orders)
-    ), used
+    stride = max(8.0, reach / 200)
+    bridges = (stride * np.unique(np.round(modes / stride))[:, None] + np.arange(-reach, reach, stride)).clip(*ends)
+    bounds, order = (shape.lower, shape.upper), max(shape.orders)
+    return LatticeBasis(*compress(points[used], weights[used]), bounds, bridges.ravel(), order, reach), used
 
 
 def _best_center(kde: KernelDensity, limits: Range) -> float:
@@ -124,10 +124,14 @@ def _starts(shape: Shape, landscape: Landscape, points: Floats, weights: Floats)
 
 
 def _reaches(shape: Shape, points: Floats) -> list[float]:
-    """The program loses its digits over a long, thin tail, so it may need a shorter one."""
+    """The program loses its digits over a long, thin tail, so it may need a shorter one.
+
+    The last reach is for a mode or centre that was put far from all the data.
+    """
     spread = float(points[3 * len(points) // 4] - points[len(points) // 4])
     reach = min(RANGE, (150 if shape.orders == [1] else 30) + 8 * spread)
-    return [reach, reach / 3, reach / 10]
+    given = [abs(low) for signs in shape.signs for low, high in signs.ranges if low == high]
+    return [reach, reach / 3, reach / 10, reach + abs(float(points[len(points) // 2])) + max(given, default=0.0)]
 
 
 def _attempts(program: MassProgram, seed: Floats, spreads: Range, points: Floats) -> Iterator[Floats | None]:

@@ -9,7 +9,6 @@ from shapedens.shapes.quadratic import minimise
 from shapedens.shapes.rows import EQUALITY, INEQUALITY, ROW, SOFT
 from shapedens.shapes.shape import Shape
 
-MARGIN = 1e-6  # by which each sign holds, relative to the density
 _LEAST_BEND = 1e-5  # at a turn that was given, relative to the peak
 _INERTIA = 1e-5  # the cost of changing the masses in one solve, relative to the ISE's
 
@@ -92,7 +91,7 @@ class MassProgram:
         bands = self.bands.copy()
         for p, (derivative, density) in enumerate(self.signed):
             sign = signs[p][:, None]
-            bands[p] = derivative._replace(entries=sign * derivative.entries - MARGIN * density.entries)
+            bands[p] = derivative._replace(entries=sign * derivative.entries - self.shape.margin * density.entries)
         values = [band.times(start) for band in bands]
         values[len(signs)] -= self.target + (pedestal or 0.0)
         self.rows["value"] = (np.concatenate(values) - self.least)[self.order]

@@ -14,6 +14,7 @@ from shapedens.shapes.rows import PATTERN
 Range: TypeAlias = tuple[float, float]
 Turns: TypeAlias = dict[int, list[float]]  # for each constrained derivative, where it changes sign
 
+MARGIN = 1e-6
 ANYWHERE = (-math.inf, math.inf)
 _TURN_TOLERANCE = 1e-5
 
@@ -32,6 +33,7 @@ class Shape:
     signs: tuple[Signs, ...]
     lower: float = -math.inf
     upper: float = math.inf
+    margin: float = MARGIN  # by which solvers make each sign hold, relative to the density
 
     def moved(self, origin: float, unit: float) -> "Shape":
         """The shape in the coordinate (t − origin) / unit. Each pattern reads the same from either end."""
@@ -44,7 +46,7 @@ class Shape:
             return (first - origin) / unit, (second - origin) / unit
 
         signs = tuple(s._replace(ranges=tuple(map(move, s.ranges[::direction]))) for s in self.signs)
-        return Shape(signs, *move((self.lower, self.upper)))
+        return Shape(signs, *move((self.lower, self.upper)), self.margin)
 
     def folded(self) -> "Shape":
         """The right half of the shape, if it is also symmetric about 0."""
@@ -58,7 +60,7 @@ class Shape:
             both = zip(signs.ranges, signs.ranges[::-1], strict=True)
             ranges = [(own if own[0] == own[1] else (own[0], min(own[1], -mirror[0]))) for own, mirror in both]
             halves.append(Signs(signs.order, signs.first_sign * (-1) ** skipped, tuple(ranges[skipped:])))
-        return Shape(tuple(halves), 0.0, self.upper)
+        return Shape(tuple(halves), 0.0, self.upper, self.margin)
 
     @cached_property
     def patterns(self) -> np.ndarray:

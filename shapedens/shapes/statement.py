@@ -20,7 +20,7 @@ from shapedens.constraints.kernel import (
 )
 from shapedens.densities.kernel import KernelDensity
 from shapedens.errors import ShapedensError
-from shapedens.shapes.shape import ANYWHERE, Range, Shape, Signs, Turns
+from shapedens.shapes.shape import ANYWHERE, MARGIN, Range, Shape, Signs, Turns
 
 _SAME_PLACE = 1e-6  # bandwidths
 
@@ -56,7 +56,7 @@ class Statement:
                 f"The bandwidth may be at most 5 times the distance between the bounds; got {kde.bandwidth:g}."
             )
         # The margin by which signs must hold has to survive rounding to the data's units.
-        self.resolution = math.ulp(self.origin) / kde.bandwidth
+        self.margin = max(MARGIN, 16 * math.ulp(self.origin) / kde.bandwidth)
         self.is_coarse = math.ulp(max(highest, -lowest)) > 1e-9 * kde.bandwidth
 
     def standardise(self, places: Floats) -> Floats:
@@ -137,7 +137,7 @@ class Statement:
             if order == 3 and self.bounds != ANYWHERE:  # only on the whole line does the strict form imply this
                 signs.append(Signs(2, 1.0, (ANYWHERE,) * 2))
             signs.append(Signs(order, 1.0, tuple((t, t) for t in places) if places else (ANYWHERE,) * order))
-        shape = Shape(tuple(signs), *self.bounds).moved(self.origin, self.unit)
+        shape = Shape(tuple(signs), *self.bounds, self.margin).moved(self.origin, self.unit)
         return shape.folded() if self.symmetric else shape
 
     def _check_places(self) -> None:

@@ -32,7 +32,7 @@ class Attempt:
             shape.orders == [1] and len(self.seeds[0]) == 1 and not shape.is_located and not problem.pairs
         )
         self.is_large = len(problem.points) > _LARGE and not problem.has_mask
-        self.margin = problem.margin
+        self.margin = shape.margin
         self.candidates: list[Candidate] = []
         self.is_rough = False
         self.has_own_objective = problem.objective != _DEFAULT and not isinstance(problem.objective, Custom)

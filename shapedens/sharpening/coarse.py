@@ -72,7 +72,7 @@ def _place_hills(problem: Problem, shape: Shape, seed: Floats, anchored: bool) -
 def _ironed(problem: Problem, shape: Shape, start: Floats, seed: Floats) -> Floats:
     """The nearest places without the ripple of unequal weights."""
     model = Model(problem, base=start, seen=np.argsort(start, kind="stable"))
-    descent = Descent(model, shape, model.homes, seed, 3 * problem.margin).project()
+    descent = Descent(model, shape, model.homes, seed, 3 * shape.margin).project()
     return model.spread_out(descent.y) if descent.feasible else start
 
 

@@ -60,7 +60,6 @@ class Problem:
         self.shapes = statement.shapes()
         self.lower, self.upper = self.shapes[0].lower, self.shapes[0].upper
         self.is_bounded = self.shapes[0].is_bounded
-        self.margin = max(1e-6, 16 * statement.resolution)
 
     def _pair_up(self) -> None:
         if self.has_mask:

@@ -94,3 +94,22 @@ def test_an_adjusted_bell_follows_a_narrow_peak(strict, n):
     adjusted, sharpened = fit(x, sd.Bell(strict), "adjusted"), fit(x, sd.Bell(strict))
     assert_has_shape(adjusted)
     assert adjusted.objective_value < sd.ISE()(sharpened.sharpened, x, sharpened.bandwidth)
+
+
+@pytest.mark.parametrize("constraint", [sd.Unimodal(5000), [sd.Symmetric(5000), "unimodal"]], ids=str)
+def test_a_mode_far_from_all_data_is_reached_by_a_plateau(constraint):
+    result = fit(stats.norm.ppf(np.arange(0.5, 50) / 50), constraint, "adjusted", bandwidth=0.5)
+    assert result.pdf(2500) * (5000 + 5000 * isinstance(constraint, list)) == pytest.approx(1, abs=0.02)
+    assert result.pdf(5000) >= result.pdf(2500) >= result.pdf(100)
+
+
+def test_a_strict_bell_has_no_faint_hump_in_a_long_tail():
+    x, h = problem(7032, largest=2500)
+    weights = np.random.default_rng([7032, 2]).lognormal(0, 1, len(x))
+    assert_has_shape(fit(x, sd.Bell(strict=True), "adjusted", bandwidth=h, weights=weights))
+
+
+def test_the_shape_survives_rounding_to_coarse_units():
+    x = 1e15 + sd.datasets.load("rivers")["miles"]
+    assert len(fit(x, method="adjusted").modes) == 1
+    assert len(fit(x, "bimodal", "adjusted").modes) <= 2
