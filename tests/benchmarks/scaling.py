@@ -76,7 +76,7 @@ def main():
     for label, call in FEATURES.items():
         fits = [(sd.fit_shape_constrained(x := sample("t3", n)), x) for n in (200, *SIZES)]
         times = [seconds(call, *pair) for pair in fits][1:]  # the first compiles
-        print(f"| {label} | " + " | ".join(f"{1000 * t:.3g} ms" for t in times) + " |")
+        print(f"| {label} | " + " | ".join(f"{1000 * t:.0f} ms" for t in times) + " |")
 
     print("\n| Process | Import | First fit |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as cache:
