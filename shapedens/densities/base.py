@@ -112,8 +112,7 @@ class Univariate(Density):
             excess = self._cdf(here) - q[todo]
             low[todo] = np.where(excess < 0, here, low[todo])
             high[todo] = np.where(excess > 0, here, high[todo])
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                newton = here - excess / self._pdf(here)
+            newton = here - excess / np.maximum(self._pdf(here), 1e-300)
             inside = (newton >= low[todo]) & (newton <= high[todo])
             settled = np.abs(excess) <= 1e-15 * q[todo]
             t[todo] = np.where(settled, here, np.where(inside, newton, (low[todo] + high[todo]) / 2))
@@ -135,7 +134,7 @@ class Univariate(Density):
 
     def ppf(self, q: ArrayLike) -> ScalarOrArray:
         levels = _as_floats(q)
-        result = np.select([levels == 0, levels == 1], self.support, np.nan)
+        result = np.where(levels == 0, self.support[0], np.where(levels == 1, self.support[1], np.nan))
         inside = (levels > 0) & (levels < 1)
         result[inside] = self._ppf(levels[inside])
         return result[()]

@@ -118,13 +118,21 @@ class KernelDensity(Univariate):
         logs[far] = self._log_sums(self._kernels, t[far])
         return logs
 
+    @cached_property
+    def _mass_before(self) -> Floats:
+        """For each node, the mass of those before it, less what lies below the lower bound."""
+        before = np.concatenate(([0.0], self._nodes[1].cumsum()))
+        if self.bounds[0] == -math.inf:
+            return before
+        below = np.empty(1)
+        cumulative_sums(*self._nodes, before, self._limits[:1], below)
+        return before - below
+
     def _cdf(self, t: Floats) -> Floats:
-        points, weights = self._nodes
-        lower, upper = max(self._limits[0], -1e150), min(self._limits[1], 1e150)
-        places = np.concatenate(([lower], self._standardise(t).clip(lower, upper)))
-        sums = np.empty(len(places))
-        cumulative_sums(points, weights, np.concatenate(([0.0], weights.cumsum())), places, sums)
-        return np.where(t >= self.bounds[1], 1.0, (sums[1:] - sums[0]).clip(0, 1))
+        sums = np.empty(len(t))
+        cumulative_sums(*self._nodes, self._mass_before, self._standardise(t).clip(-1e150, 1e150), sums)
+        sums[t <= self.bounds[0]], sums[t >= self.bounds[1]] = 0.0, 1.0
+        return sums.clip(0, 1)
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
         shares = None if self.weights is None else self.weights / self.weights.sum()
