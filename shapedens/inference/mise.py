@@ -8,6 +8,7 @@ import numpy as np
 
 from shapedens.arrays import Floats, Ints, Seed
 from shapedens.bandwidth import choose_bandwidth
+from shapedens.constraints.kernel import Bell, KernelConstraint, part_of
 from shapedens.constraints.likelihood import Decreasing, Increasing
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
@@ -31,7 +32,8 @@ _KDE_RULES = ("SJ", "ucv", "nrd0", "normal")
 _BUDGET = 50_000  # observations fitted by the default number of simulations
 _FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 5, 200
 # What a fit costs, in ordinary fits. Time cannot decide, or a seed would not repeat a result.
-_METHOD_EFFORT = {"population": 100}
+_METHOD_EFFORT = {"population": 100, "reweight": 3}
+_BELL_EFFORT = 5
 _OBJECTIVE_EFFORT = 25  # for one that is not a sum over the points
 _JOINT_EFFORT = 4
 _JOINT_NODES = 4096
@@ -148,10 +150,11 @@ def _default_simulations(estimate: Estimate) -> int:
 
 
 def _effort(estimate: Estimate) -> float:
-    estimator = estimate.estimator
+    estimator, shape = estimate.estimator, estimate.estimator.constraint
     return (
         _METHOD_EFFORT.get(estimator.method, 1)
         * (1 if isinstance(estimator.objective, Pointwise | None) else _OBJECTIVE_EFFORT)
+        * (_BELL_EFFORT if isinstance(shape, KernelConstraint) and part_of(shape, Bell) else 1)
         * (_JOINT_EFFORT if estimate.values.ndim > 1 else 1)
     )
 

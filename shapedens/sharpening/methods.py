@@ -1,5 +1,6 @@
 """The sharpening methods: which searches each runs, and from where. Each returns its best certified result."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -30,31 +31,30 @@ def _sqp(attempt: Attempt) -> bool:
 
 def greedy_and_sqp(attempt: Attempt) -> None:
     """The SQP from the greedy result, and from the data too where that is likely to do better."""
-    if attempt.is_large and _sqp(attempt):
+    shape = attempt.shape
+    data_first = attempt.is_large or attempt.model.start is not None
+    converged = data_first and _sqp(attempt)
+    if converged and attempt.is_large:
         return
+    from_data, attempt.candidates = attempt.candidates, []
+    restricted = shape.is_located or attempt.problem.has_mask
     _greedy(attempt)
-    restricted = attempt.shape.is_located or attempt.problem.has_mask
     if (restricted or not attempt.candidates) and not attempt.best():
         _last_resort(attempt)
     starts = [candidate._replace(converged=False) for candidate in attempt.candidates[: len(attempt.seeds)]]
     attempt.candidates[: len(starts)] = starts
-    if attempt.model.start is not None and not attempt.is_large and _sqp(attempt):
-        least = min(candidate.value for candidate in attempt.candidates)
-        starts = [start for start in starts if start.value <= least]
-        restricted = False
-    # A single turn slides to its place from anywhere.
-    seed = attempt.seeds[0] if attempt.has_free_mode else None
-    descents = [attempt.descend(start.y, seed) for start in starts]
+    attempt.candidates += from_data
+    to_beat = min(candidate.value for candidate in from_data) if converged else math.inf
+    seed = attempt.seeds[0] if attempt.has_free_mode else None  # a single turn slides to its place from anywhere
+    descents = [attempt.descend(start.y, seed) for start in starts if start.value <= to_beat]
     for start in starts:
         attempt.continue_if_best(start)
-    if (
-        descents
-        and ((restricted and not attempt.shape.signs[0].gapped) or not descents[0].converged)
-        and not attempt.is_large
-    ):
-        _sqp(attempt)
-    elif descents:
+    if data_first or not descents:
+        return
+    if descents[0].converged and (not restricted or shape.signs[0].gapped):
         attempt.try_rival_modes(descents[0])
+    else:
+        _sqp(attempt)
 
 
 def _last_resort(attempt: Attempt) -> None:
