@@ -20,7 +20,7 @@ from shapedens.shapes.shape import Range, Shape, Turns
 from shapedens.shapes.statement import Statement
 from shapedens.solution import Solution
 
-RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight at any size
+RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight unless the fit fails without them
 _RIVAL_HEIGHT = 0.6
 _FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
 
@@ -90,13 +90,14 @@ def _closest(
     best, least = None, math.inf
     program, covered = None, np.zeros(len(points), bool)
     for seed, spreads in _starts(shape, landscape, points, weights):
-        modes = seed[::2]
-        if shape.signs[0].gapped:
-            low, high = shape.signs[0].ranges[0]
-            modes = np.union1d(points[(points >= low) & (points <= high)], seed)
-        basis, used = make_basis(points, weights, shape, modes, reach)
-        if program is None or not np.array_equal(used, covered):
-            program, covered = MassProgram(basis, shape), used
+        if program is None or shape.orders == [1]:  # the starts of a bell share their mode, and so their basis
+            modes = seed[::2]
+            if shape.signs[0].gapped:
+                low, high = shape.signs[0].ranges[0]
+                modes = np.union1d(points[(points >= low) & (points <= high)], seed)
+            basis, used = make_basis(points, weights, shape, modes, reach)
+            if program is None or not np.array_equal(used, covered):
+                program, covered = MassProgram(basis, shape), used
         for masses in _attempts(program, seed, spreads, points[used]):
             if masses is None or not masses.sum() > 1e-6:
                 continue

@@ -84,23 +84,23 @@ class Attempt:
                     yield walked
                     break
 
+    def _descent(self, start: Floats, seed: Floats | None = None) -> Descent:
+        return Descent(self.model, self.shape, start, self.seed_of(start) if seed is None else seed, self.margin)
+
     def _greedy_starts(self, seed: Floats) -> Iterator[Floats]:
-        if (
-            start := self.model.start
-        ) is not None and self.is_large:  # unpiling a long tail would take thousands of passes
-            yield (Descent(self.model, self.shape, start, self.seed_of(start), self.margin).project(narrowing=0.985).y)
+        if self.model.start is not None and self.is_large:  # unpiling a long tail would take thousands of passes
+            yield self._descent(self.model.start).project(narrowing=0.985).y
         yield from piles(self.model, self.shape, seed)
 
     def add_greedy(self, y: Floats, converged: bool) -> None:
         """The grid places a given turn only to within a cell: a last, small move makes it exact."""
         if self.shape.is_located and self.problem.certify(self.shape, self.model.expand(y)) is None:
-            y = Descent(self.model, self.shape, y, self.seed_of(y), self.margin).project().y
+            y = self._descent(y).project().y
         self.add(y, converged)
 
     def descend(self, start: Floats, seed: Floats | None = None) -> Descent:
         """Minimise RC, which is the best behaved, and go on from there under any other objective."""
-        seed = self.seed_of(start) if seed is None else seed
-        descent = Descent(self.model, self.shape, start, seed, self.margin).minimise(_DEFAULT)
+        descent = self._descent(start, seed).minimise(_DEFAULT)
         if not self.has_own_objective:
             self.add_descent(descent)
         else:
@@ -116,7 +116,7 @@ class Attempt:
     def continue_if_best(self, start: Candidate) -> None:
         """The way through the RC fit can lead to a worse minimum than the one next to the start."""
         if self.has_own_objective and start.value <= min(candidate.value for candidate in self.candidates):
-            self._go_on(Descent(self.model, self.shape, start.y, self.seed_of(start.y), self.margin), start.y)
+            self._go_on(self._descent(start.y), start.y)
 
     def descend_from_data(self, seed: Floats) -> Descent:
         if self.model.start is not None and seed is self.seeds[0]:
@@ -135,9 +135,10 @@ class Attempt:
         if not self.has_free_mode or self.model.start is not None:
             return
         rivals = self.landscape.rival_modes(_RIVAL_IN_DATA)
-        if not len(rivals) or not math.isfinite(
-            mode := descent.patterns["turns"][0, 0].clip(self.shape.lower, self.shape.upper)
-        ):
+        if not len(rivals):
+            return
+        mode = descent.patterns["turns"][0, 0].clip(self.shape.lower, self.shape.upper)
+        if not math.isfinite(mode):
             return
         places = np.concatenate(([mode], self.seeds[0], rivals))
         heights = heights_at(self.model.kernels(descent.y), places)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shapedens.arrays import Floats
-from shapedens.densities.gaussian_sums import compress, cover_between, log_kernel_sums
+from shapedens.densities.gaussian_sums import ROOT_TWO_PI, compress, cover_between, log_kernel_sums
 from shapedens.objectives import NO_LOSS, POWER, L, Loss, Objective, OfDensities, Pointwise
 from shapedens.shapes.rows import ROW
 from shapedens.shapes.seeds import seeded_patterns, spreads_about
@@ -143,7 +143,7 @@ def _probes(model: Model, objective: OfDensities, start: Floats, smoothing: floa
         places, weights = compress(data, np.ones(len(data)) if kde.weights is None else kde.weights[problem.order])
     log_f0 = np.maximum(kde.logpdf(statement.restore(places)) + math.log(kde.bandwidth), -1e6)
     places = np.abs(places) if folded else places
-    log_f, log_total = np.empty(len(places)), math.log(total * math.sqrt(2 * math.pi))
+    log_f, log_total = np.empty(len(places)), math.log(total * ROOT_TWO_PI)
 
     log_kernel_sums(*model.kernels(start), places, log_f)
     smoothing *= total * np.abs(np.exp(log_f - log_total) - np.exp(log_f0)).max()
