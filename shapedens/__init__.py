@@ -3,21 +3,20 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from shapedens.constraints.kernel import Bell, Bounded, Modes, MonotoneTails, Symmetric, Unimodal
-from shapedens.constraints.likelihood import Decreasing, Increasing, Lipschitz, LogConcave, Smooth
-from shapedens.errors import ShapedensError, ShapedensWarning
-from shapedens.fitting import fit_shape_constrained
-from shapedens.objectives import ISE, KL, LIK, RC, TV, L, Tan
+from shapedens.base.errors import ShapedensError, ShapedensWarning
+from shapedens.fitting import fit_shape_constrained, select_bandwidth
+from shapedens.spec.constraints.kernel import Bell, Bounded, Modes, MonotoneTails, Symmetric, Unimodal
+from shapedens.spec.constraints.likelihood import Decreasing, Increasing, Lipschitz, LogConcave, Smooth
+from shapedens.spec.objectives import ISE, KL, LIK, RC, TV, L, Tan
 
 if TYPE_CHECKING:
     from shapedens import datasets
-    from shapedens.bandwidth import select_bandwidth
+    from shapedens.data.files import read_table
     from shapedens.inference.unimodality import critical_bandwidth, unimodality_test
-    from shapedens.input.files import read_table
     from shapedens.results.fit import Fit
     from shapedens.results.grouped import GroupedFit
-    from shapedens.sharpening.improve import improve
     from shapedens.simulation import simulate
+    from shapedens.solvers.sharpening.improve import improve
 
 __version__ = "0.1.0"
 
@@ -33,9 +32,8 @@ _HOMES = {
     "Fit": "results.fit",
     "GroupedFit": "results.grouped",
     "critical_bandwidth": "inference.unimodality",
-    "improve": "sharpening.improve",
-    "read_table": "input.files",
-    "select_bandwidth": "bandwidth",
+    "improve": "solvers.sharpening.improve",
+    "read_table": "data.files",
     "simulate": "simulation",
     "unimodality_test": "inference.unimodality",
 }

@@ -13,20 +13,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import shapedens
-from shapedens.constraints import CONSTRAINTS
-from shapedens.constraints.base import Constraint
-from shapedens.errors import ShapedensError, ShapedensWarning, look_up
+from shapedens.base.errors import ShapedensError, ShapedensWarning, look_up
+from shapedens.data.columns import folded, listed
+from shapedens.data.files import open_table
+from shapedens.estimation.call import Call, as_code
+from shapedens.estimation.methods import METHODS
 from shapedens.fitting import fit_formula
-from shapedens.input.columns import folded, listed
-from shapedens.input.files import open_table
-from shapedens.methods import METHODS
-from shapedens.objectives import Objective
 from shapedens.report import SECTIONS
-from shapedens.results.call import Call, as_code
 from shapedens.results.fit import SEED
+from shapedens.spec.constraints import CONSTRAINTS
+from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.objectives import Objective
 
 if TYPE_CHECKING:
-    from shapedens.input.table import Table
+    from shapedens.data.table import Table
 
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
 _FITTING = (

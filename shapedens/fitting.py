@@ -6,16 +6,18 @@ from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
-from shapedens.arrays import Seed
-from shapedens.constraints import ConstraintLike
-from shapedens.errors import ShapedensError
-from shapedens.estimator import Estimator, make_estimator
-from shapedens.input.columns import listed
-from shapedens.input.sample import Sample, as_sample, gather
-from shapedens.methods import METHODS
-from shapedens.objectives import ObjectiveLike
-from shapedens.results.call import Call, Variable
+from shapedens.base.arrays import Seed
+from shapedens.base.errors import ShapedensError, match_name
+from shapedens.data.columns import listed
+from shapedens.data.rows import as_sample, gather
+from shapedens.data.sample import Sample
+from shapedens.estimation.call import Call, Variable
+from shapedens.estimation.estimator import Estimator, make_estimator
+from shapedens.estimation.methods import METHODS
 from shapedens.results.fit import Fit
+from shapedens.spec.constraints import ConstraintLike
+from shapedens.spec.objectives import ObjectiveLike
+from shapedens.tuning.rules import DEFAULT_RULE, RULES
 
 
 def fit_shape_constrained(
@@ -90,8 +92,8 @@ def fit_shape_constrained(
 
 def fit_formula(data: Any, call: Call, weights: Any, movable: Any, rng: Seed, scope: Mapping[str, Any] | None) -> Any:
     """Fit `call`'s formula. With no `scope`, it can only name columns and call the listed functions."""
-    from shapedens.input.formula import evaluate_formula
-    from shapedens.input.groups import split_rows
+    from shapedens.data.formula import evaluate_formula
+    from shapedens.data.groups import split_rows
     from shapedens.results.grouped import fit_groups
 
     estimator = call.estimator()
@@ -110,4 +112,19 @@ def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> 
             f"{listed(sample.names)}. Pick one, as in formula={sample.names[0]!r}, or fit a joint density "
             "with constraint='lipschitz'."
         )
-    return Fit(sample, estimator.fit(sample.values, sample.weights, movable=sample.movable, rng=rng), call)
+    return Fit(sample, estimator.fit(sample, rng), call)
+
+
+def select_bandwidth(
+    data: Any, rule: str | None = None, *, weights: Any = None, constraint: ConstraintLike = "unimodal"
+) -> float:
+    """The bandwidth that `fit_shape_constrained` would use for one column of data.
+
+    `rule` is "SJ", "nrd0", "nrd" or "ucv", as in R, or "normal" for the normal-scale rule. Two more serve
+    the estimate under `constraint`: "shape", the default, and "cv", which cross-validates it.
+    """
+    estimator = make_estimator(constraint, bandwidth=DEFAULT_RULE if rule is None else match_name("rule", rule, RULES))
+    sample = as_sample(data, weights=weights)
+    if sample.dim > 1:
+        raise ShapedensError(f"select_bandwidth takes one column; got {sample.dim}.")
+    return estimator.choose_bandwidth(sample).value

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from shapedens.arrays import Floats, Seed
+from shapedens.base.arrays import Floats, Seed
+from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name, whole_number
+from shapedens.data.rows import MAX_ROWS
 from shapedens.densities.base import Density
-from shapedens.errors import ShapedensError, ShapedensWarning, match_name, whole_number
-from shapedens.estimator import make_estimator
+from shapedens.estimation.estimator import make_estimator
 from shapedens.fitting import fit_shape_constrained
 from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import MAX_REPLICATES, replicate
-from shapedens.input.sample import MAX_ROWS
 
 if TYPE_CHECKING:
     import pandas as pd

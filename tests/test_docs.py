@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import shapedens as sd
-from shapedens.constraints import as_constraint
-from shapedens.methods import METHODS, methods_for
+from shapedens.estimation.methods import METHODS, methods_for
+from shapedens.spec.constraints import as_constraint
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

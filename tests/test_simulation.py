@@ -5,12 +5,12 @@ import pytest
 from scipy import integrate, stats
 
 from shapedens import datasets
-from shapedens.constraints.kernel import Bounded
-from shapedens.errors import ShapedensError, ShapedensWarning
+from shapedens.base.errors import ShapedensError, ShapedensWarning
 from shapedens.fitting import fit_shape_constrained
 from shapedens.inference import replicate
-from shapedens.objectives import L
 from shapedens.simulation import simulate
+from shapedens.spec.constraints.kernel import Bounded
+from shapedens.spec.objectives import L
 
 ESTIMATORS = {"greedy": {"method": "greedy", "bandwidth": 0.4}, "default": {}}
 

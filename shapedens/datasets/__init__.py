@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from shapedens.base.errors import match_name
+from shapedens.base.resources import data_folder
 from shapedens.datasets.distributions import DISTRIBUTIONS, Truth
-from shapedens.errors import match_name
-from shapedens.resources import data_folder
 
 __all__ = ["catalog", "distribution", "load"]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
 from shapedens.densities.base import Density, Univariate
 
 Component = tuple[float, float, float]  # weight, mean, standard deviation

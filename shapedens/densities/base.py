@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapedens.arrays import Floats, ScalarOrArray, Seed
-from shapedens.errors import ShapedensError, as_generator
+from shapedens.base.arrays import Floats, ScalarOrArray, Seed
+from shapedens.base.errors import ShapedensError, as_generator
 
 
 def gauss_legendre(knots: Floats, order: int = 5) -> tuple[Floats, Floats]:

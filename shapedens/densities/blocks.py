@@ -6,7 +6,7 @@ single. The certificate always checks the points themselves.
 
 import numpy as np
 
-from shapedens.arrays import Floats, Ints
+from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.gaussian_sums import box_starts
 
 _WIDTH = 1 / 16

@@ -16,8 +16,8 @@ from functools import cached_property
 
 import numpy as np
 
-from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled, inner
+from shapedens.base.arrays import Floats, Ints
+from shapedens.base.jit import compiled, inner
 
 # Columns of a table of arcs. While a cell is being cut, LOW and HIGH hold exp(s); afterwards they hold s.
 OWNER, RIVAL, EX, EY, A, B, C, LOW, HIGH = range(9)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
+from shapedens.base.jit import compiled
 from shapedens.densities.base import Density
 from shapedens.densities.cone_cells import HIGH, LOW, Arcs, Sites
 from shapedens.densities.frame import Frame, in_row_order
-from shapedens.jit import compiled
 
 _BATCH = 100_000  # places in one compiled call, so that Ctrl-C is heard
 

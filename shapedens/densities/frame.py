@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
 
 WILD = 100  # median deviations from the median, beyond which a value has no say in the smoothing
 

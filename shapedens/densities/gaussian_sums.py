@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from shapedens.arrays import Floats
-from shapedens.jit import accumulate, compiled, lean
+from shapedens.base.arrays import Floats
+from shapedens.base.jit import accumulate, compiled, lean
 
 REACH = 9.0  # a kernel is below 3e-18 of its peak beyond this many bandwidths
 NODES_PER_BOX = 7

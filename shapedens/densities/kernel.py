@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
 from shapedens.densities.base import Univariate
 from shapedens.densities.gaussian_sums import (
     REACH,

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from shapedens.arrays import Floats, Ints
-from shapedens.jit import compiled
+from shapedens.base.arrays import Floats, Ints
+from shapedens.base.jit import compiled
 
 _BATCH = 50_000  # places in one compiled call, so that Ctrl-C is heard
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from shapedens.arrays import Floats, Ints
+from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.base import Univariate, gauss_legendre
 
 _LEVEL = 1e-9  # heights that differ by less than this share belong to one plateau

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
+from shapedens.base.jit import compiled, lean
 from shapedens.densities.gaussian_sums import REACH, exp_negative, hermite_sums, next_node
-from shapedens.jit import compiled, lean
 
 NOISE = 1e-11  # a derivative below this share of the density has no sign
 _STEP = 0.5
@@ -104,7 +104,7 @@ def find_sign_changes(
         place, here = ahead, there
 
 
-def sign_changes(
+def locate_sign_changes(
     points: Floats,
     weights: Floats,
     order: int,
@@ -121,7 +121,7 @@ def sign_changes(
 
 def turning_points(points: Floats, weights: Floats, lower: float, upper: float) -> Floats:
     """Modes and antimodes in turn, beginning and ending with a mode, which may sit on a bound."""
-    first_sign, places = sign_changes(points, weights, 1, lower, upper)
+    first_sign, places = locate_sign_changes(points, weights, 1, lower, upper)
     if first_sign == 0:
         return np.array([(lower + upper) / 2])
     if first_sign < 0:

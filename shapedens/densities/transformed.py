@@ -1,27 +1,32 @@
-"""The density of y, given the density of log y."""
+"""A density in the data's units, given the density on some other scale."""
 
 from functools import cached_property
 
 import numpy as np
 
-from shapedens.arrays import Floats
-from shapedens.densities.base import Univariate, gauss_legendre
+from shapedens.base.arrays import Floats
+from shapedens.densities.base import Density, Univariate, gauss_legendre
+from shapedens.densities.scales import IDENTITY, Scale
 
 
-class Exponentiated(Univariate):
-    """f(y) = g(log y) / y, where g is `of_log`."""
+def in_data_units(density: Density, scale: Scale) -> Density:
+    return Transformed(density, scale) if scale != IDENTITY and isinstance(density, Univariate) else density
 
-    def __init__(self, of_log: Univariate) -> None:
-        self.of_log = of_log
+
+class Transformed(Univariate):
+    """f(x) = g(z(x)) z′(x), where g is `on_scale` and z is the `scale`."""
+
+    def __init__(self, on_scale: Univariate, scale: Scale) -> None:
+        self.on_scale, self.scale = on_scale, scale
 
     @property
     def support(self) -> tuple[float, float]:
-        low, high = np.exp(self.of_log.support)
+        low, high = self.scale.inverse(np.array(self.on_scale.support))
         return float(low), float(high)
 
     @property
     def knots(self) -> Floats:
-        return np.exp(self.of_log.knots)
+        return self.scale.inverse(self.on_scale.knots)
 
     @cached_property
     def modes(self) -> Floats:
@@ -29,9 +34,9 @@ class Exponentiated(Univariate):
         from scipy.signal import find_peaks
 
         def height(u: Floats) -> Floats:
-            return self.of_log.logpdf(u) - u
+            return self.on_scale.logpdf(u) + self.scale.log_jacobian(self.scale.inverse(u))
 
-        grid = np.union1d(self.of_log.knots, gauss_legendre(self.of_log.knots)[0])
+        grid = np.union1d(self.on_scale.knots, gauss_legendre(self.on_scale.knots)[0])
         heights = height(grid)
         peaks = find_peaks(np.r_[0, np.exp(heights - heights.max()), 0], prominence=1e-9)[0] - 1
         low, high = grid[np.maximum(peaks - 1, 0)], grid[np.minimum(peaks + 1, len(grid) - 1)]
@@ -40,23 +45,21 @@ class Exponentiated(Univariate):
             best = np.argmax(height(trial), axis=1)
             rows = np.arange(len(peaks))
             low, high = trial[rows, np.maximum(best - 1, 0)], trial[rows, np.minimum(best + 1, 16)]
-        return np.exp(trial[rows, best])
+        return self.scale.inverse(trial[rows, best])
 
     def _logpdf(self, t: Floats) -> Floats:
-        result = np.full(len(t), -np.inf)
-        logs = np.log(t[t > 0])
-        result[t > 0] = self.of_log.logpdf(logs) - logs
+        result, inside = np.full(len(t), -np.inf), t > self.scale.floor
+        result[inside] = self.on_scale.logpdf(self.scale.forward(t[inside])) + self.scale.log_jacobian(t[inside])
         return result
 
     def _pdf(self, t: Floats) -> Floats:
         return np.exp(self._logpdf(t))
 
     def _cdf(self, t: Floats) -> Floats:
-        with np.errstate(divide="ignore"):
-            return self.of_log.cdf(np.log(np.maximum(t, 0)))
+        return self.on_scale.cdf(self.scale.forward(t))
 
     def _ppf(self, q: Floats) -> Floats:
-        return np.exp(self.of_log.ppf(q))
+        return self.scale.inverse(self.on_scale.ppf(q))
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        return np.exp(self.of_log.rvs(count, rng))
+        return self.scale.inverse(self.on_scale.rvs(count, rng))

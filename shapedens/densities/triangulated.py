@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
 from shapedens.densities.base import Density
 from shapedens.densities.frame import Frame, in_row_order
 from shapedens.densities.mesh import Mesh

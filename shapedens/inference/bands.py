@@ -10,15 +10,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapedens.arrays import Floats, Ints, Seed
-from shapedens.constraints.kernel import Modes, Unimodal
-from shapedens.constraints.likelihood import Decreasing, Increasing
-from shapedens.errors import ShapedensError, finite_number, match_name
-from shapedens.estimator import Estimate
+from shapedens.base.arrays import Floats, Ints, Seed
+from shapedens.base.errors import ShapedensError, finite_number, match_name
+from shapedens.estimation.estimator import Estimate
+from shapedens.inference.band import Band
 from shapedens.inference.local_fit import LocalFit, fit_locally
 from shapedens.inference.replicate import MAX_RESAMPLES, replicate, resample_count
 from shapedens.inference.tightening import Limits, tighten
-from shapedens.results.band import Band
+from shapedens.spec.constraints.kernel import Modes, Unimodal
+from shapedens.spec.constraints.likelihood import Decreasing, Increasing
 
 DEFAULT_RESAMPLES = 1000
 CALIBRATED_TAIL = 0.05  # the mass on each side of the range where the level holds
@@ -47,7 +47,7 @@ def confidence_band(
     level, n_boot = _checked(estimate, "confidence_band", level, n_boot)
     asked = None if at is None else _checked_places(at)
     working, constraint = estimate.working, estimate.estimator.constraint
-    local = fit_locally(working.values, working.weights, constraint.bounds)
+    local = fit_locally(working.sample, constraint.bounds)
     central = np.arange(*local.central_cells(CALIBRATED_TAIL))
     pooled = np.searchsorted(np.cumsum(local.masses), np.linspace(0.06, 0.94, _POOLED_PLACES))
     task = partial(_deviations, local, local.root(local.heights), central, pooled)
@@ -100,12 +100,12 @@ def mode_interval(
     """A percentile interval for the place where the true density is highest. It holds the fit's mode."""
     level, n_boot = _checked(estimate, "mode_interval", level, n_boot)
     working, constraint = estimate.working, estimate.estimator.constraint
-    logged = estimate.of_logs is not None
+    logged = estimate._working is not None
     if not logged and any(map(_fixes_mode, getattr(constraint, "parts", (constraint,)))):
         raise ShapedensError(
             f"mode_interval does not apply: a density that is {constraint.description} has its mode given."
         )
-    local = fit_locally(working.values, working.weights, constraint.bounds)
+    local = fit_locally(working.sample, constraint.bounds)
     jacobian = np.exp(-local.unit * (local.places - local.places[0])) if logged else 1.0
     task = partial(_resampled_mode, local, local.places, jacobian)
     modes = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Mode interval").results
@@ -133,8 +133,8 @@ def checked_level(level: object) -> float:
 
 
 def _checked(estimate: Estimate, wanted: str, level: object, n_boot: object) -> tuple[float, int]:
-    if estimate.values.ndim > 1:
-        raise ShapedensError(f"{wanted} needs a density of one column; this one has {estimate.values.shape[1]}.")
+    if estimate.sample.values.ndim > 1:
+        raise ShapedensError(f"{wanted} needs a density of one column; this one has {estimate.sample.values.shape[1]}.")
     coverage = checked_level(level)
     one_beyond = max(2, math.ceil(1 / (1 - coverage) - 1e-6))
     default = max(DEFAULT_RESAMPLES, min(10 * one_beyond, MAX_RESAMPLES))
@@ -181,7 +181,7 @@ def _intersect(first: Limits, second: Limits) -> Limits:
 
 def _in_data_units(estimate: Estimate, local: LocalFit, places: Floats) -> Floats:
     working = (local.origin + local.unit * places).clip(*estimate.estimator.constraint.bounds)
-    return working if estimate.of_logs is None else np.exp(working)
+    return working if estimate._working is None else np.exp(working)
 
 
 def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
@@ -198,7 +198,7 @@ def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
 
 def _evaluate(estimate: Estimate, local: LocalFit, limit: Floats, x: Floats, is_upper: bool) -> Floats:
     """A limit at `x`, in the data's units. Beyond the data the lower one is 0 and the upper one is level."""
-    logged = estimate.of_logs is not None
+    logged = estimate._working is not None
     positive = x > 0 if logged else np.ones(len(x), dtype=bool)
     working = np.log(np.where(positive, x, 1.0)) if logged else x
     low, high = estimate.estimator.constraint.bounds

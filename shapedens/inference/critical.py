@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
+from shapedens.data.ties import UntiedSample
 from shapedens.densities.gaussian_sums import compress, cover
 from shapedens.densities.kernel import UNBOUNDED, KernelDensity
-from shapedens.densities.sign_changes import sign_changes
+from shapedens.densities.sign_changes import locate_sign_changes
 from shapedens.inference.replicate import Task
-from shapedens.inference.ties import Spread
 
 _CELL = 1 / 8  # of a bandwidth. Resampling on such cells moves a critical bandwidth by under 0.1%.
 _HALL_YORK_TAIL = 0.05
@@ -18,7 +18,7 @@ _HALL_YORK_TAIL = 0.05
 
 def _has_more_modes(points: Floats, weights: Floats, width: float, modes: int, within: tuple[float, float]) -> bool:
     low, high = within[0] / width, within[1] / width
-    first_sign, places = sign_changes(points / width, weights, 1, low, high, 2 * modes + 2)
+    first_sign, places = locate_sign_changes(points / width, weights, 1, low, high, 2 * modes + 2)
     return (len(places) + (first_sign > 0)) // 2 > modes
 
 
@@ -64,7 +64,7 @@ def _bisect(
     return wide
 
 
-def _resolution(sample: Spread) -> float:
+def _resolution(sample: UntiedSample) -> float:
     """Spread ties are smooth at any bandwidth, but say nothing on scales far below their cells."""
     return float(np.median(sample.cells)) / 8
 
@@ -84,7 +84,7 @@ class _Resampler:
         return self.grid[counts > 0], counts[counts > 0] / self.size
 
 
-def silverman(sample: Spread) -> tuple[float, Task]:
+def silverman(sample: UntiedSample) -> tuple[float, Task]:
     """The critical bandwidth, and a task that says whether a resample needs a larger one."""
     critical = smallest_width(sample.values, sample.weights, floor=_resolution(sample))
     # Silverman shrinks a resample to the data's variance, which is the same as widening the kernel.
@@ -96,7 +96,7 @@ def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Gen
     return _has_more_modes(*resampler.draw(rng), width, 1, UNBOUNDED)
 
 
-def hall_york(sample: Spread) -> tuple[float, Task]:
+def hall_york(sample: UntiedSample) -> tuple[float, Task]:
     """The critical bandwidth for the central range, and a task that gives a resample's ratio to it."""
     outside = int(_HALL_YORK_TAIL * len(sample.values))
     low, high = sample.values[[outside, -1 - outside]]

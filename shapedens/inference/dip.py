@@ -12,14 +12,15 @@ from typing import cast
 
 import numpy as np
 
-from shapedens.arrays import Floats
-from shapedens.bandwidth import choose_bandwidth
+from shapedens.base.arrays import Floats
+from shapedens.data.sample import Sample
+from shapedens.data.ties import UntiedSample
 from shapedens.densities.base import Univariate
-from shapedens.estimator import make_estimator
+from shapedens.estimation.estimator import make_estimator
 from shapedens.inference.ise import subdivide
 from shapedens.inference.local_fit import apparent_support
 from shapedens.inference.replicate import Task
-from shapedens.inference.ties import Spread
+from shapedens.tuning.rules import choose_bandwidth
 
 _ALL_KNOTS_UP_TO = 2000
 
@@ -34,11 +35,11 @@ def _even_levels(count: int) -> Floats:
     return (np.arange(count) + 0.5) / count
 
 
-def _centered(sample: Spread) -> Floats:
+def _centered(sample: UntiedSample) -> Floats:
     return sample.values - sample.values[len(sample.values) // 2]
 
 
-def _levels(sample: Spread) -> Floats:
+def _levels(sample: UntiedSample) -> Floats:
     return (np.cumsum(sample.weights) - sample.weights / 2) / len(sample.weights)
 
 
@@ -51,7 +52,7 @@ class Knots:
     read_at: Floats  # the evenly spaced levels at which the quantile function is read
 
     @classmethod
-    def of(cls, sample: Spread) -> "Knots":
+    def of(cls, sample: UntiedSample) -> "Knots":
         n, levels, weights = len(sample.values), _levels(sample), sample.weights
         read_at = _even_levels(min(n, max(_ALL_KNOTS_UP_TO, round(10 * math.sqrt(n)))))
         kept = np.flatnonzero(sample.is_corner)
@@ -72,12 +73,12 @@ class Knots:
         return totals[:-1] / totals[-1]
 
 
-def against_uniform(sample: Spread) -> tuple[float, Task]:
+def against_uniform(sample: UntiedSample) -> tuple[float, Task]:
     """The dip, and a task that says whether a uniform sample's is as large."""
     return _against(sample, Knots.of(sample), np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
 
-def against_sharpened(sample: Spread) -> tuple[float, Task]:
+def against_sharpened(sample: UntiedSample) -> tuple[float, Task]:
     """The dip, and a task that says whether that of a sample from the sharpened estimate is as large."""
     knots = Knots.of(sample)
     null = _sharpened(sample)
@@ -91,20 +92,20 @@ def against_sharpened(sample: Spread) -> tuple[float, Task]:
     return _against(sample, knots, np.r_[0, np.cumsum(masses)] / masses.sum(), grid)
 
 
-def _sharpened(sample: Spread) -> Univariate:
+def _sharpened(sample: UntiedSample) -> Univariate:
     """The unimodal fit. A few quantiles to a bandwidth give the same curve as all of the data, sooner."""
     n = len(sample.values)
     # More smoothing gives more power, which small samples need; less holds the level on a flat top.
     smoothing = np.clip(1.2 * (200 / n) ** 0.125, 0.85, 1.2)
-    bandwidth = smoothing * choose_bandwidth(sample.values, sample.weights, "SJ").value
+    bandwidth = smoothing * choose_bandwidth(Sample(sample.values, sample.weights), "SJ").value
     points = np.interp(_even_levels(min(n, round(40 * n ** (1 / 3)))), _levels(sample), _centered(sample))
     # Sharpening would close the long gaps anyway, and slowly.
     closed, middle = np.r_[0, np.cumsum(np.minimum(np.diff(points), 4 * bandwidth))], len(points) // 2
     points = closed - closed[middle] + points[middle]
-    return cast(Univariate, make_estimator(bandwidth=bandwidth).fit(points).density)
+    return cast(Univariate, make_estimator(bandwidth=bandwidth).fit(Sample(points)).density)
 
 
-def _against(sample: Spread, knots: Knots, levels: Floats, places: Floats) -> tuple[float, Task]:
+def _against(sample: UntiedSample, knots: Knots, levels: Floats, places: Floats) -> tuple[float, Task]:
     values = _centered(sample)
     statistic = _dip(np.interp(_even_levels(len(values)), _levels(sample), values))
     return statistic, partial(_is_as_large, knots, levels, places, _dip(knots.quantiles(knots.places)))

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import ShapedensError
 from shapedens.densities.base import Density, gauss_legendre
-from shapedens.errors import ShapedensError
 
 _LATTICE_SIZE = 2**15
 

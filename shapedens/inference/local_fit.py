@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from shapedens.arrays import Floats
-from shapedens.bandwidth import choose_bandwidth
+from shapedens.base.arrays import Floats
+from shapedens.data.sample import Sample
 from shapedens.inference.local_widths import lay_cells
-from shapedens.inference.ties import spread_ties
+from shapedens.tuning.rules import choose_bandwidth
 
 _REACH = 4.5  # in bandwidths
 _ROUNDING_FLOOR = 0.6  # the least bandwidth, in rounding cells
@@ -69,13 +69,13 @@ class LocalFit:
         return self.smoother @ (masses / masses.sum())
 
 
-def fit_locally(values: Floats, weights: Floats | None, bounds: tuple[float, float]) -> LocalFit:
+def fit_locally(data: Sample, bounds: tuple[float, float]) -> LocalFit:
     from scipy.sparse import csr_array
 
-    sample = spread_ties(values, weights, bounds)
-    unit = choose_bandwidth(sample.values, None if weights is None else sample.weights, "SJ").value
-    origin = float(sample.values[len(values) // 2])
-    points, shares = (sample.values - origin) / unit, sample.weights / len(values)
+    sample = data.untied(bounds)
+    unit = choose_bandwidth(Sample(sample.values, None if data.weights is None else sample.weights), "SJ").value
+    origin = float(sample.values[len(data) // 2])
+    points, shares = (sample.values - origin) / unit, sample.weights / len(data)
     lowest, highest = ((bound - origin) / unit for bound in bounds)
     low, high = apparent_support(points)
     low = lowest if points[0] - lowest <= _NEAR_BOUND * (points[0] - low) else low

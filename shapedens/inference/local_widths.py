@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from shapedens.arrays import Floats
+from shapedens.base.arrays import Floats
+from shapedens.base.jit import compiled, inner
 from shapedens.densities.gaussian_sums import first_at_least
-from shapedens.jit import compiled, inner
 
 _NARROWEST = 0.5
 _CELLS_PER_WIDTH = 4

@@ -6,15 +6,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from shapedens.arrays import Floats, Ints, Seed
-from shapedens.bandwidth import choose_bandwidth
-from shapedens.constraints.kernel import Bell, KernelConstraint, part_of
-from shapedens.constraints.likelihood import Decreasing, Increasing
+from shapedens.base.arrays import Floats, Ints, Seed
+from shapedens.base.errors import ShapedensError, as_generator
+from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
-from shapedens.densities.transformed import Exponentiated
-from shapedens.errors import ShapedensError, as_generator
-from shapedens.estimator import Estimate, Estimator
+from shapedens.densities.transformed import in_data_units
+from shapedens.estimation.estimator import Estimate, Estimator
 from shapedens.inference.ise import (
     as_density,
     coarse_rule,
@@ -24,9 +22,11 @@ from shapedens.inference.ise import (
     subdivide,
 )
 from shapedens.inference.replicate import replicate, resample_count
-from shapedens.inference.ties import spread_ties
-from shapedens.objectives import Pointwise
-from shapedens.results.mise import MiseComparison, Risk
+from shapedens.inference.risk import MiseComparison, Risk
+from shapedens.spec.constraints.kernel import Bell, KernelConstraint, part_of
+from shapedens.spec.constraints.likelihood import Decreasing, Increasing
+from shapedens.spec.objectives import Pointwise
+from shapedens.tuning.rules import choose_bandwidth
 
 _KDE_RULES = ("SJ", "ucv", "nrd0", "normal")
 _BUDGET = 50_000  # observations fitted by the default number of simulations
@@ -55,14 +55,13 @@ class _Contest:
 
     def curves(self, values: Floats, weights: Floats | None, rng: np.random.Generator) -> list[Density]:
         weights = None if weights is None else weights / weights.mean()
-        fitted = self.estimator.fit(values, weights, rng=rng)
+        fitted = self.estimator.fit(Sample(values, weights), rng)
         return [fitted.density, *(self.kdes(values, weights) or [fitted.unsharpened])]
 
     def kdes(self, values: Floats, weights: Floats | None) -> list[Density]:
-        logged = self.estimator.transform is not None
-        centers = np.log(values) if logged else values
-        kdes = [KernelDensity(centers, width, weights, bounds) for width, bounds in self.rivals]
-        return [Exponentiated(kde) if logged else kde for kde in kdes]
+        scale = self.estimator.scale
+        centers = scale.forward(values)
+        return [in_data_units(KernelDensity(centers, width, weights, bounds), scale) for width, bounds in self.rivals]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +114,7 @@ def compare_mise(
         raise ShapedensError(f"compare_mise needs two simulated fits; {n_sim - done} of {n_sim} failed.")
     mse = squares / done
     variance = (mse - (sums / done) ** 2) * done / (done - 1)
-    own = [estimate.density, *(contest.kdes(estimate.values, estimate.weights) or [estimate.unsharpened])]
+    own = [estimate.density, *(contest.kdes(estimate.sample.values, estimate.sample.weights) or [estimate.unsharpened])]
 
     def risk(curve: int) -> Risk:
         bandwidth = contest.bandwidths[curve]
@@ -145,7 +144,7 @@ def compare_mise(
 
 
 def _default_simulations(estimate: Estimate) -> int:
-    affordable = max(_BUDGET / len(estimate.values), 10) / _effort(estimate)
+    affordable = max(_BUDGET / len(estimate.sample.values), 10) / _effort(estimate)
     return int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
 
 
@@ -155,7 +154,7 @@ def _effort(estimate: Estimate) -> float:
         _METHOD_EFFORT.get(estimator.method, 1)
         * (1 if isinstance(estimator.objective, Pointwise | None) else _OBJECTIVE_EFFORT)
         * (_BELL_EFFORT if isinstance(shape, KernelConstraint) and part_of(shape, Bell) else 1)
-        * (_JOINT_EFFORT if estimate.values.ndim > 1 else 1)
+        * (_JOINT_EFFORT if estimate.sample.values.ndim > 1 else 1)
     )
 
 
@@ -174,28 +173,28 @@ def _stand_in(estimate: Estimate) -> Density:
     if not isinstance(constraint, Decreasing | Increasing):
         return estimate.density
     centers = cast(Univariate, working.density).ppf((np.arange(10_000) + 0.5) / 10_000)
-    bandwidth = choose_bandwidth(working.values, working.weights, "nrd0").value
+    bandwidth = choose_bandwidth(working.sample, "nrd0").value
     smoothed = KernelDensity(centers, bandwidth, bounds=constraint.bounds)
-    return smoothed if estimate.of_logs is None else Exponentiated(smoothed)
+    return in_data_units(smoothed, estimate.scale)
 
 
 def _contest(estimate: Estimate) -> _Contest:
     working = estimate.working
     if not isinstance(kde := working.unsharpened, KernelDensity):
         return _Contest(estimate.tuned, ())
-    by_rule = [choose_bandwidth(working.values, working.weights, rule).value for rule in _KDE_RULES]
+    by_rule = [choose_bandwidth(working.sample, rule).value for rule in _KDE_RULES]
     bounds = estimate.estimator.constraint.bounds
     return _Contest(estimate.tuned, ((kde.bandwidth, kde.bounds), *((width, bounds) for width in by_rule)))
 
 
 def _design(estimate: Estimate, truth: Density) -> _Design:
-    size = len(estimate.values)
-    if estimate.weights is None or truth.dim > 1:
-        return _Design(truth, size, estimate.weights, None)
+    size = len(estimate.sample.values)
+    if estimate.sample.weights is None or truth.dim > 1:
+        return _Design(truth, size, estimate.sample.weights, None)
     places = subdivide(cast(Univariate, truth).knots, 16)
     masses = truth.pdf((places[1:] + places[:-1]) / 2) * np.diff(places)
     table = np.r_[0, np.cumsum(masses)] / masses.sum(), places
-    return _Design(truth, size, estimate.weights[np.argsort(estimate.values)], table)
+    return _Design(truth, size, estimate.sample.weights[np.argsort(estimate.sample.values)], table)
 
 
 def _errors(
@@ -213,13 +212,15 @@ def _cross_validate(
     estimate: Estimate, contest: _Contest, rng: np.random.Generator, n_jobs: int | None
 ) -> tuple[float, float] | None:
     """The difference in ∫ f² − 2 E f(X), which is the difference in ISE whatever the truth, and its error."""
-    size = len(estimate.values)
+    size = len(estimate.sample.values)
     count = 10 if size * _effort(estimate) <= 10_000 else 3
     if size < 10:
         return None
     folds = rng.permutation(size) % count
     pair = replace(contest, rivals=contest.rivals[:1])
-    task = partial(_held_out_differences, pair, estimate.values, estimate.weights, folds, _unrounded(estimate, rng))
+    task = partial(
+        _held_out_differences, pair, estimate.sample.values, estimate.sample.weights, folds, _unrounded(estimate, rng)
+    )
     try:
         draws = replicate(task, count, rng=rng, n_jobs=n_jobs, label="Cross-validation")
     except ShapedensError:
@@ -231,13 +232,13 @@ def _cross_validate(
 
 def _unrounded(estimate: Estimate, rng: np.random.Generator) -> Floats:
     """The data with their ties spread. Scored as recorded, a curve that peaks on the lattice would win."""
-    values = estimate.working.values
+    values = estimate.working.sample.values
     columns = values.reshape(len(values), -1).T.copy()
     for column in columns:
         order = np.lexsort((rng.random(len(column)), column))
-        column[order] = spread_ties(column, None, estimate.estimator.constraint.bounds).values
+        column[order] = Sample(column).untied(estimate.estimator.constraint.bounds).values
     spread = columns.T.reshape(values.shape)
-    return spread if estimate.of_logs is None else np.exp(spread)
+    return estimate.scale.inverse(spread)
 
 
 def _held_out_differences(
@@ -269,6 +270,6 @@ def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[s
             if cross_validated
             else "There are too few values to cross-validate."
         )
-    if estimate.weights is not None and estimate.values.ndim > 1:
+    if estimate.sample.weights is not None and estimate.sample.values.ndim > 1:
         notes.append("The samples carry the data's weights, assigned without regard to position.")
     return tuple(notes)

@@ -15,9 +15,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, ShapedensWarning, as_generator, whole_number
-from shapedens.progress import progress_bar
+from shapedens.base.arrays import Seed
+from shapedens.base.errors import ShapedensError, ShapedensWarning, as_generator, whole_number
+from shapedens.base.progress import progress_bar
 
 MAX_REPLICATES = 1_000_000
 MAX_RESAMPLES = 100_000

@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from shapedens.arrays import Floats
-from shapedens.constraints.base import Constraint
-from shapedens.constraints.kernel import Symmetric, Unimodal
-from shapedens.constraints.likelihood import Decreasing, Increasing, Lipschitz, LogConcave
+from shapedens.base.arrays import Floats
+from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.constraints.kernel import Symmetric, Unimodal
+from shapedens.spec.constraints.likelihood import Decreasing, Increasing, Lipschitz, LogConcave
 
 Limits: TypeAlias = tuple[Floats, Floats]
 

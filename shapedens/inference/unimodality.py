@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, TooLittleData, match_name, whole_number
+from shapedens.base.arrays import Seed
+from shapedens.base.errors import ShapedensError, TooLittleData, match_name, whole_number
+from shapedens.data.rows import MAX_ROWS, as_sample
+from shapedens.data.sample import Sample
+from shapedens.data.ties import UntiedSample
 from shapedens.inference import critical, dip
 from shapedens.inference.replicate import Task, replicate, resample_count
-from shapedens.inference.ties import Spread, spread_ties
-from shapedens.input.sample import MAX_ROWS, Sample, as_sample
 
 DEFAULT_RESAMPLES = 999
 FEWEST_VALUES = 4  # any three points have the same dip
@@ -43,7 +44,7 @@ class UnimodalityTest:
 class _Test:
     name: str
     statistic: str
-    prepare: Callable[[Spread], tuple[float, Task]]
+    prepare: Callable[[UntiedSample], tuple[float, Task]]
     takes_weights: bool
     count_extreme: Callable[[list[Any]], int] = sum
 
@@ -85,7 +86,7 @@ def unimodality_test(
         raise ShapedensError(f"method {method!r} cannot use weights. Use {takers}.")
     if len(sample.values) < FEWEST_VALUES:
         raise TooLittleData(f"A test of unimodality needs at least {FEWEST_VALUES} values; got {len(sample.values)}.")
-    spread = spread_ties(sample.values, sample.weights)
+    spread = sample.untied()
     statistic, task = test.prepare(spread)
     draws = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Test of unimodality")
     pvalue = (1 + test.count_extreme(draws.results)) / (1 + len(draws.results))

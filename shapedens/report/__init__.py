@@ -1,3 +1,3 @@
-"""Reports in HTML and PDF."""
+"""Summaries, findings, plots and documents."""
 
 SECTIONS = ("findings", "data", "estimate", "sharpening", "unimodality", "mise", "qq", "method")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from shapedens.errors import ShapedensError
-from shapedens.progress import progress_bar
-from shapedens.results.band import Band
+from shapedens.base.errors import ShapedensError
+from shapedens.base.progress import progress_bar
+from shapedens.inference.band import Band
+from shapedens.inference.risk import MiseComparison
+from shapedens.report.verdicts import Verdict, judge_unimodality
 from shapedens.results.fit import Fit
 from shapedens.results.grouped import GroupedFit, fits_of
-from shapedens.results.mise import MiseComparison
-from shapedens.results.verdicts import Verdict, judge_unimodality
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from shapedens.results.tables import Finding, Table
+from shapedens.report.tables import Finding, Table
 
 
 @dataclass(frozen=True)

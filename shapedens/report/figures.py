@@ -14,12 +14,10 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from shapedens.results.band import Band
-from shapedens.results.facts import FAR
-from shapedens.results.fit import Fit
-from shapedens.results.grouped import GroupedFit, group_label
-from shapedens.results.mise import MiseComparison
-from shapedens.results.plot import (
+from shapedens.inference.band import Band
+from shapedens.inference.risk import MiseComparison
+from shapedens.report.facts import FAR
+from shapedens.report.plot import (
     ACCENT,
     ESTIMATE,
     GREY,
@@ -33,9 +31,11 @@ from shapedens.results.plot import (
     thinned,
     view_of,
 )
-from shapedens.results.plot_groups import abridged, draw_facets, draw_overlay, facet_grid, legend_above
-from shapedens.results.tables import plain
-from shapedens.results.wording import counted
+from shapedens.report.plot_groups import abridged, draw_facets, draw_overlay, facet_grid, legend_above
+from shapedens.report.tables import plain
+from shapedens.report.wording import counted
+from shapedens.results.fit import Fit
+from shapedens.results.grouped import GroupedFit, group_label
 
 P = ParamSpec("P")
 
@@ -182,17 +182,17 @@ def risk_labels(risk: MiseComparison) -> dict[str, str]:
 
 def _draw_quantiles(ax: Axes, fit: Fit) -> int:
     """Draws every extreme point and a sample of the middle. Returns how many lie beyond the axes."""
-    ordered, view = fit.facts.ordered, view_of([fit], _TAIL_SPREADS)
+    ordered, view = fit.facts.sample, view_of([fit], _TAIL_SPREADS)
     ranks = np.arange(fit.nobs)
     if fit.nobs > _MOST_MARKS:
         tail = np.geomspace(1, fit.nobs / 2, _MOST_MARKS // 3) - 1
         ranks = np.unique(np.r_[tail, fit.nobs - 1 - tail, np.linspace(0, fit.nobs - 1, _MOST_MARKS // 3)].astype(int))
-    observed = ordered.values[ranks]
+    observed = ordered.ordered[ranks]
     ranks = ranks[(observed >= view[0]) & (observed <= view[1])]
     ax.plot(view, view, color=GREY, linewidth=0.7)
-    _dots(ax, fit.ppf(ordered.levels[ranks]), ordered.values[ranks])
+    _dots(ax, fit.ppf(ordered.levels[ranks]), ordered.ordered[ranks])
     ax.set(xlim=view, ylim=view)
-    return int(np.sum((ordered.values < view[0]) | (ordered.values > view[1])))
+    return int(np.sum((ordered.ordered < view[0]) | (ordered.ordered > view[1])))
 
 
 @svg
@@ -207,10 +207,10 @@ def quantiles(figure: Figure, fit: Fit, name: str) -> None:
         f"Observed {name}",
     )
     left.locator_params(nbins=5)
-    ordered = fit.facts.ordered
+    ordered = fit.facts.sample
     ranks = np.unique(np.linspace(0, fit.nobs - 1, _MOST_MARKS // 2).astype(int))
     right.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)
-    _dots(right, fit.cdf(ordered.values[ranks]), ordered.levels[ranks])
+    _dots(right, fit.cdf(ordered.ordered[ranks]), ordered.levels[ranks])
     label_axes(right, "Probability under the estimate", "Share of the data")
 
 

@@ -6,17 +6,17 @@ from typing import cast
 
 import numpy as np
 
-from shapedens.errors import ShapedensError
+from shapedens.base.errors import ShapedensError
 from shapedens.report import figures
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Figure, Text
+from shapedens.report.labels import named, shape_of, shared_ruler
+from shapedens.report.plot_groups import shared_view
 from shapedens.report.sections import MISE_MEANING, QQ_MEANING, TEST_MEANING, rows_used
+from shapedens.report.summary import fit_notes, group_notes, group_table, verdict_notes
+from shapedens.report.tables import Table
+from shapedens.report.wording import counted, joined, number, percent
 from shapedens.results.grouped import GroupedFit, group_label
-from shapedens.results.labels import named, shape_of, shared_ruler
-from shapedens.results.plot_groups import shared_view
-from shapedens.results.summary import fit_notes, group_notes, group_table, verdict_notes
-from shapedens.results.tables import Table
-from shapedens.results.wording import counted, joined, number, percent
 
 MAX_OVERLAID = 7
 
@@ -65,7 +65,7 @@ def data(analysis: Analysis) -> Iterator[Block]:
                 group_label(key),
                 f"{fit.nobs:,}",
                 f"{fit.sample.n_missing + fit.sample.n_weightless:,}",
-                *map(write, fit.facts.ordered.quantile([0, 0.25, 0.5, 0.75, 1])),
+                *map(write, fit.facts.sample.quantile([0, 0.25, 0.5, 0.75, 1])),
             ]
             for key, fit in groups.items()
         ]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 import shapedens
+from shapedens.base.resources import data_folder
+from shapedens.estimation.call import as_code
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Items, Text
-from shapedens.resources import data_folder
-from shapedens.results.call import as_code
-from shapedens.results.labels import shape_of
+from shapedens.report.labels import shape_of
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib")
 
@@ -24,7 +24,7 @@ def method(analysis: Analysis) -> Iterator[Block]:
     if bandwidth is not None:
         estimation.append(texts["bandwidth"].get(bandwidth.rule or "given", texts["bandwidth"]["other"]))
     applies = {
-        "log": first.estimate.of_logs is not None,
+        "log": first.estimate._working is not None,
         "band": one_column and bool(wanted & {"findings", "estimate"}),
         "test": one_column and bool(wanted & {"findings", "unimodality"}),
         "holm": one_column and bool(wanted & {"findings", "unimodality"}) and len(analysis.fits) > 1,

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from shapedens.errors import ShapedensError
+from shapedens.base.errors import ShapedensError
+from shapedens.inference.band import Band
+from shapedens.inference.risk import MiseComparison
 from shapedens.report import figures
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Figure, Items, Text
-from shapedens.results.band import Band
-from shapedens.results.findings import Findings
-from shapedens.results.labels import dropped_rows, dropped_text, shape_of
-from shapedens.results.mise import MiseComparison
-from shapedens.results.summary import (
+from shapedens.report.findings import Findings
+from shapedens.report.labels import dropped_rows, dropped_text, shape_of
+from shapedens.report.summary import (
     column_table,
     distribution_table,
     fit_notes,
@@ -22,8 +22,8 @@ from shapedens.results.summary import (
     solution_rows,
     verdict_text,
 )
-from shapedens.results.tables import Finding, Table
-from shapedens.results.wording import about, counted, joined, number, percent
+from shapedens.report.tables import Finding, Table
+from shapedens.report.wording import about, counted, joined, number, percent
 
 MISE_MEANING = (
     "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
@@ -175,7 +175,7 @@ def unimodality(analysis: Analysis) -> Iterator[Block]:
     if verdict.test is None:
         yield Text(f"The peaks were counted on the curves themselves. The data were not tested. {verdict.reason}")
     else:
-        rows.append(["Test of the logs" if fit.estimate.of_logs else "Test", verdict_text(verdict)])
+        rows.append(["Test of the logs" if fit.estimate._working else "Test", verdict_text(verdict)])
         yield Text(
             "The peaks were counted on the curves themselves. Whether the population has one peak is a "
             "separate question, and at the 5% level the test "

@@ -15,21 +15,21 @@ from typing import Any
 import jinja2
 
 import shapedens
-from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, as_generator, match_name
+from shapedens.base.arrays import Seed
+from shapedens.base.errors import ShapedensError, as_generator, match_name
+from shapedens.base.progress import progress_bar
+from shapedens.base.resources import data_folder
 from shapedens.inference.bands import checked_level
 from shapedens.inference.replicate import check_jobs
-from shapedens.progress import progress_bar
 from shapedens.report import SECTIONS, group_sections, sections
 from shapedens.report.analysis import Analysis
 from shapedens.report.blocks import Block, Section, Text, numbered
+from shapedens.report.labels import shape_of
 from shapedens.report.method import method
-from shapedens.resources import data_folder
+from shapedens.report.summary import title_of
+from shapedens.report.tables import plain
 from shapedens.results.fit import SEED, Fit
 from shapedens.results.grouped import GroupedFit, fits_of
-from shapedens.results.labels import shape_of
-from shapedens.results.summary import title_of
-from shapedens.results.tables import plain
 
 Builder = Callable[[Analysis], Iterator[Block]]
 FilePath = str | os.PathLike[str]

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapedens.arrays import Floats, ScalarOrArray, Seed
-from shapedens.constraints.base import Constraint
+from shapedens.base.arrays import Floats, ScalarOrArray, Seed
+from shapedens.base.errors import ShapedensError
+from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
-from shapedens.errors import ShapedensError
-from shapedens.estimator import Estimate
-from shapedens.input.sample import Sample
-from shapedens.results.call import Call
-from shapedens.results.facts import Facts
+from shapedens.estimation.call import Call
+from shapedens.estimation.estimator import Estimate
+from shapedens.report.facts import Facts
+from shapedens.spec.constraints.base import Constraint
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from shapedens.inference.band import Band
+    from shapedens.inference.risk import MiseComparison
     from shapedens.inference.unimodality import UnimodalityTest
-    from shapedens.results.band import Band
-    from shapedens.results.mise import MiseComparison
-    from shapedens.results.tables import Summary
+    from shapedens.report.tables import Summary
 
 SEED = 0  # for summaries and reports, so that they agree with each other and from run to run
 
@@ -55,7 +55,7 @@ class Fit:
 
     def __repr__(self) -> str:
         estimator = self.estimate.estimator
-        shape = estimator.constraint.description + (" on the log scale" if estimator.transform else "")
+        shape = estimator.constraint.description + (" on the log scale" if estimator.scale.name else "")
         return f"<Fit of {self.sample.name}: {shape}, by {estimator.method}, n = {self.nobs:,}>"
 
     @cached_property
@@ -194,7 +194,7 @@ class Fit:
         """Test whether the data, or their logs if transformed, come from a unimodal density."""
         from shapedens.inference.unimodality import unimodality_test
 
-        tested = replace(self.sample, values=self.estimate.working.values)
+        tested = replace(self.sample, values=self.estimate.working.sample.values)
         return unimodality_test(tested, method, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
 
     def confidence_band(
@@ -230,13 +230,13 @@ class Fit:
 
     def summary(self) -> "Summary":
         """Tables and findings that print in a terminal and render in a notebook."""
-        from shapedens.results.summary import summarise_fit
+        from shapedens.report.summary import summarise_fit
 
         return summarise_fit(self)
 
     def plot(self, ax: "Axes | None" = None, *, kind: str | None = None) -> "Axes":
         """Draw the estimate, the KDE and the data. For two columns, `kind` is contour, surface or mesh."""
-        from shapedens.results.plot import plot_fit
+        from shapedens.report.plot import plot_fit
 
         return plot_fit(self, ax, kind)
 

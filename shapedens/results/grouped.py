@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shapedens.arrays import Seed
-from shapedens.errors import ShapedensError, ShapedensWarning, TooLittleData, suggest
-from shapedens.input.columns import listed
-from shapedens.input.sample import Rows, Sample
-from shapedens.progress import progress_bar
-from shapedens.results.call import Call
+from shapedens.base.arrays import Seed
+from shapedens.base.errors import ShapedensError, ShapedensWarning, TooLittleData, suggest
+from shapedens.base.progress import progress_bar
+from shapedens.data.columns import listed
+from shapedens.data.rows import Rows
+from shapedens.data.sample import Sample
+from shapedens.estimation.call import Call
 from shapedens.results.fit import SEED, Fit
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from shapedens.input.groups import Cells
-    from shapedens.results.tables import Summary
+    from shapedens.data.groups import Cells
+    from shapedens.report.tables import Summary
 
 
 def group_label(key: Hashable) -> str:
@@ -75,7 +76,7 @@ class GroupedFit(Mapping[Any, Fit]):
         """A row for each group, indexed by the factors. For a row per observation, see each fit's own."""
         import pandas as pd
 
-        from shapedens.results.facts import group_row
+        from shapedens.report.facts import group_row
 
         if len(self.factors) > 1:
             index = pd.MultiIndex.from_tuples(list(self), names=self.factors)
@@ -85,13 +86,13 @@ class GroupedFit(Mapping[Any, Fit]):
 
     def summary(self) -> "Summary":
         """One table with a row for each group, and findings with Holm-adjusted p-values."""
-        from shapedens.results.summary import summarise_groups
+        from shapedens.report.summary import summarise_groups
 
         return summarise_groups(self)
 
     def plot(self, ax: "Axes | None" = None, *, kind: str | None = None) -> Any:
         """Draw the groups on one axes (`kind="overlay"`) or on one each ("facet"); return the axes."""
-        from shapedens.results.plot_groups import plot_groups
+        from shapedens.report.plot_groups import plot_groups
 
         return plot_groups(self, ax, kind)
 

@@ -8,11 +8,12 @@ import numpy as np
 from scipy import optimize, stats
 
 import shapedens as sd
-from shapedens.bandwidth.shape import COEFFICIENTS, FACTOR_RANGE, correction_terms, largest_factor
-from shapedens.bandwidth.sorted_sample import SortedSample
+from shapedens.data.sample import Sample
 from shapedens.datasets.distributions import NormalMixture
 from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import replicate
+from shapedens.tuning.pair_sums import PairSums
+from shapedens.tuning.shape import COEFFICIENTS, FACTOR_RANGE, correction_terms, largest_factor
 
 LOG_FACTORS = np.linspace(*np.log(FACTOR_RANGE), 4)
 SIZES = [10] * 12 + [25] * 12 + [60] * 10 + [150] * 8 + [400] * 5 + [1500]  # one round for a density
@@ -48,7 +49,7 @@ def tabulate(truths):
         turn, which = divmod(index, len(truths))
         n, truth = SIZES[turn % len(SIZES)], truths[which]
         x = truth.rvs(n, rng=rng)
-        sample, h = SortedSample(x, None), sd.select_bandwidth(x, "SJ")
+        sample, h = PairSums(Sample(x)), sd.select_bandwidth(x, "SJ")
         fits = [sd.fit_shape_constrained(x, bandwidth=h * factor) for factor in np.exp(LOG_FACTORS)]
         kde = sd.fit_shape_constrained(x, method="greedy", bandwidth=h).unsharpened
         errors = [integrated_squared_error(curve, truth) for curve in (kde, *fits)]

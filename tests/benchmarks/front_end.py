@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 import shapedens as sd
 from shapedens.command import main as command
-from shapedens.estimator import make_estimator
+from shapedens.estimation.estimator import make_estimator
 
 
 def seconds(work):

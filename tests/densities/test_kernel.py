@@ -4,8 +4,9 @@ from scipy import integrate, special, stats
 
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity
-from shapedens.densities.sign_changes import sign_changes
-from shapedens.densities.transformed import Exponentiated
+from shapedens.densities.scales import Log
+from shapedens.densities.sign_changes import locate_sign_changes
+from shapedens.densities.transformed import Transformed
 from tests.shape_checks import count_peaks, curve
 
 
@@ -40,7 +41,7 @@ def test_reflection_keeps_the_mass_and_the_verbs_agree(bounds, bandwidth):
     levels = np.array([1e-9, 0.01, 0.5, 0.999])
     assert np.allclose(density.cdf(density.ppf(levels)), levels, rtol=1e-6, atol=1e-14)
     assert stats.kstest(density.rvs(4000, rng=1), density.cdf).pvalue > 1e-3
-    assert len(density.modes) == count_peaks(values) or bandwidth == 4
+    assert len(density.modes) == count_peaks(values)
 
 
 def test_compression_keeps_weights_positive_with_ties():
@@ -55,18 +56,18 @@ def test_compression_keeps_weights_positive_with_ties():
 @pytest.mark.parametrize("shift", [0.0, 0.13, 0.31])
 def test_two_kernels_part_at_exactly_two_bandwidths(distance, count, shift):
     points = shift + np.array([0, distance])
-    assert len(sign_changes(points, np.ones(2), 1, -np.inf, np.inf)[1]) == count
+    assert len(locate_sign_changes(points, np.ones(2), 1, -np.inf, np.inf)[1]) == count
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
 def test_one_kernel_turns_at_the_roots_of_the_hermite_polynomial(order):
-    first, places = sign_changes(np.array([0.3]), np.ones(1), order, -np.inf, np.inf)
+    first, places = locate_sign_changes(np.array([0.3]), np.ones(1), order, -np.inf, np.inf)
     assert first == 1
     assert np.allclose(places, 0.3 + special.roots_hermitenorm(order)[0])
 
 
 def test_the_exponential_of_one_kernel_is_lognormal():
-    density, truth = Exponentiated(KernelDensity(np.array([0.5]), 0.7)), stats.lognorm(0.7, scale=np.exp(0.5))
+    density, truth = Transformed(KernelDensity(np.array([0.5]), 0.7), Log()), stats.lognorm(0.7, scale=np.exp(0.5))
     t = np.array([-1, 0, 0.2, 1, 9])
     assert np.allclose([density.pdf(t), density.cdf(t)], [truth.pdf(t), truth.cdf(t)])
     assert density.mode == pytest.approx(np.exp(0.5 - 0.49), rel=1e-6)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import shapedens as sd
+from shapedens.data.sample import Sample
 from shapedens.inference.local_fit import fit_locally
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
@@ -33,7 +34,7 @@ def covers(band, distribution):
     ],
 )
 def test_the_local_fit_has_little_bias_even_at_an_end(distribution, bounds):
-    local = fit_locally(quantiles(distribution, 2000), None, bounds)
+    local = fit_locally(Sample(quantiles(distribution, 2000), None), bounds)
     shown = slice(0 if distribution.ppf(0) == 0 else local.central_cells(0.05)[0], local.central_cells(0.05)[1])
     truth = distribution.pdf(local.origin + local.unit * local.places) * local.unit
     assert np.abs((local.root(local.heights) - local.root(truth)) / local.root_error)[shown].max() < 0.5
@@ -45,7 +46,7 @@ def test_the_standard_error_matches_that_of_resampled_rows(weighted):
     x = rng.normal(size=3000)
     weights = np.where(x > 0, 4.0, 1.0) if weighted else np.ones(len(x))
     weights /= weights.mean()
-    local = fit_locally(x, weights if weighted else None, UNBOUNDED)
+    local = fit_locally(Sample(x, weights if weighted else None), UNBOUNDED)
     cells = np.searchsorted(local.edges[1:-1], (x - local.origin) / local.unit)
     by_rows = []
     for _ in range(500):

@@ -6,8 +6,8 @@ from diptest import diptest
 from scipy import stats
 
 import shapedens as sd
+from shapedens.data.sample import Sample
 from shapedens.inference.critical import hall_york_count, hall_york_factor
-from shapedens.inference.ties import spread_ties
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
 METHODS = ["sharpened", "dip", "silverman", "hall-york"]
@@ -103,10 +103,10 @@ def test_weights_decide_whether_there_are_two_modes():
 
 
 def test_ties_are_spread_over_their_cells_by_weight():
-    spread = spread_ties(np.array([1.0, 0, 0, 1, 1, 1, 5]), None, (0, np.inf))
+    spread = Sample(np.array([1.0, 0, 0, 1, 1, 1, 5])).untied((0, np.inf))
     assert spread.values == pytest.approx([0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 5])
-    weighted = spread_ties(np.array([0.0, 0, 1, 1]), np.array([1.5, 0.5, 1, 1]))
-    assert weighted.values == pytest.approx([-0.125, 0.375, 0.75, 1.25])
+    weighted = Sample(np.array([0.0, 0, 1, 1]), np.array([1.5, 0.5, 1, 1])).untied()
+    assert weighted.values == pytest.approx([-0.375, 0.125, 0.75, 1.25])
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ import pytest
 from pypdf import PdfReader
 
 import shapedens as sd
-from shapedens.methods import METHODS
+from shapedens.base.resources import data_folder
+from shapedens.estimation.methods import METHODS
 from shapedens.report import SECTIONS, writing
-from shapedens.resources import data_folder
 
 NAMES = ["<b>a & b</b>", "$x_1$", "50%", "_id", "Größe"]
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

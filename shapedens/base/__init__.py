@@ -1,0 +1,1 @@
+"""What every layer uses: array types, errors, compilation, progress and packaged files."""

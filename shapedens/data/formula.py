@@ -1,0 +1,144 @@
+"""Formulas: `response ~ groups`, as R and lattice write them.
+
+Every column's name is first wrapped in Q(), so that `Sepal.Length`, `yield` and a column called `C` are names
+like any other. As in R, the response is arithmetic, except that `x + y` asks for a joint density; patsy would
+read `y - 1` and `y ** 2` as `y`. The groups follow patsy's algebra of terms.
+"""
+
+import ast
+import keyword
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import patsy
+
+from shapedens.base.errors import ShapedensError
+from shapedens.data.columns import column_keys, find_key, matching_keys
+from shapedens.data.expressions import Terms
+
+MAX_LENGTH = 2000
+MAX_FACTORS = 8  # patsy expands a product of k factors into 2^k terms
+_TOKEN = re.compile(
+    r"""(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
+      | `(?P<ticked>[^`]+)`
+      | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)
+      | (?P<name>(?<![.\w])[^\W\d][\w.]*)(?P<use>(?=\s*(?:\(|=(?!=))))?
+      | \s+ | .""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """The columns that a formula describes, each with its heading."""
+
+    responses: list[tuple[str, pd.Series]]
+    factors: list[tuple[str, pd.Series]]
+
+
+def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None) -> Variables:
+    """`scope` holds the caller's functions. Pass None for a formula that is not trusted."""
+    if not isinstance(formula, str) or not 0 < len(formula.strip()) <= MAX_LENGTH:
+        raise ShapedensError(
+            f"formula must be text of up to {MAX_LENGTH:,} characters, such as 'y ~ g'; got {formula!r:.80}."
+        )
+    if hasattr(data, "iloc") and data.ndim == 1 and data.name is not None:
+        data = data.to_frame()
+    keys = column_keys(data)
+    if keys is None:
+        raise ShapedensError(
+            f"A formula needs data with named columns, such as a DataFrame; got {type(data).__name__}."
+        )
+    try:
+        response, groups = (_quote(formula), "") if matching_keys(formula, keys) else _sides(formula, keys)
+        terms = Terms(data, keys, scope)
+        responses = [(node, terms.column(node)) for node in _summands(_parse(response))]
+        factors = [(node, terms.column(node)) for node in _factors(groups)]
+        return Variables(
+            [(terms.label(node), column) for node, column in responses],
+            [(terms.label(node), column) for node, column in factors],
+        )
+    except (SyntaxError, patsy.PatsyError, RecursionError) as error:
+        cause = getattr(error, "msg", None) or getattr(error, "message", "it is nested too deeply")
+        raise ShapedensError(
+            f"The formula {formula!r} cannot be read: {cause}. It should look like 'y', 'log(y) ~ g' or "
+            "'Q(\"my col\") ~ g + h'."
+        ) from None
+
+
+def _quote(name: str) -> str:
+    return f"Q({name!r})"
+
+
+def _sides(formula: str, keys: list[Any]) -> tuple[str, str]:
+    """The response and the groups, with every column quoted."""
+    parts, marks, depth = [""], "", 0
+    for token in _TOKEN.finditer(formula):
+        text = token[0]
+        depth += (text in "([{") - (text in ")]}")
+        if text in "~|" and depth == 0:
+            parts.append("")
+            marks += text
+        elif text == "#":
+            raise SyntaxError("# is not an operator")
+        elif token["ticked"]:
+            parts[-1] += _quote(token["ticked"])
+        elif token["name"]:
+            parts[-1] += _quote_columns(text, token["use"] is not None, keys)
+        else:
+            parts[-1] += "**" if text == "^" else " " if text.isspace() else text
+    parts = [part.strip() for part in parts]
+    if marks.startswith("~") and not parts[0]:  # lattice's "~ y | g"
+        parts, marks = parts[1:], marks[1:]
+    if marks == "~|" and parts[1] == "1":
+        parts, marks = [parts[0], parts[2]], "|"
+    if len(marks) > 1:
+        raise SyntaxError("it has more than two sides; for several factors write 'y ~ g + h' or '~ y | g + h'")
+    if not all(parts):
+        raise SyntaxError("one side is empty")
+    return parts[0], parts[1] if marks else ""
+
+
+def _quote_columns(name: str, called: bool, keys: list[Any]) -> str:
+    """Quote a name, or the start of a dotted one such as `date.dt.month`, where it stands for a column."""
+    if not called and name not in ("True", "False", "None") and matching_keys(name, keys):
+        return _quote(name)
+    pieces = name.split(".")
+    for count in range(len(pieces) - 1, 0, -1):
+        start = ".".join(pieces[:count])
+        if start not in ("np", "pd") and matching_keys(start, keys) and hasattr(pd.Series, pieces[count]):
+            return ".".join([_quote(start), *pieces[count:]])
+    if name in ("np.pi", "np.e", "np.inf"):
+        return {"np.pi": "3.141592653589793", "np.e": "2.718281828459045", "np.inf": "1e999"}[name]
+    if not called and not keyword.iskeyword(name):
+        find_key(name, keys)  # raises, with the nearest name
+    return name
+
+
+def _parse(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
+
+
+def _summands(node: ast.expr) -> list[ast.expr]:
+    """The columns of a joint density. Adding a number, as in `y + 1`, is arithmetic."""
+    match node:
+        case ast.BinOp(left, ast.Add(), right) if all(
+            any(isinstance(part, ast.Name) and part.id == "Q" for part in ast.walk(side)) for side in (left, right)
+        ):
+            return _summands(left) + _summands(right)
+    return [node]
+
+
+def _factors(groups: str) -> list[ast.expr]:
+    """Each factor on the right, once. However they are joined, every cell gets a fit."""
+    if not groups:
+        return []
+    if groups == ".":
+        raise SyntaxError("name the groups in place of the dot")
+    if groups.count("Q(") > MAX_FACTORS:
+        raise SyntaxError(f"the groups may name at most {MAX_FACTORS} columns")
+    terms = patsy.ModelDesc.from_formula(f"~ {groups}").rhs_termlist
+    return [_parse(code) for code in dict.fromkeys(factor.code for term in terms for factor in term.factors)]

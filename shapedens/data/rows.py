@@ -1,0 +1,197 @@
+"""The one door for data: whatever users pass becomes a Sample that every estimator can rely on."""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.base.errors import ShapedensError, TooLittleData
+from shapedens.data.columns import as_array, as_numbers, beside, column_keys, find_key, index_of, listed
+from shapedens.data.sample import UNNAMED, Sample, normalised
+
+MAX_ROWS = 10_000_000
+MAX_MAGNITUDE = 1e150  # squares stay finite
+_ROUNDING = 4 * float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Every row of the input as numbers, before any is dropped or assigned to a group."""
+
+    values: Floats
+    names: tuple[str, ...]
+    weights: Floats | None
+    movable: Mask | None
+    index: Any
+
+    def sample(self, rows: Ints | None = None) -> Sample:
+        """The usable ones among `rows`, or among all."""
+        rows = np.arange(len(self.values)) if rows is None else rows
+        missing = np.isnan(self.values[rows].reshape(len(rows), len(self.names)).min(axis=1))
+        weightless = np.zeros(len(rows), dtype=bool)
+        if self.weights is not None:
+            missing |= np.isnan(self.weights[rows])
+            weightless = (self.weights[rows] == 0) & ~missing
+        used = rows[~(missing | weightless)]
+        sample = Sample(
+            self.values[used],
+            None if self.weights is None else normalised(self.weights[used]),
+            self.names,
+            None if self.movable is None else self.movable[used],
+            self.index,
+            None if len(used) == len(self.values) else used,
+            int(missing.sum()),
+            int(weightless.sum()),
+        )
+        _check_spread(sample)
+        return sample
+
+
+def as_sample(data: Any, weights: Any = None, movable: Any = None) -> Sample:
+    """Check an array, Series or frame, and drop the rows that are missing or have no weight."""
+    if weights is None and movable is None:
+        if type(data) is np.ndarray and data.dtype == np.float64 and data.ndim == 1 and 1 < len(data) <= MAX_ROWS:
+            # A short cut for clean arrays, which come in loops. A NaN is both extremes, and fails.
+            low, high = data.item(data.argmin()), data.item(data.argmax())
+            if _varies(low, high) and _in_range(low, high):
+                return Sample(data.copy())
+        if isinstance(data, Sample):
+            return data
+    return gather(data, _columns(data, (weights, movable)), weights, movable).sample()
+
+
+def gather(data: Any, columns: list[tuple[str, Any]], weights: Any, movable: Any) -> Rows:
+    """Convert the named response `columns` of `data`, and line the weights and the mask up with them."""
+    numbers = [as_numbers(column, _subject(name)) for name, column in columns]
+    n_rows = len(numbers[0])
+    if any(column.shape != (n_rows,) for column in numbers):
+        raise ShapedensError(f"Columns must be of one length; got shapes {[c.shape for c in numbers]}.")
+    if n_rows > MAX_ROWS:
+        raise ShapedensError(f"The data may have at most {MAX_ROWS:,} rows; got {n_rows:,}. Fit a subsample.")
+    if weights is not None:
+        weights = _weights(beside(data, weights, "weights", n_rows))
+    if movable is not None:
+        movable = _mask(beside(data, movable, "movable", n_rows))
+    for (name, _), column in zip(columns, numbers, strict=True):
+        infinite = int(np.sum(np.isinf(column if weights is None else column[weights > 0])))
+        if infinite:
+            raise ShapedensError(
+                f"{_subject(name)} must be finite; got {infinite:,} infinite value{'s' * (infinite > 1)}. "
+                "Remove such rows, or mark them as missing."
+            )
+    index = index_of(data)
+    return Rows(
+        numbers[0] if len(numbers) == 1 else np.column_stack(numbers),
+        tuple(name for name, _ in columns),
+        weights,
+        movable,
+        None if index is None else index.copy(deep=True),
+    )
+
+
+def _columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
+    """Every column of `data` with its name, but for those that `companions` name."""
+    if isinstance(data, str | bytes | os.PathLike) or data is None:
+        raise ShapedensError(
+            f"data must be an array, a Series or a table; got {data!r}. "
+            "Read a file with shapedens.read_table, and pass a formula as formula=."
+        )
+    keys = column_keys(data)
+    if keys is not None:
+        taken = [find_key(name, keys) for name in companions if isinstance(name, str)]
+        columns = [(str(key), data[find_key(str(key), keys)]) for key in keys if key not in taken]
+    else:
+        array = data if isinstance(data, np.ma.MaskedArray) else as_array(data, "data")
+        if array.ndim > 2 or (array.ndim == 2 and array.shape[1] > max(len(array), 3)):
+            raise ShapedensError(f"data must have shape (n,) or (n, d), a row for each point; got {array.shape}.")
+        if array.ndim == 2 and array.shape[1] != 1:
+            columns = [(f"x{j + 1}", column) for j, column in enumerate(array.T)]
+        else:
+            name = getattr(data, "name", None)
+            keeps_types = array.ndim == 1 and hasattr(data, "__len__")
+            columns = [(UNNAMED[0] if name in (None, "") else str(name), data if keeps_types else array.ravel())]
+    if not columns:
+        raise ShapedensError("The data have no columns, and so no values to fit.")
+    return columns
+
+
+def _subject(name: str) -> str:
+    return f"Column {name!r}"
+
+
+def _weights(column: Any) -> Floats:
+    weights = as_numbers(column, "weights", booleans=True).ravel()
+    wrong = weights[(weights < 0) | np.isinf(weights)]
+    if len(wrong):
+        raise ShapedensError(
+            f"weights must be finite and not negative; got {len(wrong):,} that are not, such as {wrong[0]:g}."
+        )
+    return weights
+
+
+def _mask(column: Any) -> Mask:
+    flags = as_numbers(column, "movable", booleans=True).ravel()
+    wrong = flags[(flags != 0) & (flags != 1)]
+    if len(wrong):
+        raise ShapedensError(f"movable must be True or False for each row; got {wrong[0]:g}.")
+    return flags == 1
+
+
+def _varies(low: float, high: float) -> bool:
+    return high - low > _ROUNDING * max(-low, high)
+
+
+def _in_range(low: float, high: float) -> bool:
+    return max(-low, high) <= MAX_MAGNITUDE and high - low >= 1 / MAX_MAGNITUDE
+
+
+def _rests_on_one_value(column: Floats, weights: Floats) -> bool:
+    return bool(weights[column != column[weights.argmax()]].sum() < 1e-9 * len(weights))
+
+
+def _check_spread(sample: Sample) -> None:
+    values = sample.values
+    if len(values) < 2:
+        losses = [(sample.n_missing, "missing"), (sample.n_weightless, "with weight 0")]
+        dropped = " and ".join(f"{count:,} {why}" for count, why in losses if count)
+        raise TooLittleData(
+            "A density needs at least 2 distinct values; got "
+            f"{'only one value' if len(values) else 'no values'} of "
+            f"{listed(sample.names)}{f' after dropping {dropped}' if dropped else ''}."
+        )
+    for name, column in zip(sample.names, values.reshape(len(values), -1).T, strict=True):
+        low, high = float(column.min()), float(column.max())
+        if not _varies(low, high):
+            raise TooLittleData(
+                f"{_subject(name)} is constant: all {len(values):,} values are {low:.12g}. "
+                "A density needs at least 2 distinct values."
+            )
+        if not _in_range(low, high):
+            raise ShapedensError(
+                f"{_subject(name)} must lie within ±{MAX_MAGNITUDE:g} and span at least "
+                f"{1 / MAX_MAGNITUDE:g}; got {low:g} to {high:g}. Change its units."
+            )
+        if sample.weights is not None and _rests_on_one_value(column, sample.weights):
+            raise TooLittleData(
+                f"weights put all but a billionth of their sum on one value of {name!r}. "
+                "A density needs at least 2 distinct values."
+            )
+    if values.ndim > 1:
+        _check_rank(values, sample.names)
+
+
+def _check_rank(values: Floats, names: tuple[str, ...]) -> None:
+    dim = values.shape[1]
+    spread = np.ptp(values, axis=0)
+    singular = np.linalg.svd((values - values.mean(axis=0)) / spread, compute_uv=False)
+    noise = _ROUNDING * math.sqrt(len(values)) * np.max(np.abs(values).max(axis=0) / spread)
+    if len(values) <= dim or singular[-1] <= max(1e-12 * singular[0], noise):
+        distinct = len(np.unique(values, axis=0))
+        cause = f"with only {distinct} distinct points" if distinct <= dim else "as one follows from the rest"
+        raise TooLittleData(
+            f"Columns {listed(names)} are collinear, {cause}. A density in {dim} dimensions needs at least "
+            f"{dim + 1} distinct points that do not lie on one {'line' if dim == 2 else 'plane'}."
+        )

@@ -1,0 +1,49 @@
+"""The one table of methods: which constraints and options each takes, and where its solver is."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from shapedens.solvers.solution import Solution
+from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.constraints.kernel import KernelConstraint
+from shapedens.spec.constraints.likelihood import Decreasing, Increasing, Lipschitz, LogConcave, Smooth
+
+
+@dataclass(frozen=True)
+class Method:
+    """A solver is called as `solve(sample, constraint, **options)`."""
+
+    solver: str  # imported on first use, which keeps `import shapedens` quick
+    constraints: tuple[type[Constraint], ...]
+    options: tuple[str, ...] = ()
+    multivariate: bool = False
+
+    @cached_property
+    def solve(self) -> Callable[..., Solution]:
+        return pkgutil.resolve_name(f"shapedens.solvers.{self.solver}")
+
+
+_KERNEL = (KernelConstraint,)
+_SHARPENING = ("bandwidth", "objective", "movable")
+
+# The first method that takes a constraint is its default.
+METHODS = {
+    "greedy+sqp": Method("sharpening.methods:greedy_then_sqp", _KERNEL, _SHARPENING),
+    "greedy": Method("sharpening.methods:greedy", _KERNEL, _SHARPENING),
+    "greedy-bisection": Method("sharpening.methods:greedy_bisection", _KERNEL, _SHARPENING),
+    "sqp": Method("sharpening.methods:sqp", _KERNEL, _SHARPENING),
+    "population": Method("sharpening.population:population", _KERNEL, (*_SHARPENING, "rng")),
+    "reweight": Method("reweighting.methods:reweight", _KERNEL, ("bandwidth",)),
+    "adjusted": Method("reweighting.methods:adjusted", _KERNEL, ("bandwidth",)),
+    "plmle": Method("likelihood.lipschitz:plmle", (Lipschitz,), multivariate=True),
+    "cones": Method("likelihood.lipschitz:cones", (Lipschitz,), multivariate=True),
+    "grenander": Method("likelihood.grenander:grenander", (Decreasing, Increasing)),
+    "active-set": Method("likelihood.log_concave:log_concave", (LogConcave,)),
+    "penalised": Method("likelihood.penalised:penalised", (Smooth,)),
+}
+
+
+def methods_for(constraint: Constraint) -> list[str]:
+    return [name for name, method in METHODS.items() if isinstance(constraint, method.constraints)]

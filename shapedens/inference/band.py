@@ -1,0 +1,81 @@
+"""A confidence band, as a table and as a picture."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Band:
+    """Limits for the true density at the places `x`. The stated `level` holds over the range `calibrated`."""
+
+    x: Floats
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    level: float
+    kind: str  # "simultaneous" or "pointwise"
+    calibrated: tuple[float, float]
+    contradicted: bool  # no curve of the constraint's shape fits inside, so the estimate may leave the band
+    tightened: bool  # the shape made the band narrower somewhere
+    n_boot: int
+    failures: int
+    notes: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{100 * self.level:g}% {self.kind} band"
+
+    def __repr__(self) -> str:
+        start, stop = self.calibrated
+        digits = 4 + max(0, int(np.log10(max(abs(start), abs(stop)) / (stop - start))))
+        failed = f", of which {self.failures:,} failed" if self.failures else ""
+        headline = (
+            f"{self.label} for the true density, from {self.n_boot:,} resamples{failed}.\n"
+            f"It is calibrated from {start:.{digits}g} to {stop:.{digits}g}, the central 90% of the data."
+        )
+        return "\n".join((headline, *self.notes))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each place: `x`, `estimate`, `lower` and `upper`."""
+        import pandas as pd
+
+        return pd.DataFrame({name: getattr(self, name) for name in ("x", "estimate", "lower", "upper")})
+
+    def shade(self, ax: "Axes", color: Any = "C0") -> None:
+        """Draw only the band, paler outside the range where it is calibrated."""
+        order = np.argsort(self.x)
+        x = np.union1d(self.x, np.clip(self.calibrated, self.x.min(), self.x.max()))
+        lower, upper = (np.interp(x, self.x[order], limit[order]) for limit in (self.lower, self.upper))
+        start, stop = self.calibrated
+        parts = [
+            ((x >= start) & (x <= stop), 0.3, self.label),
+            (x <= start, 0.1, None),
+            (x >= stop, 0.1, None),
+        ]
+        for part, alpha, label in parts:
+            ax.fill_between(x[part], lower[part], upper[part], color=color, alpha=alpha, lw=0, label=label)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the estimate in its band, and return the axes."""
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(layout="constrained")[1]
+        order = np.argsort(self.x)
+        ax.plot(self.x[order], self.estimate[order], color="C0", label="Estimate")
+        self.shade(ax)
+        ax.set_ylabel("Density")
+        # A spike at an end, such as Grenander's, must not flatten the rest.
+        ax.set_ylim(0, 1.25 * min(max(self.upper.max(), self.estimate.max()), 2 * np.quantile(self.upper, 0.95)))
+        ax.legend(frameon=False, loc="upper center", ncols=2)
+        if self.contradicted:
+            ax.set_title("The data contradict the constraint", fontsize="medium")
+        return ax

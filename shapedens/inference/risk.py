@@ -1,0 +1,117 @@
+"""A comparison of risks, as a table and as a picture."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import ShapedensError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Risk:
+    """One estimator's mean integrated squared error, which is `squared_bias` + `variance`."""
+
+    bandwidth: float | None
+    mise: float
+    se: float
+    squared_bias: float
+    variance: float
+    ise: float | None  # on the data themselves, if the truth is known
+    mse: Floats  # at the comparison's places `x`
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MiseComparison:
+    """The constrained estimator against the KDE, on the same simulated samples."""
+
+    risks: dict[str, Risk]  # of "constrained", "unsharpened" and "best KDE"
+    ratio_se: float
+    best_rule: str  # the bandwidth rule that gave the KDE its least MISE
+    cv_difference: float | None  # cross-validated risk, constrained minus unsharpened; None given a truth
+    cv_se: float | None
+    assumes_constraint: bool  # the samples came from the fit
+    x: Floats
+    n_sim: int
+    failures: int
+    notes: tuple[str, ...]
+
+    @property
+    def constrained(self) -> float:
+        return self.risks["constrained"].mise
+
+    @property
+    def unsharpened(self) -> float:
+        return self.risks["unsharpened"].mise
+
+    @property
+    def best_kde(self) -> float:
+        return self.risks["best KDE"].mise
+
+    @property
+    def ratio(self) -> float:
+        """Below 1 where the constraint helps."""
+        return self.constrained / self.unsharpened
+
+    def __repr__(self) -> str:
+        failed = f", of which {self.failures:,} failed" if self.failures else ""
+        lines = [
+            f"MISE over {self.n_sim:,} simulated samples{failed}",
+            self.to_frame().to_string(float_format="{:.4g}".format, na_rep="", index_names=False),
+            f"Constrained / unsharpened: {self.ratio:.3f} (standard error {self.ratio_se:.3f}). "
+            f"The KDE's best rule is {self.best_rule}.",
+        ]
+        if self.cv_difference is not None:
+            lines.append(
+                f"Cross-validated risk, constrained − unsharpened: {self.cv_difference:.3g} "
+                f"(standard error {self.cv_se:.2g})."
+            )
+        return "\n".join((*lines, *self.notes))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row an estimator: `bandwidth`, `mise`, `se`, `squared_bias`, `variance`, and `ise` if known."""
+        import pandas as pd
+
+        names = ["bandwidth", "mise", "se", "squared_bias", "variance"] + ["ise"] * (not self.assumes_constraint)
+        rows = [[getattr(risk, name) for name in names] for risk in self.risks.values()]
+        return pd.DataFrame(rows, pd.Index(list(self.risks), name="estimator"), names, dtype=float)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the mean squared errors by position; in two dimensions, their difference."""
+        if self.x.ndim > 1 and self.x.shape[1] > 2:
+            raise ShapedensError(f"plot needs a density of one or two columns; this one has {self.x.shape[1]}.")
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(layout="constrained")[1]
+        (self._draw_curves if self.x.ndim == 1 else self._draw_map)(ax)
+        return ax
+
+    def _draw_curves(self, ax: "Axes") -> None:
+        styles = {
+            "constrained": ("Constrained", "C0", "-"),
+            "unsharpened": ("Unsharpened KDE", "0.3", "--"),
+            "best KDE": (f"KDE by its best rule ({self.best_rule})", "C1", ":"),
+        }
+        largest = np.max([risk.mse for risk in self.risks.values()], axis=0)
+        first, last = np.flatnonzero(largest >= 2e-3 * np.quantile(largest, 0.95))[[0, -1]]
+        shown = slice(first, last + 1)
+        for name, (label, color, line) in styles.items():
+            ax.plot(self.x[shown], self.risks[name].mse[shown], line, color=color, label=label)
+        ax.set_ylabel("Mean squared error")
+        ax.set_ylim(0, 1.1 * min(largest.max(), 3 * np.quantile(largest, 0.95)))  # clips a spike at an end
+        ax.legend(frameon=False)
+
+    def _draw_map(self, ax: "Axes") -> None:
+        from matplotlib.ticker import MaxNLocator
+
+        excess = self.risks["constrained"].mse - self.risks["unsharpened"].mse
+        reach = np.abs(excess).max()
+        levels = MaxNLocator(12, symmetric=True).tick_values(-reach, reach)
+        filled = ax.tricontourf(self.x[:, 0], self.x[:, 1], excess, levels=levels, cmap="RdBu_r")
+        ax.figure.colorbar(filled, ax=ax, label="Mean squared error, constrained − KDE")

@@ -1,0 +1,1 @@
+"""Optimisers. Each takes a `Sample` and a constraint, and gives a `Solution`."""

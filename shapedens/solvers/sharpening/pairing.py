@@ -1,0 +1,41 @@
+"""Symmetry by sharpening: the k-th lowest and k-th highest points become mirror images, and move as a pair."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+from shapedens.solvers.shapes.shape import Range
+
+
+class Pairs:
+    """Equal masses taken from the two ends of sorted data. With unequal weights a point is shared among pairs."""
+
+    def __init__(self, ascending: Floats, weights: Floats) -> None:
+        from_below, from_above = np.cumsum(weights), np.cumsum(weights[::-1])
+        half = from_below[-1] / 2
+        cuts = np.unique(np.concatenate(([0, half], from_below[from_below < half], from_above[from_above < half])))
+        real = np.diff(cuts) > 1e-12 * half
+        middles = ((cuts[:-1] + cuts[1:]) / 2)[real][::-1]
+        self.low = np.searchsorted(from_below, middles)
+        self.high = len(weights) - 1 - np.searchsorted(from_above, middles)
+        self.weight = np.diff(cuts)[real][::-1]
+        self.radius = (ascending[self.high] - ascending[self.low]) / 2
+        self.middle = (ascending[self.high] + ascending[self.low]) / 2
+
+    def best_center(self, limits: Range, cost: Callable[[Floats], Floats]) -> float:
+        """The centre within `limits` that makes mirror images of the pairs at the least convex cost."""
+        low, high = np.clip([self.middle.min(), self.middle.max()], *limits).tolist()
+        precision = 1e-10 * max(float(np.median(self.radius)), 1e-6 * (high - low))
+        nudge = 1e4 * precision
+        while high - low > precision and low < (center := (low + high) / 2) < high:
+            distance = np.abs(center - self.middle)
+            slopes = (cost(distance + nudge) - cost(np.abs(distance - nudge))) * np.sign(center - self.middle)
+            low, high = (low, center) if slopes @ self.weight > 0 else (center, high)
+        return (low + high) / 2
+
+    def unfold(self, radii: Floats, count: int) -> Floats:
+        """Each point's signed distance from the centre: the mean over its pairs, if it is shared."""
+        index, weight = np.r_[self.low, self.high], np.r_[self.weight, self.weight]
+        totals = np.bincount(index, weight, count)
+        return np.bincount(index, weight * np.r_[-radii, radii], count) / np.maximum(totals, 1e-300)

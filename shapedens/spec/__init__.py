@@ -1,0 +1,1 @@
+"""What the user asks for: constraints and objectives, as small frozen objects."""

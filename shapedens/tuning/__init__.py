@@ -1,0 +1,1 @@
+"""Choosing how much to smooth: bandwidth rules and cross-validation."""

@@ -1,0 +1,111 @@
+"""What the bandwidth rules ask of a sample: its size, its spread and sums of kernels over its pairs."""
+
+import math
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import ShapedensError
+from shapedens.base.jit import compiled
+from shapedens.data.rounding import SMOOTHING_STEPS
+from shapedens.data.sample import Sample
+from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_negative, log_kernel_sums
+from shapedens.densities.kernel import UNBOUNDED, mirror_images
+
+_FEW_POINTS = 150  # summing over all their pairs is quicker than compressing them
+_QUARTILES = np.array([0.25, 0.75])
+
+
+@compiled
+def _pair_moments(places: Floats, masses: Floats, kernels: Floats, shares: Floats) -> tuple[float, float, float, float]:
+    """Σᵢ Σⱼ mᵢ sⱼ uᵏ exp(−u² / 2) for k = 0, 2, 4, 6, where u runs from sorted place i to sorted kernel j."""
+    zeroth = second = fourth = sixth = 0.0
+    start = stop = 0
+    for i in range(len(places)):
+        place, mass = places[i], masses[i]
+        while stop < len(kernels) and kernels[stop] - place < REACH:
+            stop += 1
+        while start < stop and place - kernels[start] > REACH:
+            start += 1
+        near, near_shares = kernels[start:stop], shares[start:stop]
+        for j in range(len(near)):
+            square = (near[j] - place) * (near[j] - place)
+            term = mass * near_shares[j] * exp_negative(0.5 * square)
+            zeroth += term
+            second += term * square
+            fourth += term * square * square
+            sixth += term * square * square * square
+    return zeroth, second, fourth, sixth
+
+
+class PairSums:
+    """A sample in ascending order, centred and divided by `unit`. All its lengths are in that unit.
+
+    With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w². Kernels are reflected at `bounds`.
+    """
+
+    def __init__(self, sample: Sample, bounds: tuple[float, float] = UNBOUNDED) -> None:
+        count = len(sample)
+        self.sample, self.values, self.shares = sample, sample.ordered, sample.shares
+        if count < 2 or self.values[0] == self.values[-1]:
+            raise ShapedensError(
+                f"Choosing a bandwidth needs at least two different values; got {count} value(s), none different."
+            )
+        self.size = max(sample.n_effective, 2.0)
+        origin = self.values[count // 2]
+        self.points = self.values - origin
+        reach = float(max(self.points[-1], -self.points[0]))
+        deviations = self.points / reach  # keeps squares finite in any units
+        deviations -= self.shares @ deviations
+        sd = reach * math.sqrt(float(self.shares @ deviations**2) * self.size / (self.size - 1))
+        first, third = sample.quantile(_QUARTILES).tolist()
+        self.unit = min(sd, (third - first) / 1.349) or sd
+        self.points /= self.unit
+        self.sd, self.iqr = sd / self.unit, (third - first) / self.unit
+        if self.values[0] < bounds[0] or self.values[-1] > bounds[1]:
+            bounds = UNBOUNDED  # the fit will say what is wrong
+        self.bounds = float(bounds[0] - origin) / self.unit, float(bounds[1] - origin) / self.unit
+        self.step = sample.rounding_step / self.unit
+        self.floor = SMOOTHING_STEPS * self.step  # narrower kernels would show the rounding
+        self._nodes, self._resolution = (self.points, self.shares), 0.0
+
+    def quantiles(self, levels: Floats) -> Floats:
+        return (self.sample.quantile(levels) - self.values[len(self.values) // 2]) / self.unit
+
+    def log_heights(self, places: Floats, width: float) -> Floats:
+        """The log of the KDE at `places`, up to a constant."""
+        logs = np.empty(len(places))
+        log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, logs)
+        return logs
+
+    def overlap(self, width: float) -> float:
+        """Σᵢ Σⱼ pᵢ pⱼ φ(xᵢ − xⱼ) for a Gaussian φ whose standard deviation is `width`."""
+        return self._moments(width)[0] / (ROOT_TWO_PI * width)
+
+    def roughness(self, width: float) -> tuple[float, float]:
+        """Sheather and Jones's estimates of ∫ f″² and ∫ f‴² from a pilot kernel of this width."""
+        zeroth, second, fourth, sixth = self._moments(width)
+        scale = self.size / (self.size - 1) / (ROOT_TWO_PI * width**5)
+        least = 1e-7 * zeroth  # between two bounds the KDE can be flat to rounding error
+        return (
+            scale * max(fourth - 6 * second + 3 * zeroth, least),
+            scale * max(15 * fourth - sixth - 45 * second + 15 * zeroth, least) / width**2,
+        )
+
+    def _moments(self, width: float) -> tuple[float, float, float, float]:
+        nodes = self._in_widths(width)
+        return _pair_moments(*nodes, *self._reflected(*nodes, width))
+
+    def _in_widths(self, width: float) -> tuple[Floats, Floats]:
+        """Nodes, in units of `width`, and masses that stand for the sample under kernels that wide."""
+        if len(self.points) > _FEW_POINTS and not self._resolution <= width <= 4 * self._resolution:
+            points, shares = self._nodes if width > self._resolution else (self.points, self.shares)
+            self._resolution = width / 2.5  # leaves room for the next widths of a search
+            nodes, masses = compress(points / self._resolution, shares)
+            self._nodes = nodes * self._resolution, masses
+        return self._nodes[0] / width, self._nodes[1]
+
+    def _reflected(self, nodes: Floats, masses: Floats, width: float) -> tuple[Floats, Floats]:
+        if self.bounds == UNBOUNDED:
+            return nodes, masses
+        return mirror_images(nodes, masses, self.bounds[0] / width, self.bounds[1] / width)

@@ -1,0 +1,86 @@
+"""Choosing the kernel's standard deviation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from shapedens.base.errors import match_name, positive_number
+from shapedens.data.sample import Sample
+from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.constraints.kernel import Unimodal
+from shapedens.tuning import classical
+from shapedens.tuning.cross_validation import FEWEST_POINTS, FitAt, cross_validated
+from shapedens.tuning.pair_sums import PairSums
+from shapedens.tuning.shape import shape_rule
+
+
+@dataclass(frozen=True)
+class Bandwidth:
+    value: float  # after `adjust`
+    rule: str | None  # None for a number that was given
+    notes: tuple[str, ...] = ()  # sentences for a summary
+
+
+@dataclass(frozen=True)
+class Rule:
+    choose: Callable[..., float]
+    adaptive: bool  # follows the data's detail, so it would take rounding for structure
+    constrained: bool = False  # also takes the constraint and `fit_at`
+    fewest_points: int = 2
+
+
+RULES = {
+    "shape": Rule(shape_rule, adaptive=True, constrained=True),
+    "cv": Rule(cross_validated, adaptive=True, constrained=True, fewest_points=FEWEST_POINTS),
+    "SJ": Rule(classical.sheather_jones, adaptive=True),
+    "ucv": Rule(classical.unbiased_cv, adaptive=True),
+    "nrd0": Rule(classical.nrd0, adaptive=False),
+    "nrd": Rule(classical.nrd, adaptive=False),
+    "normal": Rule(classical.normal_scale, adaptive=False),
+}
+DEFAULT_RULE = "shape"
+
+
+def as_rule(bandwidth: object) -> float | str:
+    if isinstance(bandwidth, str):
+        return match_name("bandwidth", bandwidth, RULES)
+    return positive_number("bandwidth", bandwidth)
+
+
+def choose_bandwidth(
+    data: Sample,
+    rule: float | str | None,
+    adjust: float = 1.0,
+    constraint: Constraint | None = None,
+    fit_at: FitAt | None = None,
+) -> Bandwidth:
+    """Apply a rule, or the default one for None. `fit_at(sample, h)` is the constrained fit."""
+    if rule is not None and not isinstance(rule, str):
+        return Bandwidth(rule * adjust, None)
+    name = rule or DEFAULT_RULE
+    if 2 <= len(data) < RULES[name].fewest_points:
+        note = f"The rule {name!r} needs {RULES[name].fewest_points} values, so {DEFAULT_RULE!r} was used."
+        fallback = choose_bandwidth(data, DEFAULT_RULE, adjust, constraint)
+        return replace(fallback, notes=(note, *fallback.notes))
+    if RULES[name].constrained:
+        constraint = constraint or Unimodal()
+        sample = PairSums(data, constraint.bounds)
+        value = RULES[name].choose(sample, constraint, fit_at)
+    else:
+        sample = PairSums(data)
+        value = RULES[name].choose(sample)
+    return _clear_of_rounding(value * sample.unit, name, adjust, sample)
+
+
+def _clear_of_rounding(value: float, name: str, adjust: float, sample: PairSums) -> Bandwidth:
+    floor = sample.floor * sample.unit
+    if value >= floor:
+        return Bandwidth(adjust * value, name)
+    rounded = f"The data appear to be rounded to steps of {sample.step * sample.unit:.4g}"
+    if not RULES[name].adaptive:
+        note = f"{rounded}, which a bandwidth below {floor:.4g} shows as ripples."
+        return Bandwidth(adjust * value, name, (note,) if adjust * value < floor else ())
+    note = (
+        f"{rounded}. The rule's bandwidth, {value:.4g}, would show them as ripples, so it was raised "
+        f"to {floor:.4g}. R's rules make no such allowance."
+    )
+    return Bandwidth(adjust * floor, name, (note,))

@@ -1,0 +1,144 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from shapedens import ShapedensError
+from shapedens.data.formula import evaluate_formula
+from shapedens.data.groups import split_rows
+
+Y = np.array([1.0, 2, 4, 8])
+FRAME = pd.DataFrame(
+    {
+        **dict.fromkeys(("y", "Sepal.Length", "my col", "yield", "x.1", "log", "a ~ b", "Größe"), Y),
+        "x": [0.5, 1.5, 2.5, 3.5],
+        "g": ["b", "a", "b", "a"],
+        "C": pd.array([2, 2, None, 1], dtype="Int64"),
+        "when": pd.to_datetime(["2020-01-05", "2020-02-01", "2020-01-09", "2020-02-02"]),
+    },
+    index=[7, 7, 3, 1],
+)
+
+
+def cells(formula, data=FRAME, scope=None):
+    found = split_rows(evaluate_formula(formula, data, scope).factors, 4)
+    return [(key, rows.tolist()) for key, rows in found.rows.items()]
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "values"),
+    [
+        *[(formula, "y", Y) for formula in ("y", "~ y", "y ~ 1", " Y~1 ", "y ~ 0")],
+        *[(f"{name} ~ 1", name, Y) for name in ("Sepal.Length", "yield", "x.1", "log", "Größe")],
+        *[(formula, "my col", Y) for formula in ('Q("my col")', "`my col` ~ 1", "my col")],
+        ("Q('a ~ b') ~ 1", "a ~ b", Y),
+        ("np.log(y) ~ 1", "np.log(y)", np.log(Y)),
+        ("log(log)", "log(log)", np.log(Y)),
+        ("sqrt(Sepal.Length + 1)", "sqrt(Sepal.Length + 1)", np.sqrt(Y + 1)),
+        ("y - x ~ 1", "y - x", [0.5, 0.5, 1.5, 4.5]),
+        ("y + 1 ~ 1", "y + 1", Y + 1),
+        ("y^2", "y ** 2", Y**2),
+        ("I(y + x)", "y + x", [1.5, 3.5, 6.5, 11.5]),
+        ("round(y / 3, 1)", "round(y / 3, 1)", [0.3, 0.7, 1.3, 2.7]),
+        ("log2(C)", "log2(C)", [1, 1, np.nan, 0]),
+    ],
+)
+def test_responses(formula, name, values):
+    variables = evaluate_formula(formula, FRAME, None)
+    [(label, column)] = variables.responses
+    assert (label, variables.factors) == (name, [])
+    np.testing.assert_allclose(column, values)
+
+
+def test_a_sum_of_columns_is_a_joint_response():
+    assert [name for name, _ in evaluate_formula("x + log(y) ~ 1", FRAME, None).responses] == ["x", "log(y)"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ g", "~ y | g", "y | g", "y ~ 1 | g", "y ~ C(g)", "y ~ g - 1"])
+def test_one_factor_has_sorted_scalar_keys(formula):
+    assert cells(formula) == [("a", [1, 3]), ("b", [0, 2])]
+
+
+@pytest.mark.parametrize("formula", ["y ~ g + C", "y ~ g:C", "y ~ g * C", "~ y | g + C", "y ~ g + C(C)"])
+def test_several_factors_have_a_cell_each_and_missing_ones_none(formula):
+    assert cells(formula) == [(("a", 1), [3]), (("a", 2), [1]), (("b", 2), [0])]
+
+
+def test_categories_keep_their_order_and_unused_ones_are_listed():
+    order = ["z", "b", "a"]
+    for data in (
+        FRAME.assign(g=pd.Categorical(FRAME["g"], order)),
+        pl.DataFrame({"y": Y, "g": pl.Series(list("baba"), dtype=pl.Enum(order))}),
+    ):
+        found = split_rows(evaluate_formula("y ~ g", data, None).factors, 4)
+        assert (list(found.rows), found.unused) == (["b", "a"], [("g", "z")])
+
+
+def test_whole_floats_give_integer_keys():
+    assert [type(key) for key, _ in cells("y ~ g", {"y": Y, "g": [1.0, np.nan, 2.0, 1.0]})] == [int, int]
+
+
+def test_fractions_on_the_right_suggest_terms_that_work():
+    with pytest.raises(ShapedensError, match=r"0\.5.* pd\.qcut\(x, 4\).* C\(x\)"):
+        cells("y ~ x")
+    assert len(cells("y ~ pd.qcut(x, 4)")) == len(cells("y ~ C(x)")) == 4
+    assert cells("y ~ x > 2") == [(False, [0, 1]), (True, [2, 3])]
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("Sepal.Lenght ~ g", "no column 'Sepal.Lenght'. Did you mean 'Sepal.Length'"),
+        ("z ~ g", "no column 'z'"),
+        ("y ~ C | g", "more than two sides"),
+        ("y ~ (C | C)", "join conditions"),
+        ("y ~", "empty"),
+        ("y ~ .", "name the groups"),
+        ("log(y", "cannot be read"),
+        ("y ~ g +", "cannot be read"),
+        ("lgo(y)", "'lgo', which is not defined"),
+        ("log(y - 2)", "undefined in 1 row and infinite in 1"),
+        ("log(y, x)", "takes 1 argument"),
+        ("g * 2", "'g' must hold numbers"),
+        ("3", "one value for each row"),
+        (None, "must be text"),
+    ],
+)
+def test_bad_formulas_name_the_cause(formula, message):
+    with pytest.raises(ShapedensError, match=message):
+        evaluate_formula(formula, FRAME, {"z": Y})
+
+
+def test_python_callers_may_use_their_functions_and_methods():
+    [(_, column)] = evaluate_formula("double(np.fabs(y))", FRAME, {"double": lambda v: 2 * v}).responses
+    assert column.tolist() == [2, 4, 8, 16]
+    assert cells("y ~ when.dt.month", scope={}) == [(1, [0, 2]), (2, [1, 3])]
+    assert cells("y ~ g.str.upper()", scope={}) == [("A", [1, 3]), ("B", [0, 2])]
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "open('{path}', 'w')",
+        "y.to_csv('{path}')",
+        "np.savetxt('{path}', y)",
+        "pd.read_csv('{path}')",
+        "__import__('pathlib').Path('{path}').touch()",
+        "Q(open('{path}', 'w'))",
+        "log(y).__class__",
+        "[y for y in y]",
+        "(lambda: y)()",
+        "y[0]",
+        "f'{{y}}'",
+        "9**9**9**9",
+        "'a' * 10**12",
+        "[1] * 10**12",
+        "cut(y, 10000000000)",
+    ],
+)
+def test_an_untrusted_formula_does_nothing_but_mathematics(term, tmp_path):
+    path = tmp_path / "made"
+    for formula in (term, f"y ~ I({term})"):
+        with pytest.raises(ShapedensError):
+            evaluate_formula(formula.format(path=path.as_posix()), FRAME, None)
+    assert not list(tmp_path.iterdir())

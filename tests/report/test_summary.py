@@ -1,0 +1,118 @@
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import shapedens as sd
+from shapedens.report.tables import as_latex
+from shapedens.report.verdicts import judge_unimodality
+from shapedens.report.wording import Ruler, number, p_value, percent
+
+RIVERS = sd.datasets.load("rivers")["miles"]
+Z = stats.norm.ppf((np.arange(200) + 0.5) / 200)
+NAMES = ["<b>a & b</b>", "$x_1$", "50%", "_id", "Größe"]
+
+
+def cautions(result):
+    return [finding for finding in result.summary().findings if finding.caution]
+
+
+def follow(finding, data):
+    return eval(finding.call, {"sd": sd, "data": data})
+
+
+def test_the_tables_hold_the_figures_of_the_fit_the_kde_and_the_sample():
+    fit = sd.fit_shape_constrained(RIVERS, bandwidth=60)
+    summary = fit.summary()
+    facts = dict(summary.tables[0].rows)
+    assert facts["Points moved"] == f"{np.sum(np.abs(fit.sharpened - RIVERS) > 0.6)} of 141"
+    assert facts["Test of unimodality"].startswith(f"p = {fit.unimodality_test(rng=0).pvalue:.3f}")
+    rows = {label: [float(cell) for cell in cells] for label, *cells in summary.tables[1].rows}
+    spreads = [np.sqrt(fit.sharpened.var(ddof=0) + 3600), np.sqrt(RIVERS.var(ddof=0) + 3600), RIVERS.std()]
+    assert rows["Standard deviation"] == pytest.approx(spreads, abs=0.5)
+    assert rows["Skewness"][2] == pytest.approx(stats.skew(RIVERS), abs=0.01)
+    quantiles = [fit.ppf(0.99), fit.unsharpened.ppf(0.99), RIVERS.quantile(0.99)]
+    assert rows["99% quantile"] == pytest.approx(quantiles, abs=0.5)
+    assert str(summary) == str(sd.fit_shape_constrained(RIVERS, bandwidth=60).summary())
+
+
+def test_weights_reach_the_sample_column():
+    fit = sd.fit_shape_constrained(Z, weights=np.exp(Z / 2))  # tilts N(0, 1) to N(0.5, 1)
+    rows = {label: float(cells[2]) for label, *cells in fit.summary().tables[1].rows}
+    assert [rows["Mean"], rows["Median"]] == pytest.approx([0.5, 0.5], abs=0.02)
+
+
+def test_data_that_suit_the_constraint_get_no_caution():
+    assert cautions(sd.fit_shape_constrained(Z)) == []
+
+
+def test_two_modes_are_said_to_contradict_one_and_the_suggested_call_finds_both():
+    eruptions = sd.datasets.load("faithful")["eruptions"]
+    first = cautions(sd.fit_shape_constrained(eruptions))[0]
+    assert "contradict the constraint" in first.text
+    assert follow(first, eruptions).modes == pytest.approx([1.9, 4.45], abs=0.15)
+
+
+@pytest.mark.parametrize(("constraint", "data"), [("decreasing", Z + 6), ("symmetric", np.exp(np.r_[Z, Z] / 1.2))])
+def test_other_shapes_can_be_contradicted_too(constraint, data):
+    fit = sd.fit_shape_constrained(data, constraint)
+    first = cautions(fit)[0]
+    assert "contradict the constraint" in first.text
+    assert stats.kstest(data, follow(first, data).cdf).statistic < stats.kstest(data, fit.cdf).statistic / 2
+
+
+@pytest.mark.parametrize("data", [RIVERS, np.r_[Z, 1e5]], ids=["skewed", "outlier"])
+def test_far_moves_come_with_a_call_that_keeps_the_tail(data):
+    fit = sd.fit_shape_constrained(data)
+    [finding] = cautions(fit)
+    assert "more than 3 bandwidths" in finding.text
+    top = 1 - 0.5 / len(data)
+    assert data.max() - follow(finding, data).ppf(top) < (data.max() - fit.ppf(top)) / 2
+
+
+def test_mass_below_zero_comes_with_a_call_that_removes_it():
+    frame = pd.DataFrame({"y": stats.halfnorm.ppf(stats.norm.cdf(Z)), "g": [1, 2] * 100})
+    [finding] = cautions(sd.fit_shape_constrained(frame, formula="y ~ g"))
+    assert "below zero" in finding.text
+    assert [fit.cdf(0) for fit in follow(finding, frame).values()] == [0, 0]
+
+
+def test_holm_adjusts_across_groups_and_can_still_reject_among_many():
+    values = np.r_[np.tile(Z[::10], 59), Z[::5], Z[::5] + 20]
+    frame = pd.DataFrame({"y": values, "g": np.r_[np.repeat(range(59), 20), [59] * 80]})
+    verdicts = judge_unimodality(list(sd.fit_shape_constrained(frame, formula="y ~ g").values()), 0)
+    assert [verdict.rejects for verdict in verdicts] == [False] * 59 + [True]
+    assert verdicts[-1].adjusted == pytest.approx(60 * verdicts[-1].test.pvalue)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_names_are_shown_as_typed(name):
+    frame = pd.DataFrame({name: Z[::5], "g": [name, "b"] * 20})
+    summary = sd.fit_shape_constrained(frame, formula=f"`{name}` ~ g").summary()
+    assert re.search(f"^{re.escape(name)} +20 ", summary.as_text(), re.MULTILINE)
+    assert f"<td>{html.escape(name)}</td>" in summary.as_html()
+    assert "<b>" not in summary.as_html()
+    assert f"{{{as_latex(name)}}} & {{20}}" in summary.as_latex()
+    assert not re.search(r"(?<!\\)[$%_#<>~]", summary.as_latex())
+
+
+def test_latex_and_terminals_obey_nothing_in_a_name():
+    assert as_latex(r"\input{a}--$x_1$ 5% [b]") == r"\textbackslash{}input\{a\}-{}-\$x\_1\$ 5\% {[}b{]}"
+    assert "\x1b" not in str(sd.fit_shape_constrained(pd.Series(Z, name="\x1b[2J")).summary())
+
+
+def test_numbers_keep_the_digits_that_matter():
+    assert list(map(number, [53.6349, 0.00012341, 1.23456e12, -0.0])) == [
+        "53.63",
+        "0.0001234",
+        "1.235e+12",
+        "0",
+    ]
+    assert [Ruler(300, 1.7e9)(1.7e9 + 315.94), Ruler(3e-7)(3.1594e-7), Ruler(1)(-1e-9)] == [
+        *("1700000315.9", "3.159e-07", "0.000")
+    ]
+    assert [percent(share) for share in (0.95, 0.99999, 0.012, 0.5)] == ["95%", "99.999%", "1.2%", "50%"]
+    assert [p_value(0.001), p_value(0.00005)] == ["0.001", "0.00005"]
