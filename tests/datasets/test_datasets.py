@@ -46,6 +46,14 @@ def test_load_gives_a_fresh_copy_with_its_credit():
     assert datasets.load("airquality")["ozone"].isna().sum() == 37
 
 
+def test_the_measurements_have_their_published_figures():
+    assert datasets.load("danish")["loss"].mean() == pytest.approx(3.39, abs=0.005)
+    chests = datasets.load("chests")
+    assert chests["men"].sum() == 5738
+    assert np.average(chests["inches"], weights=chests["men"]) == pytest.approx(39.83, abs=0.005)
+    assert [len(datasets.load(name)) for name in ("stamps", "lung", "anorexia", "menarche")] == [485, 228, 72, 25]
+
+
 def test_a_misspelt_name_gets_the_nearest():
     with pytest.raises(ShapedensError, match="Did you mean 'rivers'"):
         datasets.load("river")
