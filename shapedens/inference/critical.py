@@ -1,6 +1,12 @@
-"""The critical bandwidth, and the two tests that are built on it."""
+"""The critical bandwidth, and the two tests that are built on it.
+
+A Gaussian KDE never gains a mode as its bandwidth grows. The critical bandwidth for k modes is the least at which
+it has k or fewer. Data with a real second mode need much smoothing to lose it, so the tests ask whether samples
+from the critically smoothed KDE need as much.
+"""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,18 +22,14 @@ _CELL = 1 / 8  # of a bandwidth. Resampling on such cells moves a critical bandw
 _HALL_YORK_TAIL = 0.05
 
 
-def _has_more_modes(points: Floats, weights: Floats, width: float, modes: int, within: tuple[float, float]) -> bool:
+def _has_more_modes(points: Floats, weights: Floats, modes: int, within: tuple[float, float], width: float) -> bool:
     low, high = within[0] / width, within[1] / width
     first_sign, places = locate_sign_changes(points / width, weights, 1, low, high, 2 * modes + 2)
     return (len(places) + (first_sign > 0)) // 2 > modes
 
 
-def smallest_width(
-    ordered: Floats,
-    weights: Floats,
-    modes: int = 1,
-    within: tuple[float, float] = UNBOUNDED,
-    floor: float = 0.0,
+def smallest_bandwidth(
+    ordered: Floats, weights: Floats, modes: int = 1, within: tuple[float, float] = UNBOUNDED, floor: float = 0.0
 ) -> float:
     """The least bandwidth at which the KDE of sorted values has at most `modes` modes `within` a range.
 
@@ -40,27 +42,16 @@ def smallest_width(
         unit /= 2
         if unit < max(finest, floor):
             return floor
-        points, masses = compress((ordered - middle) / unit, weights)
         limits = (within[0] - middle) / unit, (within[1] - middle) / unit
-        if _has_more_modes(points, masses, 1.0, modes, limits):
-            return float(unit * _bisect(points, masses, 1.0, 2.0, modes, limits, 1e-7))
+        has_more_modes = partial(_has_more_modes, *compress((ordered - middle) / unit, weights), modes, limits)
+        if has_more_modes(1.0):
+            return float(unit * _bisect(has_more_modes, 1.0, 2.0, 1e-7))
 
 
-def _bisect(
-    points: Floats,
-    weights: Floats,
-    narrow: float,
-    wide: float,
-    modes: int,
-    within: tuple[float, float],
-    precision: float,
-) -> float:
+def _bisect(has_more_modes: Callable[[float], bool], narrow: float, wide: float, precision: float) -> float:
     while wide - narrow > precision:
         width = (narrow + wide) / 2
-        if _has_more_modes(points, weights, width, modes, within):
-            narrow = width
-        else:
-            wide = width
+        narrow, wide = (width, wide) if has_more_modes(width) else (narrow, width)
     return wide
 
 
@@ -86,21 +77,21 @@ class _Resampler:
 
 def silverman(sample: UntiedSample) -> tuple[float, Task]:
     """The critical bandwidth, and a task that says whether a resample needs a larger one."""
-    critical = smallest_width(sample.values, sample.weights, floor=_resolution(sample))
+    critical = smallest_bandwidth(sample.values, sample.weights, floor=_resolution(sample))
     # Silverman shrinks a resample to the data's variance, which is the same as widening the kernel.
     widening = math.hypot(1, critical / np.std(sample.values - sample.values[0], ddof=1))
     return critical, partial(_needs_wider, _Resampler(sample.values, critical), widening)
 
 
 def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Generator) -> bool:
-    return _has_more_modes(*resampler.draw(rng), width, 1, UNBOUNDED)
+    return _has_more_modes(*resampler.draw(rng), 1, UNBOUNDED, width)
 
 
 def hall_york(sample: UntiedSample) -> tuple[float, Task]:
     """The critical bandwidth for the central range, and a task that gives a resample's ratio to it."""
     outside = int(_HALL_YORK_TAIL * len(sample.values))
     low, high = sample.values[[outside, -1 - outside]]
-    critical = smallest_width(sample.values, sample.weights, 1, (low, high), _resolution(sample))
+    critical = smallest_bandwidth(sample.values, sample.weights, 1, (low, high), _resolution(sample))
     resampler = _Resampler(sample.values, critical)
     within = (low - resampler.origin) / critical, (high - resampler.origin) / critical
     return critical, partial(_width_ratio, resampler, within)
@@ -108,12 +99,10 @@ def hall_york(sample: UntiedSample) -> tuple[float, Task]:
 
 def _width_ratio(resampler: _Resampler, within: tuple[float, float], _: int, rng: np.random.Generator) -> float:
     """Only ratios within the range of `hall_york_factor` need be exact."""
-    points, weights = resampler.draw(rng)
-    if not _has_more_modes(points, weights, 0.9, 1, within):
+    has_more_modes = partial(_has_more_modes, *resampler.draw(rng), 1, within)
+    if not has_more_modes(0.9):
         return 0.9
-    if _has_more_modes(points, weights, 1.2, 1, within):
-        return math.inf
-    return _bisect(points, weights, 0.9, 1.2, 1, within, 3e-3)
+    return math.inf if has_more_modes(1.2) else _bisect(has_more_modes, 0.9, 1.2, 3e-3)
 
 
 def hall_york_factor(level: Floats) -> Floats:

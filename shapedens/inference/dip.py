@@ -1,5 +1,7 @@
 """The dip statistic, and its distribution under the uniform or under the sharpened estimate.
 
+The dip is the largest distance between the sample's cdf and the nearest unimodal one.
+
 A sample is held as knots of its quantile function. A null sample has the same knots at random probabilities,
 whose gaps are gamma variables. That needs no sorting, and it treats a resample as the data were treated:
 a run of ties is one gap, a heavy observation is a noisy gap, and a large sample keeps 10 √n knots.
