@@ -1,4 +1,4 @@
-"""The bandwidth rules of the ordinary KDE, with R's constants. Each answers in the sample's unit."""
+"""The bandwidth rules of the ordinary KDE, with R's constants. Each answers in `PairSums.unit`."""
 
 import math
 
@@ -10,39 +10,39 @@ _OVERSMOOTHED = 1.144  # no density of unit variance wants a bandwidth above thi
 _LONGEST_STEP = math.log(2)
 
 
-def normal_scale(sample: PairSums) -> float:
+def normal_scale(sums: PairSums) -> float:
     """The best bandwidth for a normal density with the sample's standard deviation."""
-    return sample.sd * (4 / (3 * sample.size)) ** 0.2
+    return sums.sd * (4 / (3 * sums.size)) ** 0.2
 
 
-def nrd0(sample: PairSums) -> float:
+def nrd0(sums: PairSums) -> float:
     """Silverman's rule of thumb."""
-    return 0.9 * _spread(sample) * sample.size**-0.2
+    return 0.9 * _spread(sums) * sums.size**-0.2
 
 
-def nrd(sample: PairSums) -> float:
+def nrd(sums: PairSums) -> float:
     """Scott's form of the rule of thumb."""
-    return 1.06 * _spread(sample) * sample.size**-0.2
+    return 1.06 * _spread(sums) * sums.size**-0.2
 
 
-def _spread(sample: PairSums) -> float:
-    return min(sample.sd, sample.iqr / 1.34) or sample.sd
+def _spread(sums: PairSums) -> float:
+    return min(sums.sd, sums.iqr / 1.34) or sums.sd
 
 
-def sheather_jones(sample: PairSums) -> float:
+def sheather_jones(sums: PairSums) -> float:
     """Solve h⁵ = ∫ φ² / (n ∫ f″²), where ∫ f″² is estimated with a pilot width proportional to h^(5/7).
 
     Newton's method runs on log h from the oversmoothed bandwidth. The estimate of ∫ f″² obeys the heat
     equation, so its derivative in the pilot width g is −g times the estimate of ∫ f‴².
     """
-    n = sample.size
-    ratio = sample.roughness(1.24 * n ** (-1 / 7))[0] / sample.roughness(1.23 * n ** (-1 / 9))[1]
+    n = sums.size
+    ratio = sums.roughness(1.24 * n ** (-1 / 7))[0] / sums.roughness(1.23 * n ** (-1 / 9))[1]
     pilot_factor = 1.357 * ratio ** (1 / 7)
     log_h, low, high = math.log(_OVERSMOOTHED * n**-0.2), -math.inf, math.inf
-    widest = math.log(sample.bounds[1] - sample.bounds[0]) - math.log(4)  # flat data have no root
+    widest = math.log(sums.bounds[1] - sums.bounds[0]) - math.log(4)  # flat data have no root
     for _ in range(200):
         pilot = pilot_factor * math.exp(log_h * 5 / 7)
-        second, third = sample.roughness(pilot)
+        second, third = sums.roughness(pilot)
         excess = math.log(KERNEL_ROUGHNESS / (n * second)) / 5 - log_h
         if excess > 0 and log_h >= widest:
             break
@@ -57,23 +57,23 @@ def sheather_jones(sample: PairSums) -> float:
     return math.exp(min(log_h, widest))
 
 
-def unbiased_cv(sample: PairSums) -> float:
+def unbiased_cv(sums: PairSums) -> float:
     """Minimise the leave-one-out estimate of ∫ (f̂ − f)², between 0.1 and 1 oversmoothed bandwidths.
 
     R stops at the lower end of that range. An outlier can put it far above the minimum, so we go on.
     """
     from scipy.optimize import minimize_scalar
 
-    diagonal = 1 / (sample.size * ROOT_TWO_PI)
+    diagonal = 1 / (sums.size * ROOT_TWO_PI)
 
     def risk(fraction: float, top: float) -> float:
         h = fraction * top
-        return top * (sample.overlap(math.sqrt(2) * h) - 2 * (sample.overlap(h) - diagonal / h))
+        return top * (sums.overlap(math.sqrt(2) * h) - 2 * (sums.overlap(h) - diagonal / h))
 
-    top = _OVERSMOOTHED * sample.sd * sample.size**-0.2
+    top = _OVERSMOOTHED * sums.sd * sums.size**-0.2
     while True:
         best = minimize_scalar(risk, bounds=(0.1, 1), args=(top,), options={"xatol": 1e-7}).x
         # Below a tenth of the robust scale's bandwidth, it is ties that lower the risk.
-        if best > 0.1001 or top <= _OVERSMOOTHED * sample.size**-0.2 * 1.001:
+        if best > 0.1001 or top <= _OVERSMOOTHED * sums.size**-0.2 * 1.001:
             return float(best * top)
-        top = max(top / 5, _OVERSMOOTHED * sample.size**-0.2)
+        top = max(top / 5, _OVERSMOOTHED * sums.size**-0.2)

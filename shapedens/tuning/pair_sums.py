@@ -1,4 +1,8 @@
-"""What the bandwidth rules ask of a sample: its size, its spread and sums of kernels over its pairs."""
+"""What the bandwidth rules ask of a sample: its size, its spread and sums of kernels over its pairs.
+
+The *roughness* of a density is the integral of a squared derivative, such as ∫ f″². A kernel estimate's is a sum
+over all pairs of points. A large sample is first compressed to a few weighted *nodes* for each kernel's width.
+"""
 
 import math
 
@@ -13,7 +17,6 @@ from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_
 from shapedens.densities.kernel import UNBOUNDED, mirror_images
 
 _FEW_POINTS = 150  # summing over all their pairs is quicker than compressing them
-_QUARTILES = np.array([0.25, 0.75])
 
 
 @compiled
@@ -39,7 +42,7 @@ def _pair_moments(places: Floats, masses: Floats, kernels: Floats, shares: Float
 
 
 class PairSums:
-    """A sample in ascending order, centred and divided by `unit`. All its lengths are in that unit.
+    """Sums over the pairs of a sample. All lengths are in `unit`, a robust standard deviation.
 
     With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w². Kernels are reflected at `bounds`.
     """
@@ -58,22 +61,19 @@ class PairSums:
         deviations = self.points / reach  # keeps squares finite in any units
         deviations -= self.shares @ deviations
         sd = reach * math.sqrt(float(self.shares @ deviations**2) * self.size / (self.size - 1))
-        first, third = sample.quantile(_QUARTILES).tolist()
+        first, third = sample.quantile((0.25, 0.75)).tolist()
         self.unit = min(sd, (third - first) / 1.349) or sd
         self.points /= self.unit
         self.sd, self.iqr = sd / self.unit, (third - first) / self.unit
         if self.values[0] < bounds[0] or self.values[-1] > bounds[1]:
             bounds = UNBOUNDED  # the fit will say what is wrong
         self.bounds = float(bounds[0] - origin) / self.unit, float(bounds[1] - origin) / self.unit
-        self.step = sample.rounding_step / self.unit
-        self.floor = SMOOTHING_STEPS * self.step  # narrower kernels would show the rounding
+        self.floor = SMOOTHING_STEPS * sample.rounding_step / self.unit  # narrower kernels would show the rounding
         self._nodes, self._resolution = (self.points, self.shares), 0.0
 
-    def quantiles(self, levels: Floats) -> Floats:
-        return (self.sample.quantile(levels) - self.values[len(self.values) // 2]) / self.unit
-
-    def log_heights(self, places: Floats, width: float) -> Floats:
-        """The log of the KDE at `places`, up to a constant."""
+    def log_heights(self, levels: Floats, width: float) -> Floats:
+        """The log of the KDE at the sample's quantiles of these levels, up to a constant."""
+        places = (self.sample.quantile(levels) - self.values[len(self.values) // 2]) / self.unit
         logs = np.empty(len(places))
         log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, logs)
         return logs

@@ -1,9 +1,10 @@
-"""Choosing the kernel's standard deviation."""
+"""The table of rules for a fixed bandwidth, which is the standard deviation of every kernel."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from shapedens.base.errors import match_name, positive_number
+from shapedens.data.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import Unimodal
@@ -23,19 +24,19 @@ class Bandwidth:
 @dataclass(frozen=True)
 class Rule:
     choose: Callable[..., float]
-    adaptive: bool  # follows the data's detail, so it would take rounding for structure
+    follows_detail: bool = True  # and so would take rounding for structure
     constrained: bool = False  # also takes the constraint and `fit_at`
     fewest_points: int = 2
 
 
 RULES = {
-    "shape": Rule(shape_rule, adaptive=True, constrained=True),
-    "cv": Rule(cross_validated, adaptive=True, constrained=True, fewest_points=FEWEST_POINTS),
-    "SJ": Rule(classical.sheather_jones, adaptive=True),
-    "ucv": Rule(classical.unbiased_cv, adaptive=True),
-    "nrd0": Rule(classical.nrd0, adaptive=False),
-    "nrd": Rule(classical.nrd, adaptive=False),
-    "normal": Rule(classical.normal_scale, adaptive=False),
+    "shape": Rule(shape_rule, constrained=True),
+    "cv": Rule(cross_validated, constrained=True, fewest_points=FEWEST_POINTS),
+    "SJ": Rule(classical.sheather_jones),
+    "ucv": Rule(classical.unbiased_cv),
+    "nrd0": Rule(classical.nrd0, follows_detail=False),
+    "nrd": Rule(classical.nrd, follows_detail=False),
+    "normal": Rule(classical.normal_scale, follows_detail=False),
 }
 DEFAULT_RULE = "shape"
 
@@ -61,26 +62,17 @@ def choose_bandwidth(
         note = f"The rule {name!r} needs {RULES[name].fewest_points} values, so {DEFAULT_RULE!r} was used."
         fallback = choose_bandwidth(data, DEFAULT_RULE, adjust, constraint)
         return replace(fallback, notes=(note, *fallback.notes))
-    if RULES[name].constrained:
-        constraint = constraint or Unimodal()
-        sample = PairSums(data, constraint.bounds)
-        value = RULES[name].choose(sample, constraint, fit_at)
-    else:
-        sample = PairSums(data)
-        value = RULES[name].choose(sample)
-    return _clear_of_rounding(value * sample.unit, name, adjust, sample)
-
-
-def _clear_of_rounding(value: float, name: str, adjust: float, sample: PairSums) -> Bandwidth:
-    floor = sample.floor * sample.unit
-    if value >= floor:
-        return Bandwidth(adjust * value, name)
-    rounded = f"The data appear to be rounded to steps of {sample.step * sample.unit:.4g}"
-    if not RULES[name].adaptive:
-        note = f"{rounded}, which a bandwidth below {floor:.4g} shows as ripples."
-        return Bandwidth(adjust * value, name, (note,) if adjust * value < floor else ())
-    note = (
-        f"{rounded}. The rule's bandwidth, {value:.4g}, would show them as ripples, so it was raised "
-        f"to {floor:.4g}. R's rules make no such allowance."
-    )
-    return Bandwidth(adjust * floor, name, (note,))
+    constraint = constraint or Unimodal()
+    sums = PairSums(data, constraint.bounds) if RULES[name].constrained else PairSums(data)
+    value = sums.unit * RULES[name].choose(sums, *((constraint, fit_at) if RULES[name].constrained else ()))
+    floor, notes = SMOOTHING_STEPS * data.rounding_step, []
+    rounded = f"The data appear to be rounded to steps of {data.rounding_step:.4g}"
+    if value < floor and RULES[name].follows_detail:
+        notes.append(
+            f"{rounded}. The rule's bandwidth, {value:.4g}, would show them as ripples, so it was raised "
+            f"to {floor:.4g}. R's rules make no such allowance."
+        )
+        value = floor
+    elif max(value, adjust * value) < floor:
+        notes.append(f"{rounded}, which a bandwidth below {floor:.4g} shows as ripples.")
+    return Bandwidth(adjust * value, name, tuple(notes))

@@ -1,4 +1,4 @@
-"""The default rule: Sheather and Jones's bandwidth, corrected for the smoothing that the shape does itself.
+"""The rule "shape": Sheather and Jones's bandwidth, corrected for the smoothing that the shape does itself.
 
 A limit of one mode irons out the noise on long tails and shoulders, so the kernel need only suit the peak.
 The constants come from the simulation in tests/benchmarks/bandwidth_tuning.py.
@@ -17,12 +17,12 @@ FACTOR_RANGE = (0.75, 1.2)
 COEFFICIENTS = (-0.545, 0.24, -12.0)
 
 
-def shape_rule(sample: PairSums, constraint: KernelConstraint, _: object = None) -> float:
-    width = sheather_jones(sample)
+def shape_rule(sums: PairSums, constraint: KernelConstraint, _: object = None) -> float:
+    width = sheather_jones(sums)
     if constraint.max_modes == 1:
-        terms = correction_terms(sample, max(width, sample.floor))
+        terms = correction_terms(sums, max(width, sums.floor))
         log_factor = sum(term * coefficient for term, coefficient in zip(terms, COEFFICIENTS, strict=True))
-        width *= min(max(math.exp(log_factor), FACTOR_RANGE[0]), largest_factor(sample.size))
+        width *= min(max(math.exp(log_factor), FACTOR_RANGE[0]), largest_factor(sums.size))
     if part_of(constraint, Symmetric):
         width *= 2**-0.2  # each point counts on both sides
     return width
@@ -33,17 +33,17 @@ def largest_factor(size: float) -> float:
     return min(1 + 10 / size, FACTOR_RANGE[1])
 
 
-def correction_terms(sample: PairSums, width: float) -> tuple[float, float, float]:
+def correction_terms(sums: PairSums, width: float) -> tuple[float, float, float]:
     """The terms of log(bandwidth / width). All fade as n grows, when the constraint rarely binds.
 
     `decay` is −d log ∫ f″² / d log g at a pilot g of two widths. It is high when the roughness that set the
     width is chance clumping, which a little more smoothing removes. `offset` is how far the peak's
     quantile level lies from the median's. It is high when one side is a long tail or a shoulder.
     """
-    second, third = sample.roughness(2 * width)
+    second, third = sums.roughness(2 * width)
     decay = (2 * width) ** 2 * third / second
-    logs = sample.log_heights(sample.quantiles(_LEVELS), width)
+    logs = sums.log_heights(_LEVELS, width)
     emphasis = np.exp(4 * (logs - logs.max()))  # a soft maximum, so that rival peaks cause no jump
     offset = float(emphasis @ _LEVELS / emphasis.sum()) - 0.5
-    smallness = 100 / sample.size
+    smallness = 100 / sums.size
     return math.sqrt(smallness), math.sqrt(smallness) * decay, smallness ** (1 / 3) * offset**2
