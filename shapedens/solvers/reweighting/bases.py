@@ -16,7 +16,7 @@ from shapedens.densities.blocks import Blocks
 from shapedens.densities.gaussian_sums import ROOT_TWO_PI, cover_between
 from shapedens.densities.kernel import mirror_images, reflections
 from shapedens.solvers.shapes.seeds import heights_at
-from shapedens.solvers.shapes.shape import Range
+from shapedens.solvers.shapes.shape import Shape
 
 _REACH = 7.5
 # Over more kernel widths than this, differences of each order would leave the program too slow or too inexact.
@@ -46,8 +46,8 @@ class Basis(ABC):
     natural: Floats  # the masses that give the KDE
     freedom: Floats  # how readily each mass changes where the ISE cannot tell
 
-    def __init__(self, bounds: Range) -> None:
-        self.bounds = bounds
+    def __init__(self, shape: Shape) -> None:
+        self.shape, self.bounds = shape, (shape.lower, shape.upper)
 
     @abstractmethod
     def signed(self, order: int) -> tuple[BandedRows, BandedRows]:
@@ -82,8 +82,8 @@ class DataBasis(Basis):
     _SPACING = 1 / 12
     _BLUR = 0.6  # in cells: a little more than makes up for the deepest dip between two of them
 
-    def __init__(self, points: Floats, weights: Floats, bounds: Range) -> None:
-        super().__init__(bounds)
+    def __init__(self, points: Floats, weights: Floats, shape: Shape) -> None:
+        super().__init__(shape)
         self.points, self.blocks = points, Blocks(points, weights)
         self.centers, self.natural = self.blocks.center, self.blocks.weight
         self.offsets, masses = self.blocks.kernels()
@@ -106,16 +106,16 @@ class LatticeBasis(Basis):
     fills_voids = True
 
     def __init__(
-        self, points: Floats, weights: Floats, bounds: Range, bridges: Floats, order: int, reach: float
+        self, points: Floats, weights: Floats, shape: Shape, bridges: Floats, order: int, reach: float
     ) -> None:
         """The lattice covers the points and `bridges`, which are places in the voids that may have to be filled."""
-        super().__init__(bounds)
+        super().__init__(shape)
         covered = np.sort(np.r_[points, bridges])
         self.order, self.width = order, max(0.5, min(float(covered[-1] - covered[0]), 2 * reach) / _MOST_WIDTHS[order])
-        self.centers, self.spacing = cover_between(covered, *bounds, 0.75 * self.width, max(6.5, 5 * self.width))
+        self.centers, self.spacing = cover_between(covered, *self.bounds, 0.75 * self.width, max(6.5, 5 * self.width))
         count, rest = len(self.centers), math.sqrt(max(1 - self.width**2, self.width**2 / 2))
         self.offsets, self.shares, self.freedom = np.zeros((1, count)), np.ones((1, count)), np.ones(count)
-        images, masses = mirror_images(points, weights, *bounds)
+        images, masses = mirror_images(points, weights, *self.bounds)
         self.natural = heights_at((images / rest, masses), self.centers / rest) * self.spacing / (ROOT_TWO_PI * rest)
 
     def signed(self, order: int) -> tuple[BandedRows, BandedRows]:

@@ -38,7 +38,7 @@ def _data_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats, re
     stretch = np.concatenate(([0], (np.diff(points) > 8).cumsum()))
     nearest = np.searchsorted((points[1:] + points[:-1]) / 2, modes)
     used = np.isin(stretch, stretch[nearest]) & _within_range(points, points[nearest], reach)
-    return DataBasis(points[used], weights[used], (shape.lower, shape.upper)), used
+    return DataBasis(points[used], weights[used], shape), used
 
 
 def _lattice_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats, reach: float) -> tuple[Basis, Mask]:
@@ -47,8 +47,7 @@ def _lattice_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats,
     ends = min(points[used][0], modes[0]), max(points[used][-1], modes[-1])
     stride = max(8.0, reach / 200)
     bridges = (stride * np.unique(np.round(modes / stride))[:, None] + np.arange(-reach, reach, stride)).clip(*ends)
-    bounds, order = (shape.lower, shape.upper), max(shape.orders)
-    return LatticeBasis(*compress(points[used], weights[used]), bounds, bridges.ravel(), order, reach), used
+    return LatticeBasis(*compress(points[used], weights[used]), shape, bridges.ravel(), max(shape.orders), reach), used
 
 
 def _best_center(kde: KernelDensity, limits: Range) -> float:
