@@ -1,13 +1,16 @@
 """The package's main function."""
 
+from __future__ import annotations
+
 import numbers
 import sys
+import warnings
 from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
 from shapedens.base.arrays import Seed
-from shapedens.base.errors import ShapedensError, match_name
+from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name
 from shapedens.data.columns import listed
 from shapedens.data.rows import as_sample, gather
 from shapedens.data.sample import Sample
@@ -15,6 +18,7 @@ from shapedens.estimation.call import Call, Variable
 from shapedens.estimation.estimator import Estimator, make_estimator
 from shapedens.estimation.methods import METHODS
 from shapedens.results.fit import Fit
+from shapedens.results.grouped import GroupedFit, fit_groups
 from shapedens.spec.constraints import ConstraintLike
 from shapedens.spec.objectives import ObjectiveLike
 from shapedens.tuning.rules import DEFAULT_RULE, RULES
@@ -33,7 +37,7 @@ def fit_shape_constrained(
     adjust: float = 1.0,
     movable: Any = None,
     rng: Seed = None,
-) -> Any:
+) -> Fit | GroupedFit:
     """Estimate a density that has a given shape.
 
     Parameters
@@ -63,7 +67,21 @@ def fit_shape_constrained(
 
     Returns
     -------
-    A `Fit`, or a `GroupedFit` (a mapping from group to `Fit`) if the formula has groups.
+    Fit or GroupedFit
+        A `GroupedFit`, which maps each group to its `Fit`, if the formula has groups.
+
+    Warns
+    -----
+    ShapedensWarning
+        If the solver stopped short of a local minimum. The estimate has the shape all the same.
+
+    Examples
+    --------
+    >>> fit = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"], "unimodal")
+    >>> len(fit.modes), fit.converged
+    (1, True)
+    >>> list(sd.fit_shape_constrained(sd.datasets.load("airquality"), formula="wind ~ month"))
+    [5, 6, 7, 8, 9]
     """
     if isinstance(constraint, str) and "~" in constraint:
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
@@ -90,11 +108,12 @@ def fit_shape_constrained(
     return fit_formula(data, call, weights, movable, rng, ChainMap(dict(caller.f_locals), caller.f_globals))
 
 
-def fit_formula(data: Any, call: Call, weights: Any, movable: Any, rng: Seed, scope: Mapping[str, Any] | None) -> Any:
+def fit_formula(
+    data: Any, call: Call, weights: Any, movable: Any, rng: Seed, scope: Mapping[str, Any] | None
+) -> Fit | GroupedFit:
     """Fit `call`'s formula. With no `scope`, it can only name columns and call the listed functions."""
     from shapedens.data.formula import evaluate_formula
     from shapedens.data.groups import split_rows
-    from shapedens.results.grouped import fit_groups
 
     estimator = call.estimator()
     variables = evaluate_formula(call.arguments["formula"], data, scope)
@@ -112,16 +131,41 @@ def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> 
             f"{listed(sample.names)}. Pick one, as in formula={sample.names[0]!r}, or fit a joint density "
             "with constraint='lipschitz'."
         )
-    return Fit(sample, estimator.fit(sample, rng), call)
+    estimate = estimator.fit(sample, rng)
+    if not estimate.solution.converged:
+        warnings.warn(
+            f"The fit{'' if call.group is None else f' for group {call.group!r}'} has not converged. It is "
+            f"{estimator.constraint.description}, but a curve of that shape that is closer to the data may exist.",
+            ShapedensWarning,
+            stacklevel=3,
+        )
+    return Fit(sample, estimate, call)
 
 
 def select_bandwidth(
     data: Any, rule: str | None = None, *, weights: Any = None, constraint: ConstraintLike = "unimodal"
 ) -> float:
-    """The bandwidth that `fit_shape_constrained` would use for one column of data.
+    """Choose one fixed bandwidth for a column of data.
 
-    `rule` is "SJ", "nrd0", "nrd" or "ucv", as in R, or "normal" for the normal-scale rule. Two more serve
-    the estimate under `constraint`: "shape", the default, and "cv", which cross-validates it.
+    Parameters
+    ----------
+    data, weights
+        As for `fit_shape_constrained`.
+    rule
+        "SJ", "nrd0", "nrd" or "ucv", as in R, or "normal" for the normal-scale rule. Two more serve the
+        constrained estimate: "shape", the default, and "cv", which cross-validates it.
+    constraint
+        The shape that those two rules allow for.
+
+    Returns
+    -------
+    float
+        The kernel's standard deviation, as `fit_shape_constrained(data, bandwidth=rule)` would use it.
+
+    Examples
+    --------
+    >>> round(sd.select_bandwidth(sd.datasets.load("precip")["inches"], "nrd0"), 3)
+    3.848
     """
     estimator = make_estimator(constraint, bandwidth=DEFAULT_RULE if rule is None else match_name("rule", rule, RULES))
     sample = as_sample(data, weights=weights)
