@@ -11,7 +11,7 @@ from typing import Any
 
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name
-from shapedens.data.columns import listed
+from shapedens.data.columns import collected, listed
 from shapedens.data.rows import as_sample, gather
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call, Variable
@@ -85,6 +85,7 @@ def fit_shape_constrained(
     """
     if isinstance(constraint, str) and "~" in constraint:
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
+    data = collected(data)
     if formula is None:
         sample = as_sample(data, weights, movable)
     estimator = make_estimator(constraint, method, objective, bandwidth=bandwidth, adjust=adjust, transform=transform)

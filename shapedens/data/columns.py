@@ -14,6 +14,11 @@ from shapedens.base.errors import ShapedensError, suggest
 _KINDS = {"b": "booleans", "U": "text", "S": "text", "T": "text", "M": "dates", "m": "durations"}
 
 
+def collected(data: Any) -> Any:
+    """A lazy frame run once, since two runs need not give its rows in one order. Other data are left as they are."""
+    return data.collect() if hasattr(type(data), "collect") else data
+
+
 def column_keys(data: Any) -> list[Any] | None:
     """The column labels of a frame, mapping or record array; None for anything else."""
     if isinstance(data, Mapping):

@@ -8,6 +8,8 @@ columns, do arithmetic and call FUNCTIONS. With one, it may also call methods an
 import ast
 import operator
 from collections.abc import Callable, Mapping
+from datetime import date, timedelta
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -24,45 +26,23 @@ def _as_factor(values: Any, levels: list[Any] | None = None) -> pd.Series:
     return factor if levels is None else factor.cat.set_categories(levels)
 
 
-def _binned(cutter: Callable[..., Any]) -> Callable[..., Any]:
-    def cut(values: pd.Series, *arguments: Any, **options: Any) -> Any:
-        for count in (*arguments, *options.values()):
-            if isinstance(count, int | float) and count > MAX_BINS:
-                raise ValueError(f"a column can be cut into at most {MAX_BINS:,} parts")
-        return cutter(values, *arguments, **options)
-
-    return cut
+def _cut(cutter: Callable[..., Any], values: pd.Series, *arguments: Any, **options: Any) -> Any:
+    if any(isinstance(count, int | float) and count > MAX_BINS for count in (*arguments, *options.values())):
+        raise ValueError(f"a column can be cut into at most {MAX_BINS:,} parts")
+    return cutter(values, *arguments, **options)
 
 
+_ANGULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _OF_NUMBERS: dict[str, Callable[..., Any]] = {
-    **{
-        name: getattr(np, name)
-        for name in (
-            *(
-                "log",
-                "log2",
-                "log10",
-                "log1p",
-                "exp",
-                "expm1",
-                "sqrt",
-                "cbrt",
-                "square",
-                "power",
-                "abs",
-                "sign",
-            ),
-            *("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "asinh", "acosh", "atanh"),
-            *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"),
-            *("floor", "ceil", "round", "minimum", "maximum"),
-        )
-    },
+    **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt", "square")},
+    **{name: getattr(np, name) for name in ("power", "abs", "sign", "floor", "ceil", "round", "minimum", "maximum")},
+    **{prefix + name: getattr(np, prefix + name) for name in _ANGULAR for prefix in ("", "a", "arc")},
     "logit": lambda p: np.log(p / (1 - p)),
     "center": lambda x: x - x.mean(),
     "scale": lambda x: (x - x.mean()) / x.std(),
     "standardize": lambda x: (x - x.mean()) / x.std(ddof=0),
-    "cut": _binned(pd.cut),
-    "qcut": _binned(pd.qcut),
+    "cut": partial(_cut, pd.cut),
+    "qcut": partial(_cut, pd.qcut),
 }
 FUNCTIONS = _OF_NUMBERS | {"I": lambda x: x, "C": _as_factor, "factor": _as_factor}
 _MODULES = {"np": np, "numpy": np, "pd": pd, "pandas": pd}
@@ -86,7 +66,7 @@ _COMPARISONS: dict[type, Callable[..., Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_LOGIC: dict[type, Callable[..., Any]] = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_}
+_LOGIC: dict[type, Callable[..., Any]] = {ast.And: operator.and_, ast.Or: operator.or_}
 
 
 def quoted_name(node: ast.AST) -> str | None:
@@ -125,7 +105,7 @@ class Terms:
             raise
         except (TypeError, ValueError, AttributeError, ArithmeticError, LookupError) as error:
             raise ShapedensError(f"The term {self.label(node)} cannot be worked out: {error}.") from error
-        if np.ndim(value) != 1 or isinstance(value, list):
+        if isinstance(value, list | tuple) or np.ndim(value) != 1:
             raise ShapedensError(f"The term {self.label(node)} must give one value for each row of the data.")
         return _as_series(value)
 
@@ -133,8 +113,6 @@ class Terms:
         if (name := quoted_name(node)) is not None:
             return _as_series(self.data[find_key(name, self.keys)])
         match node:
-            case ast.Name(name):
-                return _as_series(self.data[find_key(name, self.keys)])
             case ast.Constant(value):
                 return value
             case ast.List(items) | ast.Tuple(items):
@@ -142,10 +120,12 @@ class Terms:
             case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
                 return _ARITHMETIC[type(op)](self._numbers(operand))
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                operands = [x + np.float64(0) for x in map(self._numbers, (left, right))]  # no huge integers
+                operands = [self._numbers(side, times=True) for side in (left, right)]
                 return self._defined(node, _ARITHMETIC[type(op)](*operands), operands)
-            case ast.BinOp(left, op, right) if type(op) in _LOGIC:
-                return _LOGIC[type(op)](self._condition(left), self._condition(right))
+            case ast.BoolOp(op, conditions):
+                return reduce(_LOGIC[type(op)], map(self._condition, conditions))
+            case ast.UnaryOp(ast.Not(), condition):
+                return ~self._condition(condition)
             case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
                 first, second = self._value(left), self._value(right)
                 result = pd.Series(_COMPARISONS[type(op)](first, second), dtype="boolean")
@@ -156,10 +136,17 @@ class Terms:
                 return getattr(self._value(owner), attribute)
         raise self._refusal(node)
 
-    def _numbers(self, node: ast.expr) -> Any:
+    def _numbers(self, node: ast.expr, times: bool = False) -> Any:
+        """An operand as floats. With `times` it may hold dates or durations, as in `(end - start).dt.days`."""
         value = self._value(node)
-        if isinstance(value, int | float):
+        if times and isinstance(value, pd.Series) and pd.api.types.infer_dtype(value) in ("date", "datetime"):
+            return pd.to_datetime(value)
+        if times and (
+            isinstance(value, date | timedelta) or (isinstance(value, pd.Series) and value.dtype.kind in "mM")
+        ):
             return value
+        if isinstance(value, int | float):
+            return np.float64(value) if times else value  # 9**9**9 must overflow, not run for ever
         if isinstance(value, list):
             raise TypeError("arithmetic takes columns and numbers, not lists")
         numbers = as_numbers(value, f"Column {self.label(node)!r}", booleans=np.ndim(value) == 0)
@@ -169,22 +156,19 @@ class Terms:
         value = self._value(node)
         if not pd.api.types.is_bool_dtype(value):
             raise ShapedensError(
-                f"Inside brackets, & and | join conditions, and {self.label(node)} is not one. "
-                "For groups, write 'y ~ g + h'."
+                f"&, | and ! take conditions, and {self.label(node)} is not one. For groups, write 'y ~ g + h'."
             )
         return value
 
     def _call(self, node: ast.Call) -> Any:
         name = _function_name(node.func)
         function = FUNCTIONS[name] if name in FUNCTIONS else self._callers_function(node.func)
-        arguments = [self._argument(item, name in _OF_NUMBERS) for item in node.args]
+        numeric = name in _OF_NUMBERS
+        arguments = [self._numbers(a) if numeric and not isinstance(a, ast.List) else self._value(a) for a in node.args]
         if isinstance(function, np.ufunc) and (node.keywords or len(arguments) != function.nin):
             raise TypeError(f"{name} takes {function.nin} argument{'s' * (function.nin > 1)}")
         result = function(*arguments, **{str(option.arg): self._value(option.value) for option in node.keywords})
         return self._defined(node, result, arguments) if isinstance(function, np.ufunc) or name == "logit" else result
-
-    def _argument(self, node: ast.expr, numeric: bool) -> Any:
-        return self._numbers(node) if numeric and not isinstance(node, ast.List) else self._value(node)
 
     def _callers_function(self, node: ast.expr) -> Any:
         if self.scope is None:
@@ -194,15 +178,13 @@ class Terms:
                 return self.scope.get(name, _MODULES.get(name))
             case ast.Name(name):
                 raise ShapedensError(f"The formula calls {name!r}, which is not defined.{suggest(name, FUNCTIONS)}")
-            case ast.Attribute(ast.Name() | ast.Attribute() as owner, attribute) if _starts_with_name(owner):
+            case ast.Attribute(owner, attribute) if "(" not in ast.unparse(owner):  # in a module, not a column
                 return getattr(self._callers_function(owner), attribute)
         return self._value(node)
 
     def _defined(self, node: ast.expr, result: Any, operands: list[Any]) -> Any:
         """Refuse a NaN made from numbers, which would otherwise be dropped as if it were missing."""
-        undefined = np.isnan(np.asarray(result, dtype=np.float64))
-        for operand in operands:
-            undefined = undefined & ~np.asarray(pd.isna(operand))
+        undefined = reduce(operator.and_, map(pd.notna, operands), pd.isna(result))
         if count := int(np.sum(undefined)):
             infinite = int(np.isinf(np.asarray(result, dtype=np.float64)).sum())
             raise ShapedensError(
@@ -221,15 +203,11 @@ class Terms:
 
 
 def _as_series(column: Any) -> pd.Series:
-    if isinstance(column, pd.Series):
-        return column.reset_index(drop=True)
-    if isinstance(column, np.ma.MaskedArray):
-        return pd.Series(column)
-    if hasattr(getattr(column, "dtype", None), "categories") and not isinstance(column, pd.Categorical):
-        levels = getattr(column.dtype.categories, "to_list", None)  # a polars Enum declares an order
-        if levels is not None:
-            return pd.Series(pd.Categorical(column.to_list(), levels()))
-    return pd.Series(column if isinstance(column, list | tuple | pd.Categorical) else np.asarray(column))
+    if isinstance(column, pd.Series | pd.Index | pd.Categorical | np.ma.MaskedArray | list | tuple):
+        return pd.Series(column).reset_index(drop=True)
+    if hasattr(levels := getattr(getattr(column, "dtype", None), "categories", None), "to_list"):
+        return pd.Series(pd.Categorical(column.to_list(), levels.to_list()))  # a polars Enum declares an order
+    return pd.Series(np.asarray(column))
 
 
 def _function_name(node: ast.expr) -> str | None:
@@ -239,7 +217,3 @@ def _function_name(node: ast.expr) -> str | None:
         case ast.Attribute(ast.Name(module), name) if module in _MODULES:
             return name
     return None
-
-
-def _starts_with_name(node: ast.expr) -> bool:
-    return _starts_with_name(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)

@@ -2,7 +2,8 @@
 
 Every column's name is first wrapped in Q(), so that `Sepal.Length`, `yield` and a column called `C` are names
 like any other. As in R, the response is arithmetic, except that `x + y` asks for a joint density; patsy would
-read `y - 1` and `y ** 2` as `y`. The groups follow patsy's algebra of terms.
+read `y - 1` and `y ** 2` as `y`. The groups follow patsy's algebra of terms. R's `&`, `|` and `!` are spelt
+`and`, `or` and `not` before parsing, which gives them R's precedence: `a - b > 0 & c < 1` is one factor.
 """
 
 import ast
@@ -25,10 +26,12 @@ _TOKEN = re.compile(
     r"""(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
       | `(?P<ticked>[^`]+)`
       | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)
-      | (?P<name>(?<![.\w])[^\W\d][\w.]*)(?P<use>(?=\s*(?:\(|=(?!=))))?
-      | \s+ | .""",
+      | (?P<name>(?<![.\w])[^\W\d](?:[\w.]|[^\s\x00-\x7f])*)(?P<use>(?=\s*(?:\(|=(?!=))))?
+      | != | && | \s+ | .""",
     re.VERBOSE | re.DOTALL,
-)
+)  # a name runs on through anything outside ASCII, since \w leaves out combining marks
+_PYTHON_SPELLING = {"^": "**", ":": "@", "&": " and ", "&&": " and ", "|": " or ", "!": " not "}
+_TERM_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: ":", ast.Pow: "**"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +58,8 @@ def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None
     try:
         response, groups = (_quote(formula), "") if matching_keys(formula, keys) else _sides(formula, keys)
         terms = Terms(data, keys, scope)
-        responses = [(node, terms.column(node)) for node in _summands(_parse(response))]
-        factors = [(node, terms.column(node)) for node in _factors(groups)]
-        return Variables(
-            [(terms.label(node), column) for node, column in responses],
-            [(terms.label(node), column) for node, column in factors],
-        )
+        sides = _summands(_parse(response)), _factors(groups)
+        return Variables(*([(terms.label(node), terms.column(node)) for node in side] for side in sides))
     except (SyntaxError, patsy.PatsyError, RecursionError) as error:
         cause = getattr(error, "msg", None) or getattr(error, "message", "it is nested too deeply")
         raise ShapedensError(
@@ -89,7 +88,7 @@ def _sides(formula: str, keys: list[Any]) -> tuple[str, str]:
         elif token["name"]:
             parts[-1] += _quote_columns(text, token["use"] is not None, keys)
         else:
-            parts[-1] += "**" if text == "^" else " " if text.isspace() else text
+            parts[-1] += " " if text.isspace() else _PYTHON_SPELLING.get(text, text)
     parts = [part.strip() for part in parts]
     if marks.startswith("~") and not parts[0]:  # lattice's "~ y | g"
         parts, marks = parts[1:], marks[1:]
@@ -140,5 +139,15 @@ def _factors(groups: str) -> list[ast.expr]:
         raise SyntaxError("name the groups in place of the dot")
     if groups.count("Q(") > MAX_FACTORS:
         raise SyntaxError(f"the groups may name at most {MAX_FACTORS} columns")
-    terms = patsy.ModelDesc.from_formula(f"~ {groups}").rhs_termlist
+    terms = patsy.ModelDesc.from_formula(f"~ {_term_algebra(_parse(groups))}").rhs_termlist
     return [_parse(code) for code in dict.fromkeys(factor.code for term in terms for factor in term.factors)]
+
+
+def _term_algebra(node: ast.expr) -> str:
+    """The groups as patsy should read them: with each factor in I(), so that it splits none at a minus sign."""
+    match node:
+        case ast.BinOp(left, op, right) if type(op) in _TERM_OPERATORS:
+            return f"({_term_algebra(left)} {_TERM_OPERATORS[type(op)]} {_term_algebra(right)})"
+        case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
+            return ast.unparse(node)
+    return f"I({ast.unparse(node)})"

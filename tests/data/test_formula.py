@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from shapedens import ShapedensError
+from shapedens import ShapedensError, fit_shape_constrained
 from shapedens.data.formula import evaluate_formula
 from shapedens.data.groups import split_rows
 
@@ -91,7 +91,7 @@ def test_fractions_on_the_right_suggest_terms_that_work():
         ("Sepal.Lenght ~ g", "no column 'Sepal.Lenght'. Did you mean 'Sepal.Length'"),
         ("z ~ g", "no column 'z'"),
         ("y ~ C | g", "more than two sides"),
-        ("y ~ (C | C)", "join conditions"),
+        ("y ~ (C | C)", "take conditions"),
         ("y ~", "empty"),
         ("y ~ .", "name the groups"),
         ("log(y", "cannot be read"),
@@ -100,6 +100,7 @@ def test_fractions_on_the_right_suggest_terms_that_work():
         ("log(y - 2)", "undefined in 1 row and infinite in 1"),
         ("log(y, x)", "takes 1 argument"),
         ("g * 2", "'g' must hold numbers"),
+        ("y ~ cut(y, 3, retbins=True)", "one value for each row"),
         ("3", "one value for each row"),
         (None, "must be text"),
     ],
@@ -107,6 +108,46 @@ def test_fractions_on_the_right_suggest_terms_that_work():
 def test_bad_formulas_name_the_cause(formula, message):
     with pytest.raises(ShapedensError, match=message):
         evaluate_formula(formula, FRAME, {"z": Y})
+
+
+@pytest.mark.parametrize(
+    ("groups", "true_rows"),
+    [
+        ("y - x > 1", [2, 3]),
+        ("y + x > 3", [1, 2, 3]),
+        ("x - 3 > -1", [2, 3]),
+        ("-x < -3", [3]),
+        ("(y > 1) & (x < 3)", [1, 2]),
+        ("y > 1 & x < 3", [1, 2]),
+        ("(y < 2 | x > 3)", [0, 3]),
+        ("!y > 2 & g != 'a'", [0]),
+    ],
+)
+def test_a_condition_is_one_factor_as_in_r(groups, true_rows):
+    assert dict(cells(f"y ~ {groups}"))[True] == true_rows
+
+
+def test_a_condition_in_brackets_joins_other_factors():
+    assert [key for key, _ in cells("y ~ g + (x - 3 > -1)")] == [("a", False), ("a", True), ("b", False), ("b", True)]
+
+
+@pytest.mark.parametrize("convert", [lambda t: t, lambda t: t.dt.date, lambda t: t.dt.tz_localize("UTC")])
+def test_dates_can_be_subtracted(convert):
+    data = {"start": convert(FRAME["when"]), "end": convert(FRAME["when"] + pd.to_timedelta([3, 1, None, 40], "D"))}
+    for formula in ("(end - start).dt.days", "(end - start) / pd.Timedelta(days=1)"):
+        np.testing.assert_array_equal(evaluate_formula(formula, data, {}).responses[0][1], [3, 1, np.nan, 40])
+
+
+@pytest.mark.parametrize("name", ["वज़न", "น้ำหนัก", "Gro\u0308ße"])
+def test_a_name_may_have_combining_marks(name):
+    [(label, column)] = evaluate_formula(f"log2({name}) ~ 1", {name: Y}, None).responses
+    assert (label, column.tolist()) == (f"log2({name})", [0, 1, 2, 3])
+
+
+def test_a_lazy_frame_gives_the_eager_ones_fit():
+    eager = pl.DataFrame({"y": np.random.default_rng(0).normal(size=30)})
+    fits = [fit_shape_constrained(eager), *(fit_shape_constrained(eager.lazy(), formula=f) for f in ("y", None))]
+    assert len({float(fit.pdf(0.0)) for fit in fits}) == 1
 
 
 def test_python_callers_may_use_their_functions_and_methods():
