@@ -4,13 +4,13 @@ Replicate i draws from a stream that depends only on the seed and on i, and resu
 numbers do not depend on how the work is shared out, and that can be decided by the clock.
 """
 
-import math
 import numbers
 import time
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,7 +24,6 @@ MAX_RESAMPLES = 100_000
 MAX_JOBS = 1024
 _TRIAL_SECONDS = 0.01  # spent in this process, to learn what a replicate costs
 _SHORT_SECONDS = 0.25  # less work than this is done before other processes could take it
-_BATCH_SECONDS = 0.25
 
 Task: TypeAlias = Callable[[int, np.random.Generator], Any]
 
@@ -61,17 +60,16 @@ def replicate(
     """
     count = whole_number("The number of replicates", count, 1, MAX_REPLICATES)
     check_jobs(n_jobs)
-    entropy = int(as_generator(rng).integers(2**63))
+    run = partial(_run, task, int(as_generator(rng).integers(2**63)))
     results: list[Any] = []
     failures: dict[int, str] = {}
-    with progress_bar(count, label) as bar, closing(_batches(task, entropy, count, n_jobs)) as batches:
-        for batch in batches:
-            for outcome in batch:
-                if isinstance(outcome, _Failure):
-                    failures[len(results) + len(failures)] = outcome.message
-                else:
-                    results.append(outcome if digest is None else digest(outcome))
-            bar.update(len(batch))
+    with progress_bar(count, label) as bar, closing(_outcomes(run, count, n_jobs)) as outcomes:
+        for index, outcome in enumerate(outcomes):
+            if isinstance(outcome, _Failure):
+                failures[index] = outcome.message
+            else:
+                results.append(outcome if digest is None else digest(outcome))
+            bar.update()
     if failures:
         report = f"{label}: {len(failures):,} of {count:,} replicates failed"
         first = next(iter(failures.values()))
@@ -89,46 +87,28 @@ def check_jobs(n_jobs: object) -> None:
         )
 
 
-def _run(task: Task, entropy: int, indices: range) -> list[Any]:
-    outcomes = []
-    for index in indices:
-        generator = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(index,)))
-        try:
-            outcomes.append(task(index, generator))
-        except Exception as error:
-            outcomes.append(_Failure(f"{type(error).__name__}: {error}"))
-    return outcomes
+def _run(task: Task, entropy: int, index: int) -> Any:
+    try:
+        return task(index, np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(index,))))
+    except Exception as error:
+        return _Failure(f"{type(error).__name__}: {error}")
 
 
-def _batches(task: Task, entropy: int, count: int, n_jobs: int | None) -> Generator[list[Any], None, None]:
-    """Outcomes in order, a few at a time."""
+def _outcomes(run: Callable[[int], Any], count: int, n_jobs: int | None) -> Generator[Any, None, None]:
+    """Outcomes in order: from this process, until what is left proves long enough to hand to joblib."""
     import joblib
     from joblib.parallel import LokyBackend, get_active_backend
 
-    workers = joblib.effective_n_jobs(n_jobs)
-    # The first replicate is not timed: it compiles and fills caches, which the workers then find ready.
-    yield _run(task, entropy, range(1))
-    done, started = 1, time.perf_counter()
-    while done < count and (workers == 1 or done == 1 or time.perf_counter() - started < _TRIAL_SECONDS):
-        yield _run(task, entropy, range(done, done + 1))
-        done += 1
-        if workers > 1 and not isinstance(get_active_backend()[0], LokyBackend):
-            break  # a backend that the user set up gets the work, however short
-    if done == count:
-        return
-    each = (time.perf_counter() - started) / (done - 1)
-    if each * (count - done) < _SHORT_SECONDS and isinstance(get_active_backend()[0], LokyBackend):
-        yield _run(task, entropy, range(done, count))
-        return
-    shares = _shares(range(done, count), workers, math.ceil(_BATCH_SECONDS / max(each, 1e-6)))
-    with joblib.Parallel(n_jobs, return_as="generator", batch_size=1) as parallel:
-        yield from parallel(joblib.delayed(_run)(task, entropy, share) for share in shares)
-
-
-def _shares(indices: range, workers: int, largest: int) -> Generator[range, None, None]:
-    """Batches that shrink toward the end, so that the workers finish together."""
-    smallest = math.ceil(min(largest, len(indices) / workers) / 16)
-    while indices:
-        size = max(smallest, min(largest, len(indices) // (2 * workers)))
-        yield indices[:size]
-        indices = indices[size:]
+    backend, alone = get_active_backend()[0], joblib.effective_n_jobs(n_jobs) == 1
+    yield run(0)  # not timed: it compiles and fills caches, which the workers then find ready
+    started = time.perf_counter()
+    for index in range(1, count):
+        spent = time.perf_counter() - started
+        long = index > 1 and spent > _TRIAL_SECONDS and spent / (index - 1) * (count - index) > _SHORT_SECONDS
+        if not alone and (long or not isinstance(backend, LokyBackend)):  # a backend that the user set up is used
+            # The multiprocessing backend can neither pickle a closure nor return results as they come.
+            job = joblib.delayed(joblib.wrap_non_picklable_objects(run, keep_wrapper=False))
+            parallel = joblib.Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")
+            yield from parallel(map(job, range(index, count)))
+            return
+        yield run(index)

@@ -37,6 +37,16 @@ def test_other_processes_give_the_same_numbers_and_failures():
     assert {result[2] for result in shared.results} - {os.getpid()}
 
 
+def test_short_work_stays_in_this_process():
+    assert {result[2] for result in run(n_jobs=2).results} == {os.getpid()}
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_joblibs_other_backends_give_the_same_numbers(backend):
+    with joblib.parallel_config(backend=backend):
+        assert numbers(run(n_jobs=2)) == numbers(run())
+
+
 def test_a_dask_cluster_does_the_work_and_gives_the_same_numbers():
     distributed = pytest.importorskip("distributed")
     with (
