@@ -1,26 +1,27 @@
 """Simulation studies: densities × sample sizes × estimators, to a tidy table."""
 
+from __future__ import annotations
+
 import inspect
 import math
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name, whole_number
 from shapedens.data.rows import MAX_ROWS
+from shapedens.datasets import distribution
 from shapedens.densities.base import Density
 from shapedens.estimation.estimator import make_estimator
 from shapedens.fitting import fit_shape_constrained
 from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import MAX_REPLICATES, replicate
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_REDRAWS = 10_000
 _RECIPE = tuple(inspect.signature(make_estimator).parameters)
@@ -86,7 +87,7 @@ def simulate(
     keep: Callable[[Floats], Any] | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Fit every estimator to the same samples, and score each fit against the truth.
 
     Parameters
@@ -109,12 +110,17 @@ def simulate(
 
     Returns
     -------
-    A row for each fit: `distribution`, `n`, `replicate`, `estimator`, `bandwidth`, `objective_value`,
-    `ise`, `converged` and `seconds`. A fit that raises keeps its row, without numbers, and is named in a
-    warning. A process's first fit also spends its `seconds` on loading compiled code.
-    """
-    import pandas as pd
+    DataFrame
+        A row for each fit: `distribution`, `n`, `replicate`, `estimator`, `bandwidth`, `objective_value`,
+        `ise`, `converged` and `seconds`. A fit that raises keeps its row, without numbers, and is named in a
+        warning. A process's first fit also spends its `seconds` on loading compiled code.
 
+    Examples
+    --------
+    >>> study = sd.simulate("t3", [20, 40], {"unimodal": {}, "kde": {"unsharpened": True}}, n_sim=2, rng=0)
+    >>> study.groupby(["n", "estimator"])["ise"].mean().shape
+    (4,)
+    """
     truths = _labelled_densities(distributions)
     sizes = [whole_number("Each of sizes", n, 2, MAX_ROWS) for n in _one_or_several("sizes", sizes)]
     if len(set(sizes)) < len(sizes):
@@ -143,8 +149,6 @@ def _one_or_several(argument: str, given: Any) -> list[Any]:
 
 
 def _labelled_densities(distributions: Any) -> dict[Any, Density]:
-    from shapedens.datasets import distribution
-
     items = _one_or_several("distributions", distributions)
     if not isinstance(distributions, Mapping):
         labels = [_label(item) for item in items]
@@ -187,7 +191,7 @@ def _checked_estimators(estimators: Any) -> dict[Any, dict[str, Any]]:
     return checked
 
 
-def _report_failures(table: "pd.DataFrame") -> None:
+def _report_failures(table: pd.DataFrame) -> None:
     for label, errors in table.groupby("estimator", sort=False)["error"]:
         if failed := errors.count():
             report = (

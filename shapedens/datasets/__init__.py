@@ -14,7 +14,18 @@ def _read(name: str) -> pd.DataFrame:
 
 
 def catalog() -> pd.DataFrame:
-    """A row for each dataset: its `name`, `rows`, `columns`, `description` and the `source` to credit."""
+    """List the datasets that come with the package.
+
+    Returns
+    -------
+    DataFrame
+        A row for each dataset: its `name`, `rows`, `columns`, `description` and the `source` to credit.
+
+    Examples
+    --------
+    >>> sd.datasets.catalog().set_index("name").loc["lung", "columns"]
+    'days, died, sex'
+    """
     table = _read("catalog")
     frames = [_read(name) for name in table["name"]]
     table.insert(1, "rows", [len(frame) for frame in frames])
@@ -23,7 +34,23 @@ def catalog() -> pd.DataFrame:
 
 
 def load(name: str) -> pd.DataFrame:
-    """A fresh copy of a dataset in `catalog()`. Its `attrs` hold the description and the source."""
+    """Load a dataset that comes with the package.
+
+    Parameters
+    ----------
+    name : str
+        One of the names in `catalog()`.
+
+    Returns
+    -------
+    DataFrame
+        A fresh copy, whose `attrs` hold its `description` and `source`.
+
+    Examples
+    --------
+    >>> sd.datasets.load("rivers").shape
+    (141, 1)
+    """
     table = _read("catalog").set_index("name")
     name = match_name("name", name, table.index)
     frame = _read(name)
@@ -32,11 +59,24 @@ def load(name: str) -> pd.DataFrame:
 
 
 def distribution(name: str) -> Truth:
-    """A test density with `pdf`, `logpdf`, `rvs(size, rng=)` and `modes`, and on the line `cdf` and `ppf`.
+    """Get a known density, against which to score estimates.
 
-    On the line: "t3" and "mixture" (Wolters 2009), "marron_wand_1" to "marron_wand_15" (Marron and Wand
-    1992), and the standard "normal", "lognormal", "exponential" and "uniform". In the plane: "cone",
-    "uniform_square" and "sum_of_uniforms" (Carando, Fraiman and Groisman 2007).
+    Parameters
+    ----------
+    name : str
+        On the line: "t3" and "mixture" (Wolters 2009), "marron_wand_1" to "marron_wand_15" (Marron and Wand
+        1992), and the standard "normal", "lognormal", "exponential" and "uniform". In the plane: "cone",
+        "uniform_square" and "sum_of_uniforms" (Carando, Fraiman and Groisman 2007).
+
+    Returns
+    -------
+    Truth
+        A density with `pdf`, `logpdf`, `rvs(size, rng=)` and `modes`, and on the line `cdf` and `ppf`.
+
+    Examples
+    --------
+    >>> len(sd.datasets.distribution("marron_wand_10").modes)
+    5
     """
     name = match_name("distribution", name, DISTRIBUTIONS)
     truth = DISTRIBUTIONS[name]()

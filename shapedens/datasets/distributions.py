@@ -67,11 +67,11 @@ class Textbook(Univariate, Truth):
     def __init__(self, family: str, mode: float, *shapes: float) -> None:
         import scipy.stats
 
-        self._family, self._mode, self._shapes = getattr(scipy.stats, family), mode, shapes
+        self._family, self._mode = getattr(scipy.stats, family)(*shapes), mode
 
     @property
     def support(self) -> tuple[float, float]:
-        low, high = self._family.support(*self._shapes)
+        low, high = self._family.support()
         return float(low), float(high)
 
     @cached_property
@@ -85,16 +85,16 @@ class Textbook(Univariate, Truth):
         return np.array([self._mode])
 
     def _pdf(self, t: Floats) -> Floats:
-        return self._family.pdf(t, *self._shapes)
+        return self._family.pdf(t)
 
     def _cdf(self, t: Floats) -> Floats:
-        return self._family.cdf(t, *self._shapes)
+        return self._family.cdf(t)
 
     def _ppf(self, q: Floats) -> Floats:
-        return self._family.ppf(q, *self._shapes)
+        return self._family.ppf(q)
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        return self._family.rvs(*self._shapes, size=count, random_state=rng)
+        return self._family.rvs(size=count, random_state=rng)
 
 
 class Cone(Truth):
@@ -114,36 +114,24 @@ class Cone(Truth):
         return np.column_stack((radius * np.cos(angle), radius * np.sin(angle)))
 
 
-class UniformSquare(Truth):
-    """Uniform on [0, 1]². Its centre stands for its mode."""
-
-    dim = 2
-
-    @property
-    def modes(self) -> Floats:
-        return np.full((1, 2), 0.5)
-
-    def _pdf(self, t: Floats) -> Floats:
-        return ((t >= 0) & (t <= 1)).all(axis=1).astype(float)
-
-    def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        return rng.random((count, 2))
-
-
 class SumOfUniforms(Truth):
-    """The sum of two independent points of the unit square: a product of triangles on [0, 2]²."""
+    """The sum of one or two independent points of the unit square. With one, the centre stands for the mode."""
 
     dim = 2
 
+    def __init__(self, terms: int) -> None:
+        self.terms = terms
+
     @property
     def modes(self) -> Floats:
-        return np.ones((1, 2))
+        return np.full((1, 2), self.terms / 2)
 
     def _pdf(self, t: Floats) -> Floats:
-        return np.maximum(1 - np.abs(t - 1), 0).prod(axis=1)
+        margins = (t >= 0) & (t <= 1) if self.terms == 1 else np.maximum(1 - np.abs(t - 1), 0)
+        return margins.prod(axis=1, dtype=float)
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        return rng.random((count, 2)) + rng.random((count, 2))
+        return rng.random((self.terms, count, 2)).sum(axis=0)
 
 
 def _twin_peaks(weight: float) -> list[Component]:
@@ -184,7 +172,7 @@ DISTRIBUTIONS: dict[str, Callable[[], Truth]] = {
     "exponential": partial(Textbook, "expon", 0.0),
     "uniform": partial(Textbook, "uniform", 0.5),
     "cone": Cone,
-    "uniform_square": UniformSquare,
-    "sum_of_uniforms": SumOfUniforms,
+    "uniform_square": partial(SumOfUniforms, 1),
+    "sum_of_uniforms": partial(SumOfUniforms, 2),
     **{f"marron_wand_{k}": partial(NormalMixture, parts) for k, parts in enumerate(_MARRON_WAND, 1)},
 }
