@@ -1,35 +1,46 @@
-"""Finding the step to which data were rounded."""
+"""Finding the ties among sorted values, and the step to which the values were rounded.
+
+A run is a stretch of sorted values that stand for one recorded value. They may differ by noise, as differences of
+rounded numbers do, or numbers that were once stored in single precision.
+"""
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
 
 # Kernels this wide, in steps, leave a ripple of about 1e-4 of the density on a lattice.
 SMOOTHING_STEPS = 0.7
-_NOISE = 1e-12  # relative to the spread; differences of rounded numbers tie only this closely
 _LONGEST_GAP = 1000  # in steps; longer gaps magnify the step's own rounding error
 
 
-def rounding_step(ordered: Floats) -> float:
-    """The usual distance between neighbours among sorted values. Only ties count as evidence of rounding."""
-    gaps = ordered[1:] - ordered[:-1]
-    quarter = len(ordered) // 4
-    noise = _NOISE * (ordered[-1 - quarter] - ordered[quarter])
-    if not len(gaps) or gaps.min() > noise:
+def run_lengths(ordered: Floats) -> Ints:
+    """The number of values in each run.
+
+    Noise of 1e-12 of the interquartile range is always allowed for. Up to a thousandth of the usual spacing is
+    allowed for if it ties a tenth of the values, which chance does not.
+    """
+    size, gaps = len(ordered), ordered[1:] - ordered[:-1]
+    spread = ordered[-1 - size // 4] - ordered[size // 4]
+    for noise, most_runs in ((1e-3 * spread / size, 0.9 * size), (1e-12 * spread, size - 1), (0.0, size - 1)):
+        if np.count_nonzero(gaps > noise) + 1 <= most_runs:
+            edges = np.flatnonzero(np.r_[True, gaps > noise, True])
+            # What looks like noise may be all the spread of a few far clusters.
+            if not noise or (len(edges) > 3 and np.max(ordered[edges[1:] - 1] - ordered[edges[:-1]]) <= noise):
+                return np.diff(edges)
+    return np.ones(size, dtype=np.int64)
+
+
+def rounding_step(distinct: Floats, counts: Ints) -> float:
+    """The usual distance between neighbouring recorded values. Only ties count as evidence of rounding."""
+    if len(distinct) < 2 or counts.max() == 1:
         return 0.0
-    breaks = np.flatnonzero(gaps > noise)
-    if len(breaks) < 2:  # what looked like noise may be all the spread of two far clusters
-        breaks = np.flatnonzero(gaps)
-    if len(breaks) in (0, len(gaps)):
-        return 0.0
-    counts = np.diff(breaks, prepend=-1, append=len(gaps))
-    gaps, support = gaps[breaks], np.minimum(counts[:-1], counts[1:])
+    gaps, support = np.diff(distinct), np.minimum(counts[:-1], counts[1:])
     if 2 * support[support > 1].sum() > support.sum():
         # Ties are the rule. The steps may be uneven, as after a change of units or a logarithm.
         order = np.argsort(gaps)
         return float(gaps[order[np.searchsorted(np.cumsum(support[order]), support.sum() / 2)]])
     smallest = gaps.min()
     multiples = gaps[gaps < _LONGEST_GAP * smallest] / smallest
-    slack = 0.01 + multiples * np.spacing(abs(ordered[quarter]) + abs(ordered[-1 - quarter])) / smallest
+    slack = 0.01 + multiples * np.spacing(2 * abs(distinct[len(distinct) // 2])) / smallest
     on_lattice = 2 * len(multiples) > len(gaps) and (np.abs(multiples - multiples.round()) < slack).all()
     return float(smallest) if on_lattice else 0.0

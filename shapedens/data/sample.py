@@ -1,18 +1,18 @@
 """The sample, as every solver and every method of inference sees it.
 
-Whatever follows from the data alone is worked out here, once and on first use: the order, quantiles and ties.
+Whatever follows from the data alone is worked out here, once and on first use: the order, quantiles, ties and folds.
 Nothing that is derived from a sample depends on the order of its rows.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Mask
-from shapedens.data.rounding import rounding_step
+from shapedens.data.rounding import rounding_step, run_lengths
 from shapedens.data.tally import Tally, tally
 from shapedens.data.ties import UntiedSample, untie
 
@@ -20,6 +20,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 UNNAMED = ("x",)
+_FEW_TIES = 3  # rows at a distinct point, on average
+
+
+class Fold(NamedTuple):
+    """One turn of a cross-validation."""
+
+    training: "Sample"
+    held_out: Floats  # each value where it may have lain before it was rounded
+    shares: Floats  # of the held-out values, in the whole sample's weight
 
 
 @dataclass(eq=False)
@@ -104,13 +113,43 @@ class Sample:
         return tally(self.ordered, self.ordered_weights)
 
     @cached_property
+    def runs(self) -> Ints:
+        """How many of the ordered values stand for each recorded value."""
+        return run_lengths(self.ordered)
+
+    @cached_property
     def rounding_step(self) -> float:
         """The usual distance between neighbouring recorded values, or 0 if the data show no rounding."""
-        return rounding_step(self.ordered)
+        return 0.0 if len(self.runs) == len(self) else rounding_step(self.ordered[self.runs.cumsum() - 1], self.runs)
 
     def untied(self, bounds: tuple[float, float] = (-np.inf, np.inf)) -> UntiedSample:
         """The sample with its ties spread over their rounding cells, which end at `bounds`."""
-        return untie(self.ordered, self.ordered_weights, self.rounding_step, bounds)
+        return untie(self.ordered, self.ordered_weights, self.runs, self.rounding_step, bounds)
+
+    def folds(self, count: int, bounds: tuple[float, float] = (-np.inf, np.inf)) -> list[Fold]:
+        """Up to `count` folds, the same on every run, in any units and from either end.
+
+        A held-out point that ties with a training point would reward a spike there. So a few ties stay together in
+        one fold, and a rounded value is scored not where it was recorded but somewhere in its cell.
+        """
+        unrounded = self.ordered.reshape(len(self), -1).copy()
+        ranks, is_rounded = np.empty(unrounded.shape), False
+        shuffle = np.random.default_rng(1).random(len(self))
+        for column, rank in zip(unrounded.T, ranks.T, strict=True):
+            margin, order = Sample(column), np.lexsort((shuffle - shuffle[::-1], column))
+            rank[order] = np.arange(len(margin.runs)).repeat(margin.runs)
+            if margin.rounding_step:
+                column[order], is_rounded = margin.untied(bounds).values, True
+        units = np.unique(ranks if self.dim > 1 else ranks[:, 0], axis=0, return_inverse=True)[1].ravel()
+        if is_rounded and units.max() < max(len(self) / _FEW_TIES, 30):
+            units = np.arange(len(self))
+        numbers = fold_numbers(units.max() + 1, count)[units]
+        unrounded = unrounded.reshape(self.values.shape)
+        return [
+            Fold(Sample(self.ordered[~out], normalised(self.shares[~out])), unrounded[out], self.shares[out])
+            for out in (numbers == number for number in range(numbers.max() + 1))
+            if len(tally(self.ordered[~out], self.shares[~out]).points) > self.dim
+        ]
 
     def quantile(self, q: ArrayLike) -> Any:
         """R's and numpy's default quantiles. A weighted value stands at the middle of its share of the ranks."""
@@ -124,6 +163,16 @@ class Sample:
     def cdf(self, t: ArrayLike, side: Literal["left", "right"] = "right") -> Any:
         """The share of the weight up to `t`; with side="left", strictly below it."""
         return np.r_[0, np.cumsum(self.shares)][np.searchsorted(self.ordered, t, side)]
+
+
+def fold_numbers(size: int, count: int) -> Ints:
+    """A fold for each rank: scrambled, but the same from either end.
+
+    Dealing ranks out in turn would not do. Every held-out point would keep all its neighbours, and the
+    roughest fit would win.
+    """
+    half = np.random.default_rng(0).permutation((size + 1) // 2) % count
+    return np.concatenate((half, half[: size // 2][::-1]))
 
 
 def normalised(weights: Floats) -> Floats | None:

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Mask
-
-_NOISE = 1e-12  # of the interquartile range: differences of rounded numbers tie only this closely
+from shapedens.base.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +18,14 @@ class UntiedSample:
     notes: tuple[str, ...] = ()
 
 
-def untie(values: Floats, weights: Floats, step: float, bounds: tuple[float, float]) -> UntiedSample:
-    """Spread the ties among sorted values, which were rounded to about `step`."""
-    closes = _last_of_each_run(values)
+def untie(values: Floats, weights: Floats, counts: Ints, step: float, bounds: tuple[float, float]) -> UntiedSample:
+    """Spread the ties among sorted values, which come in runs of `counts` and were rounded to about `step`."""
+    closes = np.zeros(len(values), dtype=bool)
+    closes[np.cumsum(counts) - 1] = True
     if closes.all():
         return UntiedSample(values, weights, np.zeros(len(values)), closes)
 
-    distinct, counts = values[closes], np.diff(np.flatnonzero(closes), prepend=-1)
+    distinct = values[closes]
     below, above = _half_cells(np.diff(distinct), step)
     low, high = np.maximum(distinct - below, bounds[0]), np.minimum(distinct + above, bounds[1])
     low, width = np.where(counts > 1, low, distinct), np.where(counts > 1, high - low, 0.0)
@@ -41,15 +40,6 @@ def untie(values: Floats, weights: Floats, step: float, bounds: tuple[float, flo
     )
     spread = np.maximum.accumulate(low.repeat(counts) + shares * cells)
     return UntiedSample(spread, weights, cells, closes | (np.diff(spread, prepend=-np.inf) > cells), (note,))
-
-
-def _last_of_each_run(ordered: Floats) -> Mask:
-    quarter, gaps = len(ordered) // 4, np.diff(ordered)
-    noise = _NOISE * (ordered[-1 - quarter] - ordered[quarter])
-    last = np.r_[gaps > noise, True]
-    # What looks like noise may be all the spread of a few far clusters.
-    too_wide = np.max(ordered[last] - ordered[np.roll(last, 1)]) > noise
-    return np.r_[gaps > 0, True] if too_wide or last.sum() < 3 else last
 
 
 def _half_cells(gaps: Floats, step: float) -> tuple[Floats, Floats]:

@@ -24,7 +24,7 @@ OWNER, RIVAL, EX, EY, A, B, C, LOW, HIGH = range(9)
 HULL, CIRCLE = -1, -2  # in place of a rival
 
 
-class Sites:
+class Apexes:
     """The feet of the cones' axes, and the counterclockwise corners of the hull that confines them."""
 
     def __init__(self, points: Floats, hull: Floats) -> None:
@@ -39,7 +39,7 @@ class Sites:
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Floats]:
-        """For each site, all the others from the nearest on, and their distances."""
+        """For each apex, all the others from the nearest on, and their distances."""
         x, y = self.points.T
         distances = np.hypot(x[:, None] - x, y[:, None] - y)
         order = np.argsort(distances, axis=1)[:, 1:]
@@ -55,7 +55,7 @@ class Sites:
 
 
 class Arcs:
-    """The pieces of the cells' boundaries. Each spans a sector from its owner's site."""
+    """The pieces of the cells' boundaries. Each spans a sector from its owner's apex."""
 
     def __init__(self, table: Floats, radii: Floats) -> None:
         self.table, self.radii = table, radii
@@ -206,15 +206,15 @@ def _trace(
     out: Floats,
 ) -> int:
     """Fill `out` with the arcs of every cell and return their number, or -1 if it has too few rows."""
-    sites, edges = len(points), len(normals)
-    curves, arcs = np.empty((sites + edges, 9)), np.empty((4 * (sites + edges), 9))
+    n_apexes, edges = len(points), len(normals)
+    curves, arcs = np.empty((n_apexes + edges, 9)), np.empty((4 * (n_apexes + edges), 9))
     size = 0
-    for i in range(sites):
+    for i in range(n_apexes):
         kept = count = 0
         reach, closed = radii[i], False
-        for turn in range(sites - 1 + edges):
+        for turn in range(n_apexes - 1 + edges):
             # The nearest few rivals come first, then the hull: together they rule out most of the rest.
-            edge = turn - min(8, sites - 1)
+            edge = turn - min(8, n_apexes - 1)
             if 0 <= edge < edges:
                 rival, a, c = HULL, 0.0, clearances[i, edge]
             else:

@@ -9,7 +9,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled
 from shapedens.densities.base import Density
-from shapedens.densities.cone_cells import HIGH, LOW, Arcs, Sites
+from shapedens.densities.cone_cells import HIGH, LOW, Apexes, Arcs
 from shapedens.densities.frame import Frame, in_row_order
 
 _BATCH = 100_000  # places in one compiled call, so that Ctrl-C is heard
@@ -20,11 +20,13 @@ class ConeDensity(Density):
 
     dim = 2
 
-    def __init__(self, frame: Frame, sites: Sites, arcs: Arcs, margin: Floats) -> None:
+    def __init__(self, frame: Frame, apexes: Apexes, arcs: Arcs, margin: Floats) -> None:
         self.frame, self.arcs = frame, arcs
-        self.points, self.normals = sites.points, sites.normals
-        centre = np.abs(sites.points).sum(axis=1).argmin()
-        self.limits = sites.clearances[centre] + sites.normals @ sites.points[centre] + np.abs(sites.normals) @ margin
+        self.points, self.normals = apexes.points, apexes.normals
+        centre = np.abs(apexes.points).sum(axis=1).argmin()
+        self.limits = (
+            apexes.clearances[centre] + apexes.normals @ apexes.points[centre] + np.abs(apexes.normals) @ margin
+        )
         self.volumes = arcs.areas_and_volumes()[1].clip(0)
         self.slope = 1 / (self.volumes.sum() * frame.volume)
 

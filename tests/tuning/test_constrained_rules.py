@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import shapedens as sd
-from shapedens.data.sample import Sample
+from shapedens.data.sample import Sample, fold_numbers
 from shapedens.densities.kernel import KernelDensity
-from shapedens.tuning.cross_validation import fold_numbers, held_out_risks
+from shapedens.tuning.cross_validation import held_out_risks
 from shapedens.tuning.pair_sums import PairSums
 from shapedens.tuning.rules import choose_bandwidth
 from tests.benchmarks.bandwidth import KDE
@@ -81,7 +81,7 @@ def test_bounds_follow_a_mirror():
 
 @pytest.mark.parametrize("n", [8, 9, 50, 101])
 def test_folds_are_even_and_the_same_from_either_end(n):
-    folds = fold_numbers(n)
+    folds = fold_numbers(n, 10)
     assert folds.tolist() == folds[::-1].tolist()
     assert np.ptp(np.bincount(folds)) <= 3
 
@@ -91,12 +91,11 @@ def test_held_out_risk_matches_its_closed_form_for_the_plain_kde():
     x, w, h = np.sort(rng.normal(size=40)), rng.exponential(size=40), 0.4
     expected = 0.0
     for fold in range(10):
-        out = fold_numbers(40) == fold
+        out = fold_numbers(40, 10) == fold
         kept, p = x[~out], w[~out] / w[~out].sum()
         square = p @ stats.norm.pdf(kept[:, None], kept, np.sqrt(2) * h) @ p
         expected += w[out] @ (square - 2 * stats.norm.pdf(x[out, None], kept, h) @ p) / w.sum()
-    sample = PairSums(Sample(x, w / w.mean()))
-    [risk] = held_out_risks(sample, plain_kde, np.array([h / sample.unit])) / sample.unit
+    [risk] = held_out_risks(Sample(x, w / w.mean()).folds(10), plain_kde, np.array([h]))
     assert risk == pytest.approx(expected, rel=1e-7)
 
 

@@ -10,7 +10,7 @@ from shapedens.densities.frame import Frame
 from shapedens.densities.triangulated import TriangulatedDensity
 from shapedens.solvers.likelihood.delaunay import require_volume, triangulate
 from shapedens.solvers.likelihood.orientation import orientation
-from shapedens.solvers.likelihood.plane import STRAIGHT, place_sites, solve_cones
+from shapedens.solvers.likelihood.plane import STRAIGHT, place_apexes, solve_cones
 from shapedens.solvers.likelihood.simplicial import GradientBounds, solve_mesh
 
 
@@ -44,7 +44,7 @@ class ConeProblem:
         stretch = np.abs(frame.units) / scale
         narrowing = stretch / stretch.max()
         self.frame = Frame(frame.centre, frame.units / narrowing)
-        self.sites, self.masses = place_sites(inside, masses, narrowing)
+        self.apexes, self.masses = place_apexes(inside, masses, narrowing)
         self.margin = float(4 * STRAIGHT + 4 * frame.resolution(inside).min()) * narrowing
         self.per_kappa = float(stretch.max() ** 3)
         self.details = {"Cones": len(self.masses)}
@@ -53,6 +53,6 @@ class ConeProblem:
     def fit(self, kappa: float, tolerance: float = 1e-9) -> tuple[ConeDensity, bool]:
         nearest = min(self._solved, key=lambda other: abs(np.log(other / kappa)), default=0.0)
         slope = kappa * self.per_kappa
-        arcs, converged = solve_cones(self.sites, self.masses, slope, tolerance, self._solved.get(nearest))
+        arcs, converged = solve_cones(self.apexes, self.masses, slope, tolerance, self._solved.get(nearest))
         self._solved[kappa] = arcs
-        return ConeDensity(self.frame, self.sites, arcs, self.margin), converged
+        return ConeDensity(self.frame, self.apexes, arcs, self.margin), converged

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.errors import ShapedensError, TooLittleData
+from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.frame import WILD, Frame
-from shapedens.solvers.likelihood.cross_validation import Choice, Fitter, choose, make_folds, prepare, typical_height
 from shapedens.solvers.likelihood.line import fit_line
 from shapedens.solvers.likelihood.orientation import require_distinct
+from shapedens.solvers.likelihood.roughness import Choice, Fitter, bulk_folds, choose, typical_height, unrounded_points
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.likelihood import Lipschitz
 
@@ -23,7 +24,7 @@ CONES_LIMITS = {1: (20_000_000, 1000), 2: (3000, 320)}
 _ROUGH_TOLERANCE = 1e-5  # on the mean log-likelihood of a fit that is only to be scored
 
 
-class Problem(Protocol):
+class LipschitzProblem(Protocol):
     """Distinct points and their masses, ready to be fitted at any κ."""
 
     details: dict[str, int]
@@ -32,7 +33,7 @@ class Problem(Protocol):
         """The density, and whether it converged."""
 
 
-Setup = Callable[[Floats, Floats, Floats], Problem]  # of the points, their masses and the columns' scales
+Setup = Callable[[Floats, Floats], LipschitzProblem]  # of the points and their masses
 
 
 class LineProblem:
@@ -46,39 +47,27 @@ class LineProblem:
 
 def plmle(sample: Sample, constraint: Lipschitz) -> Solution:
     """The most likely Lipschitz density that is linear between the points, or on their Delaunay simplices."""
-
-    def setup(points: Floats, masses: Floats, scale: Floats) -> Problem:
-        if points.ndim == 1:
-            return LineProblem(points, masses, scale, cones=False)
-        from shapedens.solvers.likelihood.joint import MeshProblem
-
-        return MeshProblem(points, masses, scale, euclidean=constraint.norm == 2)
-
-    return _solve(sample, constraint, setup, "plmle", PLMLE_LIMITS)
+    return _solve(sample, constraint, "plmle", PLMLE_LIMITS)
 
 
 def cones(sample: Sample, constraint: Lipschitz) -> Solution:
     """The most likely of all Lipschitz densities, which is the highest of a cone at each point."""
     if constraint.norm != 2:
         raise ShapedensError("method 'cones' takes only norm=2; got norm='inf', which method 'plmle' takes.")
+    return _solve(sample, constraint, "cones", CONES_LIMITS)
 
-    def setup(points: Floats, masses: Floats, scale: Floats) -> Problem:
-        if points.ndim == 1:
-            return LineProblem(points, masses, scale, cones=True)
-        from shapedens.solvers.likelihood.joint import ConeProblem
 
+def _set_up(method: str, constraint: Lipschitz, scale: Floats, points: Floats, masses: Floats) -> LipschitzProblem:
+    if points.ndim == 1:
+        return LineProblem(points, masses, scale, cones=method == "cones")
+    from shapedens.solvers.likelihood.joint import ConeProblem, MeshProblem
+
+    if method == "cones":
         return ConeProblem(points, masses, scale)
+    return MeshProblem(points, masses, scale, euclidean=constraint.norm == 2)
 
-    return _solve(sample, constraint, setup, "cones", CONES_LIMITS)
 
-
-def _solve(
-    sample: Sample,
-    constraint: Lipschitz,
-    setup: Setup,
-    method: str,
-    limits: dict[int, tuple[int, int]],
-) -> Solution:
+def _solve(sample: Sample, constraint: Lipschitz, method: str, limits: dict[int, tuple[int, int]]) -> Solution:
     dim = sample.dim
     if dim not in limits:
         other = f" Method 'plmle' takes up to {max(PLMLE_LIMITS)}." if dim in PLMLE_LIMITS else ""
@@ -93,7 +82,8 @@ def _solve(
             + (", or use method 'plmle'." if len(points) <= PLMLE_LIMITS[dim][0] else ".")
         )
     scale = _scale(points, masses, constraint, dim)
-    problem = setup(points, masses, scale)
+    setup = partial(_set_up, method, constraint, scale)
+    problem = setup(points, masses)
     kappa, how, notes = constraint.kappa, "given", tuple[str, ...]()
     if kappa is None:
         kappa, (_, how, notes) = _cross_validate(sample, scale, setup, most_in_fold)
@@ -132,19 +122,14 @@ def _scale(points: Floats, masses: Floats, constraint: Lipschitz, dim: int) -> F
 
 
 def _cross_validate(sample: Sample, scale: Floats, setup: Setup, most_in_fold: int) -> tuple[float, Choice]:
-    pool = prepare(sample)
-    guess = _typical_slope(pool.unrounded, scale)
+    folds = bulk_folds(sample, 10 if sample.dim == 1 and len(sample) < 500 else 5)
+    guess = _typical_slope(unrounded_points(sample, folds), scale)
 
-    def fitter(problem: Problem) -> Fitter:
+    def fitter(points: Floats, masses: Floats) -> Fitter:
+        problem = setup(points, masses)
         return lambda candidate: problem.fit(guess * 2**candidate, _ROUGH_TOLERANCE)[0]
 
-    trials = []
-    for fold in make_folds(pool, 10 if sample.dim == 1 and len(sample) < 500 else 5, most_in_fold):
-        try:
-            trials.append((fold, fitter(setup(fold.points, fold.masses, scale))))
-        except TooLittleData:  # the fold held out the few points that keep the rest from being collinear
-            continue
-    choice = choose(trials, "κ")
+    choice = choose(folds, most_in_fold, fitter, "κ")
     return guess * 2**choice.candidate, choice
 
 

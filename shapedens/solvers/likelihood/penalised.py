@@ -6,7 +6,6 @@ knots L / 48 apart and no negative coefficient, by an interior-point method with
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy.linalg.lapack import dpbtrf, dpbtrs
@@ -16,8 +15,8 @@ from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.piecewise import PiecewisePolynomial
-from shapedens.solvers.likelihood.cross_validation import Choice, Fold, choose, make_folds, prepare, typical_height
 from shapedens.solvers.likelihood.orientation import middle, require_distinct
+from shapedens.solvers.likelihood.roughness import Choice, Fitter, bulk_folds, choose, typical_height, unrounded_points
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.likelihood import Smooth
 
@@ -69,16 +68,17 @@ def _penalty_at(step: float, count: int) -> float:
 
 def _cross_validate(sample: Sample) -> tuple[float, Choice]:
     """The distance between knots, which stands for the penalty at any n."""
-    pool = prepare(sample)
-    width = 0.55 * len(pool.points) ** -0.09 / typical_height(pool.unrounded)
+    folds = bulk_folds(sample, 5)
+    unrounded = unrounded_points(sample, folds)
+    width = 0.55 * len(unrounded) ** -0.09 / typical_height(unrounded)
 
     def step_at(candidate: float) -> float:
         return width * 2 ** (-0.4 * candidate) / _CELLS
 
-    def fit(fold: Fold, candidate: float) -> PiecewisePolynomial:
-        return _fit(fold.points, fold.masses, step_at(candidate), 1e-6)[0]
+    def fitter(points: Floats, masses: Floats) -> Fitter:
+        return lambda candidate: _fit(points, masses, step_at(candidate), 1e-6)[0]
 
-    choice = choose([(fold, partial(fit, fold)) for fold in make_folds(pool, 5)], "the penalty")
+    choice = choose(folds, 1000, fitter, "the penalty")
     return step_at(choice.candidate), choice
 
 
@@ -87,7 +87,7 @@ def _fit(points: Floats, masses: Floats, step: float, tolerance: float = 1e-11) 
     # A few quadrature nodes in each cell give the log-likelihood of all its points.
     nodes, shares = compress((points - origin) / step, masses / masses.sum())
     grid = _lay_grid(nodes, shares)
-    coefficients, converged = _maximise(_Design(grid, nodes), shares, tolerance)
+    coefficients, converged = _maximise(_SplineBasis(grid, nodes), shares, tolerance)
     # Between two stretches of the grid the density is 0.
     ends = np.concatenate(([True], np.diff(grid) > 1))
     ends[-1] = True
@@ -111,7 +111,7 @@ def _lay_grid(nodes: Floats, shares: Floats) -> Floats:
     return np.repeat(lows - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
 
-class _Design:
+class _SplineBasis:
     """The matrix B of the B-splines on `grid` at the sorted `nodes`. Each row has four entries."""
 
     def __init__(self, grid: Floats, nodes: Floats) -> None:
@@ -137,44 +137,44 @@ class _Design:
         return sums.reshape(-1, 4).T.astype(np.float64, copy=False)
 
 
-def _maximise(design: _Design, shares: Floats, tolerance: float) -> tuple[Floats, bool]:
+def _maximise(basis: _SplineBasis, shares: Floats, tolerance: float) -> tuple[Floats, bool]:
     """The coefficients c, by Mehrotra's method. A force z keeps each c ≥ 0, and a price is share / f."""
     window = np.hanning(_MARGIN + 1) ** 2
-    c = np.convolve(design.spread(shares), window / window.sum(), "same") + 0.01 / design.size
+    c = np.convolve(basis.spread(shares), window / window.sum(), "same") + 0.01 / basis.size
     c /= c.sum()
-    z, multiplier = 1 / (design.size * c), 1.0
-    f = design.at_nodes(c)
-    prices, ones = shares / f, np.ones(design.size)
+    z, multiplier = 1 / (basis.size * c), 1.0
+    f = basis.at_nodes(c)
+    prices, ones = shares / f, np.ones(basis.size)
     for _ in range(MAX_STEPS):
-        band = design.band(prices / f) + _BENDING[3:, None]
+        band = basis.band(prices / f) + _BENDING[3:, None]
         band[0] += z / c
         factor = dpbtrf(band, lower=1, overwrite_ab=1)[0]
         per_multiplier = dpbtrs(factor, ones, lower=1)[0]
         gap = c @ z
-        pull = design.spread(shares / f) - np.convolve(c, _BENDING, "same") - multiplier
-        push = np.zeros(design.size)
+        pull = basis.spread(shares / f) - np.convolve(c, _BENDING, "same") - multiplier
+        push = np.zeros(basis.size)
         for predicting in (True, False):
             dc = dpbtrs(factor, pull + push, lower=1)[0]
             change = dc.sum() / per_multiplier.sum()
             dc -= change * per_multiplier
             dz = push - z - z * dc / c
-            growth = design.at_nodes(dc) / f
+            growth = basis.at_nodes(dc) / f
             length = 0.99 / max(0.99, -(dc / c).min(), -(dz / z).min(), -1.1 * growth.min())
             unsettled = shares @ growth**2
             if predicting:
                 barrier = gap * min((c + length * dc) @ (z + length * dz) / gap, 1) ** 3
-                push = (max(barrier, min(gap / 2, unsettled)) / design.size - dc * dz) / c
+                push = (max(barrier, min(gap / 2, unsettled)) / basis.size - dc * dz) / c
         prices += length * (shares / f - prices * (1 + growth))
         c, z, f = c + length * dc, z + length * dz, f * (1 + length * growth)
         prices = prices.clip(1e-3 * shares / f, 1e3 * shares / f)
         multiplier += length * change
         if c @ z + unsettled < tolerance:
-            return np.where(_held_at_zero(design, c, z), 0, c), True
+            return np.where(_held_at_zero(basis, c, z), 0, c), True
     return c, False
 
 
-def _held_at_zero(design: _Design, c: Floats, z: Floats) -> Mask:
+def _held_at_zero(basis: _SplineBasis, c: Floats, z: Floats) -> Mask:
     """The coefficients that only the barrier keeps above 0, and on which no observation stands."""
     held = z > _BENDING[3] * c
-    held[design.columns] = False
+    held[basis.columns] = False
     return held

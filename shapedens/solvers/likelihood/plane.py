@@ -20,7 +20,7 @@ from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import compiled
 from shapedens.base.progress import progress_bar
 from shapedens.data.tally import tally
-from shapedens.densities.cone_cells import Arcs, Sites
+from shapedens.densities.cone_cells import Apexes, Arcs
 
 MAX_STEPS = 200
 _WATCHED = 10  # cones for each apex that a barrier keeps from hiding it
@@ -29,7 +29,7 @@ STRAIGHT = 1e-10  # a corner of the hull that turns by less than this is none
 _MERGE = 2.0**-0.5 * 1e-7  # the side of a cell within which points count as one; no decimal is a multiple
 
 
-class Pairs(NamedTuple):
+class Clearances(NamedTuple):
     """The apex of cone `under` stands `slacks` above cone `over`."""
 
     under: Ints
@@ -37,12 +37,11 @@ class Pairs(NamedTuple):
     slacks: Floats
 
 
-def place_sites(points: Floats, masses: Floats, stretch: Floats) -> tuple[Sites, Floats]:
-    """The sites at sorted points · stretch, and the mass at each. Near-ties share a cone."""
-    _, first, site = np.unique(np.round(points / _MERGE), axis=0, return_index=True, return_inverse=True)
-    return Sites(points[first] * stretch, _hull(tally(points, masses)[0]) * stretch), np.bincount(site, masses).astype(
-        np.float64
-    )
+def place_apexes(points: Floats, masses: Floats, stretch: Floats) -> tuple[Apexes, Floats]:
+    """The apexes at sorted points · stretch, and the mass at each. Near-ties share a cone."""
+    _, first, cone = np.unique(np.round(points / _MERGE), axis=0, return_index=True, return_inverse=True)
+    hull = _hull(tally(points, masses).points)
+    return Apexes(points[first] * stretch, hull * stretch), np.bincount(cone.ravel(), masses).astype(np.float64)
 
 
 def _hull(ordered: Floats) -> Floats:
@@ -62,25 +61,25 @@ def _hull(ordered: Floats) -> Floats:
 
 
 def solve_cones(
-    sites: Sites, masses: Floats, kappa: float, tolerance: float, start: Arcs | None = None
+    apexes: Apexes, masses: Floats, kappa: float, tolerance: float, start: Arcs | None = None
 ) -> tuple[Arcs, bool]:
     """The optimal cells, and whether they converged. `start` may be the cells for another κ."""
     shares, volume = masses / masses.sum(), 1 / kappa
     if start is None:
-        start = sites.cells(np.full(len(shares), (3 * volume / (math.pi * len(shares))) ** (1 / 3)))
-    arcs = _with_volume(sites, start, volume)
+        start = apexes.cells(np.full(len(shares), (3 * volume / (math.pi * len(shares))) ** (1 / 3)))
+    arcs = _with_volume(apexes, start, volume)
     multiplier, length, barrier = 1 / float(arcs.cell_areas @ arcs.radii), 1.0, 0.1
     converged = False
     with progress_bar(MAX_STEPS, "Fitting") as bar:
         for _ in range(MAX_STEPS):
-            watched = _tightest(sites, arcs.radii)
+            watched = _tightest(apexes, arcs.radii)
             step, multiplier, promise = _newton(arcs, watched, shares, volume, multiplier, barrier)
             converged = promise + barrier < tolerance
             if converged:
                 break
             length = min(1.0, 2 * length)
             while length > 1e-6:
-                trial = _moved(sites, arcs.radii, length * step)
+                trial = _moved(apexes, arcs.radii, length * step)
                 if _gain(arcs, trial, watched, shares, multiplier, barrier) > 0.1 * length * promise - 1e-13:
                     break
                 length /= 2
@@ -89,11 +88,11 @@ def solve_cones(
                 break
             arcs, barrier = trial, min(barrier, max(0.1 * barrier, 0.3 * promise))
             bar.update(1)
-    return _with_volume(sites, arcs, volume), converged
+    return _with_volume(apexes, arcs, volume), converged
 
 
 def _newton(
-    arcs: Arcs, watched: Pairs, shares: Floats, volume: float, multiplier: float, barrier: float
+    arcs: Arcs, watched: Clearances, shares: Floats, volume: float, multiplier: float, barrier: float
 ) -> tuple[Floats, float, float]:
     """Newton's step, the multiplier λ that goes with it, and twice the gain that it promises."""
     radii, cells = arcs.radii, arcs.cell_areas
@@ -108,43 +107,43 @@ def _newton(
     return step, multiplier, float((pull - multiplier * cells) @ step)
 
 
-def _moved(sites: Sites, radii: Floats, step: Floats) -> Arcs:
+def _moved(apexes: Apexes, radii: Floats, step: Floats) -> Arcs:
     moved = np.maximum(radii + step, _KEEP * radii)
-    _keep_in_sight(radii, *sites.neighbours, moved)
-    return sites.cells(moved)
+    _keep_in_sight(radii, *apexes.neighbours, moved)
+    return apexes.cells(moved)
 
 
-def _gain(before: Arcs, after: Arcs, watched: Pairs, shares: Floats, multiplier: float, barrier: float) -> float:
+def _gain(before: Arcs, after: Arcs, watched: Clearances, shares: Floats, multiplier: float, barrier: float) -> float:
     rise = after.radii - before.radii
     loosening = ((rise[watched.under] - rise[watched.over]) / watched.slacks).clip(_KEEP - 1)
     likelihood = shares @ np.log1p(rise / before.radii)
     return float(likelihood - multiplier * (after.volume - before.volume) + barrier * np.log1p(loosening).mean())
 
 
-def _tightest(sites: Sites, radii: Floats) -> Pairs:
+def _tightest(apexes: Apexes, radii: Floats) -> Clearances:
     """For each apex, the few cones that come closest to hiding it."""
-    order, distances = sites.neighbours
+    order, distances = apexes.neighbours
     slacks = distances + (radii[:, None] - radii[order])
     count = min(_WATCHED, len(radii) - 1)
     under = np.arange(len(radii)).repeat(count)
     ranks = np.argpartition(slacks, count - 1, axis=1)[:, :count].ravel()
-    return Pairs(under, order[under, ranks], np.maximum(slacks[under, ranks], 1e-16 * radii[under]))
+    return Clearances(under, order[under, ranks], np.maximum(slacks[under, ranks], 1e-16 * radii[under]))
 
 
-def _with_volume(sites: Sites, arcs: Arcs, volume: float) -> Arcs:
+def _with_volume(apexes: Apexes, arcs: Arcs, volume: float) -> Arcs:
     """Raise the cones alike, or shrink them in proportion, to hold this volume. Neither hides one."""
     for _ in range(100):
         shortfall, radii = volume - arcs.volume, arcs.radii
         if abs(shortfall) < 1e-10 * volume:
             break
         if shortfall > 0:
-            arcs = sites.cells(radii + shortfall * min(1 / arcs.cell_areas.sum(), radii.max() / arcs.volume))
+            arcs = apexes.cells(radii + shortfall * min(1 / arcs.cell_areas.sum(), radii.max() / arcs.volume))
         else:
-            arcs = sites.cells(radii * (1 + shortfall / (arcs.cell_areas @ radii)))
+            arcs = apexes.cells(radii * (1 + shortfall / (arcs.cell_areas @ radii)))
     return arcs
 
 
-def _factor(arcs: Arcs, curvature: Floats, multiplier: float, watched: Pairs, stiffness: Floats) -> qdldl.Solver:
+def _factor(arcs: Arcs, curvature: Floats, multiplier: float, watched: Clearances, stiffness: Floats) -> qdldl.Solver:
     """Factor diag(curvature) + λ ∇²V + the barrier's Hessian. Both are sums of links between cones."""
     yields, count = multiplier * arcs.yields(), len(curvature)
     shared, cones = arcs.rivals >= 0, np.arange(count)

@@ -80,7 +80,7 @@ class GradientBounds:
         return self._factors
 
 
-class Step(NamedTuple):
+class NewtonStep(NamedTuple):
     growth: Floats  # of the heights, relative to them
     multiplier: float
     s: Floats
@@ -89,7 +89,7 @@ class Step(NamedTuple):
     length: float  # the longest, up to 1, that stays well inside
 
 
-class _Newton:
+class _NewtonSystem:
     """The Newton system at one point, factored. W is the scaling, for which W (z₀, z) = W⁻¹ (1, s)."""
 
     def __init__(
@@ -127,7 +127,7 @@ class _Newton:
         rigid = target - self.stiffness * (slope + 2 * _dot(w, slope) * w)
         return self.soft_across * (rigid - 2 * self.give * self.stiffness * self.soft_along * _dot(w, rigid) * w)
 
-    def step(self, pull: Floats, multiplier: float, target0: Floats, target: Floats) -> Step:
+    def step(self, pull: Floats, multiplier: float, target0: Floats, target: Floats) -> NewtonStep:
         """Solve for Δ(z₀, z) + W⁻² Δ(1, s) = (target₀, target). `pull` is the likelihood's gradient."""
         bounds, volumes = self.bounds, self.bounds.volumes
         held = bounds.pulls(self.z + self._force(target, self.mismatch)) / self.kappa
@@ -145,9 +145,9 @@ class _Newton:
             _crowding(self.s_room, -_dot(self.s, ds), -_dot(ds, ds)),
             _crowding(self.z_room, self.z0 * dz0 - _dot(self.z, dz), dz0 * dz0 - _dot(dz, dz)),
         )
-        return Step(growth, change, ds, dz0, dz, 0.99 / max(crowding, 0.99))
+        return NewtonStep(growth, change, ds, dz0, dz, 0.99 / max(crowding, 0.99))
 
-    def corrected_target(self, barrier: float, predicted: Step) -> tuple[Floats, Floats]:
+    def corrected_target(self, barrier: float, predicted: NewtonStep) -> tuple[Floats, Floats]:
         """The target that aims at the central path, allowing for the products in the predicted step."""
         w0, w, root = self.w0, self.w, np.sqrt(self.stiffness)
         ds0, ds = _boost(w0, -w, np.zeros(len(w0)), predicted.s)
@@ -186,7 +186,7 @@ def solve_mesh(bounds: GradientBounds, masses: Floats, kappa: float, tolerance: 
     s, z0, z = np.zeros_like(bounds.rows[:, 0]), np.full(count, gap), np.zeros_like(bounds.rows[:, 0])
     with progress_bar(MAX_STEPS, "Fitting") as bar, np.errstate(all="ignore"):
         for _ in range(MAX_STEPS):
-            newton = _Newton(bounds, kappa, y, prices / y, s, z0, z)
+            newton = _NewtonSystem(bounds, kappa, y, prices / y, s, z0, z)
             step = newton.step(masses / y, multiplier, -z0, -z)
             t = step.length
             predicted = np.mean(z0 + t * step.z0 + _dot(s + t * step.s, z + t * step.z))
