@@ -15,7 +15,7 @@ def curve(density, order=0):
     centers = (density.centers - origin) / h
     weights = np.ones(len(centers)) if density.weights is None else density.weights
     centers, weights = centers[weights != 0], weights[weights != 0] / weights.sum()
-    lower, upper = (np.array(density.support) - origin) / h
+    lower, upper = (np.array(density.support()) - origin) / h
     cells = np.unique(np.floor(np.unique(np.floor(centers))[:, None] + np.arange(-7, 8)))
     places = (cells[:, None] + np.arange(PER_BANDWIDTH) / PER_BANDWIDTH).ravel()
     places = np.unique(places.clip(lower, upper))
@@ -29,7 +29,9 @@ def curve(density, order=0):
         near = (centers > chunk[0] - 10) & (centers < chunk[-1] + 10)
         u = centers[near] - chunk[:, None]
         values.append((hermeval(u, [0] * order + [1]) * np.exp(-u * u / 2)) @ weights[near])
-    return (origin + h * places).clip(*density.support), np.concatenate(values) / np.sqrt(2 * np.pi) / h ** (order + 1)
+    return (origin + h * places).clip(*density.support()), np.concatenate(values) / np.sqrt(2 * np.pi) / h ** (
+        order + 1
+    )
 
 
 def deepest_valley(values):
@@ -84,8 +86,8 @@ def assert_has_shape(fit, asked=None):
             assert largest_rise(-values[places < left]) <= TOLERANCE * peak
             assert largest_rise(values[places > right]) <= TOLERANCE * peak
         lower, upper = part.bounds
-        assert lower <= density.support[0]
-        assert density.support[1] <= upper
+        assert lower <= density.support()[0]
+        assert density.support()[1] <= upper
 
 
 def _assert_bends(places, values, order, inflections):

@@ -24,7 +24,6 @@ class NormalMixture(Univariate, Truth):
     def __init__(self, components: list[Component]) -> None:
         self.weights, self.means, self.sds = np.array(components, dtype=float).T
 
-    @property
     def support(self) -> tuple[float, float]:
         return -math.inf, math.inf
 
@@ -69,7 +68,6 @@ class Textbook(Univariate, Truth):
 
         self._family, self._mode = getattr(scipy.stats, family)(*shapes), mode
 
-    @property
     def support(self) -> tuple[float, float]:
         low, high = self._family.support()
         return float(low), float(high)
@@ -77,7 +75,7 @@ class Textbook(Univariate, Truth):
     @cached_property
     def knots(self) -> Floats:
         levels = 1 / (1 + np.exp(-np.linspace(-25, 25, 151)))  # evenly spaced log odds
-        places = np.r_[self._ppf(levels), self.support]
+        places = np.r_[self._ppf(levels), self.support()]
         return np.unique(places[np.isfinite(places)])
 
     @property

@@ -58,7 +58,6 @@ class KernelDensity(Univariate):
     ) -> None:
         self.centers, self.bandwidth, self.weights, self.bounds = centers, bandwidth, weights, bounds
 
-    @property
     def support(self) -> tuple[float, float]:
         return self.bounds
 

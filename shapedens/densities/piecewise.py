@@ -45,7 +45,6 @@ class Piecewise(Univariate):
     edges: Floats
     side: Literal["left", "right"] = "right"  # an inner edge belongs to the piece on this side
 
-    @property
     def support(self) -> tuple[float, float]:
         return float(self.edges[0]), float(self.edges[-1])
 
@@ -181,7 +180,7 @@ class PiecewiseExponential(Piecewise):
         levels = self.logs[peak] - np.arange(1, 160) / 4
         rising = np.interp(levels, self.logs[: peak + 1], self.edges[: peak + 1])
         falling = np.interp(levels, self.logs[peak:][::-1], self.edges[peak:][::-1])
-        return np.unique(np.concatenate((self.edges, rising, falling)).clip(*self.support))
+        return np.unique(np.concatenate((self.edges, rising, falling)).clip(*self.support()))
 
     @cached_property
     def modes(self) -> Floats:

@@ -19,9 +19,8 @@ class Transformed(Univariate):
     def __init__(self, on_scale: Univariate, scale: Scale) -> None:
         self.on_scale, self.scale = on_scale, scale
 
-    @property
     def support(self) -> tuple[float, float]:
-        low, high = self.scale.inverse(np.array(self.on_scale.support))
+        low, high = self.scale.inverse(np.array(self.on_scale.support()))
         return float(low), float(high)
 
     @property

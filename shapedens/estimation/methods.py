@@ -19,6 +19,8 @@ class Method:
     constraints: tuple[type[Constraint], ...]
     options: tuple[str, ...] = ()
     multivariate: bool = False
+    effort: float = 1  # what a fit costs, in default fits
+    stepped: bool = False  # its curve has steps, and a bootstrap from them is inconsistent
 
     @cached_property
     def solve(self) -> Callable[..., Solution]:
@@ -34,12 +36,12 @@ METHODS = {
     "greedy": Method("sharpening.methods:greedy", _KERNEL, _SHARPENING),
     "greedy-bisection": Method("sharpening.methods:greedy_bisection", _KERNEL, _SHARPENING),
     "sqp": Method("sharpening.methods:sqp", _KERNEL, _SHARPENING),
-    "population": Method("sharpening.population:population", _KERNEL, (*_SHARPENING, "rng")),
-    "reweight": Method("reweighting.methods:reweight", _KERNEL, ("bandwidth",)),
+    "population": Method("sharpening.population:population", _KERNEL, (*_SHARPENING, "rng"), effort=100),
+    "reweight": Method("reweighting.methods:reweight", _KERNEL, ("bandwidth",), effort=3),
     "adjusted": Method("reweighting.methods:adjusted", _KERNEL, ("bandwidth",)),
     "plmle": Method("likelihood.lipschitz:plmle", (Lipschitz,), multivariate=True),
     "cones": Method("likelihood.lipschitz:cones", (Lipschitz,), multivariate=True),
-    "grenander": Method("likelihood.grenander:grenander", (Decreasing, Increasing)),
+    "grenander": Method("likelihood.grenander:grenander", (Decreasing, Increasing), stepped=True),
     "active-set": Method("likelihood.log_concave:log_concave", (LogConcave,)),
     "penalised": Method("likelihood.penalised:penalised", (Smooth,)),
 }

@@ -1,5 +1,7 @@
 """A confidence band, as a table and as a picture."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,17 +16,43 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Band:
-    """Limits for the true density at the places `x`. The stated `level` holds over the range `calibrated`."""
+    """Limits for the true density, as `Fit.confidence_band` returns them.
+
+    Attributes
+    ----------
+    x, estimate, lower, upper : ndarray
+        The places, the fit's density there, and the limits.
+    level : float
+        The probability that the band holds the true density.
+    kind : {"simultaneous", "pointwise"}
+        Whether it does so everywhere at once, or at any one place.
+    calibrated : tuple of float
+        The range over which `level` holds.
+    contradicted : bool
+        No curve of the constraint's shape fits inside the band, so the estimate may leave it.
+    tightened : bool
+        The shape made the band narrower somewhere.
+    n_boot, failures : int
+        The number of resamples, and of those that failed.
+    notes : tuple of str
+        Remarks in words.
+
+    Examples
+    --------
+    >>> fit = sd.fit_shape_constrained(sd.datasets.load("faithful")["eruptions"])
+    >>> fit.confidence_band(rng=0).contradicted
+    True
+    """
 
     x: Floats
     estimate: Floats
     lower: Floats
     upper: Floats
     level: float
-    kind: str  # "simultaneous" or "pointwise"
+    kind: str
     calibrated: tuple[float, float]
-    contradicted: bool  # no curve of the constraint's shape fits inside, so the estimate may leave the band
-    tightened: bool  # the shape made the band narrower somewhere
+    contradicted: bool
+    tightened: bool
     n_boot: int
     failures: int
     notes: tuple[str, ...]
@@ -43,14 +71,40 @@ class Band:
         )
         return "\n".join((headline, *self.notes))
 
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each place: `x`, `estimate`, `lower` and `upper`."""
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each place: `x`, `estimate`, `lower` and `upper`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The band as a table.
+
+        Examples
+        --------
+        >>> band = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"]).confidence_band(rng=0)
+        >>> list(band.to_frame())
+        ['x', 'estimate', 'lower', 'upper']
+        """
         import pandas as pd
 
         return pd.DataFrame({name: getattr(self, name) for name in ("x", "estimate", "lower", "upper")})
 
-    def shade(self, ax: "Axes", color: Any = "C0") -> None:
-        """Draw only the band, paler outside the range where it is calibrated."""
+    def shade(self, ax: Axes, color: Any = "C0") -> None:
+        """Draw only the band, paler outside the range where it is calibrated.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes
+            Where to draw.
+        color : color, optional
+            Any colour that matplotlib knows.
+
+        Examples
+        --------
+        >>> from matplotlib.figure import Figure
+        >>> band = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"]).confidence_band(rng=0)
+        >>> band.shade(Figure().subplots(), "grey")
+        """
         order = np.argsort(self.x)
         x = np.union1d(self.x, np.clip(self.calibrated, self.x.min(), self.x.max()))
         lower, upper = (np.interp(x, self.x[order], limit[order]) for limit in (self.lower, self.upper))
@@ -63,8 +117,25 @@ class Band:
         for part, alpha, label in parts:
             ax.fill_between(x[part], lower[part], upper[part], color=color, alpha=alpha, lw=0, label=label)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the estimate in its band, and return the axes."""
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the estimate in its band.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default on a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> band = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"]).confidence_band(rng=0)
+        >>> band.plot().get_ylabel()
+        'Density'
+        """
         if ax is None:
             import matplotlib.pyplot as plt
 

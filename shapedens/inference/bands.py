@@ -17,8 +17,6 @@ from shapedens.inference.band import Band
 from shapedens.inference.local_fit import LocalFit, fit_locally
 from shapedens.inference.replicate import MAX_RESAMPLES, replicate, resample_count
 from shapedens.inference.tightening import Limits, tighten
-from shapedens.spec.constraints.kernel import Modes, Unimodal
-from shapedens.spec.constraints.likelihood import Decreasing, Increasing
 
 DEFAULT_RESAMPLES = 1000
 CALIBRATED_TAIL = 0.05  # the mass on each side of the range where the level holds
@@ -100,14 +98,15 @@ def mode_interval(
     """A percentile interval for the place where the true density is highest. It holds the fit's mode."""
     level, n_boot = _checked(estimate, "mode_interval", level, n_boot)
     working, constraint = estimate.working, estimate.estimator.constraint
-    logged = estimate._working is not None
-    if not logged and any(map(_fixes_mode, getattr(constraint, "parts", (constraint,)))):
+    local = fit_locally(working.sample, constraint.bounds)
+    log_jacobian = estimate.scale.log_jacobian(_in_data_units(estimate, local, local.places))
+    if any(part.fixes_mode for part in constraint.parts) and not np.ptp(
+        log_jacobian
+    ):  # a Jacobian that varies moves the peak
         raise ShapedensError(
             f"mode_interval does not apply: a density that is {constraint.description} has its mode given."
         )
-    local = fit_locally(working.sample, constraint.bounds)
-    jacobian = np.exp(-local.unit * (local.places - local.places[0])) if logged else 1.0
-    task = partial(_resampled_mode, local, local.places, jacobian)
+    task = partial(_resampled_mode, local, np.exp(log_jacobian - log_jacobian.max()))
     modes = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Mode interval").results
     ends, middle = np.quantile(modes, [(1 - level) / 2, (1 + level) / 2]), np.median(modes)
     ends = middle + _MODE_ALLOWANCE * (ends - middle)
@@ -115,14 +114,6 @@ def mode_interval(
     ends = np.where([ends[0] < local.edges[_END_CELLS], ends[1] > local.edges[-1 - _END_CELLS]], local.farthest, ends)
     low, high = _in_data_units(estimate, local, ends.clip(*local.farthest))
     return float(min(low, estimate.density.mode)), float(max(high, estimate.density.mode))
-
-
-def _fixes_mode(part: object) -> bool:
-    return (
-        isinstance(part, Decreasing | Increasing)
-        or (isinstance(part, Unimodal) and part.mode is not None)
-        or (isinstance(part, Modes) and part.at is not None)
-    )
 
 
 def checked_level(level: object) -> float:
@@ -133,8 +124,7 @@ def checked_level(level: object) -> float:
 
 
 def _checked(estimate: Estimate, wanted: str, level: object, n_boot: object) -> tuple[float, int]:
-    if estimate.sample.values.ndim > 1:
-        raise ShapedensError(f"{wanted} needs a density of one column; this one has {estimate.sample.values.shape[1]}.")
+    estimate.density.univariate(wanted)
     coverage = checked_level(level)
     one_beyond = max(2, math.ceil(1 / (1 - coverage) - 1e-6))
     default = max(DEFAULT_RESAMPLES, min(10 * one_beyond, MAX_RESAMPLES))
@@ -162,10 +152,8 @@ def _deviations(local: LocalFit, root: Floats, central: Ints, pooled: Ints, _: i
     return np.concatenate(([deviations[central].max()], deviations[pooled])).tobytes()
 
 
-def _resampled_mode(
-    local: LocalFit, places: Floats, jacobian: Floats | float, _: int, rng: np.random.Generator
-) -> float:
-    heights = local.resampled_heights(rng) * jacobian
+def _resampled_mode(local: LocalFit, jacobian: Floats, _: int, rng: np.random.Generator) -> float:
+    places, heights = local.places, local.resampled_heights(rng) * jacobian
     top = int(heights.argmax())
     if top in (0, len(places) - 1):
         return local.farthest[top > 0]
@@ -180,8 +168,7 @@ def _intersect(first: Limits, second: Limits) -> Limits:
 
 
 def _in_data_units(estimate: Estimate, local: LocalFit, places: Floats) -> Floats:
-    working = (local.origin + local.unit * places).clip(*estimate.estimator.constraint.bounds)
-    return working if estimate._working is None else np.exp(working)
+    return estimate.scale.inverse((local.origin + local.unit * places).clip(*estimate.estimator.constraint.bounds))
 
 
 def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
@@ -198,13 +185,11 @@ def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
 
 def _evaluate(estimate: Estimate, local: LocalFit, limit: Floats, x: Floats, is_upper: bool) -> Floats:
     """A limit at `x`, in the data's units. Beyond the data the lower one is 0 and the upper one is level."""
-    logged = estimate._working is not None
-    positive = x > 0 if logged else np.ones(len(x), dtype=bool)
-    working = np.log(np.where(positive, x, 1.0)) if logged else x
+    working = estimate.scale.forward(x)
     low, high = estimate.estimator.constraint.bounds
     places = (working - local.origin) / local.unit
     heights = np.interp(places, local.places, limit) / local.unit
-    held = positive & (working >= low) & (working <= high)
+    held = np.isfinite(working) & (working >= low) & (working <= high)
     if not is_upper:
         held &= (places >= local.edges[0] - 1e-6) & (places <= local.edges[-1] + 1e-6)
-    return np.divide(heights, x if logged else 1.0, out=np.zeros(len(x)), where=held)
+    return heights * np.exp(np.where(held, estimate.scale.log_jacobian(x), -np.inf))

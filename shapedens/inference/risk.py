@@ -1,5 +1,7 @@
 """A comparison of risks, as a table and as a picture."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,14 +30,42 @@ class Risk:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MiseComparison:
-    """The constrained estimator against the KDE, on the same simulated samples."""
+    """The estimate's risk beside that of kernel estimates with no constraint, as `Fit.compare_mise` returns it.
 
-    risks: dict[str, Risk]  # of "constrained", "unsharpened" and "best KDE"
+    Attributes
+    ----------
+    constrained, unsharpened, best_kde : float
+        The mean integrated squared error (MISE) of the estimate, of `fit.unsharpened`, and of the best ordinary KDE.
+    ratio, ratio_se : float
+        `constrained / unsharpened`, and its standard error over the paired samples.
+    risks : dict
+        The details for "constrained", "unsharpened" and "best KDE".
+    best_rule : str
+        The bandwidth rule that gave the ordinary KDE its least MISE.
+    cv_difference, cv_se : float or None
+        The cross-validated risk, constrained minus unsharpened, and its standard error. None given a truth.
+    assumes_constraint : bool
+        The samples were drawn from the fit.
+    x : ndarray
+        The places at which errors were measured.
+    n_sim, failures : int
+        The number of simulated samples, and of those whose fit failed.
+    notes : tuple of str
+        Remarks in words.
+
+    Examples
+    --------
+    >>> fit = sd.fit_shape_constrained(sd.datasets.distribution("t3").rvs(50, rng=0), bandwidth=0.3)
+    >>> fit.compare_mise("t3", n_sim=20, rng=0).ratio < 1
+    True
+    """
+
+    risks: dict[str, Risk]
     ratio_se: float
-    best_rule: str  # the bandwidth rule that gave the KDE its least MISE
-    cv_difference: float | None  # cross-validated risk, constrained minus unsharpened; None given a truth
+    best_rule: str
+    cv_difference: float | None
     cv_se: float | None
-    assumes_constraint: bool  # the samples came from the fit
+    assumes_constraint: bool
     x: Floats
     n_sim: int
     failures: int
@@ -73,16 +103,45 @@ class MiseComparison:
             )
         return "\n".join((*lines, *self.notes))
 
-    def to_frame(self) -> "pd.DataFrame":
-        """A row an estimator: `bandwidth`, `mise`, `se`, `squared_bias`, `variance`, and `ise` if known."""
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each estimator.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `bandwidth`, `mise`, `se`, `squared_bias`, `variance`, and `ise` on the data if the truth is known.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip")["inches"])
+        >>> list(fit.compare_mise(n_sim=5, rng=0).to_frame().index)
+        ['constrained', 'unsharpened', 'best KDE']
+        """
         import pandas as pd
 
         names = ["bandwidth", "mise", "se", "squared_bias", "variance"] + ["ise"] * (not self.assumes_constraint)
         rows = [[getattr(risk, name) for name in names] for risk in self.risks.values()]
         return pd.DataFrame(rows, pd.Index(list(self.risks), name="estimator"), names, dtype=float)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the mean squared errors by position; in two dimensions, their difference."""
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the mean squared errors by position; in two dimensions, their difference.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default on a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip")["inches"])
+        >>> fit.compare_mise(n_sim=5, rng=0).plot().get_ylabel()
+        'Mean squared error'
+        """
         if self.x.ndim > 1 and self.x.shape[1] > 2:
             raise ShapedensError(f"plot needs a density of one or two columns; this one has {self.x.shape[1]}.")
         if ax is None:
@@ -92,7 +151,7 @@ class MiseComparison:
         (self._draw_curves if self.x.ndim == 1 else self._draw_map)(ax)
         return ax
 
-    def _draw_curves(self, ax: "Axes") -> None:
+    def _draw_curves(self, ax: Axes) -> None:
         styles = {
             "constrained": ("Constrained", "C0", "-"),
             "unsharpened": ("Unsharpened KDE", "0.3", "--"),
@@ -107,7 +166,7 @@ class MiseComparison:
         ax.set_ylim(0, 1.1 * min(largest.max(), 3 * np.quantile(largest, 0.95)))  # clips a spike at an end
         ax.legend(frameon=False)
 
-    def _draw_map(self, ax: "Axes") -> None:
+    def _draw_map(self, ax: Axes) -> None:
         from matplotlib.ticker import MaxNLocator
 
         excess = self.risks["constrained"].mse - self.risks["unsharpened"].mse

@@ -20,7 +20,7 @@ Limits: TypeAlias = tuple[Floats, Floats]
 
 def tighten(constraint: Constraint, x: Floats, lower: Floats, upper: Floats) -> Limits | None:
     """The tighter limits at sorted places `x`, or None if no curve of the shape fits. `upper` may be inf."""
-    for part in getattr(constraint, "parts", (constraint,)):
+    for part in constraint.parts:
         if type(part) in _STEPS:
             lower, upper = _STEPS[type(part)](part, x, lower, upper)
             if _cross(lower, upper):

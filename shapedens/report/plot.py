@@ -75,7 +75,7 @@ def beyond_view(fits: Sequence[Fit], view: View) -> str:
 def curve(density: Univariate, view: View) -> tuple[Floats, Floats]:
     """Places and heights that show every corner, jump and narrow peak."""
     knots = density.knots[(density.knots >= view[0]) & (density.knots <= view[1])]
-    corners = np.r_[knots[:: len(knots) // _RESOLUTION + 1], density.support]
+    corners = np.r_[knots[:: len(knots) // _RESOLUTION + 1], density.support()]
     nudge = 1e-7 * (view[1] - view[0])
     even = np.linspace(*view, _RESOLUTION)
     by_mass = np.linspace(density.ppf(0.02), density.ppf(0.98), _RESOLUTION // 2)
@@ -106,7 +106,7 @@ def _bin_edges(fit: Fit, view: View) -> Floats:
     origin = values[len(values) // 2] - step / 2
     if step:
         width = step * max(round(width / step), 1)
-    finite = [bound for bound in fit.facts.density.support if np.isfinite(bound) and view[0] <= bound <= view[1]]
+    finite = [bound for bound in fit.facts.density.support() if np.isfinite(bound) and view[0] <= bound <= view[1]]
     if finite and not (step > width / 10):
         origin = finite[0]
     return origin + width * np.arange(np.floor((view[0] - origin) / width), np.ceil((view[1] - origin) / width) + 1)

@@ -80,7 +80,7 @@ def test_the_standard_error_matches_that_of_resampled_rows(weighted):
         (np.r_[Z, 1e12], {}),
     ],
 )
-def test_a_band_is_not_negative_and_holds_the_estimate(data, options, kind):
+def test_every_estimator_and_awkward_sample_has_a_band(data, options, kind):
     fitted = fit(data, **options)
     band = fitted.confidence_band(kind=kind, n_boot=100, rng=0)
     frame = band.to_frame()
@@ -89,9 +89,29 @@ def test_a_band_is_not_negative_and_holds_the_estimate(data, options, kind):
     assert frame["estimate"].to_numpy() == pytest.approx(fitted.pdf(band.x))
     assert (band.lower >= 0).all()
     assert band.failures == 0
-    assert band.contradicted or ((band.lower <= band.estimate) & (band.estimate <= band.upper)).all()
+    # A density has area 1, most of it among these places, so some density must fit between the limits.
+    assert np.trapezoid(band.lower, band.x) < 1 < np.trapezoid(band.upper, band.x)
     assert band.calibrated[0] <= np.quantile(data, 0.06, method="inverted_cdf") <= band.calibrated[1]
     assert band.x[-1] < 1e6
+
+
+@pytest.mark.parametrize(
+    ("truth", "options"),
+    [
+        (stats.logistic(), {}),
+        (stats.logistic(), {"adjust": 5}),
+        (stats.logistic(), {"constraint": "log-concave"}),
+        (stats.weibull_min(2), {"constraint": "smooth"}),
+        (stats.lomax(4), {"constraint": "decreasing"}),
+        (stats.invgamma(5), {"transform": "log"}),
+    ],
+)
+def test_a_band_holds_the_truth_and_shuts_out_a_curve_that_is_off(truth, options):
+    at = truth.ppf(np.linspace(0.05, 0.95, 50))
+    band = fit(quantiles(truth, 3000), **options).confidence_band(at=at, n_boot=200, rng=0)
+    assert covers(band, truth)
+    assert (1.3 * truth.pdf(at) > band.upper).any()
+    assert (0.7 * truth.pdf(at) < band.lower).any()
 
 
 @pytest.mark.parametrize(

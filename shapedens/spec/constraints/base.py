@@ -4,10 +4,22 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
 class Constraint(ABC):
+    effort: ClassVar[float] = 1  # what a fit costs, in unimodal fits
+
+    @property
+    def parts(self) -> tuple["Constraint", ...]:
+        return (self,)
+
+    @property
+    def fixes_mode(self) -> bool:
+        """Whether the place of the peak is given, and not estimated."""
+        return False
+
     @property
     @abstractmethod
     def description(self) -> str:

@@ -52,6 +52,10 @@ class Unimodal(KernelConstraint):
         return "unimodal" if self.mode is None else f"unimodal with its mode at {self.mode:.6g}"
 
     @property
+    def fixes_mode(self) -> bool:
+        return self.mode is not None
+
+    @property
     def max_modes(self) -> int:
         return 1
 
@@ -75,6 +79,10 @@ class Modes(KernelConstraint):
         return words if self.at is None else f"{words} (at {_listed(self.at)})"
 
     @property
+    def fixes_mode(self) -> bool:
+        return self.at is not None
+
+    @property
     def max_modes(self) -> int:
         return self.k
 
@@ -88,6 +96,7 @@ class Bell(KernelConstraint):
 
     strict: bool = False
     inflections: tuple[float, ...] | None = None
+    effort = 5
 
     def __post_init__(self) -> None:
         if not isinstance(self.strict, bool | np.bool_):

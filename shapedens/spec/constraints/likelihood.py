@@ -55,6 +55,7 @@ class Decreasing(Constraint):
     """The density is 0 below `lower`, and from there on it never rises."""
 
     lower: float = 0
+    fixes_mode = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lower", finite_number("Decreasing: lower", self.lower))
@@ -77,6 +78,7 @@ class Increasing(Constraint):
     """The density is 0 above `upper`, and up to there it never falls."""
 
     upper: float
+    fixes_mode = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "upper", finite_number("Increasing: upper", self.upper))

@@ -26,7 +26,7 @@ def test_generated_fits_are_lipschitz_densities_and_cones_are_the_likelier(kind)
         )
         for fit in (linear, cones):
             assert fit.converged
-            assert fit.estimate.density.support == (x.min(), x.max())
+            assert fit.estimate.density.support() == (x.min(), x.max())
             if "outlier" not in kind:  # near 1e12 the rule's own nodes are rounded
                 assert integral_on_line(fit) == pytest.approx(1, abs=1e-8)
             assert excess_slope(fit, np.r_[x, fit.rvs(100, rng=0)], kappa) < 1e-8
