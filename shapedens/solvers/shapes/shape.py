@@ -9,6 +9,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.sign_changes import locate_sign_changes
+from shapedens.densities.warp import STRAIGHT, Warp
 from shapedens.solvers.shapes.rows import PATTERN
 
 Range: TypeAlias = tuple[float, float]
@@ -34,11 +35,10 @@ class Shape:
     lower: float = -math.inf
     upper: float = math.inf
     margin: float = MARGIN  # by which solvers make each sign hold, relative to the density
+    warp: Warp = STRAIGHT  # the signs are those of derivatives in the data's units
 
     def moved(self, origin: float, unit: float) -> "Shape":
         """The shape in the coordinate (t − origin) / unit. Each pattern reads the same from either end."""
-        if not self.is_located and not self.is_bounded:
-            return _interned(self)
         direction = 1 if unit > 0 else -1
 
         def move(limits: Range) -> Range:
@@ -46,7 +46,7 @@ class Shape:
             return (first - origin) / unit, (second - origin) / unit
 
         signs = tuple(s._replace(ranges=tuple(map(move, s.ranges[::direction]))) for s in self.signs)
-        return Shape(signs, *move((self.lower, self.upper)), self.margin)
+        return Shape(signs, *move((self.lower, self.upper)), self.margin, self.warp.moved(origin, unit))
 
     def folded(self) -> "Shape":
         """The right half of the shape, if it is also symmetric about 0."""
@@ -60,23 +60,18 @@ class Shape:
             both = zip(signs.ranges, signs.ranges[::-1], strict=True)
             ranges = [(own if own[0] == own[1] else (own[0], min(own[1], -mirror[0]))) for own, mirror in both]
             halves.append(Signs(signs.order, signs.first_sign * (-1) ** skipped, tuple(ranges[skipped:])))
-        return Shape(tuple(halves), 0.0, self.upper, self.margin)
+        return Shape(tuple(halves), 0.0, self.upper, self.margin, self.warp)
 
     @cached_property
     def patterns(self) -> np.ndarray:
         """The signs as compiled code reads them, with turns still to be placed."""
-        patterns = np.zeros(len(self.signs), PATTERN)
-        for pattern, signs in zip(patterns, self.signs, strict=True):
-            count = len(signs.ranges)
-            pattern["order"], pattern["first_sign"] = signs.order, signs.first_sign
-            pattern["count"], pattern["gapped"] = count, signs.gapped
-            earliest, latest = np.reshape(signs.ranges, (count, 2)).T
-            # A free turn keeps clear of given ones, whose rows it would otherwise contradict.
-            clearance = np.minimum(0.1, (latest - earliest) / 3)
-            given = earliest[earliest == latest]
-            pattern["earliest"][:count] = earliest + clearance * np.isin(earliest, given)
-            pattern["latest"][:count] = latest - clearance * np.isin(latest, given)
+        patterns = _patterns(self.signs).copy()
+        patterns["center"], patterns["rate"] = self.warp
         return patterns
+
+    def kernel_peaking_at(self, places: Floats) -> Floats:
+        """Where a lone kernel must stand for its peak to be at each place."""
+        return (places + self.warp.tilt(places)).clip(self.lower, self.upper)
 
     @cached_property
     def orders(self) -> list[int]:
@@ -113,7 +108,7 @@ class Shape:
                 continue
             allowed = len(signs.ranges)
             first_sign, changes = locate_sign_changes(
-                points, masses, signs.order, self.lower, self.upper, allowed + 1, floor
+                points, masses, signs.order, self.lower, self.upper, allowed + 1, floor, self.warp
             )
             sign_changes = [self.lower] * (first_sign == -signs.first_sign) + changes.tolist()
             if len(sign_changes) > allowed:
@@ -130,16 +125,26 @@ class Shape:
             (latest, self.upper, -signs.first_sign),
         ):
             if low < high:
-                first_sign, changes = locate_sign_changes(points, masses, signs.order, low, high, 1, floor)
+                first_sign, changes = locate_sign_changes(points, masses, signs.order, low, high, 1, floor, self.warp)
                 if first_sign == -wanted or len(changes):
                     return False
         return True
 
 
 @lru_cache(maxsize=64)
-def _interned(shape: Shape) -> Shape:
-    """The first shape equal to this one, whose tables are already built."""
-    return shape
+def _patterns(all_signs: tuple[Signs, ...]) -> np.ndarray:
+    patterns = np.zeros(len(all_signs), PATTERN)
+    for pattern, signs in zip(patterns, all_signs, strict=True):
+        count = len(signs.ranges)
+        pattern["order"], pattern["first_sign"] = signs.order, signs.first_sign
+        pattern["count"], pattern["gapped"] = count, signs.gapped
+        earliest, latest = np.reshape(signs.ranges, (count, 2)).T
+        # A free sign change keeps clear of given ones, whose rows it would otherwise contradict.
+        clearance = np.minimum(0.1, (latest - earliest) / 3)
+        given = {low for low, high in signs.ranges if low == high}
+        pattern["earliest"][:count] = earliest + clearance * [low in given for low, _ in signs.ranges]
+        pattern["latest"][:count] = latest - clearance * [high in given for _, high in signs.ranges]
+    return patterns
 
 
 def _can_assign(sign_changes: list[float], ranges: tuple[Range, ...], after: float, upper: float) -> bool:
