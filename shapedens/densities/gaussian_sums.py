@@ -101,17 +101,6 @@ def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats
 
 
 @compiled
-def cumulative_sums(points: Floats, weights: Floats, mass_before: Floats, places: Floats, out: Floats) -> None:
-    """Σ w Φ(t − x) at each place t."""
-    for j in range(len(places)):
-        low, high, _ = window(points, places[j], REACH)
-        total = 0.0
-        for i in range(low, high):
-            total += weights[i] * math.erfc((points[i] - places[j]) * math.sqrt(0.5))
-        out[j] = mass_before[low] + total / 2
-
-
-@compiled
 def _recurrences(points: Floats, weights: Floats, starts: Floats, stops: Floats, jacobi: Floats) -> None:
     """Stieltjes' procedure: the Jacobi matrix of the points of each box, measured from the box's first."""
     for box in range(len(starts)):

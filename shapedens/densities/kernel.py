@@ -12,10 +12,11 @@ from shapedens.densities.gaussian_sums import (
     ROOT_TWO_PI,
     compress,
     cover,
-    cumulative_sums,
     log_kernel_sums,
 )
+from shapedens.densities.kernel_cdf import KernelCdf
 from shapedens.densities.sign_changes import prominent_turns, turning_points
+from shapedens.densities.warp import STRAIGHT, Warp
 
 UNBOUNDED = (-math.inf, math.inf)
 
@@ -93,13 +94,16 @@ class KernelDensity(Univariate):
 
     @cached_property
     def modes(self) -> Floats:
-        """Bumps that stand less than 1e-10 of the peak above their valley are rounding, and do not count."""
-        turns = turning_points(*self._nodes, *self._limits)
+        return self.peaks(STRAIGHT)
+
+    def peaks(self, warp: Warp) -> Floats:
+        """The modes under a warp. Bumps less than 1e-10 of the peak above their valley are rounding."""
+        turns = turning_points(*self._nodes, *self._limits, warp.moved(self._origin, self.bandwidth))
         places = (self._origin + self.bandwidth * turns).clip(*self.bounds)
         if len(places) == 1:
             return places
-        heights = self._pdf(places)
-        return places[prominent_turns(heights, floor=1e-10 * heights.max())[::2]]
+        logs = self._log_sums(self._nodes, places) - warp.log_cosh(places)
+        return places[prominent_turns(np.exp(logs - logs.max()), floor=1e-10)[::2]]
 
     def _log_sums(self, kernels: tuple[Floats, Floats], t: Floats) -> Floats:
         logs = np.empty(len(t))
@@ -118,20 +122,27 @@ class KernelDensity(Univariate):
         return logs
 
     @cached_property
-    def _mass_before(self) -> Floats:
-        """For each node, the mass of those before it, less what lies below the lower bound."""
-        before = np.concatenate(([0.0], self._nodes[1].cumsum()))
-        if self.bounds[0] == -math.inf:
-            return before
-        below = np.empty(1)
-        cumulative_sums(*self._nodes, before, self._limits[:1], below)
-        return before - below
+    def _cumulative(self) -> KernelCdf:
+        return KernelCdf(*self._nodes, self._limits[0])
 
     def _cdf(self, t: Floats) -> Floats:
-        sums = np.empty(len(t))
-        cumulative_sums(*self._nodes, self._mass_before, self._standardise(t).clip(-1e150, 1e150), sums)
-        sums[t <= self.bounds[0]], sums[t >= self.bounds[1]] = 0.0, 1.0
-        return sums.clip(0, 1)
+        levels = self._cumulative.cdf(self._standardise(t).clip(-1e150, 1e150))
+        levels[t <= self.bounds[0]], levels[t >= self.bounds[1]] = 0.0, 1.0
+        return levels.clip(0, 1)
+
+    def _ppf(self, q: Floats) -> Floats:
+        return (self._origin + self.bandwidth * self._cumulative.ppf(q)).clip(*self.bounds)
+
+    @cached_property
+    def _mirrored(self) -> "KernelDensity":
+        """The density of −x, whose lower tail keeps the digits that 1 − cdf would lose."""
+        return KernelDensity(-self.centers, self.bandwidth, self.weights, (-self.bounds[1], -self.bounds[0]))
+
+    def _sf(self, t: Floats) -> Floats:
+        return self._mirrored._cdf(-t)
+
+    def _isf(self, q: Floats) -> Floats:
+        return -self._mirrored._ppf(q)
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
         shares = None if self.weights is None else self.weights / self.weights.sum()
