@@ -172,4 +172,4 @@ def select_bandwidth(
     sample = as_sample(data, weights=weights)
     if sample.dim > 1:
         raise ShapedensError(f"select_bandwidth takes one column; got {sample.dim}.")
-    return estimator.choose_bandwidth(sample).value
+    return estimator.fixed_smoother(sample).value

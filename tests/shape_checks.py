@@ -10,7 +10,25 @@ PER_BANDWIDTH = 100
 
 
 def curve(density, order=0):
-    """Places in bandwidths from the first centre, and a derivative there, by summing every kernel."""
+    """Places, and a derivative there in the data's units. For adaptive kernels it is Faà di Bruno's formula."""
+    if not hasattr(density, "on_scale"):
+        return _sum_of_kernels(density, order)
+    scale, z = density.scale, _sum_of_kernels(density.on_scale, 0)[0]
+    g = [_sum_of_kernels(density.on_scale, k)[1] if k <= order else 0 for k in range(4)]
+    d = scale.spread * np.sinh(z / scale.unit)
+    r = np.hypot(d, scale.spread)
+    z1, z2, z3 = (scale.unit / r * term for term in (1, -d / r / r, (3 * (d / r) ** 2 - 1) / r / r))
+    z4 = z2 * (15 * (d / r) ** 2 - 9) / r / r
+    derivatives = [
+        g[0] * z1,
+        g[1] * z1**2 + g[0] * z2,
+        g[2] * z1**3 + 3 * g[1] * z1 * z2 + g[0] * z3,
+        g[3] * z1**4 + 6 * g[2] * z1**2 * z2 + g[1] * (3 * z2**2 + 4 * z1 * z3) + g[0] * z4,
+    ]
+    return (scale.center + d).clip(*density.support()), derivatives[order]
+
+
+def _sum_of_kernels(density, order):
     origin, h = np.median(density.centers), density.bandwidth
     centers = (density.centers - origin) / h
     weights = np.ones(len(centers)) if density.weights is None else density.weights
@@ -59,7 +77,7 @@ def assert_has_shape(fit, asked=None):
     """Check the fit's filled-in constraint, so that the places it reports are checked too."""
     density = fit.estimate.density
     places, values = curve(density)
-    peak, rounding = values.max(), 4 * np.spacing(np.abs(places).max()) / density.bandwidth
+    peak, rounding = values.max(), 4 * np.max(np.spacing(np.abs(places)) / fit.estimate.bandwidth_at(places))
     assert values.min() >= -TOLERANCE * peak
     assert np.allclose(fit.pdf(places[::37]), values[::37], rtol=0, atol=(1e-9 + rounding) * peak)
     for part in fit.constraint.parts + (asked.parts if asked else ()):

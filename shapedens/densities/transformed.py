@@ -25,7 +25,10 @@ class Transformed(Univariate):
 
     @property
     def knots(self) -> Floats:
-        return self.scale.inverse(self.on_scale.knots)
+        return np.unique(self._in_data_units(self.on_scale.knots))
+
+    def _in_data_units(self, z: Floats) -> Floats:
+        return self.scale.inverse(z)
 
     @cached_property
     def modes(self) -> Floats:
@@ -58,7 +61,13 @@ class Transformed(Univariate):
         return self.on_scale.cdf(self.scale.forward(t))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self.scale.inverse(self.on_scale.ppf(q))
+        return self._in_data_units(self.on_scale._ppf(q))
+
+    def _sf(self, t: Floats) -> Floats:
+        return self.on_scale._sf(self.scale.forward(t))
+
+    def _isf(self, q: Floats) -> Floats:
+        return self._in_data_units(self.on_scale._isf(q))
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        return self.scale.inverse(self.on_scale.rvs(count, rng))
+        return self._in_data_units(self.on_scale._rvs(count, rng))

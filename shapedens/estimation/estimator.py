@@ -1,24 +1,27 @@
 """An estimator is a checked recipe that can be fitted to any sample; an estimate is one such fit."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
 
-from shapedens.base.arrays import Seed
+from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, look_up, match_name, positive_number
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
-from shapedens.densities.kernel import KernelDensity
+from shapedens.densities.kernel import UNBOUNDED, KernelDensity
 from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
 from shapedens.densities.transformed import in_data_units
+from shapedens.estimation.adaptation import adapt
 from shapedens.estimation.methods import METHODS, methods_for
+from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints import ConstraintLike, as_constraint
 from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import Objective, ObjectiveLike, as_objective
-from shapedens.tuning.rules import Bandwidth, as_rule, choose_bandwidth
+from shapedens.tuning.rules import RULES, as_rule, choose_bandwidth
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Estimator:
     constraint: Constraint
     method: str
     objective: Objective | None = None
-    bandwidth: float | str | None = None  # None for the default rule, or where there is no kernel
+    bandwidth: float | str | None = None  # None for adaptive kernels, or where there is no kernel
     adjust: float = 1.0
     scale: Scale = IDENTITY  # on which the shape is imposed
 
@@ -46,25 +49,33 @@ class Estimator:
         if self.scale != IDENTITY:
             return self._fit_on_scale(sample, rng)
         if not self.uses_kernel:
-            return Estimate(self, sample, self._solve(sample))
-        bandwidth = self.choose_bandwidth(sample)
-        return Estimate(self, sample, self._solve(sample, bandwidth=bandwidth.value, rng=rng), bandwidth)
+            return Estimate(self, sample, METHODS[self.method].solve(sample, self.constraint))
+        shape = cast(KernelConstraint, self.constraint)
+        smoother = adapt(sample, shape, self.adjust) if self.bandwidth is None else self.fixed_smoother(sample)
+        return Estimate(self, sample, smoother.fit(sample, shape, self.objective, partial(self._solve, rng)), smoother)
 
-    def choose_bandwidth(self, sample: Sample) -> Bandwidth:
+    def fixed_smoother(self, sample: Sample) -> FixedSmoother:
         def fit_at(part: Sample, bandwidth: float) -> Univariate:
-            return cast(Univariate, self._solve(part, bandwidth=bandwidth, rng=0).density)
+            return cast(Univariate, self._solve(0, part, self.constraint, bandwidth, self.objective).density)
 
-        return choose_bandwidth(sample, self.bandwidth, self.adjust, self.constraint, fit_at)
+        chosen = choose_bandwidth(sample, self.bandwidth, self.adjust, self.constraint, fit_at)
+        return FixedSmoother(chosen.value, chosen.rule, chosen.notes, self.constraint.bounds)
 
-    def _solve(self, sample: Sample, **given: object) -> Solution:
-        method = METHODS[self.method]
-        given["objective"] = self.objective
-        options = {name: given.get(name) for name in method.options if name != "movable"}  # the sample has the mask
-        return method.solve(sample, self.constraint, **options)
+    def _solve(
+        self, rng: Seed, sample: Sample, constraint: Constraint, bandwidth: float, objective: Objective | None
+    ) -> Solution:
+        method, given = METHODS[self.method], {"bandwidth": bandwidth, "objective": objective, "rng": rng}
+        return method.solve(sample, constraint, **{name: given[name] for name in method.options if name in given})
 
     def _fit_on_scale(self, sample: Sample, rng: Seed) -> "Estimate":
         scaled = sample.with_values(self.scale.checked(sample.values))
-        working = replace(self, scale=IDENTITY).fit(scaled, rng)
+        try:
+            working = replace(self, scale=IDENTITY).fit(scaled, rng)
+        except ShapedensError as error:
+            raise type(error)(
+                f"{error} With transform={self.scale.name!r}, a constraint's places and the bandwidth are on the "
+                f"{self.scale.name} scale, and so are the figures in this message."
+            ) from None
         moved = working.solution.sharpened
         if moved is not None:
             moved = np.where(moved == scaled.values, sample.values, self.scale.inverse(moved))
@@ -79,7 +90,7 @@ class Estimate:
     estimator: Estimator
     sample: Sample
     solution: Solution
-    bandwidth: Bandwidth | None = None
+    bandwidth: Smoother | None = None
     _working: "Estimate | None" = None
 
     @property
@@ -98,24 +109,39 @@ class Estimate:
 
     @property
     def tuned(self) -> Estimator:
-        """The estimator with its smoothing fixed as chosen here, for refitting to resamples."""
+        """The estimator for refitting to resamples. Adaptive kernels are chosen again; other smoothing is kept."""
         if self.bandwidth is None:
             return replace(self.estimator, constraint=self.solution.constraint)
-        return replace(self.estimator, bandwidth=self.bandwidth.value, adjust=1.0)
+        kept = self.bandwidth.for_resamples
+        return self.estimator if kept is None else replace(self.estimator, bandwidth=kept, adjust=1.0)
+
+    def bandwidth_at(self, t: Floats) -> Floats:
+        """The width of a kernel at `t`, in the data's units."""
+        if self.bandwidth is None:
+            raise ShapedensError(
+                f"bandwidth_at does not apply to method {self.estimator.method!r}, which has no kernel."
+            )
+        return self.bandwidth.width_at(self.scale.forward(t)) * np.exp(-self.scale.log_jacobian(t))
 
     @cached_property
     def unsharpened(self) -> Density:
-        """The ordinary KDE to compare with. A kernel estimator's is reflected at the same bounds."""
-        values, weights = self.sample.values, self.sample.weights
-        if self._working is not None:
-            return in_data_units(self._working.unsharpened, self.scale)
-        if self.sample.dim > 1:
+        """The same kernels with no shape imposed. An estimator without kernels is set against the ordinary KDE."""
+        if self.bandwidth is None:
+            return self.ordinary
+        return in_data_units(self.bandwidth.density(self.working.sample), self.scale)
+
+    @cached_property
+    def ordinary(self) -> Density:
+        """The KDE of one bandwidth: the fit's own if it has one, or else Sheather and Jones's or Scott's."""
+        sample = self.working.sample
+        if sample.dim > 1:
             from shapedens.densities.multivariate_kernel import MultivariateKernelDensity
 
-            return MultivariateKernelDensity(values, weights)
-        if self.bandwidth is None:
-            return KernelDensity(values, choose_bandwidth(self.sample, "SJ").value, weights)
-        return KernelDensity(values, self.bandwidth.value, weights, self.estimator.constraint.bounds)
+            return MultivariateKernelDensity(sample.values, sample.weights)
+        kept = self.bandwidth and self.bandwidth.for_resamples
+        bounds = self.estimator.constraint.bounds if self.bandwidth else UNBOUNDED
+        width = kept or choose_bandwidth(sample, "SJ").value
+        return in_data_units(KernelDensity(sample.values, width, sample.weights, bounds), self.scale)
 
 
 def make_estimator(
@@ -144,10 +170,17 @@ def make_estimator(
         shape,
         name,
         as_objective("RC" if objective is None else objective) if "objective" in METHODS[name].options else None,
-        None if bandwidth is None else as_rule(bandwidth),
+        None if bandwidth is None else _checked_bandwidth(bandwidth),
         adjust,
         IDENTITY if transform is None else look_up("transform", transform, TRANSFORMS),
     )
+
+
+def _checked_bandwidth(bandwidth: float | str) -> float | str | None:
+    if not isinstance(bandwidth, str):
+        return as_rule(bandwidth)
+    name = match_name("bandwidth", bandwidth, [ADAPTIVE, *RULES])
+    return None if name == ADAPTIVE else name
 
 
 def _require_option(method: str, option: str, argument: str | None = None) -> None:

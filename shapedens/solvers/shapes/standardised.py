@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from shapedens.spec.constraints.kernel import (
     part_of,
 )
 
-_SAME_PLACE = 1e-6  # bandwidths
+_SAME_PLACE, _WIDEST = 1e-6, 1e15  # bandwidths
 
 
 class StandardisedConstraint:
@@ -34,19 +35,20 @@ class StandardisedConstraint:
 
     def __init__(self, constraint: KernelConstraint, kde: KernelDensity, ascending: Floats) -> None:
         self.constraint, self.kde = constraint, kde
-        self.bounds = kde.bounds
-        self.modes = _given_modes(constraint)
+        self.bounds, self.scale = kde.bounds, constraint.smoothing_scale
         self.bell = part_of(constraint, Bell)
+        self.modes = self._on_scale("the modes", given_modes(constraint))
+        self.inflections = self._on_scale("the inflections", self.bell.inflections if self.bell else None)
         self.symmetric = part_of(constraint, Symmetric)
         self.extremes = lowest, highest = float(ascending[0]), float(ascending[-1])
-        _check_within(self.bounds, lowest, highest, "the data")
+        check_within(self.bounds, lowest, highest, "the data")
         count = len(ascending)
         self.origin = float(ascending[(count - 1) // 2] / 2 + ascending[count // 2] / 2)
         lean = (lowest - self.origin) + (highest - self.origin)
         if abs(lean) < 1e-6 * (highest - lowest):
             lean = float(np.average(ascending - self.origin))
         self.unit = kde.bandwidth if lean >= 0 else -kde.bandwidth
-        if (highest - lowest) / kde.bandwidth > 1e15 or max(highest, -lowest) > 1e300:
+        if (highest - lowest) / kde.bandwidth > _WIDEST or max(highest, -lowest) > 1e300:
             raise ShapedensError(
                 f"The data may span at most 1e15 bandwidths; they run from {lowest:g} to {highest:g}, and the "
                 f"bandwidth is {kde.bandwidth:g}."
@@ -58,6 +60,22 @@ class StandardisedConstraint:
         # The margin by which signs must hold has to survive rounding to the data's units.
         self.margin = max(MARGIN, 16 * math.ulp(self.origin) / kde.bandwidth)
         self.is_coarse = math.ulp(max(highest, -lowest)) > 1e-9 * kde.bandwidth
+
+    def _on_scale(self, what: str, places: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if places is None:
+            return None
+        check_within(self.constraint.support, places[0], places[-1], what)
+        on_scale = self.scale.forward(np.array(places))
+        if np.abs(on_scale - self.kde.centers[0]).max() > _WIDEST * self.kde.bandwidth:
+            raise ShapedensError(f"{what.capitalize()} must lie within 1e15 bandwidths of the data; got {places}.")
+        return tuple(on_scale.tolist())
+
+    def _in_data_units(self, place: float) -> float:
+        """A place on the scale. One that is on a bound but for rounding gets the bound's exact value."""
+        for on_scale, bound in zip(self.kde.bounds, self.constraint.support, strict=True):
+            if abs(place - on_scale) < 1e-9 * self.kde.bandwidth:
+                return bound
+        return float(self.scale.inverse(cast(Floats, min(max(place, self.bounds[0]), self.bounds[1]))))
 
     def standardise(self, places: Floats) -> Floats:
         return (places - self.origin) / self.unit
@@ -78,11 +96,12 @@ class StandardisedConstraint:
     def center_range(self) -> Range:
         """Where the other constraints allow the centre of symmetry to be."""
         (lower, upper), (lowest, highest) = self.bounds, self.extremes
+        given = self.symmetric.center if self.symmetric else None
         claims = {
-            "center": self.symmetric.center if self.symmetric else None,
+            "center": None if given is None else float(self.scale.forward(np.array(given))),
             "the bounds": (lower + upper) / 2 if math.isfinite(upper - lower) else None,
             "the modes": self._middle("modes", self.modes),
-            "the inflections": self._middle("inflections", self.bell.inflections if self.bell else None),
+            "the inflections": self._middle("inflections", self.inflections),
         }
         claimed = [(source, place) for source, place in claims.items() if place is not None]
         for (source, place), (other, other_place) in pairwise(claimed):
@@ -91,7 +110,9 @@ class StandardisedConstraint:
         if claimed:
             center = claimed[0][1]
             if not self.tails[0] <= center <= self.tails[1]:
-                raise _contradiction(f"the centre of symmetry, {center:g}, lies in a monotone tail")
+                raise _contradiction(
+                    f"the centre of symmetry, {self._in_data_units(center):g}, lies in a monotone tail"
+                )
             return center, center
         # The mirror image of a bound is a bound too, and must not cut off any data.
         earliest, latest = (lower + highest) / 2, (upper + lowest) / 2
@@ -109,7 +130,7 @@ class StandardisedConstraint:
         """Fix the centre of symmetry."""
         reach = min(center - self.bounds[0], self.bounds[1] - center)
         slack = _SAME_PLACE * self.kde.bandwidth
-        _check_within((center - reach - slack, center + reach + slack), *self.extremes, "symmetric data")
+        check_within((center - reach - slack, center + reach + slack), *self.extremes, "symmetric data")
         self.bounds = max(center - reach, self.bounds[0]), min(center + reach, self.bounds[1])
         self.origin, self.unit = center, self.kde.bandwidth
 
@@ -119,11 +140,11 @@ class StandardisedConstraint:
         Solving that first gives a good start, and the same fit when a fit's own options are passed back.
         """
         self._check_places()
-        given = self.modes is not None or (self.bell is not None and self.bell.inflections is not None)
+        given = self.modes is not None or self.inflections is not None
         return [self._shape(located) for located in (False, True)[: 1 + given]]
 
     def _shape(self, located: bool) -> Shape:
-        signs = []
+        signs, warp = [], self.scale.warp
         counts = [part.k if isinstance(part, Modes) else 1 for part in self.constraint.parts if part.max_modes]
         if located and self.modes is not None:
             ranges = [(self.modes[0],) * 2]
@@ -131,44 +152,46 @@ class StandardisedConstraint:
                 ranges += [(before, mode), (mode, mode)]
             signs.append(Signs(1, 1.0, tuple(ranges)))
         elif self.tails != ANYWHERE or (counts and not self.bell):
-            signs.append(Signs(1, 1.0, (self.tails,) * (2 * min(counts, default=1) - 1), gapped=not counts))
+            ranges = [self.tails] * (2 * min(counts, default=1) - 1)
+            for end, bound, outward in (0, self.bounds[0], -1), (-1, self.bounds[1], 1):
+                if warp.rate and outward * (warp.center - bound) > 0:  # the curve falls from this bound, come what may
+                    ranges[end] = bound, bound
+            signs.append(Signs(1, 1.0, tuple(ranges), gapped=not counts))
         if self.bell:
-            order, places = self.bell.order, self.bell.inflections if located else None
+            order, places = self.bell.order, self.inflections if located else None
             if order == 3 and self.bounds != ANYWHERE:  # only on the whole line does the strict form imply this
                 signs.append(Signs(2, 1.0, (ANYWHERE,) * 2))
             signs.append(Signs(order, 1.0, tuple((t, t) for t in places) if places else (ANYWHERE,) * order))
-        shape = Shape(tuple(signs), *self.bounds, self.margin).moved(self.origin, self.unit)
+        shape = Shape(tuple(signs), *self.bounds, self.margin, warp).moved(self.origin, self.unit)
         return shape.folded() if self.symmetric else shape
 
     def _check_places(self) -> None:
-        inflections = self.bell.inflections if self.bell else None
-        if inflections:
-            _check_within(self.bounds, inflections[0], inflections[-1], "the inflections")
         if self.modes is None:
             return
-        first, last = self.modes[0], self.modes[-1]
-        _check_within(self.bounds, first, last, "the modes")
+        first, last, show = self.modes[0], self.modes[-1], self._in_data_units
         slack = 100 * _SAME_PLACE * self.kde.bandwidth
         if first < self.tails[0] - slack or last > self.tails[1] + slack:
             raise _contradiction(
-                f"the density must rise up to {self.tails[0]:g} and fall from {self.tails[1]:g}, so it cannot have "
-                f"a mode at {first if first < self.tails[0] else last:g}"
+                f"the density must rise up to {show(self.tails[0]):g} and fall from {show(self.tails[1]):g}, so it "
+                f"cannot have a mode at {show(first if first < self.tails[0] else last):g}"
             )
-        if inflections and not inflections[0] <= first <= inflections[-1]:
-            raise _contradiction(f"the mode, {first:g}, must lie between the inflections {inflections}")
+        if self.bell and self.inflections and not self.inflections[0] <= first <= self.inflections[-1]:
+            raise _contradiction(f"the mode, {show(first):g}, must lie between the inflections {self.bell.inflections}")
 
     def filled(self, density: KernelDensity, sign_changes: SignChanges) -> KernelConstraint:
-        """The constraint with the options that the fit chose. `turns` are those of the certified shape."""
+        """The constraint with the options that the fit chose. The sign changes are the certified shape's."""
 
         def places(order: int) -> list[float]:
             found = sign_changes[order]
             if self.symmetric:
-                found = [turn for turn in found if turn > 0]
-                found = [-turn for turn in found[::-1]] + [0.0] * (order % 2) + found
-            return sorted(min(max(self.origin + self.unit * t, self.bounds[0]), self.bounds[1]) for t in found)
+                found = [t for t in found if t > 0]
+                found = [-t for t in found[::-1]] + [0.0] * (order % 2) + found
+            return sorted(self._in_data_units(self.origin + self.unit * t) for t in found)
 
         def modes() -> list[float]:
-            return places(1) if self.constraint.max_modes == 1 and 1 in sign_changes else density.modes.tolist()
+            if self.constraint.max_modes == 1 and 1 in sign_changes:
+                return places(1)
+            return [self._in_data_units(peak) for peak in density.peaks(self.scale.warp).tolist()]
 
         def fill(part: KernelConstraint) -> KernelConstraint:
             if isinstance(part, Unimodal) and part.mode is None:
@@ -178,7 +201,7 @@ class StandardisedConstraint:
             if isinstance(part, Bell) and part.inflections is None:
                 found = places(part.order)
                 return replace(part, inflections=tuple(found)) if len(set(found)) == part.order else part
-            return Symmetric(self.origin) if isinstance(part, Symmetric) else part
+            return Symmetric(self._in_data_units(self.origin)) if isinstance(part, Symmetric) else part
 
         parts = tuple(map(fill, self.constraint.parts))
         return parts[0] if len(parts) == 1 else Combined(parts)
@@ -188,7 +211,7 @@ def _contradiction(reason: str) -> ShapedensError:
     return ShapedensError(f"The constraints contradict each other: {reason}.")
 
 
-def _given_modes(constraint: KernelConstraint) -> tuple[float, ...] | None:
+def given_modes(constraint: KernelConstraint) -> tuple[float, ...] | None:
     unimodal, modes = part_of(constraint, Unimodal), part_of(constraint, Modes)
     single = (unimodal.mode,) if unimodal and unimodal.mode is not None else None
     several = modes.at if modes else None
@@ -199,7 +222,7 @@ def _given_modes(constraint: KernelConstraint) -> tuple[float, ...] | None:
     return single or several
 
 
-def _check_within(bounds: Range, lowest: float, highest: float, what: str) -> None:
+def check_within(bounds: Range, lowest: float, highest: float, what: str) -> None:
     if lowest < bounds[0] or highest > bounds[1]:
         raise ShapedensError(
             f"With these bounds, {what} must lie between {bounds[0]:g} and {bounds[1]:g}; "

@@ -5,7 +5,15 @@ from typing import TypeAlias
 
 from shapedens.base.errors import ShapedensError, look_up
 from shapedens.spec.constraints.base import Constraint
-from shapedens.spec.constraints.kernel import Bell, Combined, KernelConstraint, Modes, Symmetric, Unimodal
+from shapedens.spec.constraints.kernel import (
+    Bell,
+    Combined,
+    KernelConstraint,
+    Modes,
+    Symmetric,
+    Unconstrained,
+    Unimodal,
+)
 from shapedens.spec.constraints.likelihood import Decreasing, Lipschitz, LogConcave, Smooth
 
 ConstraintLike: TypeAlias = str | Constraint | Sequence[str | Constraint]
@@ -15,6 +23,7 @@ CONSTRAINTS: dict[str, Constraint] = {
     "bimodal": Modes(2),
     "bell": Bell(),
     "symmetric": Symmetric(),
+    "none": Unconstrained(),
     "lipschitz": Lipschitz(),
     "decreasing": Decreasing(),
     "log-concave": LogConcave(),

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shapedens.base.errors import ShapedensError, finite_number, whole_number
+from shapedens.densities.scales import IDENTITY, Scale
 from shapedens.spec.constraints.base import Constraint
 
 MAX_MODES = 20
@@ -18,6 +19,25 @@ class KernelConstraint(Constraint):
     @property
     def parts(self) -> tuple["KernelConstraint", ...]:
         return (self,)
+
+    @property
+    def smoothing_scale(self) -> Scale:
+        """The scale that a solver's points and `bounds` are on."""
+        return IDENTITY
+
+    @property
+    def support(self) -> tuple[float, float]:
+        """The bounds in the data's units."""
+        return self.bounds
+
+
+@dataclass(frozen=True)
+class Unconstrained(KernelConstraint):
+    """No shape: the smoother alone."""
+
+    @property
+    def description(self) -> str:
+        return "of any shape"
 
 
 C = TypeVar("C", bound=KernelConstraint)
