@@ -1,0 +1,101 @@
+"""The excess mass statistic of Müller and Sawitzki (1991), exactly, for any number of modes.
+
+The data are a row of cells, each with a mass and a width; for exact values, the gaps between neighbours. At a level
+λ of the density, the *excess mass* E_k(λ) is the most that k disjoint intervals can hold above that level:
+
+    E_k(λ) = max Σ (mass − λ · length) over k intervals.
+
+A density with k modes has no use for one more interval, so the evidence for another mode is what it would gain:
+
+    Δ_k = max over λ of E_{k+1}(λ) − E_k(λ).
+
+Δ_1 is twice Hartigan's dip. Each choice of intervals is a line in λ, so E_k is convex and piecewise linear. Between
+two levels, E_{k+1} lies under its chord and E_k above its two tangents. That bounds the gain there, and the search
+looks only where the bound exceeds the best gain so far. Some tens of levels settle the maximum exactly.
+"""
+
+import math
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Mask
+from shapedens.base.jit import compiled, lean
+
+_DEPTH = 1100  # each split quarters (span of levels) × (span of slopes), so floating point ends it before this
+_ROUNDING = 1e-14
+
+
+def excess_mass(masses: Floats, widths: Floats, modes: int) -> float:
+    """Δ_k of a row of cells, for k = `modes`."""
+    return float(_largest_gains(masses, widths[None], modes, 0.0, math.inf)[0])
+
+
+def reaches(masses: Floats, widths: Floats, modes: int, observed: float) -> Mask:
+    """For each row of `widths`, whether Δ_k is at least `observed`. That takes fewer levels than Δ_k itself."""
+    threshold = observed * (1 - 1e-9) - 2 * _ROUNDING
+    return _largest_gains(masses, widths, modes, threshold, threshold) >= threshold
+
+
+def _largest_gains(masses: Floats, widths: Floats, modes: int, floor: float, enough: float) -> Floats:
+    gains = np.empty(len(widths))
+    _search(masses, widths, modes, floor, enough, np.empty((2, len(masses))), np.empty((_DEPTH, 4)), gains)
+    return gains
+
+
+@lean
+def _best_intervals(
+    masses: Floats, widths: Floats, modes: int, level: float, table: Floats
+) -> tuple[float, float, float]:
+    """E_k at `level`, the total length of its intervals, and E_{k+1}.
+
+    Each pass allows one more interval. After it, column i of `table` has the best excess mass among the cells
+    before i, and its length.
+    """
+    for i in range(len(masses)):
+        table[0, i] = table[1, i] = 0.0
+    best = length = fewer = fewer_length = 0.0
+    for _ in range(modes + 1):
+        fewer, fewer_length = best, length
+        best = length = running = running_length = 0.0  # `running` has its last interval still open
+        for i in range(len(masses)):
+            fresh, fresh_length = table[0, i], table[1, i]
+            table[0, i], table[1, i] = best, length
+            running_length = (fresh_length if fresh > running else running_length) + widths[i]
+            running = (fresh if fresh > running else running) + (masses[i] - level * widths[i])
+            length = running_length if running > best else length
+            best = running if running > best else best
+    return fewer, fewer_length, best
+
+
+@compiled
+def _search(
+    masses: Floats, rows: Floats, modes: int, floor: float, enough: float, table: Floats, pending: Floats, out: Floats
+) -> None:
+    """Δ_k for each row of widths. Gains below `floor` are not looked for, and one of `enough` ends the search.
+
+    The search moves from level 0 upward. `pending` holds the higher levels that were tried, the nearest last,
+    each with the mass and length of its best k intervals, and its E_{k+1}.
+    """
+    for row in range(len(rows)):
+        widths = rows[row]
+        low = low_mass = low_length = gain = 0.0
+        for i in range(len(masses)):
+            low_mass += masses[i]
+            low_length += widths[i]
+        low_more, top = low_mass, 0
+        pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = math.inf, 0.0, 0.0, 0.0
+        while top >= 0 and gain < enough:
+            high, high_mass, high_length, high_more = pending[top, 0], pending[top, 1], pending[top, 2], pending[top, 3]
+            level = (low_mass - high_mass) / (low_length - high_length)  # where the tangents cross
+            chord = low_more + (high_more - low_more) * (level - low) / (high - low)
+            bound = chord - (high_mass - level * high_length)
+            if low < level < high and bound > gain + _ROUNDING and bound >= floor and top + 1 < _DEPTH:
+                fewer, length, more = _best_intervals(masses, widths, modes, level, table)
+                gain = more - fewer if more - fewer > gain else gain
+                top += 1
+                pending[top, 0], pending[top, 1] = level, fewer + level * length
+                pending[top, 2], pending[top, 3] = length, more
+            else:
+                low, low_mass, low_length, low_more = high, high_mass, high_length, high_more
+                top -= 1
+        out[row] = gain
