@@ -1,7 +1,7 @@
 """The excess mass statistic of Müller and Sawitzki (1991), exactly, for any number of modes.
 
-The data are a row of cells, each with a mass and a width; for exact values, the gaps between neighbours. At a level
-λ of the density, the *excess mass* E_k(λ) is the most that k disjoint intervals can hold above that level:
+The data are a row of gaps between neighbouring values, each with a mass and a width. At a level λ
+of the density, the *excess mass* E_k(λ) is the most that k disjoint intervals can hold above that level:
 
     E_k(λ) = max Σ (mass − λ · length) over k intervals.
 
@@ -18,7 +18,7 @@ import math
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Mask
+from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.jit import compiled, lean
 
 _DEPTH = 1100  # each split quarters (span of levels) × (span of slopes), so floating point ends it before this
@@ -26,19 +26,25 @@ _ROUNDING = 1e-14
 
 
 def excess_mass(masses: Floats, widths: Floats, modes: int) -> float:
-    """Δ_k of a row of cells, for k = `modes`."""
-    return float(_largest_gains(masses, widths[None], modes, 0.0, math.inf)[0])
+    """Δ_k of a row of gaps, for k = `modes`."""
+    return float(_largest_gains(masses, widths[None], None, modes, 0.0, math.inf)[0])
 
 
-def reaches(masses: Floats, widths: Floats, modes: int, observed: float) -> Mask:
-    """For each row of `widths`, whether Δ_k is at least `observed`. That takes fewer levels than Δ_k itself."""
+def reaches(masses: Floats, widths: Floats, modes: int, observed: float, spans: Ints | None = None) -> Mask:
+    """For each row of `widths`, whether Δ_k is at least `observed`. That takes fewer levels than Δ_k itself.
+
+    `spans` limits each row to the gaps from its first entry up to its second.
+    """
     threshold = observed * (1 - 1e-9) - 2 * _ROUNDING
-    return _largest_gains(masses, widths, modes, threshold, threshold) >= threshold
+    return _largest_gains(masses, widths, spans, modes, threshold, threshold) >= threshold
 
 
-def _largest_gains(masses: Floats, widths: Floats, modes: int, floor: float, enough: float) -> Floats:
+def _largest_gains(
+    masses: Floats, widths: Floats, spans: Ints | None, modes: int, floor: float, enough: float
+) -> Floats:
     gains = np.empty(len(widths))
-    _search(masses, widths, modes, floor, enough, np.empty((2, len(masses))), np.empty((_DEPTH, 4)), gains)
+    spans = np.full((len(widths), 2), (0, len(masses))) if spans is None else spans
+    _search(masses, widths, spans, modes, (floor, enough), np.empty((2, len(masses))), np.empty((_DEPTH, 4)), gains)
     return gains
 
 
@@ -48,7 +54,7 @@ def _best_intervals(
 ) -> tuple[float, float, float]:
     """E_k at `level`, the total length of its intervals, and E_{k+1}.
 
-    Each pass allows one more interval. After it, column i of `table` has the best excess mass among the cells
+    Each pass allows one more interval. After it, column i of `table` has the best excess mass among the gaps
     before i, and its length.
     """
     for i in range(len(masses)):
@@ -67,35 +73,49 @@ def _best_intervals(
     return fewer, fewer_length, best
 
 
-@compiled
-def _search(
-    masses: Floats, rows: Floats, modes: int, floor: float, enough: float, table: Floats, pending: Floats, out: Floats
-) -> None:
-    """Δ_k for each row of widths. Gains below `floor` are not looked for, and one of `enough` ends the search.
+@lean
+def _largest_gain(
+    masses: Floats, widths: Floats, modes: int, sought: tuple[float, float], table: Floats, pending: Floats
+) -> float:
+    """Δ_k, if it lies in the range `sought`. Lesser gains are not looked for, and a greater one ends the search.
 
     The search moves from level 0 upward. `pending` holds the higher levels that were tried, the nearest last,
     each with the mass and length of its best k intervals, and its E_{k+1}.
     """
-    for row in range(len(rows)):
-        widths = rows[row]
-        low = low_mass = low_length = gain = 0.0
-        for i in range(len(masses)):
-            low_mass += masses[i]
-            low_length += widths[i]
-        low_more, top = low_mass, 0
-        pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = math.inf, 0.0, 0.0, 0.0
-        while top >= 0 and gain < enough:
-            high, high_mass, high_length, high_more = pending[top, 0], pending[top, 1], pending[top, 2], pending[top, 3]
-            level = (low_mass - high_mass) / (low_length - high_length)  # where the tangents cross
-            chord = low_more + (high_more - low_more) * (level - low) / (high - low)
-            bound = chord - (high_mass - level * high_length)
-            if low < level < high and bound > gain + _ROUNDING and bound >= floor and top + 1 < _DEPTH:
-                fewer, length, more = _best_intervals(masses, widths, modes, level, table)
-                gain = more - fewer if more - fewer > gain else gain
-                top += 1
-                pending[top, 0], pending[top, 1] = level, fewer + level * length
-                pending[top, 2], pending[top, 3] = length, more
-            else:
-                low, low_mass, low_length, low_more = high, high_mass, high_length, high_more
-                top -= 1
-        out[row] = gain
+    low = low_mass = low_length = gain = 0.0
+    for i in range(len(masses)):
+        low_mass += masses[i]
+        low_length += widths[i]
+    low_more, top = low_mass, 0
+    pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = math.inf, 0.0, 0.0, 0.0
+    while top >= 0 and gain < sought[1]:
+        high, high_mass, high_length, high_more = pending[top, 0], pending[top, 1], pending[top, 2], pending[top, 3]
+        level = (low_mass - high_mass) / (low_length - high_length)  # where the tangents cross
+        chord = low_more + (high_more - low_more) * (level - low) / (high - low)
+        bound = chord - (high_mass - level * high_length)
+        if low < level < high and bound > gain + _ROUNDING and bound >= sought[0] and top + 1 < _DEPTH:
+            fewer, length, more = _best_intervals(masses, widths, modes, level, table)
+            gain = more - fewer if more - fewer > gain else gain
+            top += 1
+            pending[top, 0], pending[top, 1] = level, fewer + level * length
+            pending[top, 2], pending[top, 3] = length, more
+        else:
+            low, low_mass, low_length, low_more = high, high_mass, high_length, high_more
+            top -= 1
+    return gain
+
+
+@compiled
+def _search(
+    masses: Floats,
+    widths: Floats,
+    spans: Ints,
+    modes: int,
+    sought: tuple[float, float],
+    table: Floats,
+    pending: Floats,
+    out: Floats,
+) -> None:
+    for row in range(len(widths)):
+        first, stop = spans[row, 0], spans[row, 1]
+        out[row] = _largest_gain(masses[first:stop], widths[row][first:stop], modes, sought, table, pending)

@@ -8,15 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError, TooLittleData, match_name, whole_number
 from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
-from shapedens.data.ties import UntiedSample
-from shapedens.inference import critical, dip
-from shapedens.inference.replicate import Task, replicate, resample_count
+from shapedens.estimation.estimator import Estimate
+from shapedens.inference import critical
+from shapedens.inference.knots import Knots
+from shapedens.inference.mode_tests import Exceedances, Resampling, excess_mass_test
+from shapedens.inference.null_density import UNIFORM, sharpened_null
+from shapedens.inference.replicate import replicate, resample_count
 
 DEFAULT_RESAMPLES = 999
 FEWEST_VALUES = 4  # any three points have the same dip
@@ -58,25 +62,41 @@ class UnimodalityTest:
         return "\n".join((self.name, figures, *self.notes))
 
 
+_Outcome = tuple[float, Exceedances, tuple[str, ...]]
+
+
+def _dip(sample: Sample, plan: Resampling, fitted: Estimate | None, *, sharpen: bool) -> _Outcome:
+    knots = Knots.of(sample)
+    null = sharpened_null(sample, knots.thinned, 1, fitted) if sharpen else UNIFORM
+    statistic, exceedances = excess_mass_test(knots, 1, null, plan)
+    return statistic / 2, exceedances, knots.notes
+
+
+def _critical_bandwidth(sample: Sample, plan: Resampling, _: Estimate | None, *, hall_york: bool) -> _Outcome:
+    if sample.weights is not None:
+        raise ShapedensError("Tests of the critical bandwidth cannot use weights. Use 'sharpened' or 'dip'.")
+    spread = sample.untied()
+    statistic, task = (critical.hall_york if hall_york else critical.silverman)(spread)
+    draws = replicate(task, plan.n_boot, rng=plan.rng, n_jobs=plan.n_jobs, label="Test of unimodality")
+    extreme = critical.hall_york_count(draws.results) if hall_york else sum(draws.results)
+    return statistic, Exceedances(extreme, plan.n_boot, len(draws.failures)), spread.notes
+
+
 @dataclass(frozen=True)
 class _Test:
     name: str
     statistic: str
-    prepare: Callable[[UntiedSample], tuple[float, Task]]
-    takes_weights: bool
-    count_extreme: Callable[[list[Any]], int] = sum
+    run: Callable[[Sample, Resampling, Estimate | None], _Outcome]
 
 
 _TESTS = {
-    "sharpened": _Test("Dip test, calibrated on the sharpened estimate", "dip", dip.against_sharpened, True),
-    "dip": _Test("Hartigan's dip test", "dip", dip.against_uniform, True),
-    "silverman": _Test("Silverman's test", "critical bandwidth", critical.silverman, False),
+    "sharpened": _Test("Dip test, calibrated on the sharpened estimate", "dip", partial(_dip, sharpen=True)),
+    "dip": _Test("Hartigan's dip test", "dip", partial(_dip, sharpen=False)),
+    "silverman": _Test("Silverman's test", "critical bandwidth", partial(_critical_bandwidth, hall_york=False)),
     "hall-york": _Test(
         "Silverman's test with Hall and York's correction, on the central 90% of the data",
         "critical bandwidth",
-        critical.hall_york,
-        False,
-        critical.hall_york_count,
+        partial(_critical_bandwidth, hall_york=True),
     ),
 }
 
@@ -120,20 +140,32 @@ def unimodality_test(
     >>> sd.unimodality_test(sd.datasets.load("faithful")["eruptions"], rng=0).pvalue
     0.001
     """
+    plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs)
+    return _run(as_sample(data, weights=weights), method, plan)
+
+
+def unimodality_of(
+    estimate: Estimate,
+    method: str = "sharpened",
+    *,
+    n_boot: int | None = None,
+    enough: int | None = None,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+) -> UnimodalityTest:
+    """The test for an estimate's data, on the scale of its shape. A default estimate serves as its own null.
+
+    With `enough`, resampling stops once that many resamples were as extreme as the data.
+    """
+    plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs, enough)
+    return _run(estimate.working.sample, method, plan, estimate.working)
+
+
+def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None = None) -> UnimodalityTest:
     method = match_name("method", method, _TESTS)
     test = _TESTS[method]
-    n_boot = resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1)
-    sample = _one_column("unimodality_test", data, weights)
-    if sample.weights is not None and not test.takes_weights:
-        takers = " or ".join(repr(name) for name, entry in _TESTS.items() if entry.takes_weights)
-        raise ShapedensError(f"method {method!r} cannot use weights. Use {takers}.")
-    if len(sample) < FEWEST_VALUES:
-        raise TooLittleData(f"A test of unimodality needs at least {FEWEST_VALUES} values; got {len(sample)}.")
-    spread = sample.untied()
-    statistic, task = test.prepare(spread)
-    draws = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Test of unimodality")
-    pvalue = (1 + test.count_extreme(draws.results)) / (1 + len(draws.results))
-    return UnimodalityTest(statistic, pvalue, method, test.name, len(sample), n_boot, len(draws.failures), spread.notes)
+    statistic, found, notes = test.run(testable("unimodality_test", sample), plan, fitted)
+    return UnimodalityTest(statistic, found.pvalue, method, test.name, len(sample), found.drawn, found.failures, notes)
 
 
 def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None) -> float:
@@ -159,12 +191,22 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None) -> flo
     1.0
     """
     modes = whole_number("modes", modes, 1, MAX_ROWS)
-    points, masses = _one_column("critical_bandwidth", data, weights).tally
+    points, masses = _one_column("critical_bandwidth", as_sample(data, weights=weights)).tally
     return critical.smallest_bandwidth(points, masses, modes) if len(points) > modes else 0.0
 
 
-def _one_column(wanted: str, data: Any, weights: Any) -> Sample:
-    sample = as_sample(data, weights=weights)
+def testable(wanted: str, sample: Sample) -> Sample:
+    """The sample, or an error that says why no test of modes applies to it."""
+    if len(_one_column(wanted, sample)) < FEWEST_VALUES:
+        raise TooLittleData(f"A test of modes needs at least {FEWEST_VALUES} values; got {len(sample)}.")
+    if len(points := sample.tally.points) == 2:
+        raise TooLittleData(
+            f"The data are two point masses, at {points[0]:g} and {points[1]:g}, to which no test of modes applies."
+        )
+    return sample
+
+
+def _one_column(wanted: str, sample: Sample) -> Sample:
     if sample.dim > 1:
         raise ShapedensError(f"{wanted} takes one column; got {sample.dim}.")
     return sample

@@ -1,0 +1,71 @@
+"""The excess mass test of k modes against more, which for one mode is the dip test.
+
+Resamples are drawn in batches, each of which is one replicate of the resampling loop and one compiled call. They
+come in rounds of growing size, so that a test can stop once its p-value is plainly large. Stopping when `enough`
+resamples have been as extreme as the data keeps the level exact, and leaves a small p-value as it would have been.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from shapedens.base.arrays import Seed
+from shapedens.base.errors import as_generator
+from shapedens.inference.knots import Knots
+from shapedens.inference.null_density import NullDensity
+from shapedens.inference.replicate import replicate
+
+_FIRST_ROUND, _GROWTH = 63, 4
+_BATCH_KNOTS = 100_000
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """How a test resamples: `n_boot` times at most, and fewer once `enough` resamples were as extreme as the data."""
+
+    n_boot: int
+    rng: Seed = None
+    n_jobs: int | None = None
+    enough: int | None = None
+
+
+@dataclass(frozen=True)
+class Exceedances:
+    extreme: int
+    drawn: int
+    failures: int = 0
+
+    @property
+    def pvalue(self) -> float:
+        return (1 + self.extreme) / (1 + self.drawn - self.failures)
+
+
+def excess_mass_test(knots: Knots, modes: int, null: NullDensity, plan: Resampling) -> tuple[float, Exceedances]:
+    """The excess mass statistic, and how often resamples from the `null` reach it."""
+    thinned, rng = knots.thinned, as_generator(plan.rng)
+    observed = thinned.excess_mass(modes)
+    batch = max(_BATCH_KNOTS // len(thinned.places), 1)
+    extreme = drawn = made = 0
+    while drawn < plan.n_boot and (plan.enough is None or extreme < plan.enough):
+        count = min(max((_GROWTH - 1) * (drawn + 1), _FIRST_ROUND), plan.n_boot - drawn)
+        task = partial(_one_batch, null, thinned, modes, observed, count, batch)
+        for found in replicate(task, -(-count // batch), rng=rng, n_jobs=plan.n_jobs, label="Test of modes").results:
+            extreme, made = extreme + int(found.sum()), made + len(found)
+        drawn += count
+    # An interval of the sample holds the observations at both of its ends, which is one more than its gaps hold.
+    statistic = (observed if thinned is knots else knots.excess_mass(modes)) + 1 / knots.size
+    return statistic, Exceedances(extreme, drawn, drawn - made)
+
+
+def _one_batch(
+    null: NullDensity,
+    knots: Knots,
+    modes: int,
+    observed: float,
+    count: int,
+    batch: int,
+    index: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    return null.exceeds(knots, modes, observed, min(batch, count - index * batch), rng)
