@@ -12,6 +12,7 @@ from shapedens.spec.objectives import ISE, KL, LIK, RC, TV, L, Tan
 if TYPE_CHECKING:
     from shapedens import datasets
     from shapedens.data.files import read_table
+    from shapedens.inference.mode_count import count_modes
     from shapedens.inference.unimodality import critical_bandwidth, unimodality_test
     from shapedens.results.fit import Fit
     from shapedens.results.grouped import GroupedFit
@@ -23,14 +24,15 @@ __version__ = "0.1.0"
 __all__ = [
     "ISE", "KL", "LIK", "RC", "TV", "Bell", "Bounded", "Decreasing", "Fit", "GroupedFit", "Increasing", "L",
     "Lipschitz", "LogConcave", "Modes", "MonotoneTails", "ShapedensError", "ShapedensWarning", "Smooth",
-    "Symmetric", "Tan", "Unimodal", "critical_bandwidth", "datasets", "fit_shape_constrained", "improve",
-    "read_table", "select_bandwidth", "simulate", "unimodality_test",
+    "Symmetric", "Tan", "Unimodal", "count_modes", "critical_bandwidth", "datasets", "fit_shape_constrained",
+    "improve", "read_table", "select_bandwidth", "simulate", "unimodality_test",
 ]  # fmt: skip
 
 # Imported on first use, which keeps `import shapedens` quick.
 _HOMES = {
     "Fit": "results.fit",
     "GroupedFit": "results.grouped",
+    "count_modes": "inference.mode_count",
     "critical_bandwidth": "inference.unimodality",
     "improve": "solvers.sharpening.improve",
     "read_table": "data.files",
