@@ -1,6 +1,5 @@
-"""Running the compiled searches on a problem."""
+"""Running the compiled searches, the greedy one and the SQP, on a problem's bins."""
 
-import copy
 import math
 from collections.abc import Callable
 
@@ -59,18 +58,13 @@ class Descent:
         self.rows, self.margin = _NO_ROWS, margin
         self.feasible = self.converged = False
 
-    def fork(self) -> "Descent":
-        twin = copy.copy(self)
-        twin.y, twin.patterns, twin.rows = self.y.copy(), self.patterns.copy(), _NO_ROWS
-        return twin
-
     def minimise(self, objective: Objective) -> "Descent":
         if isinstance(objective, OfDensities):
             for smoothing in objective.smoothings:
                 self._run(Loss(NO_LOSS, 1.0, 1.0), _quadrature(self.binned, objective, self.y, smoothing))
         elif isinstance(objective, Pointwise):
             if objective.sorted and self.binned.problem.has_mask:
-                self.bins = self.binned.regrouped(self.bins, self.bins.weight)  # fixed points take part too
+                self.bins = self.binned.regrouped(self.bins.weight)  # fixed points take part too
             for loss in objective.losses(self.binned.problem.kde.bandwidth):
                 self._run(loss)
             if isinstance(objective, L) and objective.alpha == 1 and self.feasible:
@@ -119,7 +113,7 @@ class Descent:
 
 
 def _untied(y: Floats, mobility: Floats, shape: Shape) -> Floats:
-    """Tied bodies with tied homes feel the same forces, and would never part."""
+    """Identical points get identical steps, so separate them slightly first."""
     ordered = np.sort(y)
     if not (ordered[1:] == ordered[:-1]).any():
         return y.copy()
@@ -131,7 +125,7 @@ def _untied(y: Floats, mobility: Floats, shape: Shape) -> Floats:
 
 
 def _quadrature(binned: BinnedPoints, objective: OfDensities, start: Floats, smoothing: float) -> Quadrature:
-    """A function from the bodies' places to the rows of a density objective, and a measure of its size."""
+    """A function from the bins' places to the rows of a density objective, and a measure of its size."""
     problem = binned.problem
     standardised, kde = problem.standardised, problem.kde
     folded = problem.pairs is not None

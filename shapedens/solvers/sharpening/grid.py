@@ -144,7 +144,7 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
     for begin, end in zip(begins, ends, strict=True):
         first_cell.append(cells + width)
         cells += int((end - begin) / spacing) + 2 * width
-    patterns = shape.patterns
+    patterns, zero = shape.patterns, 1e-12 * len(start)
     values = np.zeros((len(patterns), cells))
     required = np.zeros((len(patterns), cells if shape.is_located else 0))
     allowance = np.array(shape.positive_runs)
@@ -152,8 +152,12 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
         sizes = np.diff([*first_cell, cells + width])
         places = np.repeat(begins - spacing * np.array(first_cell), sizes) + spacing * np.arange(cells)
         for p, pattern in enumerate(patterns):
-            for outside, flips in ((places < lower, 0), (places > upper, pattern["count"])):
+            for outside, empty, flips in (
+                (places < lower, places < start.min(), 0),
+                (places > upper, places > start.max(), pattern["count"]),
+            ):
                 sign = pattern["first_sign"] * (-1) ** flips
+                values[p, empty] = sign * 2 * zero * outside.any()  # a void must not cut a run in two
                 values[p, outside] = sign * _OUTSIDE
                 allowance[p] -= sign > 0 and outside.any()
             if shape.is_located:
@@ -171,7 +175,7 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
         spacing,
         0.0 if shape.is_bounded else spacing,
         math.sqrt(1 - (_BLUR * spacing) ** 2) if narrowed else 1.0,
-        1e-12 * len(start),
+        zero,
     )
 
 

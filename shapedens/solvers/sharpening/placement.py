@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.base.arrays import Floats, Ints
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
-from shapedens.solvers.shapes.shape import Range
+from shapedens.solvers.shapes.shape import Range, Shape
+from shapedens.solvers.sharpening.problem import Problem
+from shapedens.spec.objectives import L
 
 _ROUNDS = 25
-_FAR = 1.0  # from where a tail has moved this far, fine detail gains little
-_HEAVY = 20.0  # where this many points were pulled in this far, they dominate the objective,
-_REMOTE = 80.0  # and from this far beyond the mode fine detail is not worth its time
+_WIDE = 100.0  # bandwidths: from here this solution saves the SQP more than it costs
 _RIPPLE = 0.98 * math.pi * math.sqrt(2)  # a little short, to suit the greedy search's grid too
 _TILT = 3e-6  # how fast the log density falls, at least, along a tail
 _CROWDING = 2.2  # unequal kernels must be this much closer, to be able to cancel each other's ripple
@@ -26,17 +26,35 @@ _CROWDING = 2.2  # unequal kernels must be this much closer, to be able to cance
 
 class Placement(NamedTuple):
     points: Floats
-    tails: tuple[Mask, Mask]  # the points, on each side, from where it has moved far
     cost: float
 
 
-def place(points: Floats, weights: Floats, modes: Range, anchored: bool, power: float) -> Placement:
+def is_worth_placing(problem: Problem, shape: Shape) -> bool:
+    points = problem.points
+    if shape.orders != [1] or problem.has_mask or (points[-1] - points[0] <= _WIDE and not problem.is_large):
+        return False
+    beyond = np.arange(1, len(points))  # a void can be bridged only by the points beyond it
+    return problem.is_large or np.minimum(np.diff(points), np.minimum(beyond, beyond[::-1])).sum() > _WIDE
+
+
+def place_hills(problem: Problem, shape: Shape, seed: Floats) -> Placement:
+    """Cut the data at the seed's antimodes, and make each part unimodal."""
+    power = problem.objective.alpha if isinstance(problem.objective, L) else 1.0
+    (signs,), cuts = shape.signs, np.searchsorted(problem.points, seed[1::2])
+    modes = [signs.ranges[0]] if signs.gapped else [(mode, mode) for mode in seed[::2]]
+    anchored = shape.is_located or shape.is_bounded or len(seed) > 1
+    parts = zip(np.split(problem.points, cuts), np.split(problem.weights, cuts), modes, strict=True)
+    points, costs = zip(*(_place(*part, anchored, power) for part in parts), strict=True)
+    return Placement(np.concatenate(points).clip(shape.lower, shape.upper), sum(costs))
+
+
+def _place(points: Floats, weights: Floats, modes: Range, anchored: bool, power: float) -> Placement:
     """Make sorted points rise up to the first of `modes` and fall from the last, at least Σ w (1 + d²)^(power/2).
 
     If `anchored`, the points from one to the other stay at home.
     """
     if len(points) < 3:
-        return Placement(points, (np.zeros(len(points), bool),) * 2, float(weights.sum()))
+        return Placement(points, float(weights.sum()))
     if weights.min() == weights.max():
         return _place_in_order(points, weights, weights, modes, anchored, power)
     # A heavy point would keep all the tail before it dense. It goes only as far as the light ones make room for it.
@@ -50,12 +68,7 @@ def place(points: Floats, weights: Floats, modes: Range, anchored: bool, power: 
     homes = points[np.arange(len(points)).clip(np.minimum(lowest, first), np.maximum(highest, last))]
     order = np.argsort(homes, kind="stable")
     found = _place_in_order(homes[order], weights[order], np.maximum(weights[order], usual), modes, anchored, power)
-    back = np.empty_like(order)
-    back[order] = np.arange(len(order))
-    left, right = (tail[back] for tail in found.tails)
-    # A point that was brought in belongs to the tail that it came from.
-    tails = left | (homes > points) & left.any(), right | (homes < points) & right.any()
-    return Placement(found.points[back], tails, found.cost)
+    return Placement(found.points[order.argsort()], found.cost)
 
 
 def _rank_of(points: Floats, place: float) -> int:
@@ -102,14 +115,7 @@ def _place_in_order(
         gaps[tail] = masses[tail] * _falling(spacings[tail], masses[tail], bulkiest[tail])
     placed = np.concatenate(([0], gaps.cumsum()))
     placed += y[peak] - placed[first]
-    far = np.abs(y - homes) > _FAR
-    for side in (-1, 1):
-        if knot_weights[side * (homes - y) > _HEAVY].sum() > _HEAVY * weights.mean():
-            far |= side * (y - points[first if side < 0 else last]) > _REMOTE
-    far = knots[far]
-    rank = np.arange(count)
-    moved = rank <= far[far <= first].max(initial=-1), rank >= far[far >= last].min(initial=count)
-    return Placement(placed, moved, float(knot_weights @ (1 + (y - homes) ** 2) ** (power / 2)))
+    return Placement(placed, float(knot_weights @ (1 + (y - homes) ** 2) ** (power / 2)))
 
 
 def _widest_gaps(from_end: Floats) -> Floats:

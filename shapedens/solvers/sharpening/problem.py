@@ -1,6 +1,10 @@
-"""One sharpening problem: from the data to points in bandwidths, and from their places back to a solution."""
+"""One sharpening problem: from the data to points in bandwidths, and from their new places back to a density.
 
-from typing import NamedTuple
+A point's *home* is where the data have it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,102 +13,109 @@ from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity, mirror_images
+from shapedens.solvers.search import rounded
 from shapedens.solvers.shapes.shape import Shape, SignChanges
 from shapedens.solvers.shapes.standardised import StandardisedConstraint
 from shapedens.solvers.sharpening.pairing import Pairs
-from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import RC, Objective, Pointwise
 
-_COMPRESS_FROM = 1500
-
-
-class Candidate(NamedTuple):
-    """Places for the bodies and so for the points, and what they give in the data's units."""
-
-    y: Floats
-    points: Floats
-    converged: bool
-    sharpened: Floats
-    density: KernelDensity
-    value: float
+LARGE = 1500  # with more points than this, it pays to group close ones
 
 
 class Problem:
-    """`points` are the data in bandwidths and in order, or their pairs under symmetry."""
+    """`points` are the data in bandwidths and in ascending order, or under symmetry the radii of their pairs."""
 
     def __init__(self, sample: Sample, constraint: KernelConstraint, bandwidth: float, objective: Objective) -> None:
-        values, weights, movable = sample.values, sample.weights, sample.movable
         self.objective = objective
-        self.kde = KernelDensity(values, bandwidth, weights, constraint.bounds)
+        self.kde = KernelDensity(sample.values, bandwidth, sample.weights, constraint.bounds)
         self.standardised = standardised = StandardisedConstraint(constraint, self.kde, sample.ordered)
-        oriented = values if standardised.unit > 0 or standardised.symmetric else -values
-        self.order = oriented.argsort(kind="stable") if weights is None else np.lexsort((weights, oriented))
-        self.ordered = values[self.order]
-        self.weights = np.ones(len(values)) if weights is None else weights[self.order]
-        self.mobility = np.ones(len(values)) if movable is None else movable[self.order].astype(float)
-        self.has_mask = movable is not None and not movable.all()
-        self.pairs: Pairs | None = None
-        self.spread: Floats | None = None
-        if standardised.symmetric:
-            self._pair_up()
+        self.order, self.ordered, self.weights = sample.order, sample.ordered, sample.ordered_weights
+        if standardised.unit < 0 and not standardised.symmetric:
+            reverse = (-self.ordered).argsort(kind="stable")  # tied points keep their order
+            self.order, self.ordered, self.weights = self.order[reverse], self.ordered[reverse], self.weights[reverse]
+        self.has_mask = sample.movable is not None and not sample.movable.all()
+        self.mobility = np.ones(len(sample)) if sample.movable is None else sample.movable[self.order].astype(float)
+        self.pairs = Pairs(self.ordered, self.weights) if standardised.symmetric else None
+        if self.pairs is None:
+            self.exact, self.spread = standardised.standardise(self.ordered), np.zeros(len(sample))
         else:
-            self.points = standardised.standardise(self.ordered)
-        self.is_plain = weights is None and not self.has_mask and self.pairs is None
+            self._pair_up(self.pairs)
+        self.is_plain = sample.weights is None and not self.has_mask and self.pairs is None
+        self.is_large = len(self.exact) > LARGE
         self.shapes = standardised.shapes()
         self.lower, self.upper = self.shapes[0].lower, self.shapes[0].upper
         self.is_bounded = self.shapes[0].is_bounded
+        self.points = rounded(self.exact).clip(self.lower, self.upper) if self.is_bounded else rounded(self.exact)
 
-    def _pair_up(self) -> None:
+    def _pair_up(self, pairs: Pairs) -> None:
         if self.has_mask:
             raise ShapedensError("movable does not apply to a symmetric density, whose points move in pairs.")
         standardised, bandwidth = self.standardised, self.kde.bandwidth
-        self.pairs = pairs = Pairs(self.ordered, self.weights)
         objective = self.objective if isinstance(self.objective, Pointwise) else RC()
         standardised.fold_at(pairs.best_center(standardised.center_range, lambda d: objective.cost(d, bandwidth)))
-        self.points, self.weights = pairs.radius / bandwidth, pairs.weight
-        self.spread = standardised.standardise(pairs.middle)
+        self.exact, self.weights = pairs.radius / bandwidth, pairs.weight
+        self.spread = rounded(standardised.standardise(pairs.middle))
         self.mobility = (pairs.low != pairs.high).astype(float)  # a middle point stays at the centre
 
     def kernels(self, points: Floats) -> tuple[Floats, Floats]:
         """Sorted kernels, with reflections, whose sum is the curve of `points`."""
-        if self.standardised.is_coarse:
-            points = self.standardised.standardise(self.standardised.restore(points))
         kernels = points, self.weights
-        if self.is_bounded or not self.is_plain:
-            kernels = mirror_images(*kernels, self.lower, self.upper)
-        return compress(*kernels) if len(points) > _COMPRESS_FROM else kernels
-
-    def certify(self, shape: Shape, points: Floats) -> SignChanges | None:
-        return shape.certify(*self.kernels(points))
-
-    def candidate(self, points: Floats, converged: bool, y: Floats | None = None) -> Candidate:
-        standardised, kde = self.standardised, self.kde
-        sharpened = np.empty(len(self.order))
-        if self.pairs is None:
-            # Points that solvers left at home, or moved by rounding only, keep their exact values.
-            at_home = np.abs(points - self.points) < 1e-11
-            sharpened[self.order] = np.where(at_home, self.ordered, standardised.restore(points))
-            centers, weights = sharpened, kde.weights
-        else:
-            unfolded = standardised.restore(self.pairs.unfold(points, len(sharpened)))
-            at_home = np.abs(unfolded - self.ordered) < 1e-11 * kde.bandwidth
-            sharpened[self.order] = np.where(at_home, self.ordered, unfolded)
-            centers, weights = standardised.restore(np.r_[-points, points]), np.r_[self.weights, self.weights]
         if self.is_bounded:
-            for places in (sharpened, centers):
-                places.clip(*standardised.bounds, out=places)
-        density = KernelDensity(centers, kde.bandwidth, weights, standardised.bounds)
-        value = self.objective.measure(sharpened, density, kde)
-        return Candidate(points if y is None else y, points, converged, sharpened, density, value)
+            kernels = mirror_images(*kernels, self.lower, self.upper)
+        elif not self.is_plain:
+            order = points.argsort(kind="stable")
+            kernels = points[order], self.weights[order]
+        return compress(*kernels) if self.is_large else kernels
 
-    def solution(self, best: Candidate, sign_changes: SignChanges) -> Solution:
-        constraint = self.standardised.filled(best.density, sign_changes)
-        notes = () if best.converged else (_NOT_CONVERGED,)
-        return Solution(best.density, constraint, best.converged, best.value, best.sharpened, notes=notes)
+    def in_data_units(self, points: Floats) -> Floats:
+        """Points that are at home get the data's exact values."""
+        standardised = self.standardised
+        homes = self.ordered if self.pairs is None else standardised.restore(self.exact)
+        places = np.where(np.abs(points - self.points) < 1e-11, homes, standardised.restore(points))
+        return places.clip(*standardised.bounds) if self.is_bounded else places
 
 
-_NOT_CONVERGED = (
-    "The optimiser did not converge. The estimate is the best found that has the shape exactly; "
-    "one that moves the data less may exist."
-)
+@dataclass(eq=False)
+class Arrangement:
+    """A candidate: new places for the problem's points, in bandwidths, and `y` for the bins that they came from."""
+
+    problem: Problem
+    points: Floats
+    y: Floats
+    converged: bool
+
+    def __post_init__(self) -> None:
+        self.places = self.problem.in_data_units(self.points)
+        self._certificates: dict[int, SignChanges | None] = {}
+
+    def certify(self, shape: Shape) -> SignChanges | None:
+        """The certificate sees the places as they are after rounding to the data's units."""
+        if id(shape) not in self._certificates:
+            kernels = self.problem.kernels(self.problem.standardised.standardise(self.places))
+            self._certificates[id(shape)] = shape.certify(*kernels)
+        return self._certificates[id(shape)]
+
+    @cached_property
+    def sharpened(self) -> Floats:
+        """In the order of the sample's rows."""
+        problem, places = self.problem, self.places
+        if problem.pairs is not None:
+            center = problem.standardised.origin
+            places = (center + problem.pairs.unfold(places - center, len(problem.order))).clip(*self.density.bounds)
+            places = np.where(np.abs(places - problem.ordered) < 1e-11 * problem.kde.bandwidth, problem.ordered, places)
+        sharpened = np.empty(len(places))
+        sharpened[problem.order] = places
+        return sharpened
+
+    @cached_property
+    def density(self) -> KernelDensity:
+        problem, bounds = self.problem, self.problem.standardised.bounds
+        if problem.pairs is None:
+            return KernelDensity(self.sharpened, problem.kde.bandwidth, problem.kde.weights, bounds)
+        centers = np.concatenate((2 * problem.standardised.origin - self.places, self.places)).clip(*bounds)
+        return KernelDensity(centers, problem.kde.bandwidth, np.tile(problem.weights, 2), bounds)
+
+    @cached_property
+    def cost(self) -> float:
+        return self.problem.objective.measure(self.sharpened, self.density, self.problem.kde)
