@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning
+from shapedens.base.version import VERSION
 from shapedens.fitting import fit_shape_constrained, select_bandwidth
 from shapedens.spec.constraints.kernel import Bell, Bounded, Modes, MonotoneTails, Symmetric, Unimodal
 from shapedens.spec.constraints.likelihood import Decreasing, Increasing, Lipschitz, LogConcave, Smooth
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from shapedens.simulation import simulate
     from shapedens.solvers.sharpening.improve import improve
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "ISE", "KL", "LIK", "RC", "TV", "Bell", "Bounded", "Decreasing", "Fit", "GroupedFit", "Increasing", "L",

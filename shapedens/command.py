@@ -19,8 +19,7 @@ from shapedens.data.files import open_table
 from shapedens.estimation.call import Call, as_code
 from shapedens.estimation.methods import METHODS
 from shapedens.fitting import fit_formula
-from shapedens.report import SECTIONS
-from shapedens.results.fit import SEED
+from shapedens.report import SECTIONS, SEED
 from shapedens.spec.constraints import CONSTRAINTS
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.objectives import Objective

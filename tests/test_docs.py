@@ -42,5 +42,5 @@ def test_the_table_of_supported_pairs_is_the_codes():
 
 def test_the_reference_names_everything_public():
     reference = text_of("reference.md")
-    members = [name for name in vars(sd.Fit) if not name.startswith("_") and name != "facts"]
+    members = [name for name in vars(sd.Fit) if not name.startswith("_")]
     assert [name for name in sd.__all__ + members if not re.search(rf"`[^`]*\b{name}\b", reference)] == []

@@ -18,6 +18,7 @@ matplotlib.use("Agg")
 import matplotlib.pyplot as plt
 
 PAGES = Path(__file__).resolve().parents[1] / "docs" / "vignettes"
+REDUCED = "<!-- From here on, the simulations are small. -->"
 
 
 class Page:
@@ -36,6 +37,8 @@ class Page:
 
     def size(self, full, quick):
         """The size of a simulation on the published page, or in a quick run."""
+        if self.quick and REDUCED not in self._blocks:
+            self._blocks.append(REDUCED)
         return quick if self.quick else full
 
     def heading(self, words, level=2):
@@ -76,7 +79,7 @@ class Page:
         self._figures += 1
         name = f"{self._script.stem}-{self._figures}.png"
         pixels = io.BytesIO()
-        figure.savefig(pixels, format="png", dpi=self.size(100, 30), bbox_inches=self.size("tight", None))
+        figure.savefig(pixels, format="png", **{"dpi": 30} if self.quick else {"dpi": 100, "bbox_inches": "tight"})
         plt.close(figure)
         # A palette makes the file a third of the size.
         picture = Image.open(pixels).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)

@@ -1,3 +1,8 @@
-"""Summaries, findings, plots and documents."""
+"""Summaries, findings, plots and documents.
 
+A `Subject` says what was fitted: the call, and one fit or a fit for each group. A `Presenter` turns a subject into
+sentences, tables and figures, and there is one for each kind of result. `writing` sets its sections in a file.
+"""
+
+SEED = 0  # for summaries and reports, so that they agree with each other and from run to run
 SECTIONS = ("findings", "data", "estimate", "sharpening", "unimodality", "mise", "qq", "method")

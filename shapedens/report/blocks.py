@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from shapedens.report.drawing import Drawing, as_uri
 from shapedens.report.tables import Finding, Table
 
 
 @dataclass(frozen=True)
 class Text:
     text: str
-    kind: str = "paragraph"  # or "note", "lead-in", "code" or "subheading"
+    kind: str = "paragraph"  # or "note", "failure", "lead-in", "code" or "subheading"
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,16 @@ class Items:
 
 @dataclass(frozen=True)
 class Figure:
+    draw: Drawing
+    caption: str
+    height: float = 3.0  # inches
+
+
+@dataclass(frozen=True)
+class NumberedFigure:
     uri: str
     caption: str
-    number: int = 0
+    number: int
     kind: ClassVar[str] = "figure"
 
 
@@ -36,7 +44,7 @@ class NumberedTable:
     kind: ClassVar[str] = "table"
 
 
-Block = Text | Items | Figure | Table
+Blocks = Iterator[Text | Items | Figure | Table]
 
 
 @dataclass(frozen=True)
@@ -51,12 +59,16 @@ class Section:
         return 2 if [block.kind for block in self.blocks[:2]] == ["paragraph", "table"] else 1
 
 
-def numbered(blocks: Iterable[Block], counts: Counter[str]) -> Iterator[Any]:
-    """Number figures and tables. A long table goes on in parts, each with its caption and header."""
+def notes(sentences: Iterable[str]) -> Blocks:
+    return (Text(sentence, "note") for sentence in sentences)
+
+
+def numbered(blocks: Iterable[Text | Items | Figure | Table], counts: Counter[str]) -> Iterator[Any]:
+    """Draw and number the figures. A long table goes on in parts, each with its caption, number and header."""
     for block in blocks:
         if isinstance(block, Figure):
             counts["figure"] += 1
-            yield replace(block, number=counts["figure"])
+            yield NumberedFigure(as_uri(block.draw, block.height), block.caption, counts["figure"])
         elif isinstance(block, Table):
             counts["table"] += 1
             for position, part in enumerate(block.parts()):

@@ -1,6 +1,6 @@
 """Drawing a density of two columns: its contours, its surface, or the pieces that it is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError, look_up
 from shapedens.densities.base import Density
 from shapedens.estimation.estimator import Estimate
-from shapedens.report.plot import ACCENT, GREY, KDE, label_axes, new_axes
+from shapedens.report.drawing import ACCENT, GREY, KDE, label_axes, new_axes
 from shapedens.report.wording import counted
 
 _SHADES = LinearSegmentedColormap.from_list("density", ["#eef3f8", "#a9c6e2", "#4a83b8"])
@@ -22,7 +22,7 @@ _MOST_DOTS = 2000
 _MOST_VECTOR_LINES = 3000  # more are drawn as pixels, which keeps a PDF small
 
 
-def plot_joint(estimate: Estimate, names: Sequence[str], kind: str, ax: Axes | None) -> Axes:
+def plot_joint(estimate: Estimate, kind: str, ax: Axes | None) -> Axes:
     draw = look_up("kind, for a density of two columns,", kind, _KINDS)
     solid = draw is _surface
     if ax is None:
@@ -31,7 +31,7 @@ def plot_joint(estimate: Estimate, names: Sequence[str], kind: str, ax: Axes | N
         raise ShapedensError(
             f"kind={kind!r} needs axes made {'with' if solid else 'without'} projection='3d', or no ax."
         )
-    view = np.array([_view(column) for column in estimate.sample.values.T])
+    names, view = estimate.sample.names, np.array([_view(column) for column in estimate.sample.values.T])
     draw(ax, estimate, view)
     ax.set(xlim=view[0], ylim=view[1])
     hidden = int(((estimate.sample.values < view[:, 0]) | (estimate.sample.values > view[:, 1])).any(axis=1).sum())

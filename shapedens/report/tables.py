@@ -113,7 +113,7 @@ class Table:
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """Prints in a terminal and renders in a notebook. `as_latex()` needs the booktabs package."""
+    """Prints in a terminal and renders in a notebook."""
 
     title: str
     call: str
@@ -122,6 +122,19 @@ class Summary:
     notes: Sequence[str]
 
     def as_text(self) -> str:
+        """The summary as it prints.
+
+        Returns
+        -------
+        str
+            The whole summary, with names escaped.
+
+        Examples
+        --------
+        >>> sd.fit_shape_constrained([1, 2, 4, 8]).summary().as_text()[:12]
+        'Density of x'
+        """
+
         def item(text: str, mark: str) -> str:
             return textwrap.fill(
                 plain(text),
@@ -148,6 +161,19 @@ class Summary:
         return "\n\n".join(parts)
 
     def as_html(self) -> str:
+        """The summary as a fragment of HTML.
+
+        Returns
+        -------
+        str
+            The whole summary, with names escaped.
+
+        Examples
+        --------
+        >>> sd.fit_shape_constrained([1, 2, 4, 8]).summary().as_html()[:4]
+        '<div'
+        """
+
         def item(finding: Finding) -> str:
             call = f"<br><code>{as_html(finding.call)}</code>" if finding.call else ""
             return f"<li>{as_html(finding.text)}{call}</li>"
@@ -165,6 +191,19 @@ class Summary:
         )
 
     def as_latex(self) -> str:
+        """The summary as a fragment of LaTeX, which needs the booktabs package.
+
+        Returns
+        -------
+        str
+            The whole summary, with names escaped.
+
+        Examples
+        --------
+        >>> sd.fit_shape_constrained([1, 2, 4, 8]).summary().as_latex().count("begin{tabular}")
+        2
+        """
+
         def code(call: str) -> str:
             return f"\\begin{{flushleft}}\\small\\ttfamily {as_latex(call)}\\end{{flushleft}}"
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shapedens.data.sample import Sample
+
 _FAR_SPREADS = 1000
 
 
@@ -24,12 +26,17 @@ class Ruler:
 
     spread: float
     center: float = 0.0
-    relative: bool = False  # on a log scale, small values need digits of their own
+    floor: float = -math.inf  # where a log scale ends; values near it need digits of their own
+
+    @classmethod
+    def of_sample(cls, sample: Sample) -> "Ruler":
+        low, median, high = sample.quantile([0.25, 0.5, 0.75])
+        return cls(float(high - low or sample.values.std()), float(median))
 
     def __call__(self, value: float) -> str:
         if not math.isfinite(value):
             return number(value)
-        spread = min(self.spread, abs(value)) if self.relative and value else self.spread
+        spread = min(self.spread, abs(value - self.floor)) or self.spread
         spread = max(spread, min(abs(value), abs(value - self.center)) / _FAR_SPREADS)  # an outlier needs fewer digits
         decimals = 3 - math.floor(math.log10(2.5 * spread))
         if -3 <= decimals <= 8 and abs(value) < 1e15:

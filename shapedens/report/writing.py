@@ -1,4 +1,4 @@
-"""From a fit to a file. The whole report is made in memory, and only then replaces what was there."""
+"""From a presenter to a file. The whole report is made in memory, and only then replaces what was there."""
 
 import contextlib
 import datetime
@@ -7,44 +7,30 @@ import numbers
 import os
 import secrets
 import shutil
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-import shapedens
 from shapedens.base.arrays import Seed
-from shapedens.base.errors import ShapedensError, as_generator, match_name
+from shapedens.base.errors import ShapedensError, ShapedensWarning, as_generator, match_name
 from shapedens.base.progress import progress_bar
 from shapedens.base.resources import data_folder
+from shapedens.base.version import VERSION
 from shapedens.inference.bands import checked_level
 from shapedens.inference.replicate import check_jobs
-from shapedens.report import SECTIONS, group_sections, sections
-from shapedens.report.analysis import Analysis
-from shapedens.report.blocks import Block, Section, Text, numbered
-from shapedens.report.labels import shape_of
-from shapedens.report.method import method
-from shapedens.report.summary import title_of
+from shapedens.report import SECTIONS, SEED
+from shapedens.report.blocks import Section, Text, numbered
+from shapedens.report.drawing import PROCESS_LOCK
+from shapedens.report.presenter import NotApplicable, Presenter
+from shapedens.report.settings import Settings
 from shapedens.report.tables import plain
-from shapedens.results.fit import SEED, Fit
-from shapedens.results.grouped import GroupedFit, fits_of
 
-Builder = Callable[[Analysis], Iterator[Block]]
 FilePath = str | os.PathLike[str]
 
-# A section's heading, its builder for one fit, and its builder for groups.
-_BUILDERS: dict[str, tuple[str, Builder, Builder]] = {
-    "findings": ("Findings", sections.findings, sections.findings),
-    "data": ("The data", sections.data, group_sections.data),
-    "estimate": ("The estimate", sections.estimate, group_sections.estimate),
-    "sharpening": ("What sharpening moved", sections.sharpening, group_sections.sharpening),
-    "unimodality": ("Unimodality", sections.unimodality, group_sections.unimodality),
-    "mise": ("Accuracy against the ordinary KDE", sections.mise, group_sections.mise),
-    "qq": ("Agreement with the data", sections.qq, group_sections.qq),
-    "method": ("Method", method, method),
-}
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "
     "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0` (Debian, Ubuntu), `sudo dnf install pango` "
@@ -53,41 +39,22 @@ NO_PANGO = (
 )
 
 
-def write_report(
-    result: Fit | GroupedFit,
-    path: FilePath,
-    title: str | None,
-    author: str | None,
-    xlabel: str | None,
-    wanted: Sequence[str] | None,
-    template: FilePath | None,
-    level: float,
-    rng: Seed,
-    n_jobs: int | None,
-) -> Path:
-    destination, layout = check_destination(path), _template(template)
-    level = checked_level(level)
-    check_jobs(n_jobs)
-    first = fits_of(result)[0]
-    name = first.sample.name if xlabel is None else str(xlabel)
-    analysis = Analysis(result, name, level, _seed(rng), n_jobs, _chosen(wanted))
-    today = datetime.date.today()
+def write_report(presenter: Presenter, destination: Path, template: FilePath | None, **variables: object) -> None:
+    """`variables` go to the template. Those that are None take their defaults."""
+    layout, today = _template(template), datetime.date.today()
+    defaults = {
+        "title": presenter.title,
+        "subtitle": f"An estimate constrained to be {presenter.shape}, from {presenter.subject.nobs:,} observations",
+        "author": None,
+        "date": f"{today.day} {today:%B %Y}",
+        "sections": _build(presenter),
+        "seed": presenter.settings.seed,
+        "version": VERSION,
+    }
     with _template_errors():
-        page = layout.render(
-            title=title_of(result, name) if title is None else title,
-            subtitle=f"An estimate constrained to be {shape_of(first)}, from {result.nobs:,} observations",
-            author=author,
-            date=f"{today.day} {today:%B %Y}",
-            sections=_build(analysis),
-            fit=result,
-            seed=analysis.seed,
-            version=shapedens.__version__,
-        )
-    _replace_file(
-        destination,
-        _to_pdf(page) if destination.suffix.lower() == ".pdf" else page.encode("utf-8", "replace"),
-    )
-    return destination
+        page = layout.render(defaults | {name: value for name, value in variables.items() if value is not None})
+    is_pdf = destination.suffix.lower() == ".pdf"
+    _replace_file(destination, _to_pdf(page) if is_pdf else page.encode("utf-8", "replace"))
 
 
 def check_destination(path: FilePath) -> Path:
@@ -106,33 +73,39 @@ def check_destination(path: FilePath) -> Path:
     return destination
 
 
-def _seed(rng: Seed) -> int:
-    """A number that can be printed, and passed back to get the same report."""
-    if rng is None:
-        return SEED
+def checked_settings(
+    xlabel: str | None, sections: Sequence[str] | None, level: float, rng: Seed, n_jobs: int | None
+) -> Settings:
+    check_jobs(n_jobs)
     generator = as_generator(rng)
-    return int(rng) if isinstance(rng, numbers.Integral) else int(generator.integers(2**32))
-
-
-def _chosen(wanted: Sequence[str] | None) -> tuple[str, ...]:
-    if wanted is None:
-        return SECTIONS
-    names = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    # A number that can be printed, and passed back to get the same report.
+    seed = SEED if rng is None else int(rng if isinstance(rng, numbers.Integral) else generator.integers(2**32))
+    if sections is None:
+        return Settings(xlabel, checked_level(level), seed, n_jobs, in_report=True)
+    names = list(sections) if isinstance(sections, Iterable) and not isinstance(sections, str) else [sections]
     if not names:
         raise ShapedensError(f"sections must name at least one of {', '.join(SECTIONS)}; got none.")
-    return tuple(dict.fromkeys(match_name("sections", name, SECTIONS) for name in names))
+    chosen = tuple(dict.fromkeys(match_name("sections", name, SECTIONS) for name in names))
+    return Settings(xlabel, checked_level(level), seed, n_jobs, chosen, in_report=True)
 
 
-def _build(analysis: Analysis) -> list[Section]:
-    built, counts = [], Counter[str]()
-    with progress_bar(len(analysis.sections), "Report") as bar:
-        for name in analysis.sections:
-            heading, for_one, for_groups = _BUILDERS[name]
+def _build(presenter: Presenter) -> list[Section]:
+    """A section that does not apply is left out, unless it was asked for by name. One that fails says so."""
+    built, counts, asked = [], Counter[str](), presenter.settings.sections
+    with progress_bar(len(asked or SECTIONS), "Report") as bar:
+        for name in asked or SECTIONS:
+            heading, builder = presenter.contents.get(name, (name.capitalize(), None))
             try:
-                blocks = list((for_groups if isinstance(analysis.result, GroupedFit) else for_one)(analysis))
-            except ShapedensError as reason:
-                blocks = [Text(f"This section does not apply. {reason}", "note")]
-            built.append(Section(name, heading, list(numbered(blocks, counts))))
+                if builder is None:
+                    raise NotApplicable("It is for another kind of result.")
+                blocks = list(builder())
+            except NotApplicable as reason:
+                blocks = [Text(f"This section does not apply. {reason}", "note")] if asked else []
+            except ShapedensError as error:
+                warnings.warn(f"The report's section {name!r} failed. {error}", ShapedensWarning, stacklevel=4)
+                blocks = [Text(f"This section could not be made. {error}", "failure")]
+            if blocks:
+                built.append(Section(name, heading, list(numbered(blocks, counts))))
             bar.update(1)
     return built
 
@@ -143,8 +116,8 @@ def _template_errors() -> Iterator[None]:
         yield
     except jinja2.TemplateSyntaxError as error:
         raise ShapedensError(f"The template has an error on line {error.lineno}: {error.message}.") from None
-    except jinja2.TemplateError as error:
-        raise ShapedensError(f"The template failed: {type(error).__name__}: {error}.") from None
+    except Exception as error:  # a template can call anything
+        raise ShapedensError(f"The template failed: {type(error).__name__}: {str(error).rstrip('.')}.") from error
 
 
 def _template(path: FilePath | None) -> jinja2.Template:
@@ -170,11 +143,8 @@ def _template(path: FilePath | None) -> jinja2.Template:
 
 def _weasyprint() -> Any:
     try:
-        with (
-            contextlib.redirect_stdout(io.StringIO()),
-            contextlib.redirect_stderr(io.StringIO()),
-        ):  # its banner
-            import weasyprint
+        with PROCESS_LOCK, contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            import weasyprint  # prints a banner if Pango is missing
     except OSError as error:
         raise ShapedensError(NO_PANGO) from error
     return weasyprint
@@ -183,7 +153,8 @@ def _weasyprint() -> Any:
 def _to_pdf(page: str) -> bytes:
     weasyprint = _weasyprint()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})  # no local files, and no network
-    return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(pdf_tags=True)
+    with PROCESS_LOCK:  # Pango's fonts are shared too
+        return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(pdf_tags=True)
 
 
 def _replace_file(destination: Path, content: bytes) -> None:

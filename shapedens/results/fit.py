@@ -1,34 +1,32 @@
 """One fitted density. Making a Fit costs nothing: everything is worked out when it is asked for."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, ScalarOrArray, Seed
-from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
-from shapedens.densities.base import Density, Univariate
+from shapedens.densities.base import Density
+from shapedens.densities.labelled import labelled
 from shapedens.estimation.call import Call
 from shapedens.estimation.estimator import Estimate
-from shapedens.report.facts import Facts
+from shapedens.estimation.likelihood import log_likelihood
+from shapedens.report.settings import Settings
+from shapedens.results.presented import Presented
 from shapedens.spec.constraints.base import Constraint
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
     from shapedens.inference.band import Band
     from shapedens.inference.risk import MiseComparison
     from shapedens.inference.unimodality import UnimodalityTest
-    from shapedens.report.tables import Summary
-
-SEED = 0  # for summaries and reports, so that they agree with each other and from run to run
+    from shapedens.report.presenter import Presenter
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,7 @@ class UnimodalityCheck:
         return self.is_unimodal
 
 
-class Fit:
+class Fit(Presented):
     """A shape-constrained density, with the verbs of a frozen `scipy.stats` distribution.
 
     With `transform="log"` all answers are in the data's units, except `bandwidth`, `constraint`,
@@ -55,39 +53,115 @@ class Fit:
 
     def __repr__(self) -> str:
         estimator = self.estimate.estimator
-        shape = estimator.constraint.description + (" on the log scale" if estimator.scale.name else "")
+        shape = estimator.scale.qualify(estimator.constraint.description)
         return f"<Fit of {self.sample.name}: {shape}, by {estimator.method}, n = {self.nobs:,}>"
 
-    @cached_property
-    def facts(self) -> Facts:
-        """Measurements that the summary, plot and report share."""
-        return Facts(self.estimate)
-
     def pdf(self, t: ArrayLike) -> ScalarOrArray:
-        """The density at `t`, which has shape (m, d) in d dimensions."""
-        return self.estimate.density.pdf(t)
+        """The density.
+
+        Parameters
+        ----------
+        t : array_like
+            Places. For a joint density, of shape (m, d), or a table whose columns are matched by name.
+
+        Returns
+        -------
+        float or ndarray
+            The height at each place.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> fit.pdf([2, 4]).round(3)
+        array([0.294, 0.1  ])
+        """
+        return labelled(self.estimate.density, self.sample.names).pdf(t)
 
     def logpdf(self, t: ArrayLike) -> ScalarOrArray:
-        """The log of the density, accurate far into the tails."""
-        return self.estimate.density.logpdf(t)
+        """The log of the density, accurate far into the tails.
+
+        Parameters
+        ----------
+        t : array_like
+            Places. For a joint density, of shape (m, d), or a table whose columns are matched by name.
+
+        Returns
+        -------
+        float or ndarray
+            The log of the height at each place.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> fit.logpdf([2, 103]).round(1)
+        array([-1.200e+00, -5.002e+03])
+        """
+        return labelled(self.estimate.density, self.sample.names).logpdf(t)
 
     def cdf(self, t: ArrayLike) -> ScalarOrArray:
-        """The probability of a value at or below `t`."""
-        return self._univariate("cdf").cdf(t)
+        """The distribution function, for a density of one column.
+
+        Parameters
+        ----------
+        t : array_like
+            Places.
+
+        Returns
+        -------
+        float or ndarray
+            The probability of a value at or below each place.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> print(fit.cdf(2).round(3))
+        0.5
+        """
+        return self.estimate.density.univariate("cdf").cdf(t)
 
     def ppf(self, q: ArrayLike) -> ScalarOrArray:
-        """The quantiles at the probabilities `q`."""
-        return self._univariate("ppf").ppf(q)
+        """The quantile function, for a density of one column.
+
+        Parameters
+        ----------
+        q : array_like
+            Probabilities.
+
+        Returns
+        -------
+        float or ndarray
+            The quantiles.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> print(fit.ppf(0.5).round(3))
+        2.0
+        """
+        return self.estimate.density.univariate("ppf").ppf(q)
 
     def rvs(self, size: int | tuple[int, ...] | None = None, rng: Seed = None) -> ScalarOrArray:
-        """Random draws from the fitted density."""
-        return self.estimate.density.rvs(size, rng)
+        """Random draws from the fitted density.
 
-    def _univariate(self, wanted: str) -> Univariate:
-        density = self.estimate.density
-        if not isinstance(density, Univariate):
-            raise ShapedensError(f"{wanted} needs a density of one column; this one has {density.dim}.")
-        return density
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            How many; by default one.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+
+        Returns
+        -------
+        float or ndarray
+            The draws, with a last axis of length d in d dimensions.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> fit.rvs(5, rng=0).shape
+        (5,)
+        """
+        return self.estimate.density.rvs(size, rng)
 
     @property
     def nobs(self) -> int:
@@ -97,7 +171,7 @@ class Fit:
     @property
     def mode(self) -> ScalarOrArray:
         """Where the density is highest."""
-        return np.copy(self.estimate.density.mode) if self.sample.values.ndim > 1 else self.estimate.density.mode
+        return copy.copy(self.estimate.density.mode)
 
     @property
     def modes(self) -> Floats:
@@ -135,7 +209,7 @@ class Fit:
         return getattr(self.constraint, "kappa", None)
 
     @property
-    def sharpened(self) -> "Floats | pd.Series | None":
+    def sharpened(self) -> Floats | pd.Series | None:
         """The kernels' centres for the rows used, in order and with any index that the input had.
 
         Reweighting leaves them at the data. None for a likelihood estimator.
@@ -154,22 +228,28 @@ class Fit:
     @property
     def unsharpened(self) -> Density:
         """The ordinary KDE to compare with."""
-        return self.estimate.unsharpened
+        return labelled(self.estimate.unsharpened, self.sample.names)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each observation used, under the input's index.
 
-        The columns are `x` (`x1`, `x2`, ... for a joint density), `weight` if there are weights, `sharpened`
-        and `shift` if points move, `kernel_weight` if they are reweighted, `density` and `unsharpened`.
+        Returns
+        -------
+        DataFrame
+            The columns are `x` (`x1`, `x2`, ... for a joint density), `weight` if there are weights, `sharpened`
+            and `shift` if points move, `kernel_weight` if they are reweighted, `density` and `unsharpened`.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> list(fit.to_frame())
+        ['x', 'sharpened', 'shift', 'density', 'unsharpened']
         """
         import pandas as pd
 
-        return pd.DataFrame(self._columns(), index=self.sample.labels(), copy=True)
-
-    def _columns(self) -> dict[str, Floats]:
         values, solution = self.sample.values, self.estimate.solution
-        data = {"x": values} if values.ndim == 1 else {f"x{j + 1}": x for j, x in enumerate(values.T)}
-        columns = data | {
+        quantities = {
+            "x": values,
             "weight": self.sample.weights,
             "sharpened": solution.sharpened,
             "shift": None if solution.sharpened is None else solution.sharpened - values,
@@ -177,10 +257,23 @@ class Fit:
             "density": self.pdf(values),
             "unsharpened": self.unsharpened.pdf(values),
         }
-        return {name: column for name, column in columns.items() if column is not None}
+        columns = {key: column for item in quantities.items() for key, column in _by_column(*item).items()}
+        return pd.DataFrame(columns, index=self.sample.labels(), copy=True)
 
     def check_unimodality(self) -> UnimodalityCheck:
-        """Count the peaks of the fitted curve and of the KDE. For the population, see `unimodality_test`."""
+        """Count the peaks of the curves. For the population, see `unimodality_test`.
+
+        Returns
+        -------
+        UnimodalityCheck
+            With `is_unimodal`, `modes` and `unsharpened_modes`.
+
+        Examples
+        --------
+        >>> check = sd.fit_shape_constrained([0, 1, 9], bandwidth=1).check_unimodality()
+        >>> check.is_unimodal, len(check.unsharpened_modes)
+        (True, 2)
+        """
         return UnimodalityCheck(len(self.modes) == 1, self.modes, self.unsharpened.modes.copy())
 
     def unimodality_test(
@@ -190,12 +283,34 @@ class Fit:
         n_boot: int | None = None,
         rng: Seed = None,
         n_jobs: int | None = None,
-    ) -> "UnimodalityTest":
-        """Test whether the data, or their logs if transformed, come from a unimodal density."""
+    ) -> UnimodalityTest:
+        """Test whether the data, or their logs if transformed, come from a unimodal density.
+
+        Parameters
+        ----------
+        method : str
+            "sharpened", "dip", "silverman" or "hall-york".
+        n_boot : int, optional
+            The number of resamples.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        UnimodalityTest
+            A small `pvalue` is evidence of more than one mode.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
+        >>> fit.unimodality_test(n_boot=99, rng=0).pvalue > 0.05
+        True
+        """
         from shapedens.inference.unimodality import unimodality_test
 
-        tested = replace(self.sample, values=self.estimate.working.sample.values)
-        return unimodality_test(tested, method, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
+        return unimodality_test(self.estimate.working.sample, method, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
 
     def confidence_band(
         self,
@@ -206,8 +321,35 @@ class Fit:
         n_boot: int | None = None,
         rng: Seed = None,
         n_jobs: int | None = None,
-    ) -> "Band":
-        """A bootstrap band for the true density, "simultaneous" or "pointwise", on a grid or `at` places."""
+    ) -> Band:
+        """A bootstrap band for the true density.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+        kind : str
+            "simultaneous", for the whole curve at once, or "pointwise".
+        at : array_like, optional
+            Places; by default, a grid over the data.
+        n_boot : int, optional
+            The number of resamples.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        Band
+            With `x`, `estimate`, `lower` and `upper`, `to_frame` and `plot`.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
+        >>> list(fit.confidence_band(at=[20, 40], n_boot=200, rng=0).to_frame())
+        ['x', 'estimate', 'lower', 'upper']
+        """
         from shapedens.inference.bands import confidence_band
 
         return confidence_band(self.estimate, level, kind, at=at, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
@@ -215,50 +357,75 @@ class Fit:
     def mode_interval(
         self, level: float = 0.95, *, n_boot: int | None = None, rng: Seed = None, n_jobs: int | None = None
     ) -> tuple[float, float]:
-        """A bootstrap confidence interval for the mode."""
+        """A bootstrap confidence interval for the place of the highest peak.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+        n_boot : int, optional
+            The number of resamples.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        tuple of float
+            The lower and upper ends.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
+        >>> low, high = fit.mode_interval(n_boot=200, rng=0)
+        >>> low < fit.mode < high
+        True
+        """
         from shapedens.inference.bands import mode_interval
 
         return mode_interval(self.estimate, level, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
 
     def compare_mise(
         self, truth: Any = None, *, n_sim: int | None = None, rng: Seed = None, n_jobs: int | None = None
-    ) -> "MiseComparison":
-        """The MISE of this estimator against the KDE's, simulated from `truth` or else from this fit."""
+    ) -> MiseComparison:
+        """Simulate the mean integrated squared error of this estimator, and of the ordinary KDE.
+
+        Parameters
+        ----------
+        truth : str or distribution, optional
+            What to draw samples from; by default, this fit.
+        n_sim : int, optional
+            The number of samples.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        MiseComparison
+            With `ratio`, `to_frame` and `plot`.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
+        >>> fit.compare_mise(n_sim=5, rng=0).n_sim
+        5
+        """
         from shapedens.inference.mise import compare_mise
 
         return compare_mise(self.estimate, truth, n_sim=n_sim, rng=rng, n_jobs=n_jobs)
 
-    def summary(self) -> "Summary":
-        """Tables and findings that print in a terminal and render in a notebook."""
-        from shapedens.report.summary import summarise_fit
+    def _presenter(self, settings: Settings) -> Presenter:
+        from shapedens.report.kinds import density_presenter
+        from shapedens.report.subject import Subject
 
-        return summarise_fit(self)
-
-    def plot(self, ax: "Axes | None" = None, *, kind: str | None = None) -> "Axes":
-        """Draw the estimate, the KDE and the data. For two columns, `kind` is contour, surface or mesh."""
-        from shapedens.report.plot import plot_fit
-
-        return plot_fit(self, ax, kind)
-
-    def report(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        title: str | None = None,
-        author: str | None = None,
-        xlabel: str | None = None,
-        sections: Sequence[str] | None = None,
-        template: str | os.PathLike[str] | None = None,
-        level: float = 0.95,
-        rng: Seed = SEED,
-        n_jobs: int | None = None,
-    ) -> Path:
-        """Write an HTML or PDF report, by the suffix of `path`, and return the path."""
-        from shapedens.report.writing import write_report
-
-        return write_report(self, path, title, author, xlabel, sections, template, level, rng, n_jobs)
+        return density_presenter(Subject(self.call, [self.estimate]), settings)
 
 
-def log_likelihood(density: Density, sample: Sample) -> float:
-    logs = density.logpdf(sample.values)
-    return float(logs.sum() if sample.weights is None else logs @ sample.weights)
+def _by_column(name: str, values: Floats | None) -> dict[str, Floats]:
+    """A vector under `name`, or a matrix's columns under name1, name2 and so on."""
+    if values is None:
+        return {}
+    return {name: values} if values.ndim == 1 else {f"{name}{j + 1}": column for j, column in enumerate(values.T)}

@@ -1,35 +1,32 @@
 """A fit for each group of a formula."""
 
-import os
+from __future__ import annotations
+
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError, ShapedensWarning, TooLittleData, suggest
 from shapedens.base.progress import progress_bar
 from shapedens.data.columns import listed
 from shapedens.data.rows import Rows
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call
-from shapedens.results.fit import SEED, Fit
+from shapedens.report.settings import Settings
+from shapedens.report.subject import Subject, group_label
+from shapedens.results.fit import Fit
+from shapedens.results.presented import Presented
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
     from shapedens.data.groups import Cells
-    from shapedens.report.tables import Summary
-
-
-def group_label(key: Hashable) -> str:
-    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+    from shapedens.report.density import DensityPresenter
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupedFit(Mapping[Any, Fit]):
+class GroupedFit(Presented, Mapping[Any, Fit]):
     """A mapping from group to `Fit`, in the factors' order. With several factors, keys are tuples."""
 
     fits: dict[Hashable, Fit]
@@ -56,70 +53,45 @@ class GroupedFit(Mapping[Any, Fit]):
         return len(self.fits)
 
     def __repr__(self) -> str:
-        return f"<GroupedFit of {self.first.sample.name} by {self.by}: {listed(map(group_label, self), 6)}>"
-
-    @property
-    def first(self) -> Fit:
-        """The first fit, which stands for what they all share."""
-        return next(iter(self.fits.values()))
-
-    @property
-    def by(self) -> str:
-        return " and ".join(self.factors)
+        name = next(iter(self.values())).sample.name
+        return f"<GroupedFit of {name} by {' and '.join(self.factors)}: {listed(map(group_label, self), 6)}>"
 
     @property
     def nobs(self) -> int:
         """The number of rows used, over all groups."""
         return sum(fit.nobs for fit in self.fits.values())
 
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each group, indexed by the factors. For a row per observation, see each fit's own."""
-        import pandas as pd
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each group. For a row per observation, see each fit's own.
 
-        from shapedens.report.facts import group_row
+        Returns
+        -------
+        DataFrame
+            Indexed by the factors, with each group's size, bandwidth, mode, moments and quartiles.
+
+        Examples
+        --------
+        >>> months = sd.fit_shape_constrained(sd.datasets.load("airquality"), formula="wind ~ month")
+        >>> months.to_frame()["nobs"].tolist()
+        [31, 30, 31, 31, 30]
+        """
+        import pandas as pd
 
         if len(self.factors) > 1:
             index = pd.MultiIndex.from_tuples(list(self), names=self.factors)
         else:
             index = pd.Index(list(self), name=self.factors[0])
-        return pd.DataFrame([group_row(fit) for fit in self.fits.values()], index=index)
+        return pd.DataFrame(self._presenter(Settings()).numbers(), index=index)
 
-    def summary(self) -> "Summary":
-        """One table with a row for each group, and findings with Holm-adjusted p-values."""
-        from shapedens.report.summary import summarise_groups
+    def _presenter(self, settings: Settings) -> DensityPresenter:
+        from shapedens.report.kinds import density_presenter
 
-        return summarise_groups(self)
-
-    def plot(self, ax: "Axes | None" = None, *, kind: str | None = None) -> Any:
-        """Draw the groups on one axes (`kind="overlay"`) or on one each ("facet"); return the axes."""
-        from shapedens.report.plot_groups import plot_groups
-
-        return plot_groups(self, ax, kind)
-
-    def report(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        title: str | None = None,
-        author: str | None = None,
-        xlabel: str | None = None,
-        sections: Sequence[str] | None = None,
-        template: str | os.PathLike[str] | None = None,
-        level: float = 0.95,
-        rng: Seed = SEED,
-        n_jobs: int | None = None,
-    ) -> Path:
-        """Write one HTML or PDF report on all groups, by the suffix of `path`, and return the path."""
-        from shapedens.report.writing import write_report
-
-        return write_report(self, path, title, author, xlabel, sections, template, level, rng, n_jobs)
+        estimates = [fit.estimate for fit in self.values()]
+        losses = self.skipped, self.unused, self.n_rows, self.n_unassigned
+        return density_presenter(Subject(self.call, estimates, list(self), self.factors, *losses), settings)
 
 
-def fits_of(result: Fit | GroupedFit) -> list[Fit]:
-    return list(result.values()) if isinstance(result, GroupedFit) else [result]
-
-
-def fit_groups(rows: Rows, cells: "Cells", call: Call, fit: Callable[[Sample, Call], Fit]) -> GroupedFit:
+def fit_groups(rows: Rows, cells: Cells, call: Call, fit: Callable[[Sample, Call], Fit]) -> GroupedFit:
     """Fit every cell that has enough data, and warn of the rest."""
     fits: dict[Hashable, Fit] = {}
     skipped: dict[Hashable, str] = {}

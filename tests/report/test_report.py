@@ -6,7 +6,9 @@ import re
 import shutil
 import subprocess
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,8 +63,8 @@ def test_the_pdf_has_the_numbers_of_the_fit(rivers, pdf):
         r"Objective value ([\d.]+)": rivers.objective_value,
         r"99% quantile ([\d.]+) [\d.]+ 2459": rivers.ppf(0.99),
         r"from 3710\S* to ([\d.]+)": rivers.sharpened.max(),
-        r"peak runs from ([\d.]+)": low,
-        r"peak runs from \S+ to ([\d.]*\d)": high,
+        r"interval for the mode ([\d.]+)": low,
+        r"interval for the mode \S+ to ([\d.]*\d)": high,
         r"\(p = ([\d.]+)\)": rivers.unimodality_test(rng=0).pvalue,
         r"MISE is ([\d.]+) times": rivers.compare_mise(rng=0).ratio,
     }
@@ -137,12 +139,34 @@ def test_every_method_is_described():
             {"formula": "wind", "constraint": "log-concave"},
             "does not apply. The method 'active-set' moves no",
         ),
-        ({"formula": "wind + temp", "constraint": sd.Lipschitz(0.01)}, "A joint density has no quantiles"),
+        ({"formula": "wind + temp", "constraint": sd.Lipschitz(0.01)}, "It is for another kind of result"),
     ],
 )
 def test_other_estimators_have_reports_that_say_what_does_not_apply(options, said, tmp_path):
     fit = sd.fit_shape_constrained(sd.datasets.load("airquality").head(40), **options)
     assert said in words(fit.report(tmp_path / "a.html", sections=set(SECTIONS) - {"mise"}))
+
+
+def test_a_section_that_fails_says_so_and_one_that_does_not_apply_is_left_out(tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise sd.ShapedensError("Every simulated fit failed.")
+
+    monkeypatch.setattr("shapedens.report.density.compare_mise", fail)
+    with pytest.warns(sd.ShapedensWarning, match="'mise' failed"):
+        text = words(sd.fit_shape_constrained([1, 2, 4, 7, 8, 9, 15], "log-concave").report(tmp_path / "a.html"))
+    assert "could not be made. Every simulated fit failed." in text
+    assert "does not apply" not in text
+
+
+def test_reports_from_three_threads_are_as_if_alone_and_change_no_settings(small, tmp_path):
+    def write(name):
+        return small.report(tmp_path / f"{name}.html", sections=["qq", "sharpening"]).read_bytes()
+
+    alone = write("alone")
+    with matplotlib.rc_context({"font.size": 20}), ThreadPoolExecutor(3) as pool:
+        before = matplotlib.rcParams.copy()
+        assert list(pool.map(write, "abc")) == [alone] * 3
+        assert matplotlib.rcParams == before
 
 
 def test_the_size_does_not_grow_with_the_sample(tmp_path):
@@ -183,16 +207,18 @@ def test_a_pdf_embeds_no_local_file(small, pdf, tmp_path):
         ({"rng": "seed"}, "rng"),
         ({"template": "absent.html"}, "template"),
         ({"template": "broken.html", "sections": "data"}, "'nothing' is undefined"),
+        ({"template": "raises.html", "sections": "data"}, "template failed: ZeroDivisionError"),
     ],
 )
 def test_a_failed_report_leaves_the_old_file(small, options, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "broken.html").write_text("{{ nothing }}")
+    (tmp_path / "raises.html").write_text("{{ 1 / (fit.nobs - 7) }}")
     (tmp_path / "old.html").write_text("old")
     with pytest.raises(sd.ShapedensError, match=message):
         small.report("old.html", **options)
     assert (tmp_path / "old.html").read_text() == "old"
-    assert sorted(os.listdir()) == ["broken.html", "old.html"]
+    assert sorted(os.listdir()) == ["broken.html", "old.html", "raises.html"]
 
 
 def test_a_full_disk_leaves_the_old_file(small, tmp_path, monkeypatch):

@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 
 import shapedens as sd
+from shapedens.report.column.verdicts import judge_unimodality
+from shapedens.report.settings import Settings
 from shapedens.report.tables import as_latex
-from shapedens.report.verdicts import judge_unimodality
 from shapedens.report.wording import Ruler, number, p_value, percent
 
 RIVERS = sd.datasets.load("rivers")["miles"]
@@ -65,12 +66,10 @@ def test_other_shapes_can_be_contradicted_too(constraint, data):
 
 
 @pytest.mark.parametrize("data", [RIVERS, np.r_[Z, 1e5]], ids=["skewed", "outlier"])
-def test_far_moves_come_with_a_call_that_keeps_the_tail(data):
-    fit = sd.fit_shape_constrained(data)
+def test_far_moves_get_a_caution(data):
+    fit = sd.fit_shape_constrained(data, bandwidth="shape")
     [finding] = cautions(fit)
-    assert "more than 3 bandwidths" in finding.text
-    top = 1 - 0.5 / len(data)
-    assert data.max() - follow(finding, data).ppf(top) < (data.max() - fit.ppf(top)) / 2
+    assert re.match(rf"{np.sum(np.abs(fit.sharpened - data) > 3 * fit.bandwidth)} points? moved by", finding.text)
 
 
 def test_mass_below_zero_comes_with_a_call_that_removes_it():
@@ -83,7 +82,9 @@ def test_mass_below_zero_comes_with_a_call_that_removes_it():
 def test_holm_adjusts_across_groups_and_can_still_reject_among_many():
     values = np.r_[np.tile(Z[::10], 59), Z[::5], Z[::5] + 20]
     frame = pd.DataFrame({"y": values, "g": np.r_[np.repeat(range(59), 20), [59] * 80]})
-    verdicts = judge_unimodality(list(sd.fit_shape_constrained(frame, formula="y ~ g").values()), 0)
+    verdicts = judge_unimodality(
+        [fit.sample for fit in sd.fit_shape_constrained(frame, formula="y ~ g").values()], Settings()
+    )
     assert [verdict.rejects for verdict in verdicts] == [False] * 59 + [True]
     assert verdicts[-1].adjusted == pytest.approx(60 * verdicts[-1].test.pvalue)
 

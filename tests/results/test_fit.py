@@ -107,3 +107,14 @@ def test_the_printed_call_repeats_the_fit(options):
     result = sd.fit_shape_constrained(AIR, **options)
     fit = result[6] if isinstance(result, sd.GroupedFit) else result
     pd.testing.assert_frame_equal(eval(fit.call.text(), {"sd": sd, "data": AIR}).to_frame(), fit.to_frame())
+
+
+def test_a_joint_density_matches_columns_by_name():
+    frame = AIR[["wind", "temp"]].head(30)
+    fit = sd.fit_shape_constrained(frame, sd.Lipschitz(0.01))
+    for verb in (fit.pdf, fit.logpdf, fit.unsharpened.pdf):
+        expected = verb(frame.to_numpy()).tolist()
+        assert verb(frame[["temp", "wind"]]).tolist() == verb(AIR.head(30)).tolist() == expected
+        assert verb(frame[["temp", "wind"]].iloc[3]) == pytest.approx(expected[3])
+    with pytest.raises(sd.ShapedensError, match="need a column 'temp'"):
+        fit.pdf(AIR[["wind", "month"]])

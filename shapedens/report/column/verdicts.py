@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from shapedens.base.errors import ShapedensError
-from shapedens.base.progress import progress_bar
+from shapedens.data.sample import Sample
 from shapedens.inference.replicate import MAX_RESAMPLES
-from shapedens.report.facts import SIGNIFICANCE
-from shapedens.results.fit import Fit
+from shapedens.inference.unimodality import UnimodalityTest, unimodality_test
+from shapedens.report.column.facts import SIGNIFICANCE
+from shapedens.report.presenter import attempts
+from shapedens.report.settings import Settings
 
 _MANY_GROUPS = 50
 _SCREENING_RESAMPLES = 199
@@ -18,7 +18,7 @@ _SCREENING_RESAMPLES = 199
 class Verdict:
     """A test with its Holm-adjusted p-value, or the reason why there is none."""
 
-    test: Any = None
+    test: UnimodalityTest | None = None
     adjusted: float = 1.0
     reason: str | None = None
 
@@ -27,17 +27,8 @@ class Verdict:
         return self.adjusted <= SIGNIFICANCE
 
 
-def judge_unimodality(fits: Sequence[Fit], seed: int, n_jobs: int | None = None) -> list[Verdict]:
-    if fits[0].facts.is_joint:
-        return [Verdict(reason="The test is for a single column.")] * len(fits)
-    outcomes = []
-    with progress_bar(len(fits), "Testing unimodality") as bar:
-        for fit in fits:
-            try:
-                outcomes.append(_test(fit, len(fits), seed, n_jobs))
-            except ShapedensError as error:
-                outcomes.append(str(error))
-            bar.update(1)
+def judge_unimodality(samples: Sequence[Sample], settings: Settings) -> list[Verdict]:
+    outcomes = attempts("Testing unimodality", lambda sample: _test(sample, len(samples), settings), samples)
     adjusted = [outcome.pvalue for outcome in outcomes if not isinstance(outcome, str)]
     if len(adjusted) > 1:
         from statsmodels.stats.multitest import multipletests
@@ -50,11 +41,11 @@ def judge_unimodality(fits: Sequence[Fit], seed: int, n_jobs: int | None = None)
     ]
 
 
-def _test(fit: Fit, n_tests: int, seed: int, n_jobs: int | None) -> Any:
+def _test(sample: Sample, n_tests: int, settings: Settings) -> UnimodalityTest:
     """A p-value cannot fall below 1 / (1 + resamples), so a small one gets the resamples that Holm needs."""
     n_boot = _SCREENING_RESAMPLES if n_tests > _MANY_GROUPS else None
-    test = fit.unimodality_test(n_boot=n_boot, rng=seed, n_jobs=n_jobs)
+    test = unimodality_test(sample, n_boot=n_boot, **settings.resampling)
     needed = min(round(2 * n_tests / SIGNIFICANCE), MAX_RESAMPLES)
     while test.n_boot < needed and test.pvalue * (1 + test.n_boot) < 3.5:
-        test = fit.unimodality_test(n_boot=min(8 * test.n_boot, needed), rng=seed, n_jobs=n_jobs)
+        test = unimodality_test(sample, n_boot=min(8 * test.n_boot, needed), **settings.resampling)
     return test

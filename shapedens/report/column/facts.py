@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from shapedens.base.arrays import Floats, Mask
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
 from shapedens.report.wording import Ruler
-
-if TYPE_CHECKING:
-    from shapedens.results.fit import Fit
 
 MOVED = 0.01  # bandwidths; a smaller move cannot be seen in the curve
 FAR = 3.0  # bandwidths; beyond this a kernel no longer covers the point it came from
@@ -33,10 +30,6 @@ class Movement:
         return self.bandwidths > MOVED
 
     @cached_property
-    def far(self) -> Mask:
-        return self.bandwidths > FAR
-
-    @cached_property
     def furthest(self) -> int:
         return int(np.argmax(self.bandwidths))
 
@@ -45,15 +38,7 @@ class Facts:
     """What can be said of one estimate without resampling. Each fact is measured once, on first use."""
 
     def __init__(self, estimate: Estimate) -> None:
-        self.estimate, self.sample = estimate, estimate.sample
-
-    @property
-    def is_joint(self) -> bool:
-        return self.estimate.sample.values.ndim > 1
-
-    @property
-    def density(self) -> Univariate:
-        return cast(Univariate, self.estimate.density)
+        self.estimate, self.sample, self.density = estimate, estimate.sample, cast(Univariate, estimate.density)
 
     @property
     def kde(self) -> Univariate:
@@ -64,13 +49,9 @@ class Facts:
         return self.density.ppf([0.25, 0.5, 0.75])
 
     @cached_property
-    def moments(self) -> tuple[float, float, float, float]:
-        return self.density.moments()
-
-    @cached_property
     def ruler(self) -> Ruler:
         spread = max(self.quartiles[2] - self.quartiles[0], np.spacing(abs(self.quartiles[1])))
-        return Ruler(float(spread), float(self.quartiles[1]), self.estimate._working is not None)
+        return Ruler(float(spread), float(self.quartiles[1]), self.estimate.estimator.scale.floor)
 
     @cached_property
     def movement(self) -> Movement | None:
@@ -85,10 +66,6 @@ class Facts:
         """Each point's weight after reweighting, over its weight in the KDE."""
         after, before = cast(Floats, self.estimate.solution.kernel_weights), self.estimate.sample.weights
         return after * len(after) / (1.0 if before is None else before)
-
-    @property
-    def moved_far(self) -> bool:
-        return self.movement is not None and bool(self.movement.far.any())
 
     @cached_property
     def mass_below_zero(self) -> float:
@@ -116,24 +93,3 @@ class Facts:
         if self.gap <= chance or self.gap <= chance + self._cdf_gap(self.kde)[0]:
             return None
         return self._cdf_gap(self.density)[1]
-
-
-def group_row(fit: "Fit") -> dict[str, Any]:
-    """One fit as a row of numbers. Fits of one estimator all have the same columns."""
-    facts = fit.facts
-    row: dict[str, Any] = {"nobs": fit.nobs, "dropped": fit.sample.n_missing + fit.sample.n_weightless}
-    row |= {"bandwidth": fit.bandwidth, "kappa": fit.kappa, "objective_value": fit.objective_value}
-    if facts.is_joint:
-        row |= {f"mode_{j + 1}": place for j, place in enumerate(fit.mode)}
-    else:
-        mean, deviation, *_ = facts.moments
-        row |= {"mode": fit.mode, "mean": mean, "std": deviation}
-        row |= dict(zip(("q25", "median", "q75"), facts.quartiles.tolist(), strict=True))
-        row |= {"modes": len(fit.modes), "unsharpened_modes": len(fit.unsharpened.modes)}
-    if facts.movement is not None:
-        row |= {
-            "moved": int(facts.movement.moved.sum()),
-            "largest_move": float(facts.movement.bandwidths.max()),
-        }
-    row |= {"loglik": fit.loglik, "converged": fit.converged}
-    return {name: value for name, value in row.items() if value is not None}

@@ -1,0 +1,187 @@
+"""What the presenters of all densities share: the account of the fit, its accuracy and its method."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shapedens.base.errors import ShapedensError
+from shapedens.estimation.estimator import Estimate
+from shapedens.estimation.likelihood import log_likelihood
+from shapedens.inference.mise import compare_mise
+from shapedens.inference.risk import MiseComparison
+from shapedens.report.blocks import Blocks, Figure, Text
+from shapedens.report.presenter import Contents, Presenter, method_texts
+from shapedens.report.subject import MAX_SHOWN
+from shapedens.report.tables import Finding, Table
+from shapedens.report.wording import number, percent
+
+_GROUP_SIMULATIONS = 600  # shared among the groups
+_GROUP_BUDGET = 200_000  # observations fitted in those simulations
+_GROUP_HEADINGS = ("n", "Mode", "Median", "Mean", "SD", "Bandwidth", "Kappa", "KDE modes", "Moved")
+
+
+def fit_numbers(estimate: Estimate) -> dict[str, Any]:
+    """The figures of a fit that do not depend on its kind. Those that do not apply are None."""
+    sample, solution = estimate.sample, estimate.solution
+    return {
+        "nobs": len(sample),
+        "dropped": sample.n_missing + sample.n_weightless,
+        "bandwidth": estimate.bandwidth and estimate.bandwidth.value,
+        "kappa": getattr(solution.constraint, "kappa", None),
+        "objective_value": solution.objective_value,
+    }
+
+
+class DensityPresenter(Presenter[Estimate]):
+    @abstractmethod
+    def own_numbers(self, position: int) -> dict[str, Any]:
+        """Where one fit lies, as columns of `GroupedFit.to_frame`."""
+
+    @abstractmethod
+    def own_cells(self, position: int) -> dict[str, str]:
+        """The same, as cells of the table of groups. "Mode" is among them."""
+
+    @abstractmethod
+    def own_findings(self) -> Iterator[Finding]: ...
+
+    def topics(self) -> list[str]:
+        """The keys in methods.toml of the inference that the report holds."""
+        return []
+
+    @property
+    def shape(self) -> str:
+        return self.fits[0].estimator.scale.qualify(self.fits[0].estimator.constraint.description)
+
+    @property
+    def contents(self) -> Contents:
+        return {**super().contents, "mise": ("Accuracy against the ordinary KDE", self.mise_section)}
+
+    def numbers(self) -> Iterator[dict[str, Any]]:
+        """A row of numbers for each fit."""
+        for j, fit in enumerate(self.fits):
+            row = fit_numbers(fit) | self.own_numbers(j)
+            row |= {"loglik": log_likelihood(fit.density, fit.sample), "converged": bool(fit.solution.converged)}
+            yield {name: value for name, value in row.items() if value is not None}
+
+    @cached_property
+    def cells(self) -> list[dict[str, str]]:
+        """For each fit, all that a table of groups may show."""
+        sizes = {"Bandwidth": "bandwidth", "Kappa": "kappa", "Objective": "objective_value"}
+        return [
+            {"n": f"{row['nobs']:,}", "Converged": "yes" if self.fits[j].solution.converged else "no"}
+            | {heading: number(row[name], 3) for heading, name in sizes.items() if row[name] is not None}
+            | self.own_cells(j)
+            for j, row in enumerate(map(fit_numbers, self.fits))
+        ]
+
+    def method_record(self) -> dict[str, str]:
+        estimator = self.fits[0].estimator
+        return {"Method": estimator.method} | ({"Objective": estimator.objective.name} if estimator.objective else {})
+
+    def solution_record(self) -> dict[str, str]:
+        """How a single fit came out."""
+        [fit], record = self.fits, {}
+        if fit.bandwidth is not None:
+            origin = f"rule: {fit.bandwidth.rule}" if fit.bandwidth.rule else "given"
+            origin += f", times {fit.estimator.adjust:g}" * (fit.estimator.adjust != 1)
+            record[fit.estimator.scale.qualify("Bandwidth")] = f"{number(fit.bandwidth.value)} ({origin})"
+        if fit.solution.objective_value is not None:
+            record["Objective value"] = number(fit.solution.objective_value)
+        record["Converged"] = self.cells[0]["Converged"]
+        for label, value in fit.solution.details.items():
+            record[label] = number(value) if isinstance(value, float) else str(value)
+        own, kde = (number(log_likelihood(curve, fit.sample), 6) for curve in (fit.density, fit.unsharpened))
+        return record | {"Log-likelihood": f"{own} (KDE: {kde})", "Mode": self.cells[0]["Mode"]}
+
+    def detail_table(self) -> Table:
+        """What a summary adds about a single fit."""
+        return self.sample_table()
+
+    def summary_tables(self) -> Sequence[Table]:
+        shared = self.overview() | self.method_record()
+        if self.subject.factors:
+            groups = self.subject.table("The groups", self.cells, _GROUP_HEADINGS)
+            return Table("The fits", None, [*shared.items()]), groups
+        return Table("The fit", None, [*(shared | self.solution_record()).items()]), self.detail_table()
+
+    def summary_notes(self) -> Sequence[str]:
+        return self.solver_notes()
+
+    def solver_notes(self) -> list[str]:
+        """What the bandwidth rule and the solver have to say."""
+        return self.subject.merged(
+            (*(fit.bandwidth.notes if fit.bandwidth else ()), *fit.solution.notes) for fit in self.fits
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self.own_findings()
+        if unfinished := [j for j, fit in enumerate(self.fits) if not fit.solution.converged]:
+            yield Finding(
+                f"The solver stopped before it converged{self.subject.where(unfinished)}. The estimate is the best "
+                f"one found: it is {self.shape}, but a closer fit may exist.",
+                caution=True,
+            )
+
+    def method_paragraphs(self) -> Sequence[str]:
+        texts, method, bandwidth = method_texts(), self.fits[0].estimator.method, self.fits[0].bandwidth
+        family = next(entry for entry in texts["family"] if method in entry["methods"])
+        estimation = [family["text"], family["methods"][method]]
+        if bandwidth is not None:
+            estimation.append(texts["bandwidth"].get(bandwidth.rule or "given", texts["bandwidth"]["other"]))
+        topics = filter(None, [self.fits[0].estimator.scale.name, *self.topics()])
+        paragraphs = filter(None, [" ".join(estimation), " ".join(texts["topic"][topic] for topic in topics)])
+        return [text.format(shape=self.shape, rule=bandwidth and bandwidth.rule) for text in paragraphs]
+
+    @cached_property
+    def risks(self) -> list[MiseComparison | str]:
+        n_sim, shown = None, self.fits[:MAX_SHOWN]
+        if self.subject.several:
+            affordable = _GROUP_BUDGET // sum(len(fit.sample) for fit in shown)
+            n_sim = max(min(_GROUP_SIMULATIONS // len(shown) + 20, affordable, 200), 6)
+        return self.for_each_shown("MISE", lambda fit: compare_mise(fit, n_sim=n_sim, **self.settings.resampling))
+
+    def mise_section(self) -> Blocks:
+        risks = [risk for risk in self.risks if not isinstance(risk, str)]
+        if not risks:
+            raise ShapedensError(str(self.risks[0]))
+        typical = math.exp(np.mean(np.log([risk.ratio for risk in risks])))
+        yield Text(
+            "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
+            f"density, averaged over samples; lower is better. Over {risks[0].n_sim:,} simulated samples, the "
+            f"estimate's MISE is {typical:.3f} times the ordinary KDE's"
+            f"{', as a geometric mean over the groups' * self.subject.several}. {_cross_validated(risks)}"
+        )
+        [(_, which)] = self.subject.pages()
+        records = [{} if isinstance(risk, str) else _risk_record(risk) for risk in self.risks]
+        yield self.subject.table(f"MISE, with standard errors in brackets{which}", records)
+        yield Text(" ".join(risks[0].notes), "note")
+        yield from self.failures("comparison", self.risks)
+        if not self.subject.several:
+            yield Figure(lambda figure: risks[0].plot(figure.subplots()), "Where the simulated error lies.", 2.4)
+
+
+def _risk_record(risk: MiseComparison) -> dict[str, str]:
+    record = {
+        "Estimate": f"{risk.constrained:.2e}",
+        "KDE": f"{risk.unsharpened:.2e}",
+        "Best KDE": f"{risk.best_kde:.2e}",
+        "Ratio": f"{risk.ratio:.3f} ({risk.ratio_se:.3f})",
+    }
+    if risk.cv_difference is not None:
+        record["Cross-validated difference"] = f"{risk.cv_difference:.1e} ({risk.cv_se:.1e})"
+    return record
+
+
+def _cross_validated(risks: Sequence[MiseComparison]) -> str:
+    """A sentence that sets the data's own verdict beside the simulation's."""
+    losses = sum(bool(risk.cv_se) and (risk.cv_difference or 0) > 2 * (risk.cv_se or 0) for risk in risks)
+    if not losses:
+        return "That assumes the constraint."
+    share = f" in {percent(losses / len(risks))} of the groups" * (len(risks) > 1)
+    return f"That assumes the constraint; cross-validation, which does not, favours the KDE{share}."

@@ -1,0 +1,171 @@
+"""What a kind of result must say about itself to have a summary, a plot and a report.
+
+A presenter is made for one summary, plot or report, and keeps whatever it resamples for that long.
+"""
+
+from __future__ import annotations
+
+import platform
+import tomllib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from shapedens.base.errors import ShapedensError
+from shapedens.base.progress import progress_bar
+from shapedens.base.resources import data_folder
+from shapedens.base.version import VERSION
+from shapedens.estimation.call import as_code
+from shapedens.report.blocks import Blocks, Items, Text, notes
+from shapedens.report.settings import Settings
+from shapedens.report.subject import F, Subject, named
+from shapedens.report.tables import Finding, Summary, Table
+from shapedens.report.wording import Ruler, counted, joined
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+T = TypeVar("T")
+Contents = Mapping[str, tuple[str, Callable[[], Blocks]]]  # from a section's name to its heading and its builder
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib")
+
+
+class NotApplicable(Exception):
+    """A section has nothing to say about this result. The message says why."""
+
+
+@cache
+def method_texts() -> dict[str, Any]:
+    return tomllib.loads((data_folder("report_templates") / "methods.toml").read_text(encoding="utf-8"))
+
+
+class Presenter(ABC, Generic[F]):
+    def __init__(self, subject: Subject[F], settings: Settings) -> None:
+        self.subject, self.settings, self.fits = subject, settings, subject.fits
+        self.name = self.fits[0].sample.name if settings.xlabel is None else str(settings.xlabel)
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def shape(self) -> str:
+        """Words that complete "the estimate is ..."."""
+
+    @abstractmethod
+    def findings(self) -> Iterable[Finding]: ...
+
+    @abstractmethod
+    def summary_tables(self) -> Sequence[Table]: ...
+
+    @abstractmethod
+    def summary_notes(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def method_paragraphs(self) -> Sequence[str]:
+        """The method in words. A source in methods.toml is listed if its key appears in them."""
+
+    @abstractmethod
+    def plot(self, ax: Axes | None, kind: str | None) -> Any: ...
+
+    @property
+    def contents(self) -> Contents:
+        """The sections that every kind has. A subclass adds its own."""
+        return {
+            "findings": ("Findings", self._findings_section),
+            "data": ("The data", self._data_section),
+            "method": ("Method", self._method_section),
+        }
+
+    def summary(self) -> Summary:
+        findings, remarks = [*self.findings(), *self._losses()], [*self.subject.notes, *self.summary_notes()]
+        return Summary(self.title, self.subject.call.text(), self.summary_tables(), findings, remarks)
+
+    def for_each_shown(self, label: str, work: Callable[[F], T]) -> list[T | str]:
+        """The result of `work` for each fit that is shown, or else a sentence on why there is none."""
+        [(shown, _)] = self.subject.pages()
+        return attempts(label, work, [self.fits[j] for j in shown])
+
+    def failures(self, what: str, outcomes: Sequence[object]) -> Blocks:
+        if failed := [j for j, outcome in enumerate(outcomes) if isinstance(outcome, str)]:
+            yield Text(f"The {what} could not be made{self.subject.where(failed)}. {outcomes[failed[0]]}", "failure")
+
+    def overview(self) -> dict[str, str]:
+        """The first lines of a summary."""
+        subject = self.subject
+        record = {"Observations": f"{subject.nobs:,}", "Rows dropped": subject.dropped_text or "0"}
+        if subject.factors:
+            record["Groups"] = f"{len(self.fits):,}"
+        if subject.n_effective is not None:
+            record["Effective size with weights"] = f"{subject.n_effective:,.1f}"
+        return record | {"Constraint": self.shape}
+
+    def sample_table(self) -> Table:
+        """The quartiles of each column of each group."""
+        samples, rows = [fit.sample for fit in self.fits], []
+        for j, name in enumerate(samples[0].names if samples[0].dim > 1 else [self.name]):
+            columns = [sample.with_values(sample.values.reshape(len(sample), -1)[:, j]) for sample in samples]
+            write = min(map(Ruler.of_sample, columns), key=lambda ruler: ruler.spread)
+            for label, column in zip(self.subject.labels, columns, strict=True):
+                stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
+                rows.append([stub, f"{len(column):,}", *map(write, column.quantile([0, 0.25, 0.5, 0.75, 1]))])
+        header = [", ".join(self.subject.factors), "n", "Minimum", "25%", "Median", "75%", "Maximum"]
+        return Table(f"The sample of {self.name}", header, rows)
+
+    def _losses(self) -> Iterator[Finding]:
+        subject = self.subject
+        if dropped := sum(subject.dropped.values()):
+            verb = "was" if dropped == 1 else "were"
+            yield Finding(f"Of {subject.nobs + dropped:,} rows, {subject.dropped_text} {verb} dropped.")
+        if subject.skipped:
+            names = joined(map(named, subject.skipped))
+            yield Finding(f"There is too little data for an estimate where {subject.by} is {names}.", caution=True)
+
+    def _findings_section(self) -> Blocks:
+        yield Items([*self.findings(), *self._losses()], "findings")
+
+    def _data_section(self) -> Blocks:
+        subject = self.subject
+        text = f"All {subject.nobs:,} rows were used."
+        if dropped := sum(subject.dropped.values()):
+            text = f"Of {subject.nobs + dropped:,} rows, {subject.nobs:,} were used. Dropped: {subject.dropped_text}."
+        if subject.factors:
+            text += f" They fall into {counted(len(self.fits), 'group')} by {subject.by}."
+        if subject.n_effective is not None:
+            text += f" Sampling weights apply throughout; the effective sample size is {subject.n_effective:,.1f}."
+        yield Text(text)
+        yield self.sample_table()
+        yield from notes(subject.notes[:10])
+
+    def _method_section(self) -> Blocks:
+        paragraphs, call = self.method_paragraphs(), self.subject.call
+        yield from map(Text, paragraphs)
+        yield Text("To reproduce", "subheading")
+        yield Text(call.legend, "lead-in")
+        yield Text(call.text(), "code")
+        libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+        yield Text(
+            f"The report's resampling used the seed {self.settings.seed} and the level "
+            f"{as_code(self.settings.level)}. Software: shapedens {VERSION}, "
+            f"Python {platform.python_version()}, {libraries}."
+        )
+        cited = sorted(source for key, source in method_texts()["references"].items() if key in " ".join(paragraphs))
+        if cited:
+            yield Text("References", "subheading")
+            yield Items(cited, "references")
+
+
+def attempts(label: str, work: Callable[[Any], T], fits: Sequence[object]) -> list[T | str]:
+    """The result of `work` for each fit, or else a sentence on why there is none."""
+    outcomes: list[T | str] = []
+    with progress_bar(len(fits), label) as bar:
+        for fit in fits:
+            try:
+                outcomes.append(work(fit))
+            except ShapedensError as error:
+                outcomes.append(str(error))
+            bar.update(1)
+    return outcomes

@@ -1,0 +1,142 @@
+"""What a summary or report is about: one fit, or a fit for each group, and the rows that were left out.
+
+A single fit is a list of one. The words and the layout that differ between the two are chosen here, so that a
+finding or a table is written once for both.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
+
+from shapedens.data.sample import Sample
+from shapedens.estimation.call import Call
+from shapedens.report.tables import Table
+from shapedens.report.wording import joined
+
+MAX_SHOWN = 48  # groups with a panel, a band and a MISE comparison; the other tables and the tests cover all
+Record = Mapping[str, str]  # one fit's cells of a table, under their headings
+
+
+class Fitted(Protocol):
+    @property
+    def sample(self) -> Sample: ...
+
+
+F = TypeVar("F", bound=Fitted)
+
+
+def group_label(key: Hashable) -> str:
+    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+def named(key: Hashable) -> str:
+    """A group in a sentence; brackets keep the levels of one cell together."""
+    return f"({group_label(key)})" if isinstance(key, tuple) else group_label(key)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject(Generic[F]):
+    call: Call
+    fits: Sequence[F]
+    keys: Sequence[Hashable] = (None,)  # of the fits' groups
+    factors: tuple[str, ...] = ()
+    skipped: Mapping[Hashable, str] = field(default_factory=dict)  # each group that has too little data, and why
+    unused: Sequence[tuple[str, Any]] = ()  # a factor's name, and a category of it that has no rows
+    n_rows: int = 0  # in the input, where there are groups
+    n_unassigned: int = 0  # rows where a factor is missing
+
+    @property
+    def by(self) -> str:
+        return " and ".join(self.factors)
+
+    @property
+    def several(self) -> bool:
+        return len(self.fits) > 1
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return list(map(group_label, self.keys))
+
+    @cached_property
+    def nobs(self) -> int:
+        return sum(len(fit.sample) for fit in self.fits)
+
+    @cached_property
+    def dropped(self) -> dict[str, int]:
+        """How many rows were not used, under words that say why."""
+        counts = {
+            "with a missing value": self.n_unassigned + sum(fit.sample.n_missing for fit in self.fits),
+            "with weight 0": sum(fit.sample.n_weightless for fit in self.fits),
+        }
+        counts["in groups too small to fit"] = self.n_rows - self.nobs - sum(counts.values())
+        return {why: count for why, count in counts.items() if count > 0}
+
+    @property
+    def dropped_text(self) -> str:
+        return joined(f"{count:,} {why}" for why, count in self.dropped.items())
+
+    @property
+    def n_effective(self) -> float | None:
+        """The effective sample size, if there are sampling weights."""
+        weighted = any(fit.sample.weights is not None for fit in self.fits)
+        return sum(fit.sample.n_effective for fit in self.fits) if weighted else None
+
+    def titled(self, words: str) -> str:
+        if self.factors:
+            return f"{words} by {self.by}"
+        return words if self.call.group is None else f"{words} in group {named(self.call.group)}"
+
+    def where(self, positions: Sequence[int], details: Iterable[str] = ()) -> str:
+        """Words such as " in groups 5 and 7" for the fits at `positions`, or nothing for a single fit."""
+        if not self.several:
+            return ""
+        labels = [named(self.keys[j]) for j in positions]
+        if extras := list(details):
+            labels = [f"{label} ({extra})" for label, extra in zip(labels, extras, strict=True)]
+        elif len(positions) == len(self.fits) > 2:
+            return " in every group"
+        return f" in group{'s' * (len(labels) > 1)} {joined(labels)}"
+
+    def pages(self, most: int = MAX_SHOWN) -> Iterator[tuple[range, str]]:
+        """The fits that are shown, `most` at a time, with words such as ", groups 1 to 15 of 30" for a caption."""
+        shown = range(min(len(self.fits), MAX_SHOWN))
+        for page in (shown[start : start + most] for start in shown[::most]):
+            which = f", groups {page[0] + 1} to {page[-1] + 1} of {len(self.fits):,}"
+            yield page, which if len(page) < len(self.fits) else ""
+
+    def table(self, caption: str, records: Sequence[Record], headings: Sequence[str] = ()) -> Table:
+        """A row for each group, or one fit's list of facts, under those of `headings` that any record has."""
+        present = dict.fromkeys(heading for record in records for heading in record)
+        shown = [heading for heading in headings or present if heading in present]
+        cells = [[record.get(heading, "n/a") for heading in shown] for record in records]
+        if not self.factors:
+            return Table(caption, None, list(zip(shown, cells[0], strict=True)))
+        rows = [[label, *row] for label, row in zip(self.labels, cells, strict=False)]
+        return Table(caption, [", ".join(self.factors), *shown], rows)
+
+    def merged(self, notes: Iterable[Iterable[str]]) -> list[str]:
+        """Each fit's sentences. Those that differ only in their figures are given once, with their groups."""
+        kinds: dict[str, dict[Hashable, str]] = {}
+        for key, sentences in zip(self.keys, notes, strict=False):
+            for sentence in sentences:
+                kinds.setdefault(re.sub(r"\d[\d.,e+-]*", "0", sentence), {})[key] = sentence
+        result = []
+        for cases in kinds.values():
+            sentence, labels = next(iter(cases.values())), list(map(named, cases))
+            if len(set(cases.values())) > 1:
+                sentence = f"{sentence} (The figures are for group {labels[0]}; likewise for {joined(labels[1:])}.)"
+            elif len(cases) < len(self.fits):
+                sentence = f"{sentence} (Group{'s' * (len(cases) > 1)} {joined(labels)}.)"
+            result.append(sentence)
+        return result
+
+    @property
+    def notes(self) -> list[str]:
+        """On the groups that have no fit."""
+        notes = [f"Group {named(key)} was left out. {why}" for key, why in self.skipped.items()]
+        for factor in self.factors:
+            if empty := [str(level) for name, level in self.unused if name == factor]:
+                notes.append(f"No rows have {factor} {joined(empty)}.")
+        return notes

@@ -1,0 +1,117 @@
+"""The verbs that every result has. Each hands the work to the result's presenter."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shapedens.base.arrays import Seed
+from shapedens.report import SEED
+from shapedens.report.settings import Settings
+
+if TYPE_CHECKING:
+    import numpy as np
+    from matplotlib.axes import Axes
+
+    from shapedens.report.presenter import Presenter
+    from shapedens.report.tables import Summary
+
+
+class Presented(ABC):
+    """A result that has a summary, a plot and a report."""
+
+    @abstractmethod
+    def _presenter(self, settings: Settings) -> Presenter: ...
+
+    def summary(self) -> Summary:
+        """Tables, and findings in sentences.
+
+        Returns
+        -------
+        Summary
+            It prints in a terminal, renders in a notebook, and has `as_text`, `as_html` and `as_latex`.
+
+        Examples
+        --------
+        >>> print(sd.fit_shape_constrained(sd.datasets.load("precip")).summary())
+        Density of inches
+        ...
+        """
+        return self._presenter(Settings()).summary()
+
+    def plot(self, ax: Axes | None = None, *, kind: str | None = None) -> Axes | np.ndarray:
+        """Draw the estimate with the data.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default, on a new figure.
+        kind : str, optional
+            For groups, "overlay" or "facet". For two columns, "contour", "surface" or "mesh".
+
+        Returns
+        -------
+        Axes or ndarray of Axes
+            The axes, or for "facet" an array with those of each group.
+
+        Examples
+        --------
+        >>> sd.fit_shape_constrained(sd.datasets.load("precip")).plot().get_xlabel()
+        'inches'
+        """
+        return self._presenter(Settings()).plot(ax, kind)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        author: str | None = None,
+        xlabel: str | None = None,
+        sections: Sequence[str] | None = None,
+        template: str | os.PathLike[str] | None = None,
+        level: float = 0.95,
+        rng: Seed = SEED,
+        n_jobs: int | None = None,
+    ) -> Path:
+        """Write a report. An existing file is replaced only once the new one is complete.
+
+        Parameters
+        ----------
+        path : str or Path
+            A name that ends in .pdf or .html.
+        title, author : str, optional
+            For the heading.
+        xlabel : str, optional
+            What to call the variable, with its units.
+        sections : list of str, optional
+            Which sections appear, and their order; by default, all that apply.
+        template : str or Path, optional
+            A Jinja template that extends report.html.
+        level : float
+            The confidence level of bands and intervals.
+        rng : int or numpy.random.Generator
+            The seed for resampling, which the report prints.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        Path
+            Where the report is.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
+        >>> fit.report("rain.html", title="Rainfall", sections=["data"]).name
+        'rain.html'
+        """
+        from shapedens.report.writing import check_destination, checked_settings, write_report
+
+        destination = check_destination(path)
+        presenter = self._presenter(checked_settings(xlabel, sections, level, rng, n_jobs))
+        write_report(presenter, destination, template, fit=self, title=title, author=author)
+        return destination
