@@ -54,8 +54,8 @@ def test_one_numeric_column_needs_no_formula(run, columns, index):
 
 
 def test_a_suggested_command_runs_and_cures(run):
-    sd.datasets.load("rivers").to_csv("rivers.csv", index=False)
-    out = run("fit rivers.csv")[1]
+    sd.datasets.load("faithful").to_csv("faithful.csv", index=False)
+    out = run("fit faithful.csv -f eruptions")[1]
     [suggested] = [line for line in out.splitlines() if line.startswith("    shapedens ")]
     status, better, _ = run(suggested.removeprefix("    shapedens "))
     assert (status, "\n! " in out, "\n! " in better) == (0, True, False)

@@ -135,7 +135,7 @@ class Subject(Generic[F]):
     @property
     def notes(self) -> list[str]:
         """On the groups that have no fit."""
-        notes = [f"Group {named(key)} was left out. {why}" for key, why in self.skipped.items()]
+        notes = [f"{self.by} {named(key)} was left out. {why}" for key, why in self.skipped.items()]
         for factor in self.factors:
             if empty := [str(level) for name, level in self.unused if name == factor]:
                 notes.append(f"No rows have {factor} {joined(empty)}.")

@@ -12,7 +12,7 @@ from shapedens.base.arrays import Floats
 from shapedens.densities.base import Univariate
 from shapedens.inference.band import Band
 from shapedens.report.column.facts import Facts
-from shapedens.report.drawing import ACCENT, DOTS, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged, label_axes
+from shapedens.report.drawing import ACCENT, ESTIMATE, GREY, INK, KDE, LITERAL, PALE, abridged, label_axes
 from shapedens.report.tables import plain
 from shapedens.report.wording import counted
 
@@ -145,8 +145,8 @@ def draw_ranges(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], by: str,
     first, low, median, high, last = np.array([fit.density.ppf([0.05, 0.25, 0.5, 0.75, 0.95]) for fit in fits]).T
     ax.hlines(rows, first, last, color=GREY, linewidth=0.8, label="Central 90%")
     ax.hlines(rows, low, high, color="#9db9d8", linewidth=5, label="Middle half")
-    ax.plot(median, rows, **DOTS | {"marker": "|", "markersize": 7, "mew": 1.5}, label="Median")
-    ax.plot([fit.density.mode for fit in fits], rows, **DOTS | {"markersize": 4, "color": ACCENT}, label="Mode")
+    ax.plot(median, rows, "|", markersize=7, mew=1.5, color=INK, label="Median")
+    ax.plot([fit.density.mode for fit in fits], rows, "o", markersize=4, mew=0, color=ACCENT, label="Mode")
     ax.set_yticks(rows, [abridged(label, 40) for label in labels], fontsize=7.5, **LITERAL)
     ax.set_ylim(len(fits) - 0.3, -0.7)
     label_axes(ax, name, by)

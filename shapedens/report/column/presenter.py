@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from shapedens.base.errors import match_name
 from shapedens.densities.base import weighted_moments
 from shapedens.report.column import sections
@@ -76,7 +78,8 @@ class ColumnPresenter(Analysis):
             record[label] = f"{len(estimate.density.modes):,} (KDE: {len(estimate.unsharpened.modes):,})"
         if fit.movement is not None:
             record["Points moved"] = f"{cells['Moved']} of {cells['n']}"
-            record["Largest move"] = f"{cells['Largest move']} bandwidths"
+            distance = np.abs(fit.movement.after - fit.movement.before).max()
+            record["Largest move"] = f"{self.ruler(distance)} ({cells['Largest move']} bandwidths)"
         if test := self.verdicts[0].test:
             record["Test of unimodality"] = (
                 f"p = {p_value(test.pvalue)} (dip {number(test.statistic, 3)}, {test.n_boot:,} resamples)"
