@@ -1,4 +1,4 @@
-"""Large samples move in blocks of close points, so that solvers see a few dozen bodies to a bandwidth at any n.
+"""Large samples move in blocks of close points, so that solvers see a few dozen blocks to a bandwidth at any n.
 
 A block is rigid, and two weighted kernels with its first three moments stand for it. Points in sparse tails stay
 single. The certificate always checks the points themselves.

@@ -217,7 +217,7 @@ class TV(OfDensities):
 
 @dataclass(frozen=True)
 class LIK(OfDensities):
-    """−Σ wᵢ log f(xᵢ): the data, not a grid, are its probes."""
+    """−Σ wᵢ log f(xᵢ): the data, not a grid, are its quadrature nodes."""
 
     node_spacing = 0.0
 

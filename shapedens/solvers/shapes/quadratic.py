@@ -41,6 +41,7 @@ class Program(NamedTuple):
     dual: Floats
     span: int  # rows this many apart can be dropped in the same round
     hasty: int
+    work: Floats  # one number: about how many multiplications the solves have taken
 
 
 @inner
@@ -59,7 +60,9 @@ def set_up(rows: np.ndarray, entries: Floats, inverse_diagonal: Floats, span: in
     gram = np.empty(size)
     for k in range(size):
         gram[k] = np.nan
-    return Program(rows, entries, inverse_diagonal, slots, gram, np.empty(size), np.empty(count), span, hasty)
+    work = np.empty(1)
+    work[0] = 0.0
+    return Program(rows, entries, inverse_diagonal, slots, gram, np.empty(size), np.empty(count), span, hasty, work)
 
 
 @lean
@@ -112,6 +115,7 @@ def _factorise(program: Program, ridge: float) -> int:
                 factor[line + b] = total * factor[other + b]
             else:
                 factor[line + b] = 1 / math.sqrt(max(total, 0.0) + rows[j].softness + ridge * gram[stored] + 1e-30)
+        program.work[0] += (size - begin + 1) * (size - begin + 100.0) / 2 + 3 * (rows[j].high - rows[j].low) + 100
         size += 1
     return size
 
@@ -206,6 +210,7 @@ def solve(program: Program, force: Floats, ridge: float, tolerance: float, step:
     rounds = 0
     while program.hasty or rounds < _MAX_ROUNDS:
         rounds += 1
+        program.work[0] += len(program.entries) + 10 * (len(step) + len(program.rows))
         size = _factorise(program, ridge)
         _balance(program, size, force, step, 1.0)
         if _retreat(program, size, 0 if rounds > _MAX_ROUNDS else program.span):

@@ -53,12 +53,17 @@ class BinnedPoints:
         """The bins' places when the points are at `points`."""
         return points if self.blocks is None else self.blocks.mean(points)
 
+    def spread_out(self, y: Floats) -> Floats:
+        """The points' places when the bins are at y, each point following its own bin."""
+        if self.blocks is None:
+            return y
+        problem, sizes = self.problem, self.blocks.sizes
+        points = np.where(np.repeat(y == self.homes, sizes), problem.points, np.repeat(y, sizes) + self.blocks.deviation)
+        return fold(points, problem.lower, problem.upper)
+
     def arrangement(self, y: Floats, converged: bool) -> Arrangement:
-        """The points' places when the bins are at y, matched to their homes in the best way."""
-        problem, points = self.problem, y
-        if self.blocks is not None:
-            at_home, centers = np.repeat(y == self.homes, self.blocks.sizes), np.repeat(y, self.blocks.sizes)
-            points = fold(np.where(at_home, problem.points, centers + self.blocks.deviation), problem.lower, problem.upper)
+        """The same places, matched to the points in the best way."""
+        problem, points = self.problem, self.spread_out(y)
         if problem.is_plain:
             return Arrangement(problem, np.sort(points), y, converged)
         labels = exchange_labels(problem.weights, problem.mobility)

@@ -21,6 +21,8 @@ _PASSES_PER_TOLERANCE = 100
 _GRID_SPACING = 1 / 8
 _TOLERANCE = 1e-4
 _MAX_STEPS = 300
+MAX_WORK = 2e9  # multiplications, or about half a second: for all the descents of one search
+_LEAST_WORK_PER_BIN = 1e5  # a descent that cannot afford this would not get anywhere
 _NO_QUADRATURE = np.empty((3, 0))
 _NO_ROWS = np.empty(0, ROW)
 
@@ -47,18 +49,22 @@ def _rehomed(bins: Bins, target: Floats) -> Bins:
 
 
 class Descent:
-    """One run of the SQP, which can be continued under another objective."""
+    """One run of the SQP. `work` is what is left of the work that it may do."""
 
-    def __init__(self, binned: BinnedPoints, shape: Shape, start: Floats, seed: Floats, margin: float) -> None:
+    def __init__(
+        self, binned: BinnedPoints, shape: Shape, start: Floats, seed: Floats, margin: float, work: float = MAX_WORK
+    ) -> None:
         self.binned, self.shape, self.bins = binned, shape, binned.bins
         self.y = _untied(start, self.bins.mobility, shape) if binned.has_ties else start.copy()
         self.ascending, self.slot = self.y.argsort(), np.empty(len(start), np.int64)
         spreads = (1.0, 1.0) if shape.orders == [1] else spreads_about(seed[0], start, self.bins.weight)
         self.patterns = seeded_patterns(shape, seed, spreads)
-        self.rows, self.margin = _NO_ROWS, margin
+        self.rows, self.margin, self.work = _NO_ROWS, margin, work
         self.feasible = self.converged = False
 
     def minimise(self, objective: Objective) -> "Descent":
+        if self.work < _LEAST_WORK_PER_BIN * len(self.y):
+            return self
         if isinstance(objective, OfDensities):
             for smoothing in objective.smoothings:
                 self._run(Loss(NO_LOSS, 1.0, 1.0), _quadrature(self.binned, objective, self.y, smoothing))
@@ -96,7 +102,7 @@ class Descent:
 
     def _run(self, loss: Loss, quadrature_nodes: Quadrature | None = None) -> None:
         controls = sqp.FRESH.copy()
-        limits = self.shape.lower, self.shape.upper, self.margin, _TOLERANCE, _MAX_STEPS
+        limits = self.shape.lower, self.shape.upper, self.margin, _TOLERANCE, _MAX_STEPS, self.work
         steps = max(1, 100_000 // len(self.y))  # short calls let Ctrl-C through
         phase = sqp.DESCENDING
         while phase < sqp.CONVERGED:
@@ -109,6 +115,7 @@ class Descent:
                 sqp.Settings(*limits, value, size), rows, self.rows, 1 if integrating else steps,
             )  # fmt: skip
             phase = controls.item(0)[0]
+        self.work -= controls["work"].item()
         self.converged, self.feasible = phase == sqp.CONVERGED, phase != sqp.FAILED
 
 

@@ -1,4 +1,4 @@
-"""What compiled solvers know of a problem: bodies that move, the kernels they carry, and their homes."""
+"""What compiled solvers know of a problem: the bins that move, the kernels that they carry, and their homes."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,9 @@ from shapedens.base.jit import dual
 
 
 class Bins(NamedTuple):
-    """A body is a point, or a block of close points that move as one.
+    """A bin is a point, or a block of close points that move as one.
 
-    At y, body i puts a kernel of mass[l, i] at sign[l] · y + offset[l, i] for each layer l: one layer for a
+    At y, bin i puts a kernel of mass[l, i] at sign[l] · y + offset[l, i] for each layer l: one layer for a
     point, more for a block, and more again for reflections at the bounds.
     """
 
@@ -17,16 +17,16 @@ class Bins(NamedTuple):
     offset: Floats
     mass: Floats
     weight: Floats
-    mobility: Floats  # 1, or 0 for a body that must stay
-    exchange_group: Ints  # bodies of one team are interchangeable
-    group_start: Ints  # where each team begins in `homes`
-    homes: Floats  # sorted within each team
+    mobility: Floats  # 1, or 0 for a bin that must stay
+    exchange_group: Ints  # bins of one group can swap places
+    group_start: Ints  # where each group begins in `homes`
+    homes: Floats  # sorted within each group
     spread: Floats  # a mirrored pair of points has two homes: this far on either side of the one in `homes`
 
 
 @dual
 def match_homes(exchange_group: Ints, group_start: Ints, order: Ints, cursor: Ints, slot: Ints) -> int:
-    """Give the k-th lowest body of a team its k-th lowest home. Return a hash of the matching."""
+    """Give the k-th lowest bin of a group its k-th lowest home. Return a hash of the matching."""
     for t in range(len(group_start)):
         cursor[t] = group_start[t]
     fingerprint = 0

@@ -16,6 +16,7 @@ from shapedens.spec.objectives import Custom, Objective
 _descend = MultiStart.descend
 SQP = (
     Start(starts.placed, _descend, always=True),
+    Start(starts.placed_points, MultiStart.iron),
     Start(starts.data, _descend),
     Start(starts.rival_modes, _descend, always=True),
     Start(starts.warped, _descend, always=True),

@@ -14,10 +14,10 @@ from shapedens.solvers.search import Search
 from shapedens.solvers.shapes.seeds import TurningPoints
 from shapedens.solvers.shapes.shape import Shape
 from shapedens.solvers.sharpening.binned import BinnedPoints
-from shapedens.solvers.sharpening.descent import Descent
+from shapedens.solvers.sharpening.descent import MAX_WORK, Descent
 from shapedens.solvers.sharpening.placement import is_worth_placing, place_hills
 from shapedens.solvers.sharpening.problem import Arrangement, Problem
-from shapedens.spec.objectives import RC, Custom
+from shapedens.spec.objectives import RC, Custom, Objective
 
 _RIVAL_HEIGHT = 0.7  # a mode of the KDE this high, relative to the highest, may be the better choice
 _WIDEST_MARGIN = 1e-3
@@ -35,7 +35,7 @@ class MultiStart(Search[Arrangement]):
 
     def __init__(self, problem: Problem, shape: Shape, relaxed: "MultiStart | None") -> None:
         super().__init__(shape, relaxed)
-        self.problem = problem
+        self.problem, self.work = problem, MAX_WORK
         self.objective = _RC if isinstance(problem.objective, Custom) else problem.objective
 
     @cached_property
@@ -72,22 +72,39 @@ class MultiStart(Search[Arrangement]):
     def binned(self) -> BinnedPoints:
         return BinnedPoints(self.problem, self.placed)
 
-    def descent(self, guess: Guess, margin: float | None = None) -> Descent:
+    def descent(self, guess: Guess, margin: float, work: float = MAX_WORK) -> Descent:
         seed = guess.seed
         if seed is None:
             seed = TurningPoints(self.binned.kernels(guess.y), self.shape).seeds(self.shape)[0]
-        return Descent(self.binned, self.shape, guess.y, seed, margin or self.shape.margin)
+        return Descent(self.binned, self.shape, guess.y, seed, margin, work)
+
+    def _minimise(self, guess: Guess, objective: Objective, margin: float) -> Descent:
+        descent = self.descent(guess, margin, self.work).minimise(objective)
+        self.work = descent.work
+        return descent
 
     def settle(self, guess: Guess, converged: bool = True) -> Iterator[Arrangement]:
         """Take a result of the greedy search. Its grid places a given turn only to within a cell: make that exact."""
         found = self.binned.arrangement(guess.y, converged)
         if self.shape.is_located and found.certify(self.shape) is None:
-            found = self.binned.arrangement(self.descent(guess).project().y, converged)
+            found = self.binned.arrangement(self.descent(guess, self.shape.margin).project().y, converged)
+        yield found
+
+    def iron(self, points: Floats) -> Iterator[Arrangement]:
+        """Take places for the points themselves, or the nearest ones without the ripple of unequal weights."""
+        found = Arrangement(self.problem, points, self.binned.gather(points), converged=False)
+        if found.certify(self.shape) is None:
+            order = points.argsort(kind="stable")
+            there = MultiStart(self.problem.rehomed(points, order), self.shape, None)
+            there.placed = None
+            y = there.descent(Guess(there.binned.homes), 3 * self.shape.margin).project().y
+            points = there.binned.spread_out(y)[order.argsort()]
+            found = Arrangement(self.problem, points, found.y, converged=False)
         yield found
 
     def descend(self, guess: Guess) -> Iterator[Arrangement]:
         """Run the SQP. Another objective goes on from the minimum of RC, which is the best behaved."""
-        if self.objective != _RC and (first := self.descent(guess).minimise(_RC)).feasible:
+        if self.objective != _RC and (first := self._minimise(guess, _RC, self.shape.margin)).feasible:
             if guess.feasible:
                 yield from self.settle(guess, converged=False)
             guess = Guess(first.y, feasible=True)
@@ -95,15 +112,12 @@ class MultiStart(Search[Arrangement]):
 
     def polish(self, guess: Guess) -> Iterator[Arrangement]:
         """Run the SQP on the problem's own objective."""
-        margin, descent = self.shape.margin, self.descent(guess).minimise(self.objective)
-        found = self.binned.arrangement(descent.y, descent.converged) if descent.feasible else None
-        # A ripple too fine for the SQP's rows yields to a wider margin.
-        while found and found.certify(self.shape) is None and margin < _WIDEST_MARGIN:
-            margin *= 30
-            descent = self.descent(Guess(descent.y), margin).minimise(self.objective)
-            found = self.binned.arrangement(descent.y, descent.converged) if descent.feasible else None
-        if found:
-            yield found
+        margin, start = self.shape.margin, guess
+        while (descent := self._minimise(start, self.objective, margin)).feasible:
+            yield (found := self.binned.arrangement(descent.y, descent.converged))
+            if found.certify(self.shape) is not None or margin > _WIDEST_MARGIN:
+                break
+            margin, start = 30 * margin, Guess(descent.y)  # a ripple too fine for the rows yields to a wider margin
         if guess.feasible:
             # A guess that is already the minimum beats the SQP's result by what the margin costs.
             stayed = descent.converged and np.abs(np.sort(descent.y) - np.sort(guess.y)).max() < 0.05

@@ -9,7 +9,7 @@ from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import as_generator
 from shapedens.base.progress import progress_bar
 from shapedens.solvers.search import Start
-from shapedens.solvers.sharpening.descent import walk
+from shapedens.solvers.sharpening.descent import MAX_WORK, walk
 from shapedens.solvers.sharpening.methods import GREEDY_THEN_SQP, sharpen
 from shapedens.solvers.sharpening.multistart import Guess, MultiStart
 from shapedens.solvers.sharpening.problem import Arrangement
@@ -77,6 +77,7 @@ def _evolve(search: MultiStart, rng: np.random.Generator) -> Iterator[Arrangemen
     children = _CHILDREN_WITHOUT_SQP if isinstance(search.problem.objective, Custom) else _CHILDREN
     with progress_bar(children, "Population search") as bar:
         for _ in range(children):
+            search.work = MAX_WORK
             parent = members[int(len(members) * rng.random() ** 2)] if members else the_data
             members = _fittest([*members, *_offspring(search, parent, rng)])
             bar.update(1)

@@ -3,12 +3,13 @@
 A point's *home* is where the data have it.
 """
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress
@@ -57,6 +58,12 @@ class Problem:
         self.exact, self.weights = pairs.radius / bandwidth, pairs.weight
         self.spread = rounded(standardised.standardise(pairs.middle))
         self.mobility = (pairs.low != pairs.high).astype(float)  # a middle point stays at the centre
+
+    def rehomed(self, points: Floats, order: Ints) -> "Problem":
+        """As solvers see it, the problem whose homes are `points`, which ascend in `order`."""
+        twin = copy.copy(self)
+        twin.points, twin.weights, twin.mobility = points[order], self.weights[order], self.mobility[order]
+        return twin
 
     def kernels(self, points: Floats) -> tuple[Floats, Floats]:
         """Sorted kernels, with reflections, whose sum is the curve of `points`."""

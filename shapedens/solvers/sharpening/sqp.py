@@ -1,6 +1,6 @@
 """Sequential quadratic programming for sharpening: the loop, its trust region, and when it stops.
 
-Once the objective has settled, or the steps run out, further steps only restore the constraints.
+Once the objective has settled, or the steps or the work allowed run out, further steps only restore the constraints.
 """
 
 import math
@@ -23,6 +23,7 @@ DESCENDING, SETTLED, STOPPED, CONVERGED, FEASIBLE, FAILED = range(6)  # the firs
 _MAX_RESTORATIONS = 30
 _PATIENCE = 8  # steps without progress after which a nearly feasible point counts as a minimum
 _MAX_RELAXED = 80
+_WORK_PER_ENTRY = 100  # of finding and differentiating the rows
 
 CONTROL = np.dtype(
     [
@@ -31,6 +32,7 @@ CONTROL = np.dtype(
         ("restorations", np.int64),
         ("relaxed", np.int64),  # steps that could not satisfy their rows
         ("idle", np.int64),  # steps since `record` was set
+        ("work", float),  # about how many multiplications the steps have taken
         ("record", float),
         ("merit", float),  # the Lagrangian before the last step
         ("promised", float),  # by how much that step was to lower it
@@ -39,7 +41,7 @@ CONTROL = np.dtype(
         ("stiffness", float),  # a factor on the Hessian's floor, which keeps steps near the radius
     ]
 )
-FRESH = np.array([(DESCENDING, 0, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, MAX_RADIUS, 1.0)], CONTROL)
+FRESH = np.array([(DESCENDING, 0, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, MAX_RADIUS, 1.0)], CONTROL)
 
 
 class Settings(NamedTuple):
@@ -48,7 +50,8 @@ class Settings(NamedTuple):
     margin: float  # by which each sign must hold
     tolerance: float  # on the decrease that a step promises, relative to the objective
     max_steps: int
-    quadrature_value: float  # the part of the objective that the probes carry
+    max_work: float  # restoring the constraints may take half as much again
+    quadrature_value: float  # the part of the objective that the quadrature nodes carry
     quadrature_size: float
 
 
@@ -137,7 +140,8 @@ def iterate(
         room, used, violation = gather_rows(
             patterns, points, point_masses, settings.lower, settings.upper, settings.margin, quadrature_nodes, previous
         )
-        if control.phase != DESCENDING and (violation < 0.5 or control.restorations >= _MAX_RESTORATIONS):
+        spent = control.restorations >= _MAX_RESTORATIONS or control.work > 1.5 * settings.max_work
+        if control.phase != DESCENDING and (violation < 0.5 or spent):
             control.phase = FAILED if not violation < 1 else CONVERGED if control.phase == SETTLED else FEASIBLE
             break
         rows = room[:used]
@@ -157,6 +161,7 @@ def iterate(
         if not descending or control.step_norm > 1.5 * control.radius:
             control.step_norm *= descending
             _shorten(control, local, program, tolerance, step, scratch)
+        control.work += program.work[0] + _WORK_PER_ENTRY * len(entries)
         if not math.isfinite(energy + dot(step, step)) or control.relaxed > _MAX_RELAXED:
             control.phase = FAILED
             break
@@ -166,7 +171,7 @@ def iterate(
             previous = rows
             if energy < negligible or control.idle >= _PATIENCE:
                 control.phase = SETTLED
-            elif control.steps >= settings.max_steps:
+            elif control.steps >= settings.max_steps or control.work > settings.max_work:
                 control.phase = STOPPED
         else:
             control.restorations += 1

@@ -41,7 +41,7 @@ def greedy(search: MultiStart, bisect: bool = False) -> Iterator[Guess]:
     """The results of the greedy search, for each seed from the first pile that has the shape."""
     binned, shape = search.binned, search.shape
     if search.placed is not None and len(search.placed) > _FEW:  # unpiling a long tail takes thousands of passes
-        start = search.descent(Guess(binned.gather(search.placed))).project(narrowing=0.985).y
+        start = search.descent(Guess(binned.gather(search.placed)), shape.margin).project(narrowing=0.985).y
         if (y := walk(binned, shape, start, bisect=bisect)) is not None:
             yield Guess(y, feasible=True)
             return
@@ -65,7 +65,12 @@ def greedy_if_many(search: MultiStart) -> Iterator[Guess]:
 def placed(search: MultiStart) -> Iterator[Guess]:
     """The solution in the limit of a small bandwidth."""
     if search.placed is not None:
-        yield Guess(search.binned.gather(search.placed), feasible=True)
+        yield Guess(search.binned.gather(search.placed))
+
+
+def placed_points(search: MultiStart) -> Iterator[Floats]:
+    if search.placed is not None:
+        yield search.placed
 
 
 def data(search: MultiStart) -> Iterator[Guess]:

@@ -21,14 +21,14 @@ _MAX_DIRECTIONS = 10
 
 @lean
 def local_step(places: Floats, step: Floats, place: float) -> float:
-    """How far the curve near `place` moves along with the bodies on either side."""
+    """How far the curve near `place` moves along with the bins on either side."""
     after = min(first_at_least(places, place), len(places) - 1)
     return (step[max(after - 1, 0)] + step[after]) / 2
 
 
 @lean
 def norm_of(local: Linearisation, step: Floats, rows: np.ndarray) -> float:
-    """The size of a step. Most rows move with the bodies, so what counts is how far neighbours move apart."""
+    """The size of a step. Most rows move with the bins, so what counts is how far neighbours move apart."""
     places, count, ahead, step_norm = local.places, len(step), 0, abs(step[0]) / local.step_limit[0]
     for rank in range(count - 1):
         while ahead < count - 1 and places[ahead] < places[rank] + 2:
@@ -96,7 +96,7 @@ def lengthen(
 def restore(program: Program, local: Linearisation, tolerance: float, step: Floats, no_force: Floats) -> float:
     """The least step that satisfies the rows, or as much of them as a step of the largest radius can.
 
-    The result is its strain, infinite if the rows had to be relaxed. The rows keep their multipliers only if not.
+    The result is its norm, infinite if the rows had to be relaxed. The rows keep their multipliers only if not.
     """
     rows = program.rows
     for i in range(len(step)):
