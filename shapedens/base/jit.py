@@ -7,12 +7,17 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic, overload, register_jitable
+
+from shapedens.base.progress import say_once
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,7 +29,33 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "no_cfunc_wrapper": True,
 }
-_LEAN = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
+
+
+class _LinkedOnly(JITCodeLibrary):
+    """The code of a function that is only ever linked into its callers.
+
+    numba would optimise it and turn it into machine code, with all that it calls, and again at each level above it.
+    """
+
+    codegen: Any = SimpleNamespace(set_env=lambda name, env: None)  # there is no machine code to give an environment
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _CalleeCompiler(Compiler):
+    def __init__(self, typing_context: Any, target_context: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing_context, target_context, _LinkedOnly(target_context.codegen(), "callee"), *rest)
+
+
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _CalleeCompiler}
+_LEAN = _INNER | {"_nrt": False}
 
 
 @functools.cache
@@ -55,7 +86,7 @@ def compiled(function: F) -> F:
 
 def inner(function: F) -> F:
     """Compile a function that only compiled code calls. Having no Python entry, it compiles faster."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(**_INNER)(function))
 
 
 def lean(function: F) -> F:
@@ -85,14 +116,17 @@ def dual(function: F) -> F:
     return cast(F, call)
 
 
-class _PauseCollector(event.Listener):
-    """Compiling makes millions of objects, and looking among them for garbage took a seventh of its time."""
+class _WhileCompiling(event.Listener):
+    """Says what the wait is for, and pauses the garbage collector, which took a seventh of the time."""
 
     paused_for: object = None
 
     def on_start(self, happening: event.Event) -> None:
         dispatcher = happening.data["dispatcher"]
-        if gc.isenabled() and str(dispatcher.py_func.__module__).startswith("shapedens."):
+        if not str(dispatcher.py_func.__module__).startswith("shapedens."):
+            return
+        say_once("compiling for this machine. That takes some seconds, and is done once.")
+        if gc.isenabled():
             self.paused_for = dispatcher
             gc.disable()
 
@@ -102,7 +136,7 @@ class _PauseCollector(event.Listener):
             gc.enable()
 
 
-event.register("numba:compile", _PauseCollector())
+event.register("numba:compile", _WhileCompiling())
 
 
 # An integer literal would get its own compiled copy of each function that it is passed to; plain(0) does not.
