@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, ScalarOrArray, Seed
@@ -195,8 +196,29 @@ class Fit(Presented):
 
     @property
     def bandwidth(self) -> float | None:
-        """The kernel's standard deviation; None for a likelihood estimator."""
+        """The kernel's standard deviation, at the median if it varies; None for a likelihood estimator."""
         return None if self.estimate.bandwidth is None else self.estimate.bandwidth.value
+
+    def bandwidth_at(self, t: ArrayLike) -> ScalarOrArray:
+        """The width of a kernel at given places.
+
+        Parameters
+        ----------
+        t : array_like
+            Places, in the data's units.
+
+        Returns
+        -------
+        float or ndarray
+            The widths, in the data's units.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"])
+        >>> bool(fit.bandwidth_at(2000) > 3 * fit.bandwidth_at(300))
+        True
+        """
+        return self.estimate.density.univariate("bandwidth_at")._evaluate(self.estimate.bandwidth_at, t, np.nan, np.nan)
 
     @property
     def objective_value(self) -> float | None:
