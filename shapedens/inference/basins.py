@@ -6,6 +6,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Univariate
+from shapedens.estimation.estimator import Estimate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,9 +26,10 @@ def valleys_of(density: Univariate) -> Floats:
     return (low + high) / 2
 
 
-def mode_table(density: Univariate) -> "pd.DataFrame":
+def mode_table(estimate: Estimate) -> "pd.DataFrame":
     import pandas as pd
 
+    density = estimate.density.univariate("mode_table")
     lower, upper = density.support()
     ends = np.concatenate(([lower], valleys_of(density), [upper]))
     shares = np.diff(density.cdf(ends))
