@@ -50,7 +50,7 @@ class Knots:
 
     @cached_property
     def widths(self) -> Floats:
-        return self.places[1:] - self.places[:-1]
+        return np.maximum(self.places[1:] - self.places[:-1], 1e-300)
 
     @cached_property
     def levels(self) -> Floats:

@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 
-from shapedens.base.arrays import Seed
+from shapedens.base.arrays import Ints, Seed
 from shapedens.base.errors import as_generator
 from shapedens.inference.knots import Knots
-from shapedens.inference.null_density import NullDensity
+from shapedens.inference.null_density import UNIFORM, NullDensity
 from shapedens.inference.replicate import replicate
 
 _FIRST_ROUND, _GROWTH = 63, 4
@@ -42,30 +42,35 @@ class Exceedances:
 
 
 def excess_mass_test(knots: Knots, modes: int, null: NullDensity, plan: Resampling) -> tuple[float, Exceedances]:
-    """The excess mass statistic, and how often resamples from the `null` reach it."""
+    """The excess mass statistic, and how often resamples from the `null` reach it.
+
+    For one mode the uniform is tried as well, and the lesser count stands. The null of U-shaped data is a spike
+    beside a flat stretch, whose dips are larger than the uniform's, and would miss what Hartigan's test finds.
+    """
     thinned, rng = knots.thinned, as_generator(plan.rng)
+    nulls = (null, UNIFORM) if modes == 1 and null is not UNIFORM else (null,)
     observed = thinned.excess_mass(modes)
     batch = max(_BATCH_KNOTS // len(thinned.places), 1)
-    extreme = drawn = made = 0
-    while drawn < plan.n_boot and (plan.enough is None or extreme < plan.enough):
+    drawn, totals = 0, np.zeros(1 + len(nulls), dtype=int)
+    while drawn < plan.n_boot and (plan.enough is None or totals[1:].min() < plan.enough):
         count = min(max((_GROWTH - 1) * (drawn + 1), _FIRST_ROUND), plan.n_boot - drawn)
-        task = partial(_one_batch, null, thinned, modes, observed, count, batch)
-        for found in replicate(task, -(-count // batch), rng=rng, n_jobs=plan.n_jobs, label="Test of modes").results:
-            extreme, made = extreme + int(found.sum()), made + len(found)
+        task = partial(_one_batch, nulls, thinned, modes, observed, range(0, count, batch))
+        totals += sum(replicate(task, -(-count // batch), rng=rng, n_jobs=plan.n_jobs, label="Test of modes").results)
         drawn += count
     # An interval of the sample holds the observations at both of its ends, which is one more than its gaps hold.
     statistic = (observed if thinned is knots else knots.excess_mass(modes)) + 1 / knots.size
-    return statistic, Exceedances(extreme, drawn, drawn - made)
+    return statistic, Exceedances(int(totals[1:].min()), drawn, drawn - int(totals[0]))
 
 
 def _one_batch(
-    null: NullDensity,
+    nulls: tuple[NullDensity, ...],
     knots: Knots,
     modes: int,
     observed: float,
-    count: int,
-    batch: int,
+    batches: range,
     index: int,
     rng: np.random.Generator,
-) -> np.ndarray:
-    return null.exceeds(knots, modes, observed, min(batch, count - index * batch), rng)
+) -> Ints:
+    """The number of resamples, and then for each null how many were as extreme as the data."""
+    levels = knots.random_levels(min(batches.step, batches.stop - batches[index]), rng)
+    return np.array([len(levels), *(null.exceeds(levels, knots.masses, modes, observed).sum() for null in nulls)])
