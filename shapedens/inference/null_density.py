@@ -1,9 +1,9 @@
 """The null of a test of k modes: a density with k modes, as like the data as that allows, and flat where they may be.
 
 It starts from the default estimate, sharpened to k modes. The excess mass of a sample is largest where its density is
-flat, and kernels round a flat top into a dome, which would make the test reject too often. So a stretch of the curve may give
-way to a *plateau*: a level stretch that holds the data's own mass, and ends in a *cliff* on each side unless the data
-end there. A plateau is taken if it fits the data better than the curve does, after a charge for each cliff.
+flat, and kernels round a flat top into a dome, which would make the test reject too often. So a stretch of the curve
+may give way to a *plateau*: a level stretch that holds the data's own mass, and ends in a *cliff* on each side unless
+the data end there. A plateau is taken if it fits the data better than the curve does, after a charge for each cliff.
 
 A *basin* is the stretch from one valley to the next, around one mode.
 """

@@ -330,9 +330,28 @@ class Fit(Presented):
         >>> fit.unimodality_test(n_boot=99, rng=0).pvalue > 0.05
         True
         """
-        from shapedens.inference.unimodality import unimodality_test
+        from shapedens.inference.unimodality import unimodality_of
 
-        return unimodality_test(self.estimate.working.sample, method, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
+        return unimodality_of(self.estimate, method, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
+
+    def mode_table(self) -> pd.DataFrame:
+        """Each mode of the curve, with the stretch that belongs to it and the probability there.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each mode, in ascending order: its `place`; `lower` and `upper`, the valleys on either side or
+            the ends of the support; and `share`, the probability between them.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("faithful")["eruptions"], "bimodal")
+        >>> fit.mode_table()["share"].round(1).tolist()
+        [0.4, 0.6]
+        """
+        from shapedens.inference.basins import mode_table
+
+        return mode_table(self.estimate)
 
     def confidence_band(
         self,
