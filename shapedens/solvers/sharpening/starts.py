@@ -48,7 +48,9 @@ def greedy(search: MultiStart, bisect: bool = False) -> Iterator[Guess]:
     for seed in search.seeds:
         for start in piled(search, seed):
             if (y := walk(binned, shape, binned.keep_fixed(start), bisect=bisect)) is not None:
-                yield Guess(y, seed if search.has_free_mode else None, feasible=True)  # a single mode slides to its place
+                yield Guess(
+                    y, seed if search.has_free_mode else None, feasible=True
+                )  # a single mode slides to its place
                 break
 
 
