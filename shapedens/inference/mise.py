@@ -121,7 +121,7 @@ def compare_mise(
         ise = None if truth is None else integrated_squared_error(_curves(estimate, rivals)[curve], source)
         return Risk(bandwidth, mise, _standard_error(ises[:, curve]), mise - spread, spread, ise, mse[curve])
 
-    best, own = int(mises[2:].argmin()), estimate.bandwidth and estimate.bandwidth.value
+    best, own = int(mises[2:].argmin()), estimate.bandwidth.value if estimate.bandwidth else None
     checked = _cross_validate(estimate, generator, n_jobs) if truth is None else None
     return MiseComparison(
         {"constrained": risk(0, own), "unsharpened": risk(1, own), "best KDE": risk(2 + best, rivals[best].bandwidth)},
