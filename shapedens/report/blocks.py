@@ -1,12 +1,15 @@
 """What a section is made of. Templates tell blocks apart by `kind`, and escape all their text."""
 
+import base64
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from shapedens.report.drawing import Drawing, as_uri
+from shapedens.report.drawing import Drawing, render
 from shapedens.report.tables import Finding, Table
+
+_MOST_ROWS_KEPT_WHOLE = 12
 
 
 @dataclass(frozen=True)
@@ -30,18 +33,26 @@ class Figure:
 
 @dataclass(frozen=True)
 class NumberedFigure:
-    uri: str
+    image: bytes  # SVG, or PNG for Word
     caption: str
     number: int
     kind: ClassVar[str] = "figure"
+
+    @property
+    def uri(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.image).decode()
 
 
 @dataclass(frozen=True)
 class NumberedTable:
     table: Table
     number: int
-    continued: bool
     kind: ClassVar[str] = "table"
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it may run over a page's end, with its header repeated."""
+        return len(self.table.rows) > _MOST_ROWS_KEPT_WHOLE
 
 
 Blocks = Iterator[Text | Items | Figure | Table]
@@ -52,26 +63,21 @@ class Section:
     name: str
     heading: str
     blocks: Sequence[Any]
-
-    @property
-    def opening(self) -> int:
-        """How many blocks stay on the heading's page: the first, and a table that it introduces."""
-        return 2 if [block.kind for block in self.blocks[:2]] == ["paragraph", "table"] else 1
+    part: str = ""  # the heading of a part of the report that starts here
 
 
 def notes(sentences: Iterable[str]) -> Blocks:
     return (Text(sentence, "note") for sentence in sentences)
 
 
-def numbered(blocks: Iterable[Text | Items | Figure | Table], counts: Counter[str]) -> Iterator[Any]:
-    """Draw and number the figures. A long table goes on in parts, each with its caption, number and header."""
+def numbered(blocks: Iterable[Text | Items | Figure | Table], counts: Counter[str], image_format: str) -> Iterator[Any]:
+    """Draw the figures, and number them and the tables."""
     for block in blocks:
         if isinstance(block, Figure):
             counts["figure"] += 1
-            yield NumberedFigure(as_uri(block.draw, block.height), block.caption, counts["figure"])
+            yield NumberedFigure(render(block.draw, block.height, image_format), block.caption, counts["figure"])
         elif isinstance(block, Table):
             counts["table"] += 1
-            for position, part in enumerate(block.parts()):
-                yield NumberedTable(part, counts["table"], position > 0)
+            yield NumberedTable(block, counts["table"])
         else:
             yield block

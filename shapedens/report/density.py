@@ -15,7 +15,7 @@ from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.inference.mise import compare_mise
 from shapedens.inference.risk import MiseComparison
-from shapedens.report.blocks import Blocks, Figure, Text
+from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.presenter import Contents, Presenter, method_texts
 from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding, Table
@@ -60,7 +60,17 @@ class DensityPresenter(Presenter[Estimate]):
 
     @property
     def contents(self) -> Contents:
-        return {**super().contents, "mise": ("Accuracy against the ordinary KDE", self.mise_section)}
+        return {
+            **super().contents,
+            "fit": ("The fit", self.fit_section),
+            "mise": ("Accuracy against the ordinary KDE", self.mise_section),
+        }
+
+    def fit_section(self) -> Blocks:
+        yield self.summary_tables()[0]
+        if self.subject.factors:
+            yield self.summary_tables()[1]
+        yield from notes(self.solver_notes())
 
     def numbers(self) -> Iterator[dict[str, Any]]:
         """A row of numbers for each fit."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import io
 import math
 import re
@@ -48,8 +47,8 @@ _STYLE = {
 }
 
 
-def as_uri(draw: Drawing, height: float) -> str:
-    """A report's figure as SVG with its text drawn as paths, whatever the user's settings are."""
+def render(draw: Drawing, height: float, image_format: str) -> bytes:
+    """A report's figure as "svg", with its text drawn as paths, or as "png", whatever the user's settings are."""
     from matplotlib import font_manager, style
     from matplotlib.figure import Figure
 
@@ -59,8 +58,10 @@ def as_uri(draw: Drawing, height: float) -> str:
     with PROCESS_LOCK, style.context(["default", _STYLE, {"font.family": fonts}]):
         figure = Figure(figsize=(WIDTH, height), layout="constrained")
         draw(figure)
-        figure.savefig(content, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
+        figure.savefig(
+            content, format=image_format, dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    return content.getvalue()
 
 
 def new_axes() -> Axes:

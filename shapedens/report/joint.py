@@ -8,10 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from shapedens.base.errors import ShapedensError, match_name
-from shapedens.report.blocks import Blocks, Figure, Text, notes
+from shapedens.report.blocks import Blocks, Figure, Text
 from shapedens.report.density import DensityPresenter
 from shapedens.report.drawing import facet_figure, legend_above, panels
 from shapedens.report.presenter import Contents
+from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding
 from shapedens.report.wording import Ruler, counted
 
@@ -45,14 +46,15 @@ class JointPresenter(DensityPresenter):
             f"{self.shape}, and zero outside the smallest convex region that holds the data."
         )
 
-    def plot(self, ax: Axes | None, kind: str | None) -> Any:
+    def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
         from shapedens.report.plot_joint import plot_joint
 
+        options.allow("a joint density")
         if self.fits[0].sample.dim > 2:
             raise ShapedensError(f"A density of {self.fits[0].sample.dim} columns cannot be drawn; the limit is 2.")
         if not self.subject.factors:
-            return plot_joint(self.fits[0], kind or "contour", ax)
-        match_name("kind", kind or "facet", ["facet"])
+            return plot_joint(self.fits[0], options.kind or "contour", ax)
+        match_name("kind", options.kind or "facet", ["facet"])
         return self._draw_panels(range(len(self.fits)), *facet_figure(len(self.fits), ax))
 
     def _draw_panels(self, page: range, figure: Any, columns: int) -> Any:
@@ -75,5 +77,3 @@ class JointPresenter(DensityPresenter):
                     f"Contours of the estimated density of {self.name}{which}.",
                     0.55 + 2.4 * math.ceil(len(page) / 2) if len(page) > 1 else 4.0,
                 )
-        yield self.summary_tables()[bool(self.subject.factors)]
-        yield from notes(self.summary_notes())

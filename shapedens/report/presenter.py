@@ -9,7 +9,7 @@ import platform
 import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -19,10 +19,10 @@ from shapedens.base.resources import data_folder
 from shapedens.base.version import VERSION
 from shapedens.estimation.call import as_code
 from shapedens.report.blocks import Blocks, Items, Text, notes
-from shapedens.report.settings import Settings
+from shapedens.report.settings import PlotOptions, Settings
 from shapedens.report.subject import F, Subject, named
 from shapedens.report.tables import Finding, Summary, Table
-from shapedens.report.wording import Ruler, counted, joined
+from shapedens.report.wording import Ruler, assuming, counted, joined
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +42,11 @@ def method_texts() -> dict[str, Any]:
 
 
 class Presenter(ABC, Generic[F]):
+    has_quantiles = False
+
     def __init__(self, subject: Subject[F], settings: Settings) -> None:
+        if settings.quantiles and not self.has_quantiles:
+            raise ShapedensError("quantiles applies only to a density of one column.")
         self.subject, self.settings, self.fits = subject, settings, subject.fits
         self.name = self.fits[0].sample.name if settings.xlabel is None else str(settings.xlabel)
 
@@ -55,8 +59,17 @@ class Presenter(ABC, Generic[F]):
     def shape(self) -> str:
         """Words that complete "the estimate is ..."."""
 
+    @property
+    def subtitle(self) -> str:
+        return f"Estimated from {self.subject.nobs:,} observations, {assuming(self.shape)}"
+
     @abstractmethod
-    def findings(self) -> Iterable[Finding]: ...
+    def findings(self) -> Iterable[Finding]:
+        """What opens a report, in words for a reader who does not know the method."""
+
+    @cached_property
+    def all_findings(self) -> list[Finding]:
+        return [*self.findings(), *self._losses()]
 
     @abstractmethod
     def summary_tables(self) -> Sequence[Table]: ...
@@ -69,7 +82,7 @@ class Presenter(ABC, Generic[F]):
         """The method in words. A source in methods.toml is listed if its key appears in them."""
 
     @abstractmethod
-    def plot(self, ax: Axes | None, kind: str | None) -> Any: ...
+    def plot(self, ax: Axes | None, options: PlotOptions) -> Any: ...
 
     @property
     def contents(self) -> Contents:
@@ -81,8 +94,12 @@ class Presenter(ABC, Generic[F]):
         }
 
     def summary(self) -> Summary:
-        findings, remarks = [*self.findings(), *self._losses()], [*self.subject.notes, *self.summary_notes()]
-        return Summary(self.title, self.subject.call.text(), self.summary_tables(), findings, remarks)
+        remarks = [*self.subject.notes, *self.summary_notes()]
+        return Summary(self.title, self.subject.call.text(), self.summary_tables(), self.all_findings, remarks)
+
+    def includes(self, *sections: str) -> bool:
+        """Whether the report was not asked to leave out all of these."""
+        return not self.settings.sections or not set(sections).isdisjoint(self.settings.sections)
 
     def for_each_shown(self, label: str, work: Callable[[F], T]) -> list[T | str]:
         """The result of `work` for each fit that is shown, or else a sentence on why there is none."""
@@ -113,7 +130,7 @@ class Presenter(ABC, Generic[F]):
                 stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
                 rows.append([stub, f"{len(column):,}", *map(write, column.quantile([0, 0.25, 0.5, 0.75, 1]))])
         header = [", ".join(self.subject.factors), "n", "Minimum", "25%", "Median", "75%", "Maximum"]
-        return Table(f"The sample of {self.name}", header, rows)
+        return Table(f"The values of {self.name} as recorded, without smoothing", header, rows)
 
     def _losses(self) -> Iterator[Finding]:
         subject = self.subject
@@ -125,7 +142,7 @@ class Presenter(ABC, Generic[F]):
             yield Finding(f"There is too little data for an estimate where {subject.by} is {names}.", caution=True)
 
     def _findings_section(self) -> Blocks:
-        yield Items([*self.findings(), *self._losses()], "findings")
+        yield Items(self.all_findings, "findings")
 
     def _data_section(self) -> Blocks:
         subject = self.subject
@@ -146,6 +163,11 @@ class Presenter(ABC, Generic[F]):
         yield Text("To reproduce", "subheading")
         yield Text(call.legend, "lead-in")
         yield Text(call.text(), "code")
+        for better in (
+            [finding.call for finding in self.all_findings if finding.call] if self.includes("findings") else ()
+        ):
+            yield Text("The fit that the findings suggest:", "lead-in")
+            yield Text(better, "code")
         libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
         yield Text(
             f"The report's resampling used the seed {self.settings.seed} and the level "

@@ -32,8 +32,8 @@ _LATEX = str.maketrans(
 
 
 def plain(text: str) -> str:
-    """Text on one line, with control characters spelt out so that a terminal cannot obey them."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    """Text on one line, with control characters spelt out so that no terminal obeys them and XML can hold them."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: repr(match[0])[1:-1], text)
 
 
 def as_html(text: str) -> str:

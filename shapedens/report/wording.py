@@ -9,6 +9,12 @@ import numpy as np
 from shapedens.data.sample import Sample
 
 _FAR_SPREADS = 1000
+_PLAIN_WORDS = {
+    "unimodal": "single-peaked",
+    " mode": " peak",
+    "log-concave": "single-peaked with light tails (log-concave)",
+    "Lipschitz": "of limited steepness (Lipschitz)",
+}
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -55,6 +61,17 @@ def percent(share: float) -> str:
 
 def p_value(value: float) -> str:
     return f"{value:.3f}" if value >= 0.00095 else np.format_float_positional(value, 1, fractional=False)
+
+
+def in_plain_words(shape: str) -> str:
+    """A constraint's description for a reader who does not know the field's terms."""
+    for term, words in _PLAIN_WORDS.items():
+        shape = shape.replace(term, words)
+    return shape
+
+
+def assuming(shape: str) -> str:
+    return "with no shape assumed" if "any shape" in shape else f"and assumed to be {in_plain_words(shape)}"
 
 
 def about(subject: str, notes: Iterable[str]) -> list[str]:

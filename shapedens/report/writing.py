@@ -5,6 +5,7 @@ import datetime
 import io
 import numbers
 import os
+import re
 import secrets
 import shutil
 import warnings
@@ -14,15 +15,17 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
+from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Seed
-from shapedens.base.errors import ShapedensError, ShapedensWarning, as_generator, match_name
+from shapedens.base.errors import ShapedensError, ShapedensWarning, as_generator, finite_vector, match_name
 from shapedens.base.progress import progress_bar
 from shapedens.base.resources import data_folder
 from shapedens.base.version import VERSION
 from shapedens.inference.bands import checked_level
 from shapedens.inference.replicate import check_jobs
-from shapedens.report import SECTIONS, SEED
+from shapedens.report import SECTIONS, SEED, TECHNICAL_SECTIONS
 from shapedens.report.blocks import Section, Text, numbered
 from shapedens.report.drawing import PROCESS_LOCK
 from shapedens.report.presenter import NotApplicable, Presenter
@@ -31,36 +34,51 @@ from shapedens.report.tables import plain
 
 FilePath = str | os.PathLike[str]
 
+_SUFFIXES = (".pdf", ".docx", ".html", ".htm")
+_MOST_QUANTILES = 30
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "
-    "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0` (Debian, Ubuntu), `sudo dnf install pango` "
-    "(Fedora), `brew install pango` (macOS) or `conda install -c conda-forge pango` (any system, Windows "
-    "too). A report whose name ends in .html needs nothing more."
+    "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, Ubuntu), "
+    "`sudo dnf install pango` (Fedora), `brew install pango` (macOS) or `conda install -c conda-forge pango` "
+    "(any system, Windows too). A report whose name ends in .docx or .html needs nothing more."
 )
 
 
-def write_report(presenter: Presenter, destination: Path, template: FilePath | None, **variables: object) -> None:
-    """`variables` go to the template. Those that are None take their defaults."""
-    layout, today = _template(template), datetime.date.today()
-    defaults = {
+def write_report(
+    presenter: Presenter, destination: Path, template: FilePath | None, intro: str | None, **given: object
+) -> None:
+    """`given` are variables for the template. Those that are None take their defaults."""
+    suffix, today = destination.suffix.lower(), datetime.date.today()
+    if suffix == ".docx" and template is not None:
+        raise ShapedensError("A template is for HTML and PDF. Restyle a Word report through its styles, in Word.")
+    if not isinstance(intro, str | None):
+        raise ShapedensError(f"intro must be text, with a blank line between paragraphs; got {type(intro).__name__}.")
+    layout = _template(template)
+    variables = {
         "title": presenter.title,
-        "subtitle": f"An estimate constrained to be {presenter.shape}, from {presenter.subject.nobs:,} observations",
+        "subtitle": presenter.subtitle,
         "author": None,
         "date": f"{today.day} {today:%B %Y}",
-        "sections": _build(presenter),
+        "intro": [" ".join(lines.split()) for lines in re.split(r"\n\s*\n", intro or "") if lines.strip()],
+        "sections": _build(presenter, "png" if suffix == ".docx" else "svg"),
         "seed": presenter.settings.seed,
         "version": VERSION,
-    }
-    with _template_errors():
-        page = layout.render(defaults | {name: value for name, value in variables.items() if value is not None})
-    is_pdf = destination.suffix.lower() == ".pdf"
-    _replace_file(destination, _to_pdf(page) if is_pdf else page.encode("utf-8", "replace"))
+    } | {name: value for name, value in given.items() if value is not None}
+    if suffix == ".docx":
+        from shapedens.report.word import as_docx
+
+        content = as_docx(variables)
+    else:
+        with _template_errors():
+            page = layout.render(variables)
+        content = _to_pdf(page) if suffix == ".pdf" else page.encode("utf-8", "replace")
+    _replace_file(destination, content)
 
 
 def check_destination(path: FilePath) -> Path:
     """Refuse at once what could only fail after the work is done."""
-    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (".pdf", ".html", ".htm"):
-        raise ShapedensError(f"A report's path must end in .pdf or .html; got {str(path)!r}.")
+    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in _SUFFIXES:
+        raise ShapedensError(f"A report's path must end in .pdf, .docx or .html; got {str(path)!r}.")
     destination = Path(path).expanduser()
     if not destination.parent.is_dir():
         raise ShapedensError(f"Cannot write {str(path)!r}: there is no folder {str(destination.parent)!r}.")
@@ -74,24 +92,46 @@ def check_destination(path: FilePath) -> Path:
 
 
 def checked_settings(
-    xlabel: str | None, sections: Sequence[str] | None, level: float, rng: Seed, n_jobs: int | None
+    xlabel: str | None,
+    sections: Sequence[str] | None,
+    quantiles: ArrayLike | None,
+    level: float,
+    rng: Seed,
+    n_jobs: int | None,
 ) -> Settings:
     check_jobs(n_jobs)
     generator = as_generator(rng)
     # A number that can be printed, and passed back to get the same report.
     seed = SEED if rng is None else int(rng if isinstance(rng, numbers.Integral) else generator.integers(2**32))
+    level = checked_level(level)
+    return Settings(xlabel, level, seed, n_jobs, _checked_sections(sections), _checked_quantiles(quantiles), True)
+
+
+def _checked_sections(sections: Sequence[str] | None) -> tuple[str, ...]:
     if sections is None:
-        return Settings(xlabel, checked_level(level), seed, n_jobs, in_report=True)
+        return ()
     names = list(sections) if isinstance(sections, Iterable) and not isinstance(sections, str) else [sections]
     if not names:
         raise ShapedensError(f"sections must name at least one of {', '.join(SECTIONS)}; got none.")
-    chosen = tuple(dict.fromkeys(match_name("sections", name, SECTIONS) for name in names))
-    return Settings(xlabel, checked_level(level), seed, n_jobs, chosen, in_report=True)
+    return tuple(dict.fromkeys(match_name("sections", name, SECTIONS) for name in names))
 
 
-def _build(presenter: Presenter) -> list[Section]:
+def _checked_quantiles(quantiles: ArrayLike | None) -> tuple[float, ...]:
+    if quantiles is None:
+        return ()
+    levels = np.unique(finite_vector("quantiles", np.atleast_1d(quantiles)))
+    if levels[0] <= 0 or levels[-1] >= 1 or len(levels) > _MOST_QUANTILES:
+        raise ShapedensError(
+            f"quantiles must be up to {_MOST_QUANTILES} probabilities between 0 and 1, such as 0.99; "
+            f"got {len(levels):,}, from {levels[0]:g} to {levels[-1]:g}."
+        )
+    return tuple(levels.tolist())
+
+
+def _build(presenter: Presenter, image_format: str) -> list[Section]:
     """A section that does not apply is left out, unless it was asked for by name. One that fails says so."""
-    built, counts, asked = [], Counter[str](), presenter.settings.sections
+    built: list[Section] = []
+    counts, asked = Counter[str](), presenter.settings.sections
     with progress_bar(len(asked or SECTIONS), "Report") as bar:
         for name in asked or SECTIONS:
             heading, builder = presenter.contents.get(name, (name.capitalize(), None))
@@ -105,7 +145,11 @@ def _build(presenter: Presenter) -> list[Section]:
                 warnings.warn(f"The report's section {name!r} failed. {error}", ShapedensWarning, stacklevel=4)
                 blocks = [Text(f"This section could not be made. {error}", "failure")]
             if blocks:
-                built.append(Section(name, heading, list(numbered(blocks, counts))))
+                is_turn = (
+                    built and name in TECHNICAL_SECTIONS and {s.name for s in built}.isdisjoint(TECHNICAL_SECTIONS)
+                )
+                part = "Technical details" if is_turn else ""
+                built.append(Section(name, heading, list(numbered(blocks, counts, image_format)), part))
             bar.update(1)
     return built
 

@@ -6,16 +6,18 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shapedens.base.arrays import Seed
 from shapedens.report import SEED
-from shapedens.report.settings import Settings
+from shapedens.report.settings import PlotOptions, Settings
 
 if TYPE_CHECKING:
     import numpy as np
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
+    from shapedens.inference.band import Band
     from shapedens.report.presenter import Presenter
     from shapedens.report.tables import Summary
 
@@ -42,15 +44,36 @@ class Presented(ABC):
         """
         return self._presenter(Settings()).summary()
 
-    def plot(self, ax: Axes | None = None, *, kind: str | None = None) -> Axes | np.ndarray:
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        kind: str | None = None,
+        band: Band | float | None = None,
+        kde: bool | None = None,
+        histogram: bool | None = None,
+        rug: bool | None = None,
+        logx: bool | None = None,
+        **line_options: Any,
+    ) -> Axes | np.ndarray:
         """Draw the estimate with the data.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
-            Where to draw; by default, on a new figure.
+            Where to draw; by default, on a new figure. What it holds, its labels and its scale are kept.
         kind : str, optional
-            For groups, "overlay" or "facet". For two columns, "contour", "surface" or "mesh".
+            For groups, "overlay", "ridge" or "facet". For two columns, "contour", "surface" or "mesh".
+        band : bool, float or Band, optional
+            True draws a 95% confidence band, and a number draws one of that level.
+        kde, histogram, rug : bool, optional
+            Whether to draw the ordinary KDE, a histogram and a tick for each value. By default a fit that has
+            axes to itself gets all three.
+        logx : bool, optional
+            Whether the axis is logarithmic. By default it is for strongly skewed data.
+        **line_options
+            For the estimate's line, as in matplotlib's `plot`: `color`, `label`, `linewidth` and so on. For
+            groups, `color` may be a list, or a dict from group to colour.
 
         Returns
         -------
@@ -62,7 +85,7 @@ class Presented(ABC):
         >>> sd.fit_shape_constrained(sd.datasets.load("precip")).plot().get_xlabel()
         'inches'
         """
-        return self._presenter(Settings()).plot(ax, kind)
+        return self._presenter(Settings()).plot(ax, PlotOptions(kind, band, kde, histogram, rug, logx, line_options))
 
     def report(
         self,
@@ -71,6 +94,8 @@ class Presented(ABC):
         title: str | None = None,
         author: str | None = None,
         xlabel: str | None = None,
+        intro: str | None = None,
+        quantiles: ArrayLike | None = None,
         sections: Sequence[str] | None = None,
         template: str | os.PathLike[str] | None = None,
         level: float = 0.95,
@@ -82,15 +107,19 @@ class Presented(ABC):
         Parameters
         ----------
         path : str or Path
-            A name that ends in .pdf or .html.
+            A name that ends in .pdf, .docx or .html.
         title, author : str, optional
             For the heading.
         xlabel : str, optional
             What to call the variable, with its units.
+        intro : str, optional
+            Your own text, which opens the report as it is typed. A blank line starts a paragraph.
+        quantiles : array_like, optional
+            The probabilities of the quantiles to give with intervals, such as [0.5, 0.99].
         sections : list of str, optional
             Which sections appear, and their order; by default, all that apply.
         template : str or Path, optional
-            A Jinja template that extends report.html.
+            A Jinja template that extends report.html, for HTML and PDF.
         level : float
             The confidence level of bands and intervals.
         rng : int or numpy.random.Generator
@@ -112,6 +141,6 @@ class Presented(ABC):
         from shapedens.report.writing import check_destination, checked_settings, write_report
 
         destination = check_destination(path)
-        presenter = self._presenter(checked_settings(xlabel, sections, level, rng, n_jobs))
-        write_report(presenter, destination, template, fit=self, title=title, author=author)
+        presenter = self._presenter(checked_settings(xlabel, sections, quantiles, level, rng, n_jobs))
+        write_report(presenter, destination, template, intro, fit=self, title=title, author=author)
         return destination

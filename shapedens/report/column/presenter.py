@@ -17,6 +17,7 @@ from shapedens.report.column.findings import findings
 from shapedens.report.column.plot import beyond_view, draw_fit, draw_overlay, view_of
 from shapedens.report.drawing import facet_figure, label_axes, new_axes
 from shapedens.report.presenter import Contents
+from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, Table
 from shapedens.report.wording import Ruler, number, p_value, percent
 
@@ -98,9 +99,9 @@ class ColumnPresenter(Analysis):
             rows.append(["Median" if level == 0.5 else f"{percent(level)} quantile", *map(write, values)])
         return Table("Moments and quantiles", ["", "Estimate", "KDE", "Sample"], rows)
 
-    def plot(self, ax: Axes | None, kind: str | None) -> Any:
+    def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
         kinds = ["overlay", "facet"] if self.subject.factors else ["line"]
-        kind = match_name("kind", kind or kinds[0], kinds)
+        kind = match_name("kind", options.kind or kinds[0], kinds)
         if kind == "facet":
             figure, columns = facet_figure(len(self.fits), ax)
             return sections.draw_panels(self, range(len(self.fits)), (), columns, figure)
