@@ -39,7 +39,7 @@ _FITTING = (
     "adjust",
     "movable",
 )
-_REPORTING = ("title", "author", "xlabel", "sections", "template", "level")
+_REPORTING = ("title", "author", "xlabel", "intro", "quantiles", "sections", "template", "level")
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -67,6 +67,13 @@ def _number_or_name(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text
+
+
+def _probabilities(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected probabilities such as 0.5,0.99; got {text!r}") from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -108,12 +115,14 @@ def _parser() -> argparse.ArgumentParser:
     fit = commands.add_parser("fit", parents=[shared], help="print the summary of a fit")
     fit.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")
     fit.set_defaults(run=_print_summary)
-    report = commands.add_parser("report", parents=[shared], help="write an HTML or PDF report")
+    report = commands.add_parser("report", parents=[shared], help="write a PDF, Word or HTML report")
     add = report.add_argument_group("the report").add_argument
-    add("-o", "--output", required=True, metavar="PATH", help="a name that ends in .pdf or .html")
+    add("-o", "--output", required=True, metavar="PATH", help="a name that ends in .pdf, .docx or .html")
     add("--title")
     add("--author")
     add("--xlabel", help="what to call the variable, with its units")
+    add("--intro", metavar="TEXT", help="your own text, to open the report; a blank line starts a paragraph")
+    add("--quantiles", type=_probabilities, help="those to give with intervals, such as 0.5,0.99")
     add("--sections", type=lambda text: text.replace(",", " ").split(), help=f"any of {', '.join(SECTIONS)}")
     add("--template", metavar="PATH", help="a Jinja template that extends report.html")
     add("--level", type=float, default=0.95, help="of bands and intervals (default: 0.95)")
