@@ -15,6 +15,8 @@ looks only where the bound exceeds the best gain so far. Some tens of levels set
 """
 
 import math
+from bisect import bisect
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from shapedens.base.jit import compiled, lean
 
 _DEPTH = 1100  # each split quarters (span of levels) × (span of slopes), so floating point ends it before this
 _ROUNDING = 1e-14
+_SPLIT_PRECISION = 1e-3
 
 
 def excess_mass(masses: Floats, widths: Floats, modes: int) -> float:
@@ -39,11 +42,39 @@ def reaches(masses: Floats, widths: Floats, modes: int, observed: float, spans: 
     return _largest_gains(masses, widths, spans, modes, threshold, threshold) >= threshold
 
 
+def split_excess_mass(masses: Floats, widths: Floats, modes: int, floor: float) -> float:
+    """The largest Δ_1 in any of k stretches, when the gaps are split so as to make it least; at least `floor`.
+
+    Δ_k sees k + 1 modes only if one level passes through them all. This sees them at any heights. A stretch's Δ_1
+    never falls as it grows, so k stretches can stay under a limit if they do when each is made as long as it can be.
+    """
+
+    def suffice(limit: float) -> bool:
+        def is_over(first: int, stop: int) -> bool:
+            return bool(reaches(masses[first:stop], widths[None, first:stop], 1, limit)[0])
+
+        first = 0
+        for _ in range(modes - 1):
+            first += bisect(range(first + 1, len(masses) + 1), False, key=partial(is_over, first))
+        return not is_over(first, len(masses))
+
+    low = max(floor, 1e3 * _ROUNDING)
+    if modes == 1 or suffice(low * (1 + _SPLIT_PRECISION)):
+        return floor
+    high = excess_mass(masses, widths, 1)
+    while high > low * (1 + _SPLIT_PRECISION):
+        limit = math.sqrt(low * high)
+        low, high = (low, limit) if suffice(limit) else (limit, high)
+    return low
+
+
 def _largest_gains(
     masses: Floats, widths: Floats, spans: Ints | None, modes: int, floor: float, enough: float
 ) -> Floats:
     gains = np.empty(len(widths))
-    spans = np.full((len(widths), 2), (0, len(masses))) if spans is None else spans
+    if spans is None:
+        spans = np.zeros((len(widths), 2), dtype=np.int64)
+        spans[:, 1] = len(masses)
     _search(masses, widths, spans, modes, (floor, enough), np.empty((2, len(masses))), np.empty((_DEPTH, 4)), gains)
     return gains
 

@@ -36,17 +36,22 @@ class Knots:
 
     def _at(self, chosen: Ints) -> "Knots":
         """Some of the knots, and always the first and the last."""
-        kept = np.unique(np.concatenate(([0], chosen, [len(self.masses)])))
+        is_kept = np.zeros(len(self.places), dtype=bool)
+        is_kept[0] = is_kept[chosen] = is_kept[-1] = True
+        kept = is_kept.nonzero()[0]
         masses, variances = (np.add.reduceat(gaps, kept[:-1]) for gaps in (self.masses, self.variances))
         return Knots(self.places[kept], masses, variances, self.notes)
 
-    @cached_property
-    def thinned(self) -> "Knots":
-        """The knots that are resampled, at even levels."""
-        count = max(_ALL_KNOTS_UP_TO, round(_KNOTS_PER_ROOT * math.sqrt(len(self.places))))
+    def at_most(self, count: int) -> "Knots":
+        """So many of the knots, at even levels."""
         if len(self.places) <= count:
             return self
         return self._at(np.searchsorted(self.levels, np.linspace(0, 1, count, endpoint=False)))
+
+    @cached_property
+    def thinned(self) -> "Knots":
+        """The knots that are resampled."""
+        return self.at_most(max(_ALL_KNOTS_UP_TO, round(_KNOTS_PER_ROOT * math.sqrt(len(self.places)))))
 
     @cached_property
     def widths(self) -> Floats:

@@ -12,12 +12,14 @@ import numpy as np
 
 from shapedens.base.arrays import Ints, Seed
 from shapedens.base.errors import as_generator
+from shapedens.inference.excess_mass import split_excess_mass
 from shapedens.inference.knots import Knots
 from shapedens.inference.null_density import UNIFORM, NullDensity
 from shapedens.inference.replicate import replicate
 
 _FIRST_ROUND, _GROWTH = 63, 4
 _BATCH_KNOTS = 100_000
+_EXACT_KNOTS = 1_000_000  # over k², since the work of one exact statistic grows as that
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def excess_mass_test(knots: Knots, modes: int, null: NullDensity, plan: Resampli
     """
     thinned, rng = knots.thinned, as_generator(plan.rng)
     nulls = (null, UNIFORM) if modes == 1 and null is not UNIFORM else (null,)
-    observed = thinned.excess_mass(modes)
+    whole = thinned.excess_mass(modes)
+    observed = split_excess_mass(thinned.masses, thinned.widths, modes, whole)
     batch = max(_BATCH_KNOTS // len(thinned.places), 1)
     drawn, totals = 0, np.zeros(1 + len(nulls), dtype=int)
     while drawn < plan.n_boot and (plan.enough is None or totals[1:].min() < plan.enough):
@@ -57,8 +60,9 @@ def excess_mass_test(knots: Knots, modes: int, null: NullDensity, plan: Resampli
         task = partial(_one_batch, nulls, thinned, modes, observed, range(0, count, batch))
         totals += sum(replicate(task, -(-count // batch), rng=rng, n_jobs=plan.n_jobs, label="Test of modes").results)
         drawn += count
+    reported = knots.at_most(max(_EXACT_KNOTS // modes**2, len(thinned.places)))
     # An interval of the sample holds the observations at both of its ends, which is one more than its gaps hold.
-    statistic = (observed if thinned is knots else knots.excess_mass(modes)) + 1 / knots.size
+    statistic = (whole if thinned is knots else reported.excess_mass(modes)) + 1 / knots.size
     return statistic, Exceedances(int(totals[1:].min()), drawn, drawn - int(totals[0]))
 
 

@@ -76,9 +76,10 @@ class ScaleSpace:
         return np.array(rows)
 
     def modes(self) -> list[Floats]:
-        """The estimate's modes at each bandwidth."""
+        """The estimate's modes that are in view, at each bandwidth."""
         masses = self._binned(self.knots.masses)
-        return [KernelDensity(self._centers, bandwidth, masses).modes for bandwidth in self.bandwidths]
+        every = (KernelDensity(self._centers, bandwidth, masses).modes for bandwidth in self.bandwidths)
+        return [modes[(modes >= self.places[0]) & (modes <= self.places[-1])] for modes in every]
 
     def draw_sizer(self, ax: "Axes") -> None:
         from matplotlib.colors import ListedColormap
