@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 import shapedens
 from shapedens.base.errors import ShapedensError, ShapedensWarning, look_up
 from shapedens.data.columns import folded, listed
-from shapedens.data.files import open_table
 from shapedens.estimation.call import Call, as_code
 from shapedens.estimation.methods import METHODS
 from shapedens.fitting import fit_formula
@@ -78,7 +77,7 @@ def _probabilities(text: str) -> list[float]:
 
 def _parser() -> argparse.ArgumentParser:
     shared = _Parser(add_help=False)
-    shared.add_argument("file", help="delimited text or a spreadsheet; - for standard input")
+    shared.add_argument("file", help="text, a spreadsheet, Parquet, Stata, SPSS or SAS; - for standard input")
     add = shared.add_argument_group("the fit").add_argument
     add("-f", "--formula", help="such as 'wind' or 'log(wind) ~ month'; not needed with one numeric column")
     add(
@@ -160,7 +159,7 @@ def _object(argument: str, text: str, kind: type) -> Any:
 def _only_column(table: "Table", companions: list[str | None]) -> str:
     """The formula for a table with one numeric column, weights and mask aside."""
     taken = [folded(name) for name in companions if name]
-    numeric, every = ([name for name in names if folded(name) not in taken] for names in (table.numeric_names(), table))
+    numeric, every = ([name for name in names if folded(name) not in taken] for names in (table.numeric, table.frame))
     if len(numeric) > 1:
         raise ShapedensError(
             f"The file has {len(numeric)} numeric columns: {listed(numeric)}. "
@@ -172,6 +171,8 @@ def _only_column(table: "Table", companions: list[str | None]) -> str:
 
 
 def _fit(options: argparse.Namespace) -> Any:
+    from shapedens.data.files import open_table
+
     arguments = {name: getattr(options, name) for name in _FITTING} | {"rng": options.seed}
     shapes = [_object("constraint", text, Constraint) for text in options.constraint or ["unimodal"]]
     arguments["objective"] = options.objective and _object("objective", options.objective, Objective)
@@ -180,12 +181,16 @@ def _fit(options: argparse.Namespace) -> Any:
     source = [Path(options.file).name]  # a report is sent to others, who need not see our folders
     for name, value in reading.items():
         source += [f"--{name}={item}" for item in (value if isinstance(value, list) else [value])]
-    table = open_table(options.file, **reading, expected=options.formula or "")
+    companions = [options.weights, options.movable]
+    expected = [text for text in (options.formula, *companions) if text and options.formula]
+    table = open_table(options.file, expected, **reading)
     try:
         if options.formula is None:
-            arguments["formula"] = _only_column(table, [options.weights, options.movable])
+            arguments["formula"] = _only_column(table, companions)
         seed = SEED if options.seed is None else options.seed
-        result = fit_formula(table, CommandCall(arguments, source=source), options.weights, options.movable, seed, None)
+        result = fit_formula(
+            table.frame, CommandCall(arguments, source=source), options.weights, options.movable, seed, None
+        )
     except ShapedensError as error:
         raise ShapedensError(" ".join([str(error), *table.hints, *table.notes])) from None
     for note in table.notes:

@@ -85,7 +85,7 @@ def test_report_writes_the_file_without_naming_our_folders(run, tmp_path):
         ('fit air.csv -f wind -c \'Modes(open("made", "w"))\'', "plain numbers"),
         ("fit air.csv -f 'wind.to_csv(\"made\")'", "listed functions"),
         ("fit air.csv -f wind --decimal ,", "Line 2 has '7.4'"),
-        ("report air.csv -f wind -o air.csv", ".pdf or .html"),
+        ("report air.csv -f wind -o air.csv", "must end in .pdf"),
     ],
 )
 def test_an_error_is_one_line_and_a_nonzero_status(run, line, message, tmp_path):

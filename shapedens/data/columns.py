@@ -1,6 +1,7 @@
 """Columns of any array or frame library, as plain float arrays. Nothing here imports pandas eagerly."""
 
 import numbers
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -30,8 +31,8 @@ def column_keys(data: Any) -> list[Any] | None:
 
 
 def index_of(data: Any) -> Any:
-    """The row labels of a pandas object or of a file's table; None for anything else."""
-    return data.index if hasattr(data, "iloc") else getattr(data, "line_numbers", None)
+    """The row labels of a pandas object; None for anything else."""
+    return data.index if hasattr(data, "iloc") else None
 
 
 def matching_keys(name: str, keys: list[Any]) -> list[Any]:
@@ -42,6 +43,18 @@ def matching_keys(name: str, keys: list[Any]) -> list[Any]:
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+
+
+def is_mentioned(name: str, texts: Iterable[str]) -> bool:
+    """Whether one of `texts`, such as a formula, spells a column's name."""
+    word = rf"(?<!\w){re.escape(folded(name))}(?!\w)"
+    return any(re.search(word, f"{text} {text.replace(chr(92), '')}") for text in map(folded, texts) if name)
+
+
+def heading(key: Any, data: Any) -> str:
+    """A column's name, with the unit that its cells had in a file."""
+    unit = data.attrs.get("units", {}).get(key) if hasattr(data, "iloc") else None
+    return f"{key} ({unit})" if unit and unit not in str(key) else str(key)
 
 
 def find_key(name: str, keys: list[Any]) -> Any:
@@ -81,6 +94,8 @@ def as_numbers(column: Any, what: str, booleans: bool = False) -> Floats:
     present = ~np.asarray(pd.isna(array))
     cells = array[present]
     strays = cells if array.dtype.kind != "O" else [cell for cell in cells if not _is_number(cell, booleans)]
+    if str(getattr(column, "dtype", "")) == "category" and all(map(_spells_number, column.dtype.categories)):
+        strays = []  # codes that a file spelt as numbers
     if len(strays):
         stray = next((cell for cell in strays if not _spells_number(cell)), strays[0])
         kind = _KINDS.get(np.asarray(stray).dtype.kind, "dates" if hasattr(stray, "year") else "other values")

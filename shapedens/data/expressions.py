@@ -205,8 +205,8 @@ class Terms:
 def _as_series(column: Any) -> pd.Series:
     if isinstance(column, pd.Series | pd.Index | pd.Categorical | np.ma.MaskedArray | list | tuple):
         return pd.Series(column).reset_index(drop=True)
-    if hasattr(levels := getattr(getattr(column, "dtype", None), "categories", None), "to_list"):
-        return pd.Series(pd.Categorical(column.to_list(), levels.to_list()))  # a polars Enum declares an order
+    if hasattr(getattr(getattr(column, "dtype", None), "categories", None), "to_list"):  # a polars Enum has an order
+        return pd.Series(pd.Categorical(column.to_list(), column.dtype.categories.to_list()))
     return pd.Series(np.asarray(column))
 
 

@@ -1,29 +1,32 @@
 """Reading delimited text and spreadsheets as people really save them."""
 
-import codecs
-import csv
+from __future__ import annotations
+
+import bz2
+import gzip
 import io
+import lzma
 import os
 import re
 import sys
 import warnings
-from collections.abc import Collection
+import zipfile
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, Any
+
+import pandas as pd
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name, whole_number
-from shapedens.data.cells import is_number
 from shapedens.data.columns import listed
-from shapedens.data.layout import LOOK_AHEAD, Layout, Row, find_table, named_row, numeric_columns
+from shapedens.data.delimited import Delimited, Misquoted
+from shapedens.data.formats import SPREADSHEETS, TYPED, Sheet, read_typed
+from shapedens.data.layout import Layout
+from shapedens.data.table import Converter, Table
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from shapedens.data.table import Table
-
-SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-_COMMA_NUMBER = re.compile(r"[-+−]?\d[\d.]*(,\d+(\.\d+)?)*([eE][-+]?\d+)?")
 
 
 def read_table(
@@ -35,23 +38,42 @@ def read_table(
     na: Collection[str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-) -> "pd.DataFrame":
-    """Read a delimited text file or a spreadsheet, as the command does.
+) -> pd.DataFrame:
+    """Read delimited text, a spreadsheet, or a Parquet, Stata, SPSS or SAS file, as the command does.
 
     What is left as None is worked out from the file; if the file is ambiguous, the error says what to give.
-    `header` is the line that names the columns, counted from 1, or 0 for none. `na` replaces the usual marks
-    for a missing value. Lines that are skipped, such as a title, are named in a warning.
-    """
-    import pandas as pd
 
+    Parameters
+    ----------
+    path : str or Path
+        The file, which may be compressed. Its suffix gives its format.
+    sep, decimal, encoding : str, optional
+        The character between fields (or "tab" or "space"), the decimal mark, and the name of an encoding.
+    header : int, optional
+        The line that names the columns, counted from 1, or 0 for none.
+    na : list of str, optional
+        What marks a missing value, in place of NA, n/a and the like.
+    sheet : str, optional
+        The name of a spreadsheet's sheet.
+
+    Returns
+    -------
+    DataFrame
+        The table. Lines that were skipped, such as a title, are named in a warning.
+
+    Examples
+    --------
+    >>> sd.datasets.load("faithful").to_csv("faithful.csv.gz", sep=";", decimal=",", index=False)
+    >>> sd.read_table("faithful.csv.gz").iloc[0].tolist()
+    [3.6, 79.0]
+    """
     try:
         table = open_table(path, sep=sep, decimal=decimal, header=header, na=na, encoding=encoding, sheet=sheet)
-        frame = pd.DataFrame({j: table.column(j) for j in range(len(table))}).infer_objects()
     except ShapedensError as error:
         raise ShapedensError(_with_keywords(str(error))) from None
     if table.notes:
         warnings.warn(_with_keywords(" ".join(table.notes)), ShapedensWarning, stacklevel=2)
-    return frame.set_axis(list(table), axis="columns")
+    return table.frame.reset_index(drop=True)
 
 
 def _with_keywords(message: str) -> str:
@@ -59,156 +81,67 @@ def _with_keywords(message: str) -> str:
     return re.sub(r"--(sep|decimal|header|na|encoding|sheet)\b( (?=['\d]))?", r"\1=", message)
 
 
-def open_table(
-    path: str | os.PathLike[str],
-    *,
-    sep: str | None = None,
-    decimal: str | None = None,
-    header: int | None = None,
-    na: Collection[str] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    expected: str = "",
-) -> "Table":
-    """`expected` is text, such as a formula, whose words help to tell the header from a title."""
-    from shapedens.data.table import Table
+def open_table(path: str | os.PathLike[str], expected: Sequence[str] = (), **options: Any) -> Table:
+    """`expected` are texts, such as a formula, that mention the wanted columns. Without any, all are read."""
+    try:
+        with io.BytesIO(sys.stdin.buffer.read()) if path == "-" else Path(path).expanduser().open("rb") as file:
+            stream, name = _unpacked(file if file.seekable() else io.BytesIO(file.read()), Path(path))
+            try:
+                return _read(stream, name.suffix.lower(), expected, options)
+            except UnicodeDecodeError as error:
+                place = stream.tell() - len(error.object) + error.start
+                stream.seek(0)
+                line, byte = 1 + stream.read(place).count(b"\n"), error.object[error.start]
+                raise ShapedensError(f"line {line} has the byte {byte:#x}, unknown to its encoding.") from None
+    except Exception as error:  # each format's library has errors of its own
+        cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+        raise ShapedensError(f"Cannot read {str(path)!r}: {cause.strip().rstrip('.')}.") from error
 
-    if decimal is not None:
-        decimal = match_name("decimal", decimal, ".,")
-    if header is not None:
-        header = whole_number("header", header, 0, 1_000_000)
+
+def _unpacked(file: IO[bytes], name: Path) -> tuple[IO[bytes], Path]:
+    if name.suffix.lower() in _DECOMPRESSORS:
+        return _DECOMPRESSORS[name.suffix.lower()](file), Path(name.stem)
+    if name.suffix.lower() != ".zip":
+        return file, name
+    archive = zipfile.ZipFile(file)
+    members = [member for member in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX|$)", member)]
+    if len(members) != 1:
+        raise ShapedensError(f"it must hold one file; got {listed(members) or 'none'}. Unpack it first.")
+    return archive.open(members[0]), Path(members[0])
+
+
+def _read(stream: IO[bytes], suffix: str, expected: Sequence[str], options: dict[str, Any]) -> Table:
+    sep, decimal, header, na, encoding, sheet = map(
+        options.get, ("sep", "decimal", "header", "na", "encoding", "sheet")
+    )
+    unused = (
+        ("sep", "decimal", "header", "sheet")
+        if suffix in TYPED
+        else ("sep", "encoding")
+        if suffix in SPREADSHEETS
+        else ("sheet",)
+    )
+    if given := [name for name in unused if options.get(name) is not None]:
+        raise ShapedensError(f"--{given[0]} does not apply to this kind of file.")
+    na = [na] if isinstance(na, str) else na
+    decimal = None if decimal is None else match_name("decimal", decimal, ".,")
+    header = None if header is None else whole_number("header", header, 0, 1_000_000)
     if sep is not None and len(sep := _SEPARATOR_NAMES.get(sep, sep)) != 1:
         raise ShapedensError(f"sep must be one character, 'tab' or 'space'; got {sep!r}.")
-    suffix = Path(path).suffix.lower()
-    is_spreadsheet = suffix in SPREADSHEETS
-    for name, value in ({"sep": sep, "encoding": encoding} if is_spreadsheet else {"sheet": sheet}).items():
-        if value is not None:
-            raise ShapedensError(f"{name} does not apply to a {'spreadsheet' if is_spreadsheet else 'text file'}.")
+    if suffix in TYPED:
+        return read_typed(stream, suffix, expected, encoding, na or ())
+
+    def table(source: Sheet | Delimited) -> Table:
+        return Converter(Layout(source.rows(header), header, expected, source.sep), decimal, na).table(source, expected)
+
+    if suffix in SPREADSHEETS:
+        return table(Sheet(stream, suffix, sheet, expected))
+    text = Delimited(stream, encoding, sep, decimal)
     try:
-        content = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
-        if is_spreadsheet:
-            layout = _spreadsheet_layout(content, suffix, sheet, header, expected)
-        else:
-            text = _decode(content, encoding)
-            sep = sep or _separator(text, decimal)
-            layout = find_table(_split(text, sep), header, expected, sep)
-    except OSError as error:
-        raise ShapedensError(f"Cannot read {str(path)!r}: {error.strerror}.") from None
-    except ShapedensError as error:
-        raise ShapedensError(f"Cannot read {str(path)!r}: {error}") from None
-    usual_mark = "," if sep == ";" and len(layout.names) > 1 else "."
-    return Table(layout, usual_mark, decimal, [na] if isinstance(na, str) else na)
-
-
-def _decode(content: bytes, encoding: str | None) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    try:
-        known = [] if encoding is None else [codecs.lookup(encoding).name]
-    except LookupError:
-        raise ShapedensError(f"there is no encoding named {encoding!r}.") from None
-    text = UnicodeDammit(content, known, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
-        raise ShapedensError("it is not text. Name a spreadsheet .xlsx, or give --encoding for UTF-16.")
-    return text
-
-
-def _separator(text: str, decimal: str | None) -> str:
-    """The character between fields. One column is read with a separator that it does not contain."""
-    from clevercsv import Detector
-
-    lines = [line for line in text[:50_000].splitlines() if line.strip()][:LOOK_AHEAD]
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0])):
-        return declared[1]
-    # A comma is the weakest evidence, since it also marks decimals and thousands.
-    candidates = [mark for mark in ";\t|" if all(mark in line for line in lines)] or [*";\t|,"]
-    if all(" " in line.strip() and not re.search("[,;\t|]", line) and not is_number(line) for line in lines):
-        candidates = [" "]
-        lines = [" ".join(line.split()) for line in lines]
-    dialect = Detector().detect("\n".join(lines), delimiters=candidates) if lines else None
-    found = dialect.delimiter if dialect else None
-    if found in (None, "", ",") and not any(mark in line for line in lines[len(lines) // 2 :] for mark in ";\t|"):
-        return ";" if _is_one_column(lines, decimal) else ","
-    return found or ","
-
-
-def _is_one_column(lines: list[str], decimal: str | None) -> bool:
-    """Tell one column with decimal commas from two of whole numbers, which no reader does by itself."""
-    lines = [line.strip() for line in lines]
-    first = next((i for i, line in enumerate(lines) if _COMMA_NUMBER.fullmatch(line)), len(lines))
-    values = [line for line in lines[first:] if _COMMA_NUMBER.fullmatch(line)]
-    if not any("," in line for line in lines[min(first, len(lines) // 2) :]):
-        return True
-    with_commas = [line for line in lines[first:] if "," in line]
-    if not values or not all(_COMMA_NUMBER.fullmatch(line) and is_number(line) for line in with_commas):
-        return False
-    heading = next(csv.reader(lines[max(first - 1, 0) : first]), [])
-    if decimal == "," or len(heading) == 1:
-        return True
-    like_decimals = any(re.search(r",0\d|^-0,", line) for line in with_commas) or len(with_commas) < len(values)
-    if decimal is None and (not heading or heading[1].startswith(" ") or like_decimals):
-        raise ShapedensError(
-            f"{with_commas[0]!r} may be one number with a decimal comma, or two columns. "
-            "Give --decimal ',' for the first, or --sep ',' for the second."
-        )
-    return False
-
-
-def _split(text: str, sep: str) -> list[Row]:
-    lines = io.StringIO(text, newline=None).readlines()
-    reader = csv.reader(
-        map(str.strip, lines) if sep == " " else lines, delimiter=sep, skipinitialspace=True, strict=True
-    )
-    rows: list[Row] = []
-    try:
-        for fields in reader:
-            cells = tuple(map(str.strip, fields))  # unlike lists, the garbage collector leaves these alone
-            # In a file of one column, "" is how a missing value is told from a blank line.
-            if any(cells) or lines[reader.line_num - 1].strip() == '""':
-                rows.append((reader.line_num, cells))
-    except csv.Error as error:
-        line = rows[-1][0] + 1 if rows else 1
-        raise ShapedensError(f"a quotation mark on or after line {line} is out of place ({error}).") from None
-    return rows
-
-
-def _spreadsheet_layout(content: bytes, suffix: str, wanted: str | None, header: int | None, expected: str) -> Layout:
-    """The table on the sheet asked for, or else on the first with the expected columns or with numbers."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    merges = suffix != ".ods"  # the reader knows of merged cells only in Excel's formats
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = book.sheet_names if wanted is None else [match_name("sheet", wanted, book.sheet_names)]
-        grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=merges), merges) for name in names}
-    except CalamineError as error:
-        raise ShapedensError(f"it is not a spreadsheet that can be opened ({error}).") from None
-    sheets = {name: rows for name, grid in grids.items() if (rows := _sheet_rows(grid))}
-    if not sheets:
-        raise ShapedensError("it is empty.")
-
-    def merit(name: str) -> tuple[bool, bool]:
-        rows = sheets[name]
-        return named_row(rows, expected) is not None, len(rows) > 2 and bool(numeric_columns(rows))
-
-    chosen = max(sheets, key=merit)
-    layout = find_table(sheets[chosen], header, expected, None)
-    if len(sheets) > 1:
-        layout.notes.append(f"Of the sheets {listed(sheets)}, {chosen!r} was read (see --sheet).")
-    return layout
-
-
-def _grid(sheet: Any, merges: bool) -> list[list[Any]]:
-    """A sheet's cells. One that is merged down a column, as a group's name often is, holds for each row."""
-    grid = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
-        for row in grid[top + 1 : bottom + 1] if left == right and grid and left < len(grid[0]) else ():
-            row[left] = grid[top][left]
-    return grid
-
-
-def _sheet_rows(grid: list[list[Any]]) -> list[Row]:
-    """The rows and columns of a sheet that are not blank."""
-    rows = [[cell.strip() if isinstance(cell, str) else cell for cell in row] for row in grid]
-    used = [j for j, column in enumerate(zip(*rows, strict=True)) if column.count("") < len(column)]
-    return [(line, tuple(row[j] for j in used)) for line, row in enumerate(rows, 1) if row.count("") < len(row)]
+        return table(text)
+    except Misquoted:
+        for style in text.other_styles:
+            text.style = style
+            with suppress(Misquoted):
+                return table(text)
+        raise

@@ -17,7 +17,7 @@ import pandas as pd
 import patsy
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.columns import column_keys, find_key, matching_keys
+from shapedens.data.columns import column_keys, find_key, heading, matching_keys
 from shapedens.data.expressions import Terms
 
 MAX_LENGTH = 2000
@@ -59,7 +59,10 @@ def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None
         response, groups = (_quote(formula), "") if matching_keys(formula, keys) else _sides(formula, keys)
         terms = Terms(data, keys, scope)
         sides = _summands(_parse(response)), _factors(groups)
-        return Variables(*([(terms.label(node), terms.column(node)) for node in side] for side in sides))
+        responses, factors = ([(terms.label(node), terms.column(node)) for node in side] for side in sides)
+        if len(responses) == 1:
+            responses = [(heading(responses[0][0], data), responses[0][1])]
+        return Variables(responses, factors)
     except (SyntaxError, patsy.PatsyError, RecursionError) as error:
         cause = getattr(error, "msg", None) or getattr(error, "message", "it is nested too deeply")
         raise ShapedensError(

@@ -51,7 +51,7 @@ def _levels(name: str, column: pd.Series) -> tuple[Ints, list[Any]]:
         factor = pd.Categorical(column)
     except TypeError as error:
         raise ShapedensError(f"Column {name!r} cannot define groups: {error}.") from None
-    levels = factor.categories.tolist()
+    levels = [level if declared else _as_written(level) for level in factor.categories.tolist()]
     fractions = [level for level in levels if isinstance(level, float) and not level.is_integer()]
     if fractions and not declared:
         raise ShapedensError(
@@ -62,6 +62,13 @@ def _levels(name: str, column: pd.Series) -> tuple[Ints, list[Any]]:
     if not fractions:  # a missing value turns a column of integers into floats
         levels = [int(level) if isinstance(level, float) and abs(level) < 2**53 else level for level in levels]
     return factor.codes.astype(np.int64), levels
+
+
+def _as_written(level: Any) -> Any:
+    """A file's column of 1, 2 and >2 is read as intervals. As groups, they get those names back."""
+    if not isinstance(level, pd.Interval) or level.closed != "both" or 0 < level.length < np.inf:
+        return level
+    return f"<{level.right:g}" if level.left == -np.inf else f"{'>' if level.length else ''}{level.left:g}"
 
 
 def _term(name: str) -> str:

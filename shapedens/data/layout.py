@@ -1,159 +1,140 @@
-"""Finding the table in a grid of cells: its header, and the rows that are data.
+"""Finding where a table starts and ends, from the first and last rows that are not blank.
 
 People put titles above a table, units under its header, and totals or sources below it. Whatever is left out
 gets a note, so that a wrong guess is never silent.
 """
 
 import re
-from dataclasses import dataclass
-from itertools import zip_longest
+from collections.abc import Iterable, Sequence
+from itertools import islice, zip_longest
 from typing import Any
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.cells import is_number, is_word
-from shapedens.data.columns import folded
+from shapedens.data.cells import as_number, is_word, spelling
+from shapedens.data.columns import is_mentioned
 
-Cells = tuple[Any, ...]
-Row = tuple[int, Cells]  # the line's number, and its cells
+Row = tuple[int, Sequence[Any]]  # the line's number, and its cells
 LOOK_AHEAD = 200
-_REMARK = re.compile(r"```|#\s|#$|sep=.?$")
-_TOTAL = re.compile(r"(grand |overall )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|")
+_TOTAL = re.compile(r"(?i)(grand |overall )?(totals?|sum|summe|gesamt|mean|average):?")
+_BESIDE_TOTAL = re.compile(r"(?i)(count|n|median|min(imum)?|max(imum)?|sd|st\w*\.? ?dev\w*\.?):?")
+_UNIT = re.compile(r"[(\[].*[)\]]|[mcdkµμn]?[mgl]|m[lL]|s|h|min|days|years|pp[mb]|mph|[%$€£]|°\w?|[^\W\d]{1,4}/\w{1,3}")
+_SPOILT = re.compile(r"(?i)n\.?[dq]\.?|b[dq]l|<? ?lo[dq]|trace|missing|not detected|(\w+ |[<>~]\W*)?[\d.,]+( \w+|\W)?")
+_YEAR = re.compile(r"19\d\d|20[0-4]\d")
 
 
-@dataclass(frozen=True, eq=False)
 class Layout:
-    names: list[str]
-    body: list[Row]
-    notes: list[str]
+    """`header` is the header's line, 0 for none or None to find it. `expected` mentions the wanted columns."""
 
+    def __init__(self, records: Iterable[Row], header: int | None, expected: Sequence[str], sep: str) -> None:
+        rows = list(islice((row for row in records if row[1]), (header or 0) + LOOK_AHEAD))
+        if not rows:
+            raise ShapedensError("it is empty.")
+        numeric, self.notes = numeric_columns(rows), list[str]()
+        if header is None:
+            top = named_row(rows, expected)
+            top, start = _likely_header(rows, numeric) if top is None else (top, top + 1)
+            line = rows[start if top is None else top][0]
+            skipped = ", and what is above it skipped" if line > rows[0][0] else ""
+            if top is None:
+                self.notes.append(f"Line {line} was read as data{skipped}. For names, give --header {line}.")
+            elif top or any(map(as_number, rows[top][1])):
+                self.notes.append(f"Line {line} was read as the header{skipped} (see --header).")
+        else:
+            top = next((position for position, (line, _) in enumerate(rows) if line == header), None)
+            if top is None and header:
+                raise ShapedensError(f"the header was given as line {header}, which is blank or past the end.")
+            start = 0 if top is None else top + 1
+        if top is not None and len(rows) > start + 1 and _holds_units(_at(rows[start], numeric)):
+            self.notes.append(f"Line {rows[start][0]} was skipped as a row of units.")
+            start += 1
+        if start == len(rows):
+            raise ShapedensError("it has a header but no values.")
+        self.first_line, body = rows[start][0], [cells for _, cells in rows[start:]]
+        labels = [""] * len(body[0]) if top is None else [" ".join(spelling(cell).split()) for cell in rows[top][1]]
+        # R's write.table gives the row names no heading. With commas, a decimal comma would look the same.
+        if sep != "," and all(len(cells) == len(labels) + 1 for cells in body) and any(cells[-1] for cells in body):
+            self.notes.append("The first column has no heading, and was read as row names.")
+            labels = ["", *labels]
+        self.width, self.first_cells = len(labels), [*zip_longest(labels, *body, fillvalue="")][: len(labels)]
+        while len(labels) > 1 and not _filled(self.first_cells[len(labels) - 1]):
+            labels.pop()  # from separators at the ends of lines
+        self.first_cells = [cells[1:] for cells in self.first_cells[: len(labels)]]  # of each column
+        self.names = [label or ("x" if len(labels) == 1 else f"x{j + 1}") for j, label in enumerate(labels)]
+        counter = len(numeric) > 1 and not labels[0] and any(labels)  # an unnamed first column only counts the rows
+        self.numeric = [self.names[j] for j in numeric if counter <= j < len(labels)]
+        self.ends_unlabelled, self.usual_mark = False, "," if sep == ";" and len(labels) > 1 else "."
 
-def find_table(rows: list[Row], header: int | None, expected: str, ragged: str | None) -> Layout:
-    """Lay out rows that are not blank.
-
-    `header` is the header's line, 0 for none or None to find it; `expected` is text that mentions the wanted
-    columns. `ragged` is the separator of a text file, in which a row's length is evidence.
-    """
-    rows = [row for row in rows if row[0] == header or not _is_remark(row[1])]
-    if not rows:
-        raise ShapedensError("it is empty.")
-    numeric = numeric_columns(rows)
-    notes = []
-    if header is None:
-        top = named_row(rows, expected)
-        top = _likely_header(rows, numeric) if top is None else top
-        if top is None:
-            notes.append(f"Line {rows[0][0]} was read as data. If it names the columns, give --header {rows[0][0]}.")
-        elif top > 0:
-            notes.append(f"Line {rows[top][0]} was read as the header, and what is above it skipped (see --header).")
-    else:
-        top = next((position for position, (line, _) in enumerate(rows) if line == header), None)
-        if top is None and header:
-            raise ShapedensError(f"the header was given as line {header}, which is blank or past the end.")
-    body = rows if top is None else rows[top + 1 :]
-    if top is not None and len(body) > 1 and _holds_units(body[0][1], numeric):
-        notes.append(f"Line {body[0][0]} was skipped as a row of units.")
-        body = body[1:]
-    while len(body) > 2 and (kind := _footer(body)):
-        notes.append(f"Line {body[-1][0]} was skipped as {kind}.")
-        body = body[:-1]
-    if not body:
-        raise ShapedensError("it has a header but no values.")
-    labels = [""] * len(body[0][1]) if top is None else [_heading(cell) for cell in rows[top][1]]
-    if ragged:
-        labels = _fit_lengths(labels, body, ragged, notes)
-    names = [label or ("x" if len(labels) == 1 else f"x{j + 1}") for j, label in enumerate(labels)]
-    return Layout(names, body, notes)
+    def footer(self, rows: list[Row]) -> list[Row]:
+        """The totals and footnotes among the last rows. A row such as Count is one only if it follows one."""
+        end = len(rows)
+        for position in range(len(rows) - 1, 1, -1):
+            line, cells = rows[position]
+            label, lone = str(next(filter(is_word, cells), "")), _filled(cells) == 1 and is_word(cells[0])
+            total = _TOTAL.fullmatch(label) and not any(label in above for _, above in rows[:position])
+            if total or (lone and (": " in label or (self.width > 1 and line > rows[position - 1][0] + 1))):
+                end = position
+            elif not (lone or _BESIDE_TOTAL.fullmatch(label)):
+                break
+        if end < len(rows):
+            self.notes.append(f"Line {rows[end][0]} and any below it were skipped as totals or footnotes.")
+        self.ends_unlabelled = bool(rows) and not any(map(is_word, rows[end - 1][1]))
+        return rows[end:]
 
 
 def numeric_columns(rows: list[Row]) -> list[int]:
-    """The columns that hold more numbers than words, judged from the last rows, which are past any title."""
-    columns = zip_longest(*(cells for _, cells in rows[-min(LOOK_AHEAD, len(rows) // 2 + 1) :]), fillvalue="")
-    return [j for j, cells in enumerate(columns) if sum(map(is_number, cells)) >= max(1, sum(map(is_word, cells)))]
+    """The columns that hold more numbers than words, judged from the later rows, which are past any title."""
+    columns = zip_longest(*(cells for _, cells in rows[(len(rows) - 1) // 2 :]), fillvalue="")
+    counts = [(sum(map(bool, map(as_number, cells))), sum(map(is_word, cells))) for cells in columns]
+    return [j for j, (numbers, words) in enumerate(counts) if numbers >= max(1, words)]
 
 
-def _heading(cell: Any) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split())
+def named_row(rows: list[Row], expected: Sequence[str]) -> int | None:
+    """The first of the fullest rows that spell the most names in `expected`."""
+    names = ({c for c in map(spelling, cells) if is_word(c) or c in expected} for _, cells in rows if expected)
+    scores = [(sum(is_mentioned(name, expected) for name in row), len(row)) for row in names]
+    return scores.index(max(scores)) if expected and max(scores)[0] else None
 
 
-def _filled(cells: Cells) -> int:
+def _filled(cells: Sequence[Any]) -> int:
     return len(cells) - cells.count("")
 
 
-def _is_remark(cells: Cells) -> bool:
-    return isinstance(cells[0], str) and bool(_REMARK.match(cells[0])) and _filled(cells) == 1
+def _at(row: Row, columns: list[int]) -> list[Any]:
+    return [row[1][j] for j in columns if j < len(row[1]) and row[1][j] != ""]
 
 
-def _in(cells: Cells, columns: list[int]) -> list[Any]:
-    return [cells[j] for j in columns if j < len(cells)]
+def _holds_units(cells: list[Any]) -> bool:
+    return any(map(is_word, cells)) and all(
+        _UNIT.fullmatch(str(cell)) for cell in cells if is_word(cell) or as_number(cell)
+    )
 
 
-def named_row(rows: list[Row], expected: str) -> int | None:
-    """The first of the fullest rows that spell the most names in `expected`."""
-    expected = folded(expected)
-
-    def mentions(cells: Cells) -> int:
-        words = {folded(cell) for cell in cells if isinstance(cell, str) and is_word(cell)}
-        return sum(word in expected and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", expected)) for word in words)
-
-    scores = [(mentions(cells), _filled(cells)) for _, cells in rows[:LOOK_AHEAD]]
-    return scores.index(max(scores)) if max(scores)[0] else None
+def _few_years(rows: list[Row], column: int) -> bool:
+    numbers = [spelling(cell) for row in rows for cell in _at(row, [column]) if as_number(cell)]
+    return 2 * sum(bool(_YEAR.fullmatch(number)) for number in numbers) < len(numbers)
 
 
-def _likely_header(rows: list[Row], numeric: list[int]) -> int | None:
-    """The last of the fullest rows with words, and no numbers, over the numeric columns."""
-    if not numeric:
-        return 0
-    best, best_width = None, 0
-    for position, (line, cells) in enumerate(rows[:LOOK_AHEAD]):
-        above = _in(cells, numeric)
-        if any(map(is_number, above)):
-            # "Year, 1973" may still be part of a title, until a row as wide as the table has been seen.
-            if not is_word(cells[0]) or best_width >= _filled(cells) > 2 or best_width > numeric[-1]:
-                break
-        elif any(map(is_word, above)) and _filled(cells) >= best_width:
-            if best is not None and _filled(cells) == best_width and rows[best][0] == line - 1:
-                if all(_UNIT.fullmatch(str(cell)) for cell in above):
-                    continue
-                if any(is_number(part) for cell in above for part in re.split(r"[\s<>~*%$€£]+", str(cell))):
-                    break  # a spoilt value, such as "about 3", and no header
-            best, best_width = position, _filled(cells)
-    return best
-
-
-def _holds_units(cells: Cells, numeric: list[int]) -> bool:
-    below = _in(cells, numeric)
-    return any(map(is_word, below)) and not any(re.search(r"(?<![\w^-])-?\d", str(cell)) for cell in below)
-
-
-def _footer(body: list[Row]) -> str | None:
-    (line_before, before), (line, cells) = body[-2:]
-    label = next(filter(is_word, cells), "")
-    if isinstance(label, str) and _TOTAL.fullmatch(label) and not any(label in row for _, row in body[:-1]):
-        return "a total"
-    if _filled(cells) == 1 and is_word(cells[0]) and line > line_before + 1 and (len(before) > 1 or ":" in str(label)):
-        return "a footnote"
-    return None
-
-
-def _fit_lengths(labels: list[str], body: list[Row], separator: str, notes: list[str]) -> list[str]:
-    """Check each row's length against the header's, and return the labels of all columns."""
-    width = len(labels)
-    long = [(line, cells) for line, cells in body if len(cells) > width and _filled(cells[width:])]
-    # R's write.table gives the row names no heading. With commas, a decimal comma would look the same.
-    if long and separator != "," and all(len(cells) == width + 1 for _, cells in body):
-        notes.append("The first column has no heading, and was read as row names.")
-        return ["", *labels]
-    if long:
-        line, cells = long[0]
-        raise ShapedensError(
-            f"line {line} has {len(cells)} fields, where {width} {'was' if width == 1 else 'were'} expected. "
-            f"Put quotes around any value that contains {separator!r}, or give --sep or --header."
+def _likely_header(rows: list[Row], numeric: list[int]) -> tuple[int | None, int]:
+    """The last of the fullest rows with names over the numeric columns, and the position of the row after it."""
+    best, widest, equals = None, 0, 0
+    for position, row in enumerate(rows if numeric else []):
+        above, filled, later = _at(row, numeric), _filled(row[1]), rows[position + 1 :]
+        years = [j for j in numeric if _YEAR.fullmatch(spelling((*_at(row, [j]), "")[0])) and _few_years(later, j)]
+        named_by_years = (filled > max(widest, 1) or equals > 1) and 0 < len(years) == sum(
+            map(bool, map(as_number, above))
         )
-    while len(labels) > 1 and not labels[-1] and not any(_filled(cells[len(labels) - 1 :]) for _, cells in body):
-        labels = labels[:-1]  # from separators at the ends of lines
-    named = max((j + 1 for j, label in enumerate(labels) if label), default=len(labels))
-    short = [line for line, cells in body if len(cells) < named]
-    if short:
-        notes.append(f"Short lines ({len(short):,}, from line {short[0]}) were filled with missing values.")
-    return labels
+        if any(map(as_number, above)) and not named_by_years:
+            # "Year, 1973" may still be part of a title, until a row as wide as the table has been seen.
+            if not is_word(row[1][0]) or widest >= filled > 2 or widest > numeric[-1]:
+                break
+        elif named_by_years or (any(map(is_word, above)) and filled >= widest):
+            if position and _filled(rows[position - 1][1]) == filled and rows[position - 1][0] == row[0] - 1:
+                recurs = any(is_word(c) and c in _at(r, [j]) for j, c in enumerate(row[1]) for r in later)
+                if _holds_units(above) or recurs or (equals <= 1 and any(_SPOILT.fullmatch(str(c)) for c in above)):
+                    break
+            best, widest, equals = position, filled, equals + 1 if filled == widest and not years else 1
+    if best is None:
+        return (None, 0) if numeric else (0, 1)
+    if widest == 2 and equals > 3 and rows[best - 1][0] == rows[best][0] - 1:  # keys with their text, and no header
+        return None, next((k for k in range(best, len(rows)) if any(map(as_number, _at(rows[k], numeric)))), best)
+    return best, best + 1

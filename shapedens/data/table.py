@@ -1,123 +1,140 @@
-"""The columns of a file. Each is converted when it is asked for, so a flaw in another column does no harm."""
+"""From cells to columns. Only the wanted ones are converted, so a flaw in another does no harm.
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
+A column is `plain` if its first cells show that pandas will read it as we would. Any other is read as it is spelt,
+and each distinct cell is converted once.
+"""
+
+import re
+import statistics
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.cells import (
-    MISSING,
-    MISSING_NUMBER,
-    NUMBER,
-    is_number,
-    is_word,
-    plain_numbers,
-    possible_marks,
-    to_number,
-)
-from shapedens.data.layout import LOOK_AHEAD, Layout, numeric_columns
+from shapedens.data.cells import MISSING, MISSING_NUMBER, Number, as_number, certain_marks, is_word, spelling
+from shapedens.data.columns import is_mentioned
+from shapedens.data.layout import LOOK_AHEAD, Layout
+
+_LONG = 100_000  # in a file of fewer lines, any column of few values is searched for codes
 
 
-class Table(Mapping[str, Any]):
-    """`notes` say what was assumed in reading; `hints` explain columns that stayed text."""
+@dataclass(eq=False)
+class Table:
+    frame: pd.DataFrame  # a column that was not wanted is there by name, and empty
+    numeric: list[str]  # the columns that are mostly numbers
+    notes: list[str] = field(default_factory=list)  # what was assumed in reading
+    hints: list[str] = field(default_factory=list)  # why a column of numbers stayed text
 
-    def __init__(self, layout: Layout, usual_mark: str, decimal: str | None, na: Collection[str] | None) -> None:
-        self.layout, self.usual_mark, self.decimal = layout, usual_mark, decimal
+
+class Converter:
+    def __init__(self, layout: Layout, decimal: str | None, na: Collection[str] | None) -> None:
+        self.layout, self.decimal, self.hints, self.units = layout, decimal, list[str](), dict[str, str]()
         given = None if na is None else {"", *(marker.strip().casefold() for marker in na)}
         self.missing, self.missing_number = given or MISSING, given or MISSING_NUMBER
-        self.notes, self.hints = layout.notes, list[str]()
-        self._converted: dict[str, Any] = {}
+        self.marks = {decimal} if decimal else certain_marks(cell for cells in layout.first_cells for cell in cells)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.layout.names)
+    def table(self, source: Any, expected: Sequence[str]) -> Table:
+        names, notes, mark = self.layout.names, self.layout.notes, min(self.marks, default=self.layout.usual_mark)
+        wanted = [j for j, name in enumerate(names) if not expected or is_mentioned(name, expected)] or [0]
+        plain = {j: kind for j in wanted if (kind := self._plain_type(j, mark, source.n_lines))}
+        types = {j: plain.get(j, object) for j in range(self.layout.width) if plain.get(j) is not str}
+        markers = {case(text) for text in self.missing for case in (str.lower, str.upper, str.title)}
+        read = partial(source.read, self.layout, wanted, decimal=mark)
+        try:
+            cells = read(dtype=types, na_values=dict.fromkeys(plain, markers))
+        except (ShapedensError, UnicodeError):
+            raise
+        except (ValueError, OverflowError):  # a later cell is not as plain as the first ones
+            cells, plain = read(dtype=object), {}
+        columns = {j: _as_read(cells[j]) if j in plain else self._column(names[j], cells[j]) for j in wanted}
+        end, filled = (
+            len(cells),
+            [column for column in columns.values() if column.dtype == float and pd.notna(column[-1])],
+        )
+        if self.layout.ends_unlabelled and filled and all(map(_ends_in_its_sum, filled)):
+            end -= 1
+            notes.append(f"Line {cells.index[-1]} was skipped as the sum of the rest. If it is data, move it up.")
+        empty = np.broadcast_to(np.nan, len(cells))
+        frame = pd.DataFrame({j: columns.get(j, empty)[:end] for j in range(len(names))}, cells.index[:end], copy=False)
+        frame.columns, frame.attrs = names, {"units": self.units} if self.units else {}
+        return Table(frame, self.layout.numeric, list(dict.fromkeys(notes)), self.hints)
 
-    def __len__(self) -> int:
-        return len(self.layout.names)
+    def _plain_type(self, position: int, mark: str, n_lines: int) -> type | None:
+        cells = {cell for cell in self.layout.first_cells[position] if str(cell).casefold() not in self.missing}
+        if len(cells) < (1 if n_lines > _LONG else LOOK_AHEAD // 2) or not n_lines:
+            return None
+        if all(re.fullmatch(rf"-?(0|[1-9]\d{{0,14}})(\{mark}\d+)?([eE][-+]?\d+)?", cell) for cell in cells):
+            marked = {mark in cell for cell in cells}
+            if not _code_clash(cells):  # whole numbers are read as such, so that a later 1.459 is noticed
+                return float if len(self.marks) == 1 or marked == {True} else None if True in marked else np.int64
+        return str if all(is_word(cell) and cell.casefold() not in ("true", "false") for cell in cells) else None
 
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._converted:
-            self._converted[name] = self.column(self.layout.names.index(name))
-        return self._converted[name]
+    def _column(self, name: str, column: pd.Series) -> Any:
+        codes, distinct = pd.factorize(column.to_numpy(), use_na_sentinel=False)
+        cells = [normalize("NFC", cell.strip()) if isinstance(cell, str) else cell for cell in distinct]
+        present = [cell for cell in cells if spelling(cell).casefold() not in self.missing_number]
+        numbers = {cell: number for cell in present if (number := as_number(cell))}
 
-    @cached_property
-    def line_numbers(self) -> pd.Index:
-        return pd.Index([line for line, _ in self.layout.body], name="Line")
+        def where(cell: Any) -> str:
+            return f"Line {column.index[np.argmax(codes == cells.index(cell))]} has {cell!r} in column {name!r}"
 
-    def numeric_names(self) -> list[str]:
-        """The columns of numbers, apart from one that only counts the rows."""
-        found = [j for j in numeric_columns(self.layout.body) if j < len(self)]
-        if len(found) > 1 and found[0] == 0 and self.layout.names[0] == "x1" and self.layout.names[1] != "x2":
-            found = found[1:]
-        return [self.layout.names[j] for j in found]
+        unit = statistics.mode([number.unit for number in numbers.values()] or [""])
+        alike = {c for c, n in numbers.items() if n.unit == unit and self.decimal in (None, *n.readings)}
+        odd, exact = [cell for cell in present if cell not in alike], [c for c, n in numbers.items() if not n.side]
+        if odd or (numbers and not exact):  # <50 and ≥50 alone name groups
+            if odd and numbers:
+                advice = "Give a mark for a missing value with --na. Write a value below a limit as in <0.5."
+                self.hints.append(f"{where(odd[0])}, which is unlike its numbers. {advice}")
+            labels = map(spelling, cells) if numbers else cells
+            return pd.Series([None if str(c).casefold() in self.missing else c for c in labels]).array.take(codes)
+        if unit:
+            self.units[name] = unit
+        mark = self._mark(numbers, where)
+        values = {cell: number.readings.get(mark, max(number.readings.values())) for cell, number in numbers.items()}
+        if len(exact) < len(numbers):
+            points, sides = np.array([(values[c], numbers[c].side) if c in values else (np.nan, 0) for c in cells]).T
+            low, high = np.where(sides < 0, -np.inf, points), np.where(sides > 0, np.inf, points)
+            return pd.arrays.IntervalArray.from_arrays(low[codes], high[codes], closed="both")
+        if len(values) <= max(10, len(codes) // 5) and (clash := _code_clash(values)):
+            self.layout.notes.append(f"{where(clash)}, which was kept apart from the same number spelt shorter.")
+            levels = dict.fromkeys(map(spelling, sorted(values, key=lambda cell: (values[cell], str(cell)))))
+            return pd.Categorical([spelling(cell) if cell in values else None for cell in cells], list(levels))[codes]
+        if max(values.values(), default=0) >= 2**53 and all(str(cell).isdigit() for cell in values):
+            return np.array([int(cell) if cell in values else np.nan for cell in cells], object)[codes]  # long codes
+        return np.array([values.get(cell, np.nan) for cell in cells], float)[codes]
 
-    def _cells(self, position: int, rows: slice = slice(None)) -> list[Any]:
-        return [cells[position] if position < len(cells) else "" for _, cells in self.layout.body[rows]]
-
-    def column(self, position: int) -> Any:
-        cells = self._cells(position)
-        if self.decimal != "," and self.missing is MISSING and (plain := plain_numbers(cells)) is not None:
-            return plain
-        codes, distinct = pd.factorize(np.array(cells, dtype=object))
-        present = np.array([_spelling(cell) not in self.missing_number for cell in distinct])
-        values = distinct[present].tolist()
-        marks = possible_marks(values)
-        if self.decimal:
-            marks = self.decimal if self.decimal in marks else ""
-        if marks and all(isinstance(cell, str) or is_number(cell) for cell in values):
-            mark = marks if len(marks) == 1 else self._settle_mark(position, values)
-            numbers = np.full(len(distinct), np.nan)
-            numbers[present] = [to_number(cell, mark) for cell in values]
-            if np.any(numbers >= 2**53) and all(str(cell).isdigit() for cell in values):  # long codes stay apart
-                numbers = numbers.astype(object)
-                numbers[present] = [int(cell) for cell in values]
-            return numbers[codes]
-        self._explain_text(position, values)
-        distinct[[_spelling(cell) in self.missing for cell in distinct]] = None
-        if len({type(cell) for cell in distinct if cell is not None}) > 1:
-            distinct = np.array([cell if cell is None else _spelling(cell, fold=False) for cell in distinct], object)
-        return distinct[codes]
-
-    @cached_property
-    def _marks_elsewhere(self) -> set[str]:
-        """The decimal marks that some column leaves no doubt about."""
-        columns = (filter(is_number, self._cells(j, slice(5 * LOOK_AHEAD))) for j in range(len(self)))
-        return {marks for marks in map(possible_marks, columns) if len(marks) == 1}
-
-    def _settle_mark(self, position: int, values: list[Any]) -> str:
-        """Choose for a column in which every mark is followed by three digits, as in 1,234."""
-        marked = [cell for cell in values if isinstance(cell, str) and ("." in cell or "," in cell)]
-        if not marked:
-            return "."
-        if len(self._marks_elsewhere) == 1:
-            return next(iter(self._marks_elsewhere))
+    def _mark(self, numbers: dict[Any, Number], where: Callable[[Any], str]) -> str:
+        """The decimal mark for cells such as 1,234: that of the column's other cells, or else of the file's."""
+        marks, usual = {self.decimal} if self.decimal else certain_marks(numbers) or self.marks, self.layout.usual_mark
+        doubtful = [cell for cell, number in numbers.items() if len(set(number.readings.values())) > 1]
+        if len(marks) == 1 or not doubtful:
+            return min(marks, default=usual)
         # Whole numbers beside 1.234, with no 1.23 or 1.2, are the sign of a thousands separator.
-        if len(marked) == len(values) and all(self.usual_mark in cell for cell in marked):
-            return self.usual_mark
-        readings = (f"--decimal '{mark}' to read it as {to_number(marked[0], mark):g}" for mark in NUMBER)
+        if len(doubtful) == len(numbers) and all(usual in cell for cell in doubtful):
+            return usual
+        choices = (f"--decimal '{mark}' to read it as {x:g}" for mark, x in numbers[doubtful[0]].readings.items())
         raise ShapedensError(
-            f"{self._where(position, marked[0])}, where the mark may separate decimals or thousands. "
-            f"Give {', or '.join(readings)}."
+            f"{where(doubtful[0])}, where the mark may separate decimals or thousands. Give {', or '.join(choices)}."
         )
 
-    def _explain_text(self, position: int, values: list[Any]) -> None:
-        if not any(map(is_number, values[:LOOK_AHEAD])):
-            return
-        word = next(filter(is_word, values), None)
-        if word is not None:
-            self.hints.append(f"{self._where(position, word)}. If that marks a missing value, give it with --na.")
-            return
-        mark = self.decimal or self.usual_mark
-        odd = next((cell for cell in values if not NUMBER[mark].fullmatch(str(cell))), values[0])
-        self.hints.append(f"{self._where(position, odd)}, which is no number with {mark!r} as the decimal mark.")
 
-    def _where(self, position: int, cell: Any) -> str:
-        line = self.layout.body[self._cells(position).index(cell)][0]
-        return f"Line {line} has {str(cell)!r} in column {self.layout.names[position]!r}"
+def _as_read(column: pd.Series) -> Any:
+    return column.to_numpy(float) if column.dtype.kind in "if" else column.str.strip().array
 
 
-def _spelling(cell: Any, fold: bool = True) -> str:
-    text = f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-    return text.casefold() if fold else text
+def _code_clash(cells: Collection[Any]) -> str | None:
+    """A cell such as 01 or 1.10 beside 1 or 1.1."""
+    shorter = {c: re.sub(r"^0+(\d+)$|^(\d+[.,]\d*[1-9])0+$", r"\1\2", c) for c in cells if isinstance(c, str)}
+    return next((cell for cell, short in shorter.items() if short != cell and short in cells), None)
+
+
+def _ends_in_its_sum(column: np.ndarray) -> bool:
+    rest, last = column[:-1], column[-1]
+    if not abs(last) > max(np.fmax.reduce(rest, initial=0), -np.fmin.reduce(rest, initial=0)):
+        return False
+    return bool(np.count_nonzero(np.nan_to_num(rest)) > 2 and abs(np.nansum(rest) - last) <= 1e-3 * abs(last))

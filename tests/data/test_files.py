@@ -1,10 +1,16 @@
+import sys
+
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
 from shapedens import ShapedensError, ShapedensWarning, read_table
+from shapedens.data.columns import as_numbers
 from shapedens.data.files import open_table
+from shapedens.data.formula import evaluate_formula
+from shapedens.data.groups import split_rows
 
 CLEAN = "Größe,site,n\n1.5,a,1\n2.25,b,2\n-3,a,3\n1234.5,b,4\n"
 EXPECTED = {"Größe": [1.5, 2.25, -3, 1234.5], "site": list("abab"), "n": [1, 2, 3, 4]}
@@ -74,7 +80,7 @@ def test_what_surrounds_the_table_is_skipped_with_a_warning(saved, content):
     ],
 )
 def test_one_column(saved, content, values):
-    table = open_table(saved(content))
+    table = open_table(saved(content)).frame
     assert list(table) == ["y"]
     np.testing.assert_array_equal(table["y"], values)
 
@@ -113,10 +119,10 @@ def test_r_row_names_do_not_shift_the_columns(saved):
         assert read_table(saved('"a" "b"\n"1" 1.5 7\n"2" 2.5 8\n'), sep="space")["a"].tolist() == [1.5, 2.5]
 
 
-@pytest.mark.parametrize("cell", ["about 3", "<0.5", "3 cm", "12%"])
+@pytest.mark.parametrize("cell", ["about 3", "ND", "3 cm", "12%"])
 def test_a_spoilt_value_is_not_taken_for_a_header(saved, cell):
     table = open_table(saved(f"y\n{cell}\n1.5\n2\n4\n"))
-    assert table["y"].tolist() == [cell, "1.5", "2", "4"]
+    assert table.frame["y"].tolist() == [cell, "1.5", "2", "4"]
     assert table.hints[0].startswith(f"Line 2 has '{cell}'")
 
 
@@ -192,3 +198,211 @@ def test_random_tables_survive_a_round_trip(tmp_path):
         sep, decimal = [(",", "."), (";", "."), (";", ","), ("\t", ","), ("\t", "."), (",", ",")][rng.integers(6)]
         frame.to_csv(tmp_path / "a.csv", sep=sep, decimal=decimal, index=False)
         assert read_table(tmp_path / "a.csv").to_dict("list") == frame.to_dict("list")
+
+
+def noted(path, **options):
+    """The columns as lists, and the notes."""
+    table = open_table(path, options.pop("expected", ()), **options)
+    return table.frame.to_dict("list"), " ".join(table.notes)
+
+
+def test_spaces_part_columns_or_thousands_as_the_header_says(saved):
+    assert noted(saved("id score\n1 511\n2 488\n3 558\n")) == ({"id": [1, 2, 3], "score": [511, 488, 558]}, "")
+    assert noted(saved("score\n1 511\n2 488\n3 558\n")) == ({"score": [1511, 2488, 3558]}, "")
+    assert noted(saved("net pay\n1 511\n988\n3 558\n")) == ({"net pay": [1511, 988, 3558]}, "")
+
+
+@pytest.mark.parametrize("expected", [(), ["2020"]])
+@pytest.mark.parametrize("titles", ["", '"Source","Indicators",\n\n"Updated","2024-06-28",\n\n'])
+def test_a_year_can_name_a_column(saved, titles, expected):
+    text = "country,2020\nA,70.1\nB,65.25\nC,81\n".replace("\n", ",\n" if titles else "\n")
+    columns, notes = noted(saved(titles + text), expected=expected)
+    assert (list(columns), columns["2020"]) == (["country", "2020"], [70.1, 65.25, 81])
+    assert "was read as the header" in notes
+
+
+def test_a_column_of_years_keeps_its_first_row(saved):
+    assert noted(saved("A,2020\nB,1999\nC,2004\n"))[0]["x2"] == [2020, 1999, 2004]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [("a   b    c\n1   2.5  3\n2        4\n3   1.5  5\n", 3), ("a  b\n1  2.5\n2  3.5\n3  1.5 *\n4  2.0 *\n", 4)],
+)
+def test_a_ragged_line_among_spaces_is_named(saved, content, line):
+    with pytest.raises(ShapedensError, match=f"line {line} has"):
+        read_table(saved(content))
+
+
+@pytest.mark.parametrize("last", ["to follow", "", "21 June"])
+def test_keys_with_text_above_numbers_are_no_header(saved, last):
+    keys = {"Title": "Population", "ID": "POP", "Source": "pop", "Prefix": "", "Unit": "people", "Released": "8 May"}
+    rows = [*keys.items(), ("Next", "autumn"), ("Notes", last), *((1971 + k, 55928000 + k) for k in range(12))]
+    columns, notes = noted(saved("".join(f'"{key}","{text}"\n' for key, text in rows)))
+    assert columns == {"x1": list(range(1971, 1983)), "x2": list(range(55928000, 55928012))}
+    assert "Line 9 was read as data" in notes
+
+
+@pytest.mark.parametrize("expected", [(), ["y"]])
+@pytest.mark.parametrize(
+    "content", ["y\nND\n1.5\n2\n4\n", "id,y\np,ND\nq,1.5\nr,2\ns,4\n", "g,y\na,xx\nb,1.5\na,2\nb,4\n"]
+)
+def test_a_code_in_the_first_row_is_data(saved, content, expected):
+    assert open_table(saved(content), expected).hints[0].startswith("Line 2 has")
+    columns, notes = noted(saved(content), expected=expected, na=["ND", "xx"])
+    np.testing.assert_array_equal(columns["y"], [np.nan, 1.5, 2, 4])
+    assert notes == ""
+
+
+@pytest.mark.parametrize(
+    "footer", ["Total,12.5\nCount,4\n", ",12.5\n", "Mean,3.1\nMin,1.5\nMax,5\n\nSource: us\nand them\n"]
+)
+@pytest.mark.parametrize("expected", [(), ["y"]])
+def test_totals_are_left_out_with_a_note(saved, footer, expected):
+    columns, notes = noted(saved("g,y\na,1.5\nb,2\nc,4\nd,5\n" + footer), expected=expected)
+    assert (columns["y"], notes[:6]) == ([1.5, 2, 4, 5], "Line 6")
+
+
+@pytest.mark.parametrize("last", ["e,12.5", "N,4", "Max,3", ",12"])
+def test_a_last_row_that_is_no_total_stays(saved, last):
+    columns, notes = noted(saved(f"g,y\na,1.5\nb,2\nc,4\nd,5\n{last}\n"))
+    assert (len(columns["y"]), notes) == (5, "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "label"),
+    [('"$1,133.98"\n-$11.30', "y ($)"), ("1133.98%\n-11.3%", "y (%)"), ('"1.133,98 €"\n"-11,3 €"', "y (€)")],
+)
+def test_a_unit_moves_to_the_label(saved, cells, label):
+    [(name, column)] = evaluate_formula("y", read_table(saved(f"y\n{cells}\n")), None).responses
+    assert (name, column.tolist()) == (label, [1133.98, -11.3])
+
+
+@pytest.mark.parametrize("codes", [["1.1", "1.10", "2"], ["01", "1", "10"]])
+def test_codes_that_differ_in_spelling_stay_apart(saved, codes):
+    table = open_table(saved("g,y\n" + "".join(f"{code},{k}\n" for k, code in enumerate(codes * 4))))
+    assert list(split_rows(evaluate_formula("y ~ g", table.frame, None).factors, 12).rows) == codes
+    assert as_numbers(table.frame["g"], "g").tolist() == [float(code) for code in codes] * 4
+
+
+def test_a_hidden_sheet_is_skipped_and_an_error_cell_is_missing(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, cells in ((book.active, ["y", 7, 8, 9]), (book.create_sheet("Shown"), ["y", 1.5, "#DIV/0!", 2])):
+        for cell in cells:
+            sheet.append([cell])
+    book.active = 1
+    book.worksheets[0].sheet_state = "hidden"
+    book.save(tmp_path / "data.xlsx")
+    np.testing.assert_array_equal(read_table(tmp_path / "data.xlsx")["y"], [1.5, np.nan, 2])
+
+
+@pytest.mark.parametrize("rows", [2, 60_000])
+def test_a_given_encoding_is_obeyed(saved, rows):
+    path = saved(b"g,y\n" + b"a,1\n" * rows + b"\xe9,2\n")
+    with pytest.raises(ShapedensError, match=f"line {rows + 2} has the byte 0xe9"):
+        read_table(path, encoding="utf-8")
+    assert read_table(path)["g"].iloc[-1] == "é"
+
+
+@pytest.mark.parametrize(
+    ("content", "label"),
+    [
+        ('g\ty\n"Big" a\t1.5\nb\t2\n', '"Big" a'),
+        ('"g" "y"\n"a \\"big\\" one" 1.5\n"b" 2\n', 'a "big" one'),
+        ('"g","y"\n"5\\"",1.5\n"b",2\n', '5"'),
+        ('g,y\n"C:\\",1.5\n"b",2\n', "C:\\"),
+        ('g,y\n"two\nlines",1.5\nb,2\n', "two\nlines"),
+    ],
+)
+def test_quotation_marks_within_a_cell(saved, content, label):
+    assert noted(saved(content))[0] == {"g": [label, "b"], "y": [1.5, 2]}
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "csv.bz2", "csv.xz", "csv.zip"])
+def test_compressed_text(tmp_path, suffix):
+    pd.DataFrame(EXPECTED).to_csv(tmp_path / f"a.{suffix}", index=False)
+    assert noted(tmp_path / f"a.{suffix}") == (EXPECTED, "")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "dta", "sav", "xpt"])
+def test_typed_formats_with_value_labels_as_groups(tmp_path, suffix):
+    path, frame = tmp_path / f"a.{suffix}", pd.DataFrame({"y": [1.5, 2, 99], "g": [2, 1, 2], "z": 0.5})
+    labels = {"variable_value_labels": {"g": {1: "low", 2: "high"}, "y": {99: "refused"}}}
+    if suffix == "parquet":
+        frame.assign(g=pd.Categorical.from_codes(frame["g"] - 1, ["low", "high"])).set_index("y").to_parquet(path)
+    elif suffix == "xpt":
+        pyreadstat.write_xport(frame, path)
+    else:
+        getattr(pyreadstat, f"write_{suffix}")(frame, path, **labels)
+    table = open_table(path, ["y ~ g"])
+    assert (table.frame["y"].tolist(), table.frame["z"].count()) == ([1.5, 2, 99], 0)
+    groups = split_rows(evaluate_formula("y ~ g", table.frame, None).factors, 3).rows
+    assert list(groups) == ([1, 2] if suffix == "xpt" else ["low", "high"])
+    assert ("99 = refused" in str(table.notes)) == (suffix in ("dta", "sav"))
+    assert read_table(path, na=["99"])["y"].count() == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "library", "extra"), [("a.sav", "pyreadstat", "readstat"), ("a.parquet", "pyarrow.parquet", "parquet")]
+)
+def test_a_missing_library_names_its_extra(saved, monkeypatch, name, library, extra):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ShapedensError, match=rf"shapedens\[{extra}\]"):
+        read_table(saved("", name))
+
+
+@pytest.mark.parametrize("suffix", ["gz", "xz", "bz2", "zip", "parquet", "dta", "sav", "sas7bdat", "xpt"])
+def test_a_damaged_file_gets_one_clear_error(saved, suffix):
+    with pytest.raises(ShapedensError, match="Cannot read"):
+        read_table(saved(CLEAN, f"a.{suffix}"))
+
+
+def test_a_file_over_the_limit_is_refused_before_it_is_parsed(saved):
+    with pytest.raises(ShapedensError, match="at most 10,000,000 lines"):
+        read_table(saved(b'y\n"' + b"1\n" * 10_001_000))
+
+
+@pytest.fixture(scope="module")
+def long_lines():
+    """Enough for several blocks, so that most are passed as regular."""
+    return ["k,g,y", *(f'{k},"a, {k % 3}",{k / 8}' for k in range(20_000))]
+
+
+@pytest.mark.parametrize("expected", [(), ["y"]])
+@pytest.mark.parametrize("extra", [None, "", ",,", "# remark"])
+def test_a_long_file_keeps_its_values_and_line_numbers(saved, long_lines, extra, expected):
+    lines = [*long_lines[:9000], *[extra] * (extra is not None), *long_lines[9000:], "Total,,1"]
+    column = open_table(saved("\n".join(lines)), expected).frame["y"]
+    np.testing.assert_array_equal(column, np.arange(20_000) / 8)
+    assert all(lines[line - 1].endswith(f",{value}") for line, value in column.items())
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("1,a,2,5\n2,b", "line 9001 has 4 fields"), ('1,"a,2', "after line 9001"), ("1,a,ND", "Line 9001 has 'ND'")],
+)
+def test_a_flaw_deep_in_a_long_file_is_named(saved, long_lines, line, message):
+    try:
+        said = open_table(saved("\n".join([*long_lines[:9000], line, *long_lines[9000:]])), ["y"]).hints[0]
+    except ShapedensError as error:
+        said = str(error)
+    assert message in said
+
+
+def test_late_thousands_are_not_read_as_decimals(saved):
+    with pytest.raises(ShapedensError, match="thousands"):
+        read_table(saved("y\n" + "".join(f"{k}\n" for k in range(1000)) + "1.459\n"))
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_cells_beyond_a_limit_are_intervals(saved, mark):
+    cells = ["<0.5", "1.25", ">100", "≤ 3", ">=-2.5", "NA"]
+    column = read_table(saved("k;y\n" + "".join(f"a;{cell}\n" for cell in cells).replace(".", mark)))["y"].array
+    np.testing.assert_array_equal(column.left, [-np.inf, 1.25, 100, -np.inf, -2.5, np.nan])
+    np.testing.assert_array_equal(column.right, [0.5, 1.25, np.inf, 3, np.inf, np.nan])
+
+
+@pytest.mark.parametrize("labels", [["<50", "≥50"], ["<1", "1", "2", ">2"], ["18-64", "<18", ">64"]])
+def test_such_cells_can_name_groups(saved, labels):
+    frame = read_table(saved("g,y\n" + "".join(f"{label},{k}\n" for k, label in enumerate(labels))))
+    assert list(split_rows(evaluate_formula("y ~ g", frame, None).factors, len(labels)).rows) == labels
