@@ -117,10 +117,10 @@ class Delimited:
             layout.notes.append(f"Short lines ({len(short):,}, from line {short[0]}) were filled with missing values.")
         lengths = {width, *(size for _, size, _ in sizes.values())}
         self.text.seek(0)
+        threaded = self.path and self.text.encoding in ("ascii", "utf-8") and self.text.newlines in ("\n", "\r\n")
         frame = pd.read_csv(
-            self.path if self.path and self.text.newlines != "\r" else self.text,  # a path is read by several threads
+            self.path if threaded else self.text,  # pandas can share a plain file out among threads
             **options | self.style | _LITERALLY,
-            encoding="utf-8" if self.text.encoding == "ascii" else self.text.encoding,  # which threads need
             sep=r"\s+" if self.sep == " " else self.sep,
             names=range(max(lengths)),
             usecols=wanted if len(lengths) == 1 and not whole else None,

@@ -322,6 +322,8 @@ def test_quotation_marks_within_a_cell(saved, content, label):
 def test_compressed_text(tmp_path, suffix):
     pd.DataFrame(EXPECTED).to_csv(tmp_path / f"a.{suffix}", index=False)
     assert noted(tmp_path / f"a.{suffix}") == (EXPECTED, "")
+    pd.DataFrame({"y": [1.5, 2]}).to_csv(tmp_path / f"a.{suffix}", index=False)
+    assert noted(tmp_path / f"a.{suffix}") == ({"y": [1.5, 2]}, "")
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "dta", "sav", "xpt"])
