@@ -30,9 +30,9 @@ def run_lengths(ordered: Floats) -> Ints:
     return np.ones(size, dtype=np.int64)
 
 
-def rounding_step(distinct: Floats, counts: Ints) -> float:
+def rounding_step(distinct: Floats, counts: Floats) -> float:
     """The usual distance between neighbouring recorded values. Only ties count as evidence of rounding."""
-    if len(distinct) < 2 or counts.max() == 1:
+    if len(distinct) < 2 or counts.max() <= 1:
         return 0.0
     gaps, support = np.diff(distinct), np.minimum(counts[:-1], counts[1:])
     if 2 * support[support > 1].sum() > support.sum():

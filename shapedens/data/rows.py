@@ -9,10 +9,12 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError, TooLittleData
-from shapedens.data.columns import as_array, as_numbers, beside, column_keys, find_key, index_of, listed
+from shapedens.data.columns import as_array, as_numbers, beside, collected, column_keys, find_key, index_of, listed
+from shapedens.data.intervals import Intervals, as_intervals, refuse_rows
 from shapedens.data.sample import UNNAMED, Sample, normalised
 
 MAX_ROWS = 10_000_000
+MAX_COUNT = 1e15  # sums stay exact
 MAX_MAGNITUDE = 1e150  # squares stay finite
 _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
@@ -26,33 +28,47 @@ class Rows:
     weights: Floats | None
     movable: Mask | None
     index: Any
+    counts: Floats | None = None
+    intervals: Intervals | None = None
+    atoms: tuple[float, ...] | None = None
 
     def sample(self, rows: Ints | None = None) -> Sample:
         """The usable ones among `rows`, or among all."""
         rows = np.arange(len(self.values)) if rows is None else rows
         missing = np.isnan(self.values[rows].reshape(len(rows), len(self.names)).min(axis=1))
         weightless = np.zeros(len(rows), dtype=bool)
-        if self.weights is not None:
-            missing |= np.isnan(self.weights[rows])
-            weightless = (self.weights[rows] == 0) & ~missing
+        factors = [column for column in (self.weights, self.counts) if column is not None]
+        for column in factors:
+            missing |= np.isnan(column[rows])
+            weightless |= column[rows] == 0
+        weightless &= ~missing
         used = rows[~(missing | weightless)]
+        masses = math.prod(column[used] / column[used].max(initial=0) for column in factors)
         sample = Sample(
             self.values[used],
-            None if self.weights is None else normalised(self.weights[used]),
+            normalised(masses) if isinstance(masses, np.ndarray) else None,
             self.names,
             None if self.movable is None else self.movable[used],
             self.index,
             None if len(used) == len(self.values) else used,
-            int(missing.sum()),
-            int(weightless.sum()),
+            int(missing.sum() if self.counts is None else np.nan_to_num(self.counts[rows[missing]], nan=1).sum()),
+            int(weightless.sum() if self.counts is None else self.counts[rows[weightless]].sum()),
+            given_atoms=self.atoms,
         )
+        if self.counts is not None and (self.counts[used] != 1).any():
+            sample.counts = self.counts[used]
+        if self.counts is None and self.weights is not None and sample.weights is not None:
+            sample.has_whole_weights = not (self.weights[used] % 1).any()
+        if self.intervals is not None and (self.intervals.low[used] != self.intervals.high[used]).any():
+            sample.low, sample.high = self.intervals.low[used], self.intervals.high[used]
+            _check_overlap(sample)
         _check_spread(sample)
         return sample
 
 
-def as_sample(data: Any, weights: Any = None, movable: Any = None) -> Sample:
+def as_sample(data: Any, weights: Any = None, movable: Any = None, counts: Any = None, atoms: Any = None) -> Sample:
     """Check an array, Series or frame, and drop the rows that are missing or have no weight."""
-    if weights is None and movable is None:
+    if weights is None and movable is None and counts is None and atoms is None:
         if type(data) is np.ndarray and data.dtype == np.float64 and data.ndim == 1 and 1 < len(data) <= MAX_ROWS:
             # A short cut for clean arrays, which come in loops. A NaN is both extremes, and fails.
             low, high = data.item(data.argmin()), data.item(data.argmax())
@@ -60,19 +76,33 @@ def as_sample(data: Any, weights: Any = None, movable: Any = None) -> Sample:
                 return Sample(data.copy())
         if isinstance(data, Sample):
             return data
-    return gather(data, _columns(data, (weights, movable)), weights, movable).sample()
+    data = collected(data)
+    return gather(data, _columns(data, (weights, movable, counts)), weights, movable, counts, atoms).sample()
 
 
-def gather(data: Any, columns: list[tuple[str, Any]], weights: Any, movable: Any) -> Rows:
-    """Convert the named response `columns` of `data`, and line the weights and the mask up with them."""
-    numbers = [as_numbers(column, _subject(name)) for name, column in columns]
+def gather(
+    data: Any, columns: list[tuple[str, Any]], weights: Any, movable: Any, counts: Any = None, atoms: Any = None
+) -> Rows:
+    """Convert the named response `columns` of `data`, and line the weights, the mask and the counts up with them."""
+    index = data.index if isinstance(data, Intervals) else index_of(data)
+    ends = [as_intervals(column, _subject(name)) for name, column in columns]
+    if len(columns) > 1 and (atoms or any(end is not None for end in ends)):
+        raise ShapedensError(
+            f"Atoms, censored values and brackets take one column; got {listed(n for n, _ in columns)}."
+        )
+    numbers = [
+        as_numbers(column, _subject(name)) if end is None else _stand_ins(end, name, index)
+        for (name, column), end in zip(columns, ends, strict=True)
+    ]
     n_rows = len(numbers[0])
     if any(column.shape != (n_rows,) for column in numbers):
         raise ShapedensError(f"Columns must be of one length; got shapes {[c.shape for c in numbers]}.")
     if n_rows > MAX_ROWS:
         raise ShapedensError(f"The data may have at most {MAX_ROWS:,} rows; got {n_rows:,}. Fit a subsample.")
     if weights is not None:
-        weights = _weights(beside(data, weights, "weights", n_rows))
+        weights = _weights(beside(data, weights, "weights", n_rows), index)
+    if counts is not None:
+        counts = _counts(beside(data, counts, "counts", n_rows), index)
     if movable is not None:
         movable = _mask(beside(data, movable, "movable", n_rows))
     for (name, _), column in zip(columns, numbers, strict=True):
@@ -82,13 +112,15 @@ def gather(data: Any, columns: list[tuple[str, Any]], weights: Any, movable: Any
                 f"{_subject(name)} must be finite; got {infinite:,} infinite value{'s' * (infinite > 1)}. "
                 "Remove such rows, or mark them as missing."
             )
-    index = index_of(data)
     return Rows(
         numbers[0] if len(numbers) == 1 else np.column_stack(numbers),
         tuple(name for name, _ in columns),
         weights,
         movable,
         None if index is None else index.copy(deep=True),
+        counts,
+        ends[0],
+        None if atoms is None else _atoms(atoms, numbers[0]),
     )
 
 
@@ -99,6 +131,8 @@ def _columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
             f"data must be an array, a Series or a table; got {data!r}. "
             "Read a file with shapedens.read_table, and pass a formula as formula=."
         )
+    if as_intervals(data, "data") is not None:
+        return [(str(getattr(data, "name", None) or UNNAMED[0]), data)]
     keys = column_keys(data)
     if keys is not None:
         taken = [find_key(name, keys) for name in companions if isinstance(name, str)]
@@ -122,14 +156,51 @@ def _subject(name: str) -> str:
     return f"Column {name!r}"
 
 
-def _weights(column: Any) -> Floats:
+def _stand_ins(intervals: Intervals, name: str, index: Any) -> Floats:
+    """A number for each row: its value, its middle or its limit. NaN if it is missing or open at both ends."""
+    low, high = intervals.low, intervals.high
+    refuse_rows(low > high, index, f"{_subject(name)} must have each low end at or below its high end", low, high)
+    with np.errstate(invalid="ignore"):
+        middles = np.where(low == -np.inf, high, np.where(high == np.inf, low, low / 2 + high / 2))
+    return np.where(np.isnan(low) | np.isnan(high) | ((low == -np.inf) & (high == np.inf)), np.nan, middles)
+
+
+def _weights(column: Any, index: Any) -> Floats:
     weights = as_numbers(column, "weights", booleans=True).ravel()
-    wrong = weights[(weights < 0) | np.isinf(weights)]
-    if len(wrong):
-        raise ShapedensError(
-            f"weights must be finite and not negative; got {len(wrong):,} that are not, such as {wrong[0]:g}."
-        )
+    refuse_rows((weights < 0) | np.isinf(weights), index, "weights must be finite and not negative", weights)
     return weights
+
+
+def _counts(column: Any, index: Any) -> Floats:
+    counts = as_numbers(column, "counts", booleans=True).ravel()
+    rule = f"counts must be whole numbers from 0 to {MAX_COUNT:g} (shares go in weights)"
+    refuse_rows((counts < 0) | (counts > MAX_COUNT) | (counts > np.floor(counts)), index, rule, counts)
+    return counts
+
+
+def _atoms(atoms: Any, values: Floats) -> tuple[float, ...]:
+    """The recorded value that each given atom means, which single precision may have changed a little."""
+    places = as_numbers(list(atoms) if isinstance(atoms, set | frozenset) else atoms, "atoms").ravel()
+    found = []
+    for place in places:
+        nearest = values[np.nan_to_num(np.abs(values - place), nan=np.inf).argmin()] if len(values) else np.nan
+        if not abs(nearest - place) <= 1e-7 * abs(place):
+            raise ShapedensError(f"atoms must be values that occur in the data; got {place:.12g}, which does not.")
+        found.append(float(nearest))
+    return tuple(found)
+
+
+def _check_overlap(sample: Sample) -> None:
+    """Refuse intervals that all share a stretch, since the likeliest distribution is then anything within it."""
+    low, high = sample.ends
+    if low.max() < high.min() or (low.max() == high.min() and (low == high)[low == low.max()].all()):
+        labels = sample.labels()
+        kind = "right" if np.isinf(high).all() else "left" if np.isinf(low).all() else None
+        cause = f"no event: every value is {kind}-censored" if kind else "nothing but intervals that all overlap"
+        raise TooLittleData(
+            f"{_subject(sample.name)} has {cause}, from row {labels[0]} to row {labels[-1]}. "
+            "A density needs at least 2 values that are known to differ."
+        )
 
 
 def _mask(column: Any) -> Mask:
@@ -164,9 +235,12 @@ def _check_spread(sample: Sample) -> None:
         )
     for name, column in zip(sample.names, values.reshape(len(values), -1).T, strict=True):
         low, high = float(column.min()), float(column.max())
+        if not sample.is_exact:
+            ends = np.concatenate(sample.ends)
+            low, high = float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max())
         if not _varies(low, high):
             raise TooLittleData(
-                f"{_subject(name)} is constant: all {len(values):,} values are {low:.12g}. "
+                f"{_subject(name)} is constant: all {sample.nobs:,} values are {low:.12g}. "
                 "A density needs at least 2 distinct values."
             )
         if not _in_range(low, high):
@@ -174,7 +248,7 @@ def _check_spread(sample: Sample) -> None:
                 f"{_subject(name)} must lie within ±{MAX_MAGNITUDE:g} and span at least "
                 f"{1 / MAX_MAGNITUDE:g}; got {low:g} to {high:g}. Change its units."
             )
-        if sample.weights is not None and _rests_on_one_value(column, sample.weights):
+        if sample.weights is not None and sample.counts is None and _rests_on_one_value(column, sample.weights):
             raise TooLittleData(
                 f"weights put all but a billionth of their sum on one value of {name!r}. "
                 "A density needs at least 2 distinct values."

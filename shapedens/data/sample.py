@@ -1,9 +1,13 @@
 """The sample, as every solver and every method of inference sees it.
 
-Whatever follows from the data alone is worked out here, once and on first use: the order, quantiles, ties and folds.
-Nothing that is derived from a sample depends on the order of its rows.
+Whatever follows from the data alone is worked out here, once and on first use: the order, quantiles, ties, atoms,
+heaps and folds. Nothing that is derived from a sample depends on the order of its rows.
+
+A row is an interval with a count and a weight. An exact value has equal ends, and a censored one an infinite end.
+The count is how many observations the row stands for. Plain data have neither ends nor counts, and pay for neither.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -12,14 +16,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.data.atoms import FEWEST_ROWS, find_atoms
+from shapedens.data.heaping import Heaping, find_heaping
 from shapedens.data.rounding import rounding_step, run_lengths
-from shapedens.data.tally import Tally, tally
-from shapedens.data.ties import UntiedSample, untie
+from shapedens.data.tally import CellTally, Tally, first_of_each, tally
+from shapedens.data.ties import Rounding, UntiedSample
+from shapedens.data.turnbull import Turnbull, turnbull
 
 if TYPE_CHECKING:
     import pandas as pd
 
 UNNAMED = ("x",)
+ANYWHERE = (-np.inf, np.inf)
+NO_ATOMS = Tally(np.empty(0), np.empty(0))
+_MOST_REPEATS = 20_000  # that are written out one by one
+_BLOCKS = 1000  # that stand for more repeats than that
 _FEW_TIES = 3  # rows at a distinct point, on average
 
 
@@ -35,14 +46,20 @@ class Fold(NamedTuple):
 class Sample:
     """Finite values that vary, in arrays of their own. Order statistics are for a sample of one column."""
 
-    values: Floats  # (n,) or (n, d)
-    weights: Floats | None = None  # positive with mean 1; None if all are equal
+    values: Floats  # (n,) or (n, d). For a bracket its middle, and for a censored value its limit.
+    weights: Floats | None = None  # each row's whole mass, its count included: positive with mean 1; None if equal
     names: tuple[str, ...] = UNNAMED
     movable: Mask | None = None
     index: Any = None  # the labels of all the input's rows, if it had any
     rows: Ints | None = None  # the input's rows that are used; None for all
     n_missing: int = 0
     n_weightless: int = 0
+    counts: Floats | None = None  # None if every row is one observation
+    low: Floats | None = None  # each value lies above `low` and at or below `high`; both None if all are exact
+    high: Floats | None = None
+    given_atoms: tuple[float, ...] | None = None  # None to find them
+    has_whole_weights: bool = False  # as they were given, which suggests that they are counts
+    source: "tuple[Sample, Callable[[Floats], Floats]] | None" = None  # the sample as recorded, and the map from it
 
     def __len__(self) -> int:
         return len(self.values)
@@ -55,10 +72,31 @@ class Sample:
     def dim(self) -> int:
         return 1 if self.values.ndim == 1 else self.values.shape[1]
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether no row is censored or a bracket."""
+        return self.low is None
+
+    @property
+    def ends(self) -> tuple[Floats, Floats]:
+        return (self.values, self.values) if self.low is None or self.high is None else (self.low, self.high)
+
+    @cached_property
+    def nobs(self) -> int:
+        """The number of observations, counting repeats."""
+        return len(self) if self.counts is None else round(self.counts.sum())
+
     @cached_property
     def n_effective(self) -> float:
-        """Kish's effective sample size, (Σ w)² / Σ w²."""
+        """Kish's effective sample size, (Σ w)² / Σ w² over the observations."""
+        if self.counts is not None:
+            return float(f"{self.cells.masses.sum() ** 2 / self.cells.squares.sum():.13g}")
         return len(self) / (1.0 if self.weights is None else float(np.mean(self.ordered_weights**2)))
+
+    @cached_property
+    def has_sampling_weights(self) -> bool:
+        """Whether observations differ in weight, counts aside."""
+        return self.n_effective < (1 - 1e-11) * self.nobs
 
     def labels(self) -> "pd.Index":
         """The input's label for each row that is used, or else its position."""
@@ -69,13 +107,46 @@ class Sample:
         return pd.RangeIndex(len(self)) if self.rows is None else pd.Index(self.rows)
 
     def with_values(self, values: Floats) -> "Sample":
-        """The same rows with other values, such as their logs."""
-        return replace(self, values=values)
+        """The same rows with other, exact values."""
+        return replace(self, values=values, low=None, high=None, source=None)
+
+    def mapped(self, increasing: Callable[[Floats], Floats]) -> "Sample":
+        """The sample on another scale, such as its logs, with the heaps and atoms that were found as recorded."""
+        low, high = (None if end is None else increasing(end) for end in (self.low, self.high))
+        atoms = tuple(increasing(self.atoms.points))
+        values = increasing(self.values)
+        return replace(self, values=values, low=low, high=high, given_atoms=atoms, source=(self, increasing))
 
     def take(self, chosen: Ints | Mask) -> "Sample":
         """Some of the rows, without their labels."""
-        weights = None if self.weights is None else normalised(self.weights[chosen])
-        return Sample(self.values[chosen], weights, self.names, None if self.movable is None else self.movable[chosen])
+        weights, movable, counts, low, high = (
+            None if column is None else column[chosen]
+            for column in (self.weights, self.movable, self.counts, self.low, self.high)
+        )
+        weights = None if weights is None else normalised(weights)
+        if np.array_equal(low, high):
+            low = high = None
+        part = Sample(self.values[chosen], weights, self.names, movable, counts=counts, low=low, high=high)
+        part.given_atoms = self.given_atoms
+        return part
+
+    @cached_property
+    def repeated(self) -> "Sample":
+        """A row for each observation, whose `rows` say which row of this sample it repeats.
+
+        Of very many observations, each row's are divided into equal blocks, and those keep their `counts`.
+        """
+        if self.counts is None:
+            return replace(self, index=None, rows=np.arange(len(self)))
+        is_few = self.nobs <= _MOST_REPEATS + 2 * len(self)
+        blocks = np.ceil(self.counts if is_few else self.counts * (_BLOCKS / self.nobs)).astype(np.int64)
+        rows = np.arange(len(self)).repeat(blocks)
+        weights = (1.0 if self.weights is None else self.weights) / blocks
+        is_even = is_few and not self.has_sampling_weights
+        counts = None if is_few else (self.counts / blocks)[rows]
+        return replace(
+            self.take(rows), weights=None if is_even else normalised(weights[rows]), counts=counts, rows=rows
+        )
 
     @cached_property
     def order(self) -> Ints:
@@ -85,7 +156,8 @@ class Sample:
         ranked = columns[0][order]
         if (ranked[1:] != ranked[:-1]).all():
             return order
-        return np.lexsort([key for key in (self.movable, self.weights, *columns[::-1]) if key is not None])
+        keys = (self.movable, self.counts, self.weights, self.high, self.low, *columns[::-1])
+        return np.lexsort([key for key in keys if key is not None])
 
     @cached_property
     def ordered(self) -> Floats:
@@ -109,6 +181,22 @@ class Sample:
         return np.cumsum(self.shares) - self.shares / 2
 
     @cached_property
+    def cells(self) -> CellTally:
+        """The distinct values or intervals. They are the same whether rows are repeated or have counts."""
+        if self.is_exact and self.weights is None and self.counts is None:
+            starts = first_of_each(self.ordered)
+            counts = np.diff(starts, append=len(self)).astype(np.float64)
+            return CellTally(self.ordered[starts], self.ordered[starts], counts, counts, counts)
+        low, high = self.ends
+        order = self.order if self.is_exact else self.order[np.lexsort((high[self.order], low[self.order]))]
+        starts = first_of_each(np.column_stack((low[order], high[order])))
+        counts = np.ones(len(self)) if self.counts is None else self.counts[order]
+        each = (1.0 if self.weights is None else self.weights[order]) / counts
+        each = np.ones(len(self)) if np.ptp(each) < 1e-12 * each.max() else each * (counts.sum() / (each @ counts))
+        totals = (np.add.reduceat(counts * each**power, starts) for power in range(3))
+        return CellTally(low[order[starts]], high[order[starts]], *totals)
+
+    @cached_property
     def tally(self) -> Tally:
         return tally(self.ordered, self.ordered_weights)
 
@@ -117,29 +205,126 @@ class Sample:
         """How many of the ordered values stand for each recorded value."""
         return run_lengths(self.ordered)
 
+    @property
+    def has_ties(self) -> bool:
+        return self.counts is not None or len(self.runs) < len(self)
+
+    @cached_property
+    def rounding(self) -> Rounding:
+        """How the exact values were recorded."""
+        if not self.is_exact:
+            exact = np.equal(*self.ends)
+            found = self.take(exact).rounding if exact.any() else Rounding(np.empty(0), np.empty(0), 0.0, None)
+        else:
+            last = self.runs.cumsum() - 1
+            counts = (
+                self.runs if self.counts is None else np.add.reduceat(self.counts[self.order], last + 1 - self.runs)
+            )
+            values, counts = self.ordered[last], counts.astype(np.float64)
+            heaping = None if self.source else find_heaping(values, counts)
+            found = Rounding(values, counts, rounding_step(values, counts), heaping)
+        if self.source and (heaping := self.source[0].rounding.heaping):
+            return replace(found, heaping=heaping.mapped(self.source[1]))
+        return found
+
     @cached_property
     def rounding_step(self) -> float:
         """The usual distance between neighbouring recorded values, or 0 if the data show no rounding."""
-        return 0.0 if len(self.runs) == len(self) else rounding_step(self.ordered[self.runs.cumsum() - 1], self.runs)
+        return self.rounding.step if self.has_ties else 0.0
 
-    def untied(self, bounds: tuple[float, float] = (-np.inf, np.inf)) -> UntiedSample:
-        """The sample with its ties spread over their rounding cells, which end at `bounds`."""
-        return untie(self.ordered, self.ordered_weights, self.runs, self.rounding_step, bounds)
+    @cached_property
+    def heaping(self) -> Heaping | None:
+        """The heaping among the values that are not atoms."""
+        rest = self.continuous
+        return rest.rounding.heaping if rest is not None and self.dim == 1 and rest.has_ties else None
 
-    def folds(self, count: int, bounds: tuple[float, float] = (-np.inf, np.inf)) -> list[Fold]:
+    @cached_property
+    def at_atom(self) -> Mask | None:
+        """Whether each row lies at an atom; None if none does."""
+        if self.dim > 1 or self.given_atoms == () or (self.given_atoms is None and not self.has_ties):
+            return None
+        values, counts = self.rounding.values, self.rounding.counts
+        if self.given_atoms is not None:
+            places = np.array(self.given_atoms)
+        elif counts.max(initial=0) >= FEWEST_ROWS and (self.is_exact or len(values) > 2):
+            places = values[find_atoms(values, counts, self.rounding.heaping)]
+        else:
+            return None
+        at_atom = np.isin(self.values, places) & np.equal(*self.ends) if len(places) else np.False_
+        if not at_atom.any():
+            return None
+        others = self.values[~at_atom]
+        # One value that is left over can carry no density either.
+        return at_atom | (self.is_exact and (not len(others) or others.min() == others.max()))
+
+    @cached_property
+    def atoms(self) -> Tally:
+        """The values that hold probability of their own, and each one's share of the sample."""
+        if self.at_atom is None:
+            return NO_ATOMS
+        places = np.unique(self.values[self.at_atom])
+        low, high, masses = (*self.cells[:2], self.cells.masses) if self.is_exact else self.turnbull
+        return Tally(places, masses[(low == high) & np.isin(low, places)] / masses.sum())
+
+    @property
+    def continuous(self) -> "Sample | None":
+        """The rows that are not at atoms; None if there are no others."""
+        return self if self.at_atom is None else self._off_atoms
+
+    @cached_property
+    def _off_atoms(self) -> "Sample | None":
+        rows = np.flatnonzero(np.logical_not(self.at_atom))
+        if not len(rows):
+            return None
+        if self.source and (recorded := self.source[0].continuous):
+            return recorded.mapped(self.source[1])
+        return replace(
+            self.take(rows), given_atoms=(), index=self.index, rows=rows if self.rows is None else self.rows[rows]
+        )
+
+    @cached_property
+    def turnbull(self) -> Turnbull:
+        """The most likely distribution of any shape: Kaplan and Meier's for censoring on one side."""
+        return turnbull(self.cells)
+
+    @property
+    def observed_range(self) -> tuple[float, float]:
+        """The lowest detection limit and the last follow-up, if mass is left beyond them; otherwise infinite.
+
+        Outside this range the data say how much probability there is, but not where.
+        """
+        if self.is_exact:
+            return ANYWHERE
+        low, high, _ = self.turnbull
+        return float(high[0]) if low[0] == -np.inf else -np.inf, float(low[-1]) if high[-1] == np.inf else np.inf
+
+    def unrounded_cells(self, bounds: tuple[float, float] = ANYWHERE) -> CellTally:
+        """`cells`, with each rounded value as its cell and each heap divided among its cells, which may overlap."""
+        if self.source and bounds == ANYWHERE:
+            return self.source[0].unrounded_cells().mapped(self.source[1])
+        return self.rounding.widen(self.cells, bounds)
+
+    def untied(self, bounds: tuple[float, float] = ANYWHERE) -> UntiedSample:
+        """The `repeated` rows of an exact sample, spread over their rounding cells, which end at `bounds`."""
+        rows = self if self.counts is None else self.repeated
+        return self.rounding.untie(rows.runs, rows.ordered_weights, bounds)
+
+    def folds(self, count: int, bounds: tuple[float, float] = ANYWHERE) -> list[Fold]:
         """Up to `count` folds, the same on every run, in any units and from either end.
 
         A held-out point that ties with a training point would reward a spike there. So a few ties stay together in
         one fold, and a rounded value is scored not where it was recorded but somewhere in its cell.
         """
+        if self.counts is not None:
+            return replace(self.repeated, counts=None).folds(count, bounds)
         unrounded = self.ordered.reshape(len(self), -1).copy()
         ranks, is_rounded = np.empty(unrounded.shape), False
         shuffle = np.random.default_rng(1).random(len(self))
         for column, rank in zip(unrounded.T, ranks.T, strict=True):
-            margin, order = Sample(column), np.lexsort((shuffle - shuffle[::-1], column))
+            margin, order = self if self.dim == 1 else Sample(column), np.lexsort((shuffle - shuffle[::-1], column))
             rank[order] = np.arange(len(margin.runs)).repeat(margin.runs)
-            if margin.rounding_step:
-                column[order], is_rounded = margin.untied(bounds).values, True
+            if margin.rounding_step or margin.heaping:
+                column[order], is_rounded = margin.rounding.spread(margin.runs, np.ones(len(self)), bounds)[0], True
         units = np.unique(ranks if self.dim > 1 else ranks[:, 0], axis=0, return_inverse=True)[1].ravel()
         if is_rounded and units.max() < max(len(self) / _FEW_TIES, 30):
             units = np.arange(len(self))
@@ -152,16 +337,28 @@ class Sample:
         ]
 
     def quantile(self, q: ArrayLike) -> Any:
-        """R's and numpy's default quantiles. A weighted value stands at the middle of its share of the ranks."""
+        """R's and numpy's default quantiles. A weighted value stands at the middle of its share of the ranks.
+
+        With intervals they are Turnbull's, and NaN outside the observed range.
+        """
+        if not self.is_exact:
+            return self.turnbull.quantile(q)[()]
         size = max(self.n_effective, 2.0)
         ranks = (np.asarray(q, dtype=np.float64) * (size - 1)).round(9)
+        if self.counts is not None:
+            values, _, counts, masses, _ = self.cells
+            inset = masses / np.maximum(counts, 1) / 2  # to the middle of the first and of the last repeat
+            levels = (masses.cumsum() - np.array([masses - inset, inset])).T.ravel() / masses.sum()
+            return np.interp(ranks, (levels * size - 0.5).round(9), values.repeat(2))
         if self.weights is not None:
             return np.interp(ranks, (self.levels * size - 0.5).round(9), self.ordered)
         below = np.minimum(ranks.astype(np.int64), len(self) - 2)
         return self.ordered[below] + (ranks - below) * (self.ordered[below + 1] - self.ordered[below])
 
     def cdf(self, t: ArrayLike, side: Literal["left", "right"] = "right") -> Any:
-        """The share of the weight up to `t`; with side="left", strictly below it."""
+        """The share of the weight up to `t`; with side="left", strictly below it. With intervals, Turnbull's."""
+        if not self.is_exact:
+            return self.turnbull.cdf(t, side)[()]
         return np.r_[0, np.cumsum(self.shares)][np.searchsorted(self.ordered, t, side)]
 
 

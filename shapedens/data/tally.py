@@ -1,10 +1,11 @@
-"""The tally of a sample: its distinct values or rows in ascending order, and the total weight of each."""
+"""Tallies: a sample's distinct values or intervals in ascending order, with the totals of the rows at each."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
 
 
 class Tally(NamedTuple):
@@ -12,12 +13,40 @@ class Tally(NamedTuple):
     masses: Floats
 
 
+class CellTally(NamedTuple):
+    """Cells, each an interval or, with equal ends, a point. Weights are scaled to a mean of 1 over observations."""
+
+    low: Floats
+    high: Floats
+    counts: Floats  # of observations
+    masses: Floats  # the sum of their weights
+    squares: Floats  # the sum of their squared weights
+
+    def mapped(self, increasing: Callable[[Floats], Floats]) -> "CellTally":
+        return self._replace(low=increasing(self.low), high=increasing(self.high))
+
+    def resampled_masses(self, rng: np.random.Generator) -> Floats:
+        """Each cell's mass in a bootstrap sample of the observations, at a cost that their number does not change.
+
+        Where a cell's weights differ, the sum of those drawn is a gamma variable with the right mean and variance.
+        """
+        drawn = rng.multinomial(round(self.counts.sum()), self.counts / self.counts.sum())
+        mean = self.masses / self.counts
+        dispersion = self.squares / self.masses - mean
+        masses, uneven = drawn * mean, dispersion > 1e-9 * mean
+        masses[uneven] = rng.gamma(masses[uneven] / dispersion[uneven], dispersion[uneven])
+        return masses
+
+
+def first_of_each(ordered: Floats) -> Ints:
+    """Where each distinct one of some sorted values or rows first stands."""
+    differs = ordered[1:] != ordered[:-1]
+    return np.flatnonzero(np.append(True, differs.any(axis=1) if ordered.ndim > 1 else differs))
+
+
 def tally(ordered: Floats, weights: Floats) -> Tally:
     """Merge the ties among sorted values or rows."""
-    differs = ordered[1:] != ordered[:-1]
-    if ordered.ndim > 1:
-        differs = differs.any(axis=1)
-    if differs.all():
+    if ordered.ndim == 1 and (ordered[1:] != ordered[:-1]).all():
         return Tally(ordered, weights)
-    starts = np.flatnonzero(np.append(True, differs))
+    starts = first_of_each(ordered)
     return Tally(ordered[starts], np.add.reduceat(weights, starts))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.data.heaping import Heaping
+from shapedens.data.tally import CellTally
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,28 +20,77 @@ class UntiedSample:
     notes: tuple[str, ...] = ()
 
 
-def untie(values: Floats, weights: Floats, counts: Ints, step: float, bounds: tuple[float, float]) -> UntiedSample:
-    """Spread the ties among sorted values, which come in runs of `counts` and were rounded to about `step`."""
-    closes = np.zeros(len(values), dtype=bool)
-    closes[np.cumsum(counts) - 1] = True
-    if closes.all():
-        return UntiedSample(values, weights, np.zeros(len(values)), closes)
+@dataclass(frozen=True, eq=False)
+class Rounding:
+    """How a sample's exact values were recorded."""
 
-    distinct = values[closes]
-    below, above = _half_cells(np.diff(distinct), step)
-    low, high = np.maximum(distinct - below, bounds[0]), np.minimum(distinct + above, bounds[1])
-    low, width = np.where(counts > 1, low, distinct), np.where(counts > 1, high - low, 0.0)
-    cumulative = np.cumsum(weights)
-    before = np.r_[0, cumulative[closes][:-1]]
-    masses = np.add.reduceat(weights, np.cumsum(counts) - counts)
-    shares = ((cumulative - weights / 2 - before.repeat(counts)) / masses.repeat(counts)).clip(0, 1)
-    cells = width.repeat(counts)
-    note = (
-        f"The data hold ties ({counts[counts > 1].sum():,} of {len(values):,} values), which were taken for "
-        "rounding and spread evenly over their cells."
-    )
-    spread = np.maximum.accumulate(low.repeat(counts) + shares * cells)
-    return UntiedSample(spread, weights, cells, closes | (np.diff(spread, prepend=-np.inf) > cells), (note,))
+    values: Floats  # distinct and sorted
+    counts: Floats
+    step: float  # the usual distance between neighbours; 0 if there is no sign of rounding
+    heaping: Heaping | None
+
+    def own_cells(self, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
+        """The ends of each value's cell, heaping aside. Without rounding, only a tied value has any width."""
+        if len(self.values) < 2:
+            return self.values, self.values
+        below, above = np.where(self.step or self.counts > 1, _half_cells(np.diff(self.values), self.step), 0)
+        return np.maximum(self.values - below, bounds[0]), np.minimum(self.values + above, bounds[1])
+
+    def widen(self, cells: CellTally, bounds: tuple[float, float]) -> CellTally:
+        """Give each exact value its cell, and divide each heap among its cells."""
+        source = np.flatnonzero(cells.low == cells.high)
+        run = np.searchsorted(self.values, cells.low[source])
+        low, high, kept = cells.low.copy(), cells.high.copy(), np.ones(len(cells.low))
+        low[source], high[source] = (ends[run] for ends in self.own_cells(bounds))
+        pieces = [(np.arange(len(low)), low, high, kept)]
+        if self.heaping is not None:
+            is_heaped, heap = self._heaps(run, self.heaping)
+            kept[source[is_heaped]] = 0
+            for ends in zip(self.heaping.low.T, self.heaping.high.T, self.heaping.shares.T, strict=True):
+                pieces.append((source[is_heaped], ends[0][heap], ends[1][heap], ends[2][heap]))
+        source, low, high, shares = map(np.concatenate, zip(*pieces, strict=True))
+        order = np.lexsort((high, low))
+        order = order[shares[order] > 0]
+        totals = (column[source[order]] * shares[order] for column in cells[2:])
+        return CellTally(low[order].clip(*bounds), high[order].clip(*bounds), *totals)
+
+    def spread(self, runs: Ints, weights: Floats, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
+        """A place for each of the sorted rows, which come in `runs` of ties, and the width that it was spread over."""
+        run = np.arange(len(runs)).repeat(runs)
+        low, high = (np.where(runs > 1, ends, self.values)[run] for ends in self.own_cells(bounds))
+        cumulative, masses = np.cumsum(weights), np.bincount(run, weights)
+        before = np.r_[0, cumulative[runs.cumsum()[:-1] - 1]]
+        along = ((cumulative - weights / 2 - before[run]) / masses[run]).clip(0, 1)
+        places, widths = low + along * (high - low), high - low
+        if self.heaping is not None:
+            is_heaped, heap = self._heaps(run, self.heaping)
+            low, high, shares = self.heaping.low.clip(*bounds), self.heaping.high.clip(*bounds), self.heaping.shares
+            edges = np.hstack((low[:, ::-1], high))
+            covered = (edges[:, :, None] - low[:, None]) / np.maximum(high - low, 1e-300)[:, None]
+            levels = np.einsum("vec,vc->ve", covered.clip(0, 1), shares) + 2 * np.arange(len(edges))[:, None]
+            places[is_heaped] = np.interp(2 * heap + along[is_heaped], levels.ravel(), edges.ravel())
+            widths[is_heaped] = np.sum((high - low) * shares, axis=1)[heap]
+        return places, widths
+
+    def _heaps(self, run: Ints, heaping: Heaping) -> tuple[Mask, Ints]:
+        """Which of some distinct values, given by position, are heaped, and their positions among the heaps."""
+        heap = np.full(len(self.values), -1)
+        heap[np.searchsorted(self.values, heaping.values)] = np.arange(len(heaping.values))
+        return heap[run] >= 0, heap[run][heap[run] >= 0]
+
+    def untie(self, runs: Ints, weights: Floats, bounds: tuple[float, float]) -> UntiedSample:
+        if len(runs) == len(weights):
+            return UntiedSample(self.values, weights, np.zeros(len(runs)), np.ones(len(runs), dtype=bool))
+        places, widths = self.spread(runs, weights, bounds)
+        is_corner = np.full(len(places), self.heaping is not None)
+        is_corner[runs.cumsum() - 1] = True
+        is_corner |= np.diff(places, prepend=-np.inf) > widths
+        note = (
+            f"The data hold ties ({self.counts[self.counts > 1].sum():,.0f} of {self.counts.sum():,.0f} values), "
+            "which were taken for rounding and spread evenly over their cells."
+        )
+        order = np.argsort(places, kind="stable")
+        return UntiedSample(places[order], weights[order], widths[order], is_corner[order], (note,))
 
 
 def _half_cells(gaps: Floats, step: float) -> tuple[Floats, Floats]:

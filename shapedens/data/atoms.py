@@ -1,0 +1,56 @@
+"""Finding atoms: values that hold probability of their own, such as zeros, a top code or a code for missing.
+
+An atom has several times the rows that the resolution of the recording explains. What it explains is read from the
+value's rivals: its nearest neighbours, and at a heap the nearest values that are as round.
+"""
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Mask
+from shapedens.data.heaping import Heaping
+
+FEWEST_ROWS = 5
+LEAST_SHARE = 0.005
+_RATIO, _RATIO_AT_AN_END = 5.0, 4.0
+_RIVALS = 5  # on each side
+_APART = 5  # a gap this many times the next ones cuts a value off from its neighbours
+_LONGEST_SCALE = 11  # points of a rating scale
+_MOST_ALIKE = 5  # more spikes than this, all of a size, are some kind of rounding
+
+
+def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
+    """Which of some sorted distinct values are atoms, given how often each was recorded."""
+    is_atom = counts >= max(FEWEST_ROWS, LEAST_SHARE * counts.sum())
+    if len(values) <= 2:
+        return np.full(len(values), is_atom.all())
+    levels = np.full(len(values), -1)
+    if heaping is not None:
+        levels[np.searchsorted(values, heaping.values)] = heaping.levels
+    # Most values fail against the plain count next door, which spares them the closer look.
+    gaps = np.diff(values)
+    beside = np.where(gaps <= _APART * gaps.min(), [counts[1:], counts[:-1]], 0)
+    is_atom &= counts >= _RATIO_AT_AN_END * np.maximum(np.append(beside[0], 0), np.append(0, beside[1]))
+    by_chance = 1 + counts[~is_atom & (counts > 1)].sum() / max(counts[~is_atom].sum(), 1)  # 2 where all are tied
+    for at in np.flatnonzero(is_atom):
+        explained = _explained(values, counts, at, by_chance)
+        if levels[at] >= 0:
+            peers = np.flatnonzero(levels >= levels[at])
+            explained = max(explained, _explained(values[peers], counts[peers], int(np.searchsorted(peers, at)), 1))
+        ratio = _RATIO_AT_AN_END if at in (0, len(values) - 1) else _RATIO
+        is_atom[at] = counts[at] >= ratio * (explained + np.sqrt(explained) - 1)
+        if len(values) <= _LONGEST_SCALE:
+            is_atom[at] &= gaps[max(at - 1, 0) : at + 1].min() > 2 * np.median(gaps)
+    if is_atom.sum() > _MOST_ALIKE:
+        is_atom &= counts >= _RATIO * np.sort(counts[is_atom])[-_MOST_ALIKE - 1]
+    return is_atom
+
+
+def _explained(values: Floats, counts: Floats, at: int, least: float) -> float:
+    """The most rows that rivals explain. Counts that climb toward the value are taken to climb on, and faster."""
+    most = 1.0
+    for side in (slice(at, at + _RIVALS + 1), slice(at, at - _RIVALS - 1 if at > _RIVALS else None, -1)):
+        gaps, rivals = np.abs(np.diff(values[side])), counts[side][1:]
+        if len(rivals) == 1 or (len(rivals) and gaps[0] <= _APART * gaps[1:].max()):
+            climb = (rivals[0] + 1) / (rivals[1] + 1) if len(rivals) > 1 and gaps[0] <= 1.5 * gaps[1] else 1
+            most = max(most, least, rivals.max(), rivals[0] * climb**2)
+    return most

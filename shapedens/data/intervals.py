@@ -1,0 +1,142 @@
+"""A column whose values are known only to lie in intervals: censored values and brackets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import ArrayLike
+
+from shapedens.base.arrays import Floats, Mask
+from shapedens.base.errors import ShapedensError, match_name
+from shapedens.data.columns import as_numbers, index_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OF_POSITIVES = (np.log, np.log2, np.log10, np.sqrt)
+_MONOTONE = (*_OF_POSITIVES, np.log1p, np.exp, np.cbrt, np.arcsinh, np.negative, np.add, np.subtract, np.multiply)
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals(NDArrayOperatorsMixin):
+    """Each value lies above `low` and at or below `high`.
+
+    Equal ends are an exact value, an infinite end is open, and NaN at either end is a missing value. Logarithms,
+    roots and changes of units apply to both ends.
+    """
+
+    low: Floats
+    high: Floats
+    index: Any = None  # the rows' labels, if they have any
+    name: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Intervals:
+        monotone = ufunc in _MONOTONE or (ufunc is np.divide and inputs[0] is self)
+        if not monotone or method != "__call__" or options or sum(isinstance(x, Intervals) for x in inputs) > 1:
+            raise ShapedensError(
+                f"Censored values and brackets take only logarithms, roots and changes of units; got {ufunc.__name__}."
+            )
+        floor = 0.0 if ufunc in _OF_POSITIVES else -1.0 if ufunc is np.log1p else -np.inf
+        ends = np.where(self.low == -np.inf, floor, self.low), self.high
+        with np.errstate(divide="ignore"):
+            low, high = (ufunc(*(end if x is self else np.asarray(x) for x in inputs)) for end in ends)
+        return Intervals(np.minimum(low, high), np.maximum(low, high), self.index)
+
+    def to_pandas(self) -> pd.arrays.IntervalArray:
+        """The column as a DataFrame can hold it, and as `as_intervals` reads it back."""
+        import pandas as pd
+
+        missing = np.isnan(self.low) | np.isnan(self.high)
+        return pd.arrays.IntervalArray.from_arrays(*np.where(missing, np.nan, [self.low, self.high]), closed="both")
+
+
+def as_intervals(column: Any, what: str) -> Intervals | None:
+    """The column as intervals, if it holds any `pandas.Interval`; numbers among them are exact."""
+    if isinstance(column, Intervals):
+        return column
+    if getattr(getattr(column, "dtype", None), "kind", "O") != "O" or not hasattr(column, "__len__"):
+        return None
+    if getattr(column, "ndim", 1) != 1 or not _holds_intervals(column):
+        return None
+    import pandas as pd
+
+    series = pd.Series(column)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        series = pd.Series(series.cat.categories.array.take(series.cat.codes, allow_fill=True))
+    if isinstance(series.dtype, pd.IntervalDtype):
+        ends = [series.array.left, series.array.right]
+    else:
+        ends = [[getattr(cell, side, cell) for cell in series] for side in ("left", "right")]
+    return Intervals(as_numbers(ends[0], what), as_numbers(ends[1], what), index_of(column))
+
+
+def _holds_intervals(column: Any) -> bool:
+    dtype = getattr(column, "dtype", None)
+    if getattr(dtype, "name", "") == "interval":
+        return True
+    return any(kind.__name__ == "Interval" for kind in set(map(type, getattr(dtype, "categories", column))))
+
+
+def Surv(time: ArrayLike, event: ArrayLike | None = None, type: str = "right") -> Intervals:
+    """Censored values or brackets, written as in R's `survival`. Pass the result as data, or use it in a formula.
+
+    Parameters
+    ----------
+    time : array_like
+        The values or, for `type="interval2"`, the low ends.
+    event : array_like, optional
+        Whether each value was observed rather than censored: 1/0, 2/1 or True/False. For `type="interval2"`, the
+        high ends. Left out, every value was observed.
+    type : {"right", "left", "interval2"}
+        A censored value lies above `time` ("right") or at or below it ("left"). With "interval2", a missing or
+        infinite end is open, and equal ends are exact.
+
+    Returns
+    -------
+    Intervals
+        The `low` and `high` end of each row.
+
+    Examples
+    --------
+    >>> sd.Surv([5, 8, 12], [1, 0, 1]).high
+    array([ 5., inf, 12.])
+    >>> sd.Surv([None, 10, 20], [10, 20, None], type="interval2").low
+    array([-inf,  10.,  20.])
+    """
+    kind = match_name("Surv: type", type, ("right", "left", "interval2"))
+    times, index = as_numbers(time, "Surv: time"), index_of(time)
+    if event is None and kind == "interval2":
+        raise ShapedensError("Surv(low, high, type='interval2') needs the high ends.")
+    second = np.ones(times.shape) if event is None else as_numbers(event, "Surv: event", booleans=kind != "interval2")
+    if times.ndim != 1 or second.shape != times.shape:
+        raise ShapedensError(f"Surv takes two columns of one length; got shapes {times.shape} and {second.shape}.")
+    if index is not None and index_of(event) is not None and not index.equals(index_of(event)):
+        raise ShapedensError("Surv got Series whose indexes differ. To pair them by position, pass .to_numpy().")
+    name = getattr(time, "name", None)
+    if kind == "interval2":
+        low, high = np.where(np.isnan(times), -np.inf, times), np.where(np.isnan(second), np.inf, second)
+        return Intervals(low, high, index, name)
+    coded = second - (np.any(second == 2) and not np.any(second == 0))
+    rule = "Surv: event must be 0/1, 1/2 or True/False (for brackets, give type='interval2')"
+    refuse_rows((coded != 0) & (coded != 1) & ~np.isnan(coded), index, rule, second)
+    times = np.where(np.isnan(coded), np.nan, times)
+    if kind == "right":
+        return Intervals(times, np.where(coded == 0, np.inf, times), index, name)
+    return Intervals(np.where(coded == 0, -np.inf, times), times, index, name)
+
+
+def refuse_rows(wrong: Mask, index: Any, rule: str, *columns: Floats) -> None:
+    """Raise if any row is `wrong`, naming the first by its label or else its position, with what it holds."""
+    if wrong.any():
+        first, others = int(wrong.argmax()), int(wrong.sum()) - 1
+        place = "line" if getattr(index, "name", None) == "Line" else "row"
+        raise ShapedensError(
+            f"{rule}; got {' and '.join(f'{column[first]:.12g}' for column in columns)} in {place} "
+            f"{first if index is None else index[first]}{f' (and {others:,} more like it)' if others else ''}."
+        )
