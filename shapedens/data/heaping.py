@@ -181,7 +181,7 @@ def _significant_digits(values: Floats, counts: Floats) -> Heaping | None:
             above = decades > finest
             # The power of ten itself may be the top of a scale, and shows a wider cell only by its count.
             at_power = np.abs(values) == 10 ** (finest + 1)
-            is_piled = digits and counts[at_power].sum() > 2 + 2.5 * counts[decades == finest][-5:].mean()
+            is_piled = digits > 0 and counts[at_power].sum() > 1 + 2.2 * counts[decades == finest][-5:].mean()
             if counts[above & (is_piled | ~at_power)].sum() < 3:
                 return None
             half = 10 ** (decades - digits) / 2

@@ -125,7 +125,7 @@ def test_companions_are_matched_by_name_or_by_index():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"weights": [1, -2, 1]}, "not negative; got 1 .* -2"),
+        ({"weights": [1, -2, 1]}, "not negative; got -2 in row"),
         ({"weights": [1, np.inf, 1]}, "finite"),
         ({"weights": [1, 2]}, "each of the 3 rows"),
         ({"weights": [0, 0, 0]}, "3 with weight 0"),
