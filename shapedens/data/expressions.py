@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from shapedens.base.errors import ShapedensError, suggest
-from shapedens.data.columns import as_numbers, find_key
+from shapedens.data.columns import as_numbers, find_key, index_of
+from shapedens.data.intervals import Intervals, Surv, as_intervals
 
 MAX_BINS = 1000
 
@@ -44,7 +45,8 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "cut": partial(_cut, pd.cut),
     "qcut": partial(_cut, pd.qcut),
 }
-FUNCTIONS = _OF_NUMBERS | {"I": lambda x: x, "C": _as_factor, "factor": _as_factor}
+FUNCTIONS = _OF_NUMBERS | {"I": lambda x: x, "C": _as_factor, "factor": _as_factor, "Surv": Surv}
+_FLAGS = {"true": 1, "false": 0}
 _MODULES = {"np": np, "numpy": np, "pd": pd, "pandas": pd}
 
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
@@ -84,7 +86,7 @@ class Terms:
         self.data, self.keys, self.scope = data, keys, scope
 
     def label(self, node: ast.expr) -> str:
-        """The term as a heading: columns as the data spell them, and no outer `I()` or `C()`."""
+        """The term as a heading: columns as the data spell them, no outer `I()` or `C()`, and no events."""
         match node:
             case ast.Call(ast.Name("I" | "C" | "factor"), [inner, *_]):
                 return self.label(inner)
@@ -92,12 +94,17 @@ class Terms:
 
         class Unquote(ast.NodeTransformer):
             def visit_Call(self, call: ast.Call) -> ast.AST:
+                match call:
+                    case ast.Call(ast.Name("Surv"), [low, high, *_]) if "interval2" in ast.unparse(call).casefold():
+                        return ast.Name(" to ".join(ast.unparse(self.visit(end)) for end in (low, high)))
+                    case ast.Call(ast.Name("Surv"), [time, *_]):
+                        return self.visit(time)
                 name = quoted_name(call)
                 return self.generic_visit(call) if name is None else ast.Name(str(find_key(name, keys)))
 
         return ast.unparse(Unquote().visit(ast.parse(ast.unparse(node), mode="eval")))
 
-    def column(self, node: ast.expr) -> pd.Series:
+    def column(self, node: ast.expr) -> pd.Series | Intervals:
         try:
             with np.errstate(all="ignore"):
                 value = self._value(node)
@@ -105,6 +112,8 @@ class Terms:
             raise
         except (TypeError, ValueError, AttributeError, ArithmeticError, LookupError) as error:
             raise ShapedensError(f"The term {self.label(node)} cannot be worked out: {error}.") from error
+        if isinstance(value, Intervals):
+            return value
         if isinstance(value, list | tuple) or np.ndim(value) != 1:
             raise ShapedensError(f"The term {self.label(node)} must give one value for each row of the data.")
         return _as_series(value)
@@ -149,6 +158,8 @@ class Terms:
             return np.float64(value) if times else value  # 9**9**9 must overflow, not run for ever
         if isinstance(value, list):
             raise TypeError("arithmetic takes columns and numbers, not lists")
+        if (intervals := as_intervals(value, f"Column {self.label(node)!r}")) is not None:
+            return intervals
         numbers = as_numbers(value, f"Column {self.label(node)!r}", booleans=np.ndim(value) == 0)
         return pd.Series(numbers) if numbers.ndim else float(numbers)
 
@@ -167,8 +178,22 @@ class Terms:
         arguments = [self._numbers(a) if numeric and not isinstance(a, ast.List) else self._value(a) for a in node.args]
         if isinstance(function, np.ufunc) and (node.keywords or len(arguments) != function.nin):
             raise TypeError(f"{name} takes {function.nin} argument{'s' * (function.nin > 1)}")
-        result = function(*arguments, **{str(option.arg): self._value(option.value) for option in node.keywords})
+        options = {str(option.arg): self._value(option.value) for option in node.keywords}
+        if function is Surv:
+            arguments, options = (
+                list(map(self._as_recorded, arguments)),
+                {k: self._as_recorded(v) for k, v in options.items()},
+            )
+        result = function(*arguments, **options)
         return self._defined(node, result, arguments) if isinstance(function, np.ufunc) or name == "logit" else result
+
+    def _as_recorded(self, value: Any) -> Any:
+        """An argument of Surv with the data's row labels, for its errors, and with TRUE and FALSE from a file."""
+        if not isinstance(value, pd.Series):
+            return value
+        if value.dtype.kind == "O" and (flags := value.astype(str).str.lower().map(_FLAGS)).count() == value.count():
+            value = flags
+        return value if index_of(self.data) is None else value.set_axis(self.data.index)
 
     def _callers_function(self, node: ast.expr) -> Any:
         if self.scope is None:
@@ -184,9 +209,12 @@ class Terms:
 
     def _defined(self, node: ast.expr, result: Any, operands: list[Any]) -> Any:
         """Refuse a NaN made from numbers, which would otherwise be dropped as if it were missing."""
-        undefined = reduce(operator.and_, map(pd.notna, operands), pd.isna(result))
+        result_ends, *operand_ends = (
+            np.maximum(x.low, x.high) if isinstance(x, Intervals) else x for x in (result, *operands)
+        )
+        undefined = reduce(operator.and_, map(pd.notna, operand_ends), pd.isna(result_ends))
         if count := int(np.sum(undefined)):
-            infinite = int(np.isinf(np.asarray(result, dtype=np.float64)).sum())
+            infinite = int(np.isinf(np.asarray(result_ends, dtype=np.float64)).sum())
             raise ShapedensError(
                 f"The term {self.label(node)} is undefined in {count:,} row{'s' * (count > 1)}"
                 f"{f' and infinite in {infinite:,}' if infinite else ''}. Remove such rows, or mark them as "

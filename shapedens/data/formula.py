@@ -19,6 +19,7 @@ import patsy
 from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import column_keys, find_key, heading, matching_keys
 from shapedens.data.expressions import Terms
+from shapedens.data.intervals import Intervals
 
 MAX_LENGTH = 2000
 MAX_FACTORS = 8  # patsy expands a product of k factors into 2^k terms
@@ -38,7 +39,7 @@ _TERM_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.
 class Variables:
     """The columns that a formula describes, each with its heading."""
 
-    responses: list[tuple[str, pd.Series]]
+    responses: list[tuple[str, pd.Series | Intervals]]
     factors: list[tuple[str, pd.Series]]
 
 
@@ -62,6 +63,8 @@ def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None
         responses, factors = ([(terms.label(node), terms.column(node)) for node in side] for side in sides)
         if len(responses) == 1:
             responses = [(heading(responses[0][0], data), responses[0][1])]
+        if any(isinstance(column, Intervals) for _, column in factors):
+            raise SyntaxError("censored values belong on the left of ~")
         return Variables(responses, factors)
     except (SyntaxError, patsy.PatsyError, RecursionError) as error:
         cause = getattr(error, "msg", None) or getattr(error, "message", "it is nested too deeply")

@@ -150,6 +150,49 @@ def test_a_lazy_frame_gives_the_eager_ones_fit():
     assert len({float(fit.pdf(0.0)) for fit in fits}) == 1
 
 
+TIMES = pd.DataFrame(
+    {"t": Y, "died": [1, 0, 1, 0], "status": [2, 1, 2, 1], "flag": ["TRUE", "FALSE"] * 2, "to": [2, 2, None, 9]},
+    index=list("pqrs"),
+)
+TIMES["level"] = pd.arrays.IntervalArray.from_arrays([-np.inf, 2, 4, 8], [1, 2, np.inf, 8], closed="both")
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "low", "high"),
+    [
+        *[
+            (f"Surv(t, {event}) ~ 1", "t", Y, [1, np.inf, 4, np.inf])
+            for event in ("died", "status", "status == 2", "flag", "event=died", "!(died < 1)")
+        ],
+        ("Surv(t, died, type='left')", "t", [1, -np.inf, 4, -np.inf], Y),
+        ('Surv(t, to, type="interval2")', "t to to", Y, [2, 2, np.inf, 9]),
+        ("Surv(t / 2, died)", "t / 2", Y / 2, [0.5, np.inf, 2, np.inf]),
+        ("log2(Surv(t, died, type='left'))", "log2(t)", [0, -np.inf, 2, -np.inf], [0, 1, 2, 3]),
+        ("log2(level)", "log2(level)", [-np.inf, 1, 2, 3], [0, 1, np.inf, 3]),
+        ("-2 * level", "-2 * level", [-2, -4, -np.inf, -16], [np.inf, -4, -8, -16]),
+    ],
+)
+def test_censored_responses(formula, name, low, high):
+    [(label, column)] = evaluate_formula(formula, TIMES, None).responses
+    assert label == name
+    np.testing.assert_array_equal([column.low, column.high], [low, high])
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("Surv(t, to)", "event must be .* row s"),
+        ("log(Surv(t - 3, died))", "undefined in 2 rows"),
+        ("sin(level)", "only logarithms"),
+        ("t ~ Surv(t, died)", "on the left"),
+        ("Surv(t, died, type='counting')", "type must be one of"),
+    ],
+)
+def test_bad_censored_responses_name_the_cause(formula, message):
+    with pytest.raises(ShapedensError, match=message):
+        evaluate_formula(formula, TIMES, None)
+
+
 def test_python_callers_may_use_their_functions_and_methods():
     [(_, column)] = evaluate_formula("double(np.fabs(y))", FRAME, {"double": lambda v: 2 * v}).responses
     assert column.tolist() == [2, 4, 8, 16]
