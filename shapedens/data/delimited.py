@@ -101,7 +101,7 @@ class Delimited:
         regular, tail, sizes = range(layout.first_line, first), deque[Row](maxlen=LOOK_AHEAD), {}
         skipped, rest = list(range(above)), chain(io.StringIO(block + following), self.text)
         for record, (line, cells) in enumerate(self.rows(None, rest, first), above + len(regular)):
-            if cells:
+            if cells and (not _REMARK.match(cells[0]) or any(map(as_number, cells))):
                 tail.append((line, cells))
                 sizes[line] = record, len(cells), any(cells[width:])
             else:

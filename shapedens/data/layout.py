@@ -15,6 +15,7 @@ from shapedens.data.columns import is_mentioned
 
 Row = tuple[int, Sequence[Any]]  # the line's number, and its cells
 LOOK_AHEAD = 200
+_MOST_TITLES = 20
 _TOTAL = re.compile(r"(?i)(grand |overall )?(totals?|sum|summe|gesamt|mean|average):?")
 _BESIDE_TOTAL = re.compile(r"(?i)(count|n|median|min(imum)?|max(imum)?|sd|st\w*\.? ?dev\w*\.?):?")
 _UNIT = re.compile(r"[(\[].*[)\]]|[mcdkµμn]?[mgl]|m[lL]|s|h|min|days|years|pp[mb]|mph|[%$€£]|°\w?|[^\W\d]{1,4}/\w{1,3}")
@@ -71,7 +72,8 @@ class Layout:
             line, cells = rows[position]
             label, lone = str(next(filter(is_word, cells), "")), _filled(cells) == 1 and is_word(cells[0])
             total = _TOTAL.fullmatch(label) and not any(label in above for _, above in rows[:position])
-            if total or (lone and (": " in label or (self.width > 1 and line > rows[position - 1][0] + 1))):
+            source = re.search(r":( |$)", str(cells[0])) and not any(map(as_number, cells))
+            if total or source or (lone and self.width > 1 and line > rows[position - 1][0] + 1):
                 end = position
             elif not (lone or _BESIDE_TOTAL.fullmatch(label)):
                 break
@@ -114,21 +116,33 @@ def _few_years(rows: list[Row], column: int) -> bool:
     return 2 * sum(bool(_YEAR.fullmatch(number)) for number in numbers) < len(numbers)
 
 
+def _after_titles(rows: list[Row], numeric: list[int]) -> int:
+    """The last of the early rows that follows a blank line and holds names, with little data above it."""
+    has_numbers, start = [any(map(as_number, _at(row, numeric))) for row in rows], 0
+    for position, row in enumerate(rows[:_MOST_TITLES]):
+        names = [cell for cell in _at(row, numeric) if is_word(cell) and not _SPOILT.fullmatch(str(cell))]
+        little_above = sum(has_numbers[:position]) <= max(1, position / 2) and any(has_numbers[position:])
+        if names and not has_numbers[position] and row[0] > rows[position - 1][0] + 1 and little_above:
+            start = position
+    return start
+
+
 def _likely_header(rows: list[Row], numeric: list[int]) -> tuple[int | None, int]:
     """The last of the fullest rows with names over the numeric columns, and the position of the row after it."""
-    best, widest, equals = None, 0, 0
-    for position, row in enumerate(rows if numeric else []):
-        above, filled, later = _at(row, numeric), _filled(row[1]), rows[position + 1 :]
+    best, widest, equals, width = None, 0, 0, max(_filled(cells) for _, cells in rows[(len(rows) - 1) // 2 :])
+    for position in range(_after_titles(rows, numeric), len(rows) if numeric else 0):
+        row, later = rows[position], rows[position + 1 :]
+        above, filled = _at(row, numeric), min(_filled(row[1]), width)
         years = [j for j in numeric if _YEAR.fullmatch(spelling((*_at(row, [j]), "")[0])) and _few_years(later, j)]
-        named_by_years = (filled > max(widest, 1) or equals > 1) and 0 < len(years) == sum(
-            map(bool, map(as_number, above))
-        )
+        continues = position > 0 and rows[position - 1][0] == row[0] - 1 and _filled(rows[position - 1][1]) == filled
+        only_years = 0 < len(years) == sum(map(bool, map(as_number, above)))
+        named_by_years = only_years and filled >= max(widest, 2) and (equals > 1 or not continues)
         if any(map(as_number, above)) and not named_by_years:
             # "Year, 1973" may still be part of a title, until a row as wide as the table has been seen.
             if not is_word(row[1][0]) or widest >= filled > 2 or widest > numeric[-1]:
                 break
         elif named_by_years or (any(map(is_word, above)) and filled >= widest):
-            if position and _filled(rows[position - 1][1]) == filled and rows[position - 1][0] == row[0] - 1:
+            if continues:
                 recurs = any(is_word(c) and c in _at(r, [j]) for j, c in enumerate(row[1]) for r in later)
                 if _holds_units(above) or recurs or (equals <= 1 and any(_SPOILT.fullmatch(str(c)) for c in above)):
                     break

@@ -134,7 +134,9 @@ def _code_clash(cells: Collection[Any]) -> str | None:
 
 
 def _ends_in_its_sum(column: np.ndarray) -> bool:
+    """Among values of both signs, the sum must stand well out, or it could be one of them by chance."""
     rest, last = column[:-1], column[-1]
-    if not abs(last) > max(np.fmax.reduce(rest, initial=0), -np.fmin.reduce(rest, initial=0)):
+    least, most = np.fmin.reduce(rest, initial=0), np.fmax.reduce(rest, initial=0)
+    if not abs(last) > max(most, -least) * (3 if least < 0 < most else 1):
         return False
     return bool(np.count_nonzero(np.nan_to_num(rest)) > 2 and abs(np.nansum(rest) - last) <= 1e-3 * abs(last))

@@ -55,6 +55,8 @@ def test_ways_of_saving_give_the_clean_result(saved, content):
         "Sizes, by site, in cm\n" + CLEAN,
         "Sizes, by site\n" + EUROPEAN,
         "Year,1973\nBy,us\n\n" + CLEAN,
+        "Exported,today,by us,in full\nRows,,4\n\n" + CLEAN,
+        "Sizes in 2020, wave 3\n\n" + CLEAN.replace(",", " ") + "# the end\nSource: our office\n",
         CLEAN.replace("n\n", "n\n(cm),,(count)\n", 1),
         CLEAN + "1235.25,Total,10\n",
         CLEAN + "\nSource: us\n",
@@ -389,6 +391,10 @@ def test_a_flaw_deep_in_a_long_file_is_named(saved, long_lines, line, message):
     except ShapedensError as error:
         said = str(error)
     assert message in said
+
+
+def test_a_value_that_is_the_sum_by_chance_stays(saved):
+    assert len(read_table(saved("y\n1.6\n0.7\n-0.7\n0.7\n-0.4\n1.9\n"))) == 6
 
 
 def test_late_thousands_are_not_read_as_decimals(saved):
