@@ -1,8 +1,13 @@
-"""Methods "reweight" (Hall and Huang 2002) and "adjusted" (Wolters and Braun 2017)."""
+"""Methods "reweight" (Hall and Huang 2002) and "adjusted" (Wolters and Braun 2018).
+
+Both look for the mixture of a basis's kernels that has the shape and is nearest to the KDE. They differ in the basis.
+"""
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +19,7 @@ from shapedens.densities.kernel import KernelDensity, mirror_images
 from shapedens.solvers.reweighting.bases import Basis, DataBasis, LatticeBasis
 from shapedens.solvers.reweighting.program import MassProgram
 from shapedens.solvers.reweighting.projection import project
+from shapedens.solvers.search import Search, Start, find_best
 from shapedens.solvers.shapes.seeds import TurningPoints, seeded_patterns, spreads_about
 from shapedens.solvers.shapes.shape import Range, Shape, SignChanges
 from shapedens.solvers.shapes.standardised import StandardisedConstraint
@@ -67,61 +73,69 @@ def _best_center(kde: KernelDensity, limits: Range) -> float:
     return float(np.clip(centers[best] + shift * kde.bandwidth / 8, *limits))
 
 
-class _Mixture:
-    """A basis with masses, as kernels in bandwidths."""
+@dataclass(eq=False)
+class Mixture:
+    """A candidate: kernels of one `width`, in bandwidths, made for the sorted points that are `used`."""
 
-    def __init__(self, program: MassProgram, used: Mask, masses: Floats) -> None:
-        self.width, self.used, self.distance = program.basis.width, used, program.distance(masses)
-        self.places, self.masses = program.basis.kernels(masses)
-        self.peak = float(program.quadrature_nodes.times(masses).max()) * self.width
+    places: Floats
+    masses: Floats
+    used: Mask | slice
+    width: float = 1.0
+    cost: float = -math.inf
+    converged: bool = True
+    floor: float = 0.0
+
+    def kernels(self, shape: Shape) -> tuple[Floats, Floats]:
+        kept = self.masses > 0
+        return compress(*mirror_images(self.places[kept] / self.width, self.masses[kept], shape.lower, shape.upper))
 
     def certify(self, shape: Shape) -> SignChanges | None:
-        narrow, kept = shape.moved(0.0, self.width), self.masses > 0
-        kernels = compress(
-            *mirror_images(self.places[kept] / self.width, self.masses[kept], narrow.lower, narrow.upper)
-        )
-        sign_changes = narrow.certify(*kernels, floor=_FLOOR * self.peak)
-        return sign_changes and {order: [self.width * turn for turn in found] for order, found in sign_changes.items()}
+        narrow = shape.moved(0.0, self.width)
+        found = narrow.certify(*self.kernels(narrow), floor=self.floor)
+        return found and {order: [self.width * place for place in places] for order, places in found.items()}
 
 
-def _closest(
-    make_basis: MakeBasis, shape: Shape, turning: TurningPoints, points: Floats, weights: Floats, reach: float
-) -> _Mixture | None:
-    best, least = None, math.inf
-    program, covered = None, np.zeros(len(points), bool)
-    for seed, spreads in _starts(shape, turning, points, weights):
-        if program is None or shape.orders == [1]:  # the starts of a bell share their mode, and so their basis
-            modes = seed[::2]
-            if shape.signs[0].gapped:
-                low, high = shape.signs[0].ranges[0]
-                modes = np.union1d(points[(points >= low) & (points <= high)], seed)
-            basis, used = make_basis(points, weights, shape, modes, reach)
-            if program is None or not np.array_equal(used, covered):
-                program, covered = MassProgram(basis, shape), used
-        for masses in _attempts(program, seed, spreads, points[used]):
-            if masses is None or not masses.sum() > 1e-6:
-                continue
-            mixture = _Mixture(program, used, masses / masses.sum())
-            if mixture.certify(shape) is not None:
-                if mixture.distance < least:
-                    best, least = mixture, mixture.distance
-                break
-    return best
+class TurnsGuess(NamedTuple):
+    seed: Floats  # modes and antimodes
+    spreads: Range = (1.0, 1.0)  # on each side of the mode, from which a bell's inflections are guessed
+    overshoot: float = 0.0
+    wide: bool = True
+    reach: int = 0
 
 
-def _starts(shape: Shape, turning: TurningPoints, points: Floats, weights: Floats) -> list[tuple[Floats, Range]]:
-    """Modes, and spreads about them, from which to look for the turns. The search finds only nearby ones."""
-    seeds = turning.seeds(shape)
-    if shape.orders != [1]:
-        # A bell may follow the peak or the bulk, and either of them on each side.
-        (mode,), choices = seeds[0], {}
-        peak, bulk = turning.flanks(mode), spreads_about(mode, points, weights)
-        for spreads in peak, bulk, (peak[0], 2 * bulk[1]), (2 * bulk[0], peak[1]), (peak[0] / 2, peak[1] / 2):
-            choices[tuple(np.rint(np.log2(spreads)))] = spreads
-        return [(seeds[0], spreads) for spreads in choices.values()]
-    if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
-        seeds += list(turning.rival_modes(_RIVAL_HEIGHT)[:3, None])
-    return [(seed, (1.0, 1.0)) for seed in seeds]
+class Projections(Search[Mixture]):
+    def __init__(self, make_basis: MakeBasis, kde: Mixture, shape: Shape, relaxed: "Projections | None") -> None:
+        super().__init__(shape, relaxed)
+        self.make_basis, self.kde = make_basis, kde
+        self.programs: dict[tuple[bytes, int], MassProgram] = {}
+
+    @cached_property
+    def guesses(self) -> list[TurnsGuess]:
+        """Where the sign changes may be. The projection finds only nearby ones."""
+        shape, turning = self.shape, TurningPoints(self.kde.kernels(self.shape), self.shape)
+        seeds = turning.seeds(shape)
+        if shape.orders != [1]:  # a bell may follow the peak or the bulk, and either of them on each side
+            peak, bulk = turning.flanks(seeds[0][0]), spreads_about(seeds[0][0], self.kde.places, self.kde.masses)
+            choices = peak, bulk, (peak[0], 2 * bulk[1]), (2 * bulk[0], peak[1]), (peak[0] / 2, peak[1] / 2)
+            return list({tuple(np.rint(np.log2(each))): TurnsGuess(seeds[0], each) for each in choices}.values())
+        if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
+            seeds += list(turning.rival_modes(_RIVAL_HEIGHT)[:3, None])
+        return [TurnsGuess(seed) for seed in seeds]
+
+    def project(self, guess: TurnsGuess) -> Iterator[Mixture]:
+        shape, points, modes = self.shape, self.kde.places, guess.seed[::2]
+        if shape.signs[0].gapped:
+            low, high = shape.signs[0].ranges[0]
+            modes = np.union1d(points[(points >= low) & (points <= high)], guess.seed)
+        basis, used = self.make_basis(points, self.kde.masses, shape, modes, _reaches(shape, points)[guess.reach])
+        if (program := self.programs.get(key := (used.tobytes(), guess.reach))) is None:
+            program = self.programs[key] = MassProgram(basis, shape)
+        patterns = seeded_patterns(shape, guess.seed, guess.spreads)
+        masses, converged = project(program, patterns, guess.overshoot, guess.wide)
+        if masses is not None and masses.sum() > 1e-6:
+            masses, width = masses / masses.sum(), program.basis.width
+            floor = _FLOOR * width * float(program.quadrature_nodes.times(masses).max())
+            yield Mixture(*program.basis.kernels(masses), used, width, program.distance(masses), converged, floor)
 
 
 def _reaches(shape: Shape, points: Floats) -> list[float]:
@@ -135,63 +149,46 @@ def _reaches(shape: Shape, points: Floats) -> list[float]:
     return [reach, reach / 3, reach / 10, reach + abs(float(points[len(points) // 2])) + max(given, default=0.0)]
 
 
-def _attempts(program: MassProgram, seed: Floats, spreads: Range, points: Floats) -> Iterator[Floats | None]:
-    """Solutions from ever more cautious starts."""
-    shape = program.shape
-    patterns = seeded_patterns(shape, seed, spreads)
-    yield project(program, patterns, 0.0, wide=True)
-    for overshoot in (0.2, 0.6, 1.5, 4.0) if shape.is_located else ():
-        yield project(program, patterns, overshoot, wide=True)
-    # The turns of a single kernel are always feasible.
-    nearest = points[np.abs(points - seed[0]).argmin(), None]
-    lone = np.full(len(seed), seed[0] if shape.signs[0].first_sign < 0 else nearest[0])
-    yield project(program, seeded_patterns(shape, lone, (1.0, 1.0)), 0.0, wide=False)
+def _varied(**changes: float) -> Start:
+    return Start(lambda search: (guess._replace(**changes) for guess in search.guesses), Projections.project)
 
 
-def _fit(
-    make_basis: MakeBasis,
-    sample: Sample,
-    constraint: KernelConstraint,
-    *,
-    bandwidth: float,
-) -> Solution:
-    values, weights = sample.values, sample.weights
-    kde = KernelDensity(values, bandwidth, weights, constraint.bounds)
+_STARTS = (
+    _varied(),
+    _varied(overshoot=0.6),
+    _varied(overshoot=4.0),
+    _varied(reach=1),
+    _varied(reach=2),
+    _varied(reach=3),
+)
+
+
+def _fit(make_basis: MakeBasis, sample: Sample, constraint: KernelConstraint, *, bandwidth: float) -> Solution:
+    kde = KernelDensity(sample.values, bandwidth, sample.weights, constraint.bounds)
     standardised = StandardisedConstraint(constraint, kde, sample.ordered)
     if standardised.symmetric:
         standardised.fold_at(_best_center(kde, standardised.center_range))
-    shapes = standardised.shapes()
-    wanted, points = shapes[-1], standardised.standardise(values)
+    shapes, points = standardised.shapes(), standardised.standardise(sample.ordered)
     points = np.abs(points) if standardised.symmetric else points
-    order = points.argsort() if weights is None else np.lexsort((weights, points))
-    shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
-    points = points[order].clip(wanted.lower, wanted.upper)
-    kernels = compress(*mirror_images(points, shares[order], wanted.lower, wanted.upper))
-    centers, masses, width = values, shares, 1.0
-    if (sign_changes := wanted.certify(*kernels)) is None:
-        turning = TurningPoints(kernels, wanted)
-        for shape in shapes:
-            found = (_closest(make_basis, shape, turning, points, shares[order], r) for r in _reaches(shape, points))
-            mixture = next(filter(None, found), None)
-            if mixture and (sign_changes := mixture.certify(wanted)) is not None:
-                break
-        if mixture is None or sign_changes is None:
-            raise ShapedensError(
-                f"No weights were found that make the estimate {constraint.description} at bandwidth {bandwidth:g}. "
-                "Try another method or bandwidth."
-            )
-        width = mixture.width
-        if make_basis is _data_basis:
-            masses = np.zeros(len(values))
-            masses[order[mixture.used]] = mixture.masses
-        else:
-            centers, masses = standardised.restore(mixture.places), mixture.masses
+    rank, shares = points.argsort(kind="stable"), sample.ordered_weights / sample.ordered_weights.sum()
+    unchanged = Mixture(points[rank].clip(shapes[-1].lower, shapes[-1].upper), shares[rank], slice(None))
+    if (found := find_best(partial(Projections, make_basis, unchanged), shapes, unchanged, _STARTS)) is None:
+        raise ShapedensError(
+            f"No weights were found that make the estimate {constraint.description} at bandwidth {bandwidth:g}. "
+            "Try another method or bandwidth."
+        )
+    best, sign_changes = found
+    if make_basis is _data_basis or best is unchanged:
+        centers, masses = sample.values, np.zeros(len(sample))
+        masses[sample.order[rank[best.used]]] = best.masses
+    else:
+        centers, masses = standardised.restore(best.places), best.masses
     kernel_weights = masses if make_basis is _data_basis else None
     if standardised.symmetric:
         centers, masses = np.r_[centers, 2 * standardised.origin - centers], np.r_[masses, masses]
-    density = KernelDensity(centers.clip(*standardised.bounds), bandwidth * width, masses, standardised.bounds)
-    value = ISE().measure(centers, density, kde)
-    return Solution(density, standardised.filled(density, sign_changes), True, value, kernel_weights=kernel_weights)
+    density = KernelDensity(centers.clip(*standardised.bounds), bandwidth * best.width, masses, standardised.bounds)
+    filled, value = standardised.filled(density, sign_changes), ISE().measure(centers, density, kde)
+    return Solution(density, filled, best.converged, value, kernel_weights=kernel_weights)
 
 
 reweight = partial(_fit, _data_basis)

@@ -14,7 +14,7 @@ _INERTIA = 1e-5  # the cost of changing the masses in one solve, relative to the
 
 
 class MassProgram:
-    """The ISE is a sum of squares over probes, which enter as soft rows and so keep the program banded."""
+    """The ISE is a sum of squares over quadrature nodes, which enter as soft rows and so keep the program banded."""
 
     def __init__(self, basis: Basis, shape: Shape) -> None:
         self.basis, self.shape = basis, shape
@@ -69,12 +69,12 @@ class MassProgram:
         return float(self.spacing * curve @ (curve - 2 * self.target))
 
     def extent(self, masses: Floats, response: float) -> float:
-        """About how much mass a unit of pedestal adds, given the `response` to its last change."""
+        """About how much mass a unit of the mass multiplier adds, given the `response` to its last change."""
         covered = self.spacing * max(int(np.count_nonzero(self.quadrature_nodes.times(masses) > 1e-7 * self.peak)), 2)
         return min(max(response, covered / 2), self.spacing * len(self.target)) if response else covered
 
     def restart(self, signs: list[Floats]) -> None:
-        """Forget the last solution. A cheaper program, without probes or with few rows, finds most that bind."""
+        """Forget the last solution. A cheaper program, without the ISE or with few rows, finds most that bind."""
         self.inertia, self.rows["multiplier"] = _INERTIA, 0.0
         if self.basis.fills_voids:
             voids = np.concatenate([density.times(self.basis.natural) < 1e-4 * self.peak for _, density in self.signed])
@@ -84,7 +84,7 @@ class MassProgram:
             self.solve([sign * (np.arange(len(sign)) % 8 == 0) for sign in signs], self.basis.natural, 0.0)
 
     def solve(self, signs: list[Floats], start: Floats, mass_multiplier: float | None) -> Floats | None:
-        """Masses near `start` whose curve is nearest to the KDE plus `pedestal`, or for None just nearest.
+        """Masses near `start` whose curve is nearest to the KDE plus `mass_multiplier`, or for None just nearest.
 
         None if the rows cannot be met.
         """

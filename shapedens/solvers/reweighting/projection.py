@@ -65,20 +65,20 @@ class Turning:
         return settled
 
 
-def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: bool) -> Floats | None:
-    """Masses with the program's shape, whose turns are found from those of `patterns`."""
+def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: bool) -> tuple[Floats | None, bool]:
+    """Masses with the program's shape, whose turns are found from those of `patterns`, and whether they settled."""
     derivatives = [derivative for derivative, _ in program.signed]
     turnings = [
         Turning(signs, pattern["sign_changes"][: pattern["count"]], derivative.places, overshoot, wide)
         for signs, pattern, derivative in zip(program.shape.signs, patterns, derivatives, strict=True)
     ]
     masses = natural = program.basis.natural
-    distance = mass_multiplier = raised = 0.0  # the pedestal is the multiplier that keeps the total mass
+    distance = mass_multiplier = raised = 0.0  # the multiplier keeps the total mass at 1
     program.restart([turning.required() for turning in turnings])
     for _ in range(_MAX_SOLVES):
         found = program.solve([turning.required() for turning in turnings], masses, mass_multiplier)
         if found is None or not 1e-9 < found.sum() < 10:
-            return None
+            return None, False
         response = (found.sum() - masses.sum()) / raised if raised else 0.0
         masses, missing = found, 1 - found.sum()
         last, distance = distance, program.distance(masses) - program.distance(natural)
@@ -90,8 +90,8 @@ def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: 
             settled &= turning.close_in(derivative.times(masses), 1e-7 * program.peak)
         if settled:
             break
-    # A last, small projection without gaps or probes regains the digits that those cost.
+    # A last, small projection without gaps or the ISE regains the digits that those cost.
     for turning in turnings:
         turning.gaps[:] = 0
     found = program.solve([turning.required() for turning in turnings], masses, None)
-    return None if found is None else np.where(found > 1e-13 * natural.max(), found, 0.0)
+    return None if found is None else np.where(found > 1e-13 * natural.max(), found, 0.0), bool(settled)

@@ -58,7 +58,9 @@ class BinnedPoints:
         if self.blocks is None:
             return y
         problem, sizes = self.problem, self.blocks.sizes
-        points = np.where(np.repeat(y == self.homes, sizes), problem.points, np.repeat(y, sizes) + self.blocks.deviation)
+        points = np.where(
+            np.repeat(y == self.homes, sizes), problem.points, np.repeat(y, sizes) + self.blocks.deviation
+        )
         return fold(points, problem.lower, problem.upper)
 
     def arrangement(self, y: Floats, converged: bool) -> Arrangement:

@@ -14,17 +14,26 @@ from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import Custom, Objective
 
 _descend = MultiStart.descend
-SQP = (
-    Start(starts.placed, _descend, always=True),
-    Start(starts.placed_points, MultiStart.iron),
-    Start(starts.data, _descend),
+_AFTER_THE_DATA = (
     Start(starts.rival_modes, _descend, always=True),
     Start(starts.warped, _descend, always=True),
     Start(starts.unfinished, MultiStart.polish),
-    Start(starts.shrunk, _descend),
     Start(starts.piles, _descend),
+    Start(starts.shrunk, _descend),
 )
-GREEDY_THEN_SQP = (Start(starts.greedy_if_few, _descend), *SQP, Start(starts.greedy_if_many, _descend))
+_FROM_THE_DATA = (
+    Start(starts.placed, _descend, always=True),
+    Start(starts.placed_points, MultiStart.iron),
+    Start(starts.data, _descend),
+)
+SQP = (*_FROM_THE_DATA, *_AFTER_THE_DATA, Start(starts.greedy, _descend))
+GREEDY_THEN_SQP = (
+    Start(starts.greedy_first, _descend),
+    Start(starts.data_if_masked, _descend, always=True),
+    *_FROM_THE_DATA,
+    Start(starts.greedy_later, _descend),
+    *_AFTER_THE_DATA,
+)
 
 
 def sharpen(
@@ -57,10 +66,12 @@ def sharpen(
 
 def _greedy(bisect: bool) -> tuple[Start, ...]:
     """Where no pile has the shape, only the SQP can reach it."""
-    return Start(partial(starts.greedy, bisect=bisect), MultiStart.settle), *(s._replace(always=False) for s in SQP)
+    return Start(partial(starts.greedy, bisect=bisect), MultiStart.settle), *(
+        s._replace(always=False) for s in SQP[:-1]
+    )
 
 
 greedy = partial(sharpen, _greedy(bisect=False))
 greedy_bisection = partial(sharpen, _greedy(bisect=True))
-sqp = partial(sharpen, (*SQP, Start(starts.greedy, _descend)), needs_derivatives=True)
+sqp = partial(sharpen, SQP, needs_derivatives=True)
 greedy_then_sqp = partial(sharpen, GREEDY_THEN_SQP, needs_derivatives=True)

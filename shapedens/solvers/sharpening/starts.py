@@ -1,6 +1,6 @@
 """The guesses from which sharpening begins. Each public function gives those of one kind for a search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from shapedens.solvers.sharpening.multistart import Guess, MultiStart
 
 _WIDEST_GAP = 2.0  # two equal kernels farther apart than this have a valley between them
 _SHOULDER = 0.8  # of the fit's peak
-_FEW = 400  # with more points, the greedy search costs more than the SQP, and is a worse start than the data
+_FEW = 400  # points
 
 
 def piled(search: MultiStart, seed: Floats) -> Iterator[Floats]:
@@ -48,18 +48,24 @@ def greedy(search: MultiStart, bisect: bool = False) -> Iterator[Guess]:
     for seed in search.seeds:
         for start in piled(search, seed):
             if (y := walk(binned, shape, binned.keep_fixed(start), bisect=bisect)) is not None:
-                yield Guess(y, seed if search.has_free_mode else None, feasible=True)  # a single mode slides to its place
+                yield Guess(
+                    y, seed if search.has_free_mode else None, feasible=True
+                )  # a single mode slides to its place
                 break
 
 
-def greedy_if_few(search: MultiStart) -> Iterator[Guess]:
-    if len(search.problem.points) <= _FEW:
-        yield from greedy(search)
+def _greedy_pays(search: MultiStart) -> bool:
+    """Among many points, or points too unequal to swap places, the data are the better and quicker start."""
+    problem = search.problem
+    return problem.has_mask or (len(problem.points) <= _FEW and problem.kde.weights is None)
 
 
-def greedy_if_many(search: MultiStart) -> Iterator[Guess]:
-    if len(search.problem.points) > _FEW:
-        yield from greedy(search)
+def greedy_first(search: MultiStart) -> Iterable[Guess]:
+    return greedy(search) if _greedy_pays(search) else ()
+
+
+def greedy_later(search: MultiStart) -> Iterable[Guess]:
+    return () if _greedy_pays(search) else greedy(search)
 
 
 def placed(search: MultiStart) -> Iterator[Guess]:
@@ -78,6 +84,11 @@ def data(search: MultiStart) -> Iterator[Guess]:
     for seed in search.seeds:
         guess = _closed_up(search, seed)
         yield guess if search.shape.orders == [1] else _smoothed(search, guess.y, seed[0])
+
+
+def data_if_masked(search: MultiStart) -> Iterable[Guess]:
+    """Fixed points divide the feasible set into islands, so one start is not enough."""
+    return data(search) if search.problem.has_mask else ()
 
 
 def rival_modes(search: MultiStart) -> Iterator[Guess]:

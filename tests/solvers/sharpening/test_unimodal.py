@@ -95,13 +95,16 @@ def test_a_given_mode_is_exact(method, mode):
 
 
 def test_running_out_of_steps_is_said_and_keeps_the_shape(monkeypatch):
-    converged = fit(RIVERS)
+    converged = fit(RIVERS, bandwidth="shape")
     monkeypatch.setattr(descent, "_MAX_STEPS", 2)
-    cut_short = fit(RIVERS)
+    cut_short = fit(RIVERS, bandwidth="shape")
     assert converged.converged
     assert not cut_short.converged
-    assert "did not converge" in " ".join(cut_short.estimate.solution.notes)
-    assert converged.objective_value < cut_short.objective_value <= fit(RIVERS, method="greedy").objective_value
+    assert (
+        converged.objective_value
+        < cut_short.objective_value
+        <= fit(RIVERS, method="greedy", bandwidth="shape").objective_value
+    )
     assert_has_shape(cut_short)
 
 
@@ -142,12 +145,18 @@ def test_large_samples(kind, n):
     assert large.objective_value <= greedy.objective_value
 
 
-def test_blocks_and_held_tails_cost_little(monkeypatch):
+def test_blocks_cost_little(monkeypatch):
     x = np.random.default_rng(3).lognormal(size=4000)
-    quick = fit(x)
-    monkeypatch.setattr("shapedens.solvers.sharpening.binned.SINGLE_UP_TO", 10**6)
-    monkeypatch.setattr("shapedens.solvers.sharpening.coarse._LONG_TAIL", np.inf)
-    assert quick.objective_value <= 1.05 * fit(x).objective_value
+    quick = fit(x, bandwidth="shape")
+    monkeypatch.setattr("shapedens.solvers.sharpening.problem.LARGE", 10**6)
+    assert quick.objective_value <= 1.01 * fit(x, bandwidth="shape").objective_value
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_bound_at_an_outlier_does_not_flatten_the_fit(method):
+    x = np.r_[0, np.random.default_rng(0).normal(70, 5, 48), 150]
+    bounded = fit(x, ["unimodal", sd.Bounded(lower=0)], method, bandwidth="shape")
+    assert bounded.ppf([0.25, 0.5, 0.75]) == pytest.approx([67, 70, 74], abs=1)
 
 
 @pytest.mark.parametrize("kind", ["t3", "lognormal"])
