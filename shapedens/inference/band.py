@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shapedens.base.arrays import Floats
+from shapedens.base.display import new_axes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,7 +119,7 @@ class Band:
             ax.fill_between(x[part], lower[part], upper[part], color=color, alpha=alpha, lw=0, label=label)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the estimate in its band.
+        """Draw the estimate in its band, or only the band on axes that already show the estimate.
 
         Parameters
         ----------
@@ -136,17 +137,15 @@ class Band:
         >>> band.plot().get_ylabel()
         'Density'
         """
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots(layout="constrained")[1]
+        ax = ax or new_axes()
         order = np.argsort(self.x)
-        ax.plot(self.x[order], self.estimate[order], color="C0", label="Estimate")
-        self.shade(ax)
+        drawn = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+        top = ax.get_ylim()[1] if ax.has_data() else 0
+        curve = drawn.get("Estimate") or ax.plot(self.x[order], self.estimate[order], color="C0", label="Estimate")[0]
+        self.shade(ax, getattr(curve, "get_color", lambda: "C0")())
         ax.set_ylabel("Density")
-        # A spike at an end, such as Grenander's, must not flatten the rest.
-        ax.set_ylim(0, 1.25 * min(max(self.upper.max(), self.estimate.max()), 2 * np.quantile(self.upper, 0.95)))
-        ax.legend(frameon=False, loc="upper center", ncols=2)
+        ax.set_ylim(0, max(top, 1.15 * max(self.upper.max(), self.estimate.max())))
+        ax.legend(frameon=False)
         if self.contradicted:
             ax.set_title("The data contradict the constraint", fontsize="medium")
         return ax

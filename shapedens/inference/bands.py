@@ -4,18 +4,18 @@ Both bootstrap the local fit, which depends on the data alone, so their coverage
 estimator or its bandwidth. The constraint then tightens the band, which is widened to hold the estimate.
 """
 
-import math
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Seed
-from shapedens.base.errors import ShapedensError, finite_number, match_name
+from shapedens.base.errors import ShapedensError, match_name
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.band import Band
+from shapedens.inference.levels import checked_level, resamples_for
 from shapedens.inference.local_fit import LocalFit, fit_locally
-from shapedens.inference.replicate import MAX_RESAMPLES, replicate, resample_count
+from shapedens.inference.replicate import replicate
 from shapedens.inference.tightening import Limits, tighten
 
 DEFAULT_RESAMPLES = 1000
@@ -116,19 +116,10 @@ def mode_interval(
     return float(min(low, estimate.density.mode)), float(max(high, estimate.density.mode))
 
 
-def checked_level(level: object) -> float:
-    coverage = finite_number("level", level)
-    if not 0 < coverage <= 0.9999:
-        raise ShapedensError(f"level must be above 0 and at most 0.9999, such as 0.95; got {level!r}.")
-    return coverage
-
-
 def _checked(estimate: Estimate, wanted: str, level: object, n_boot: object) -> tuple[float, int]:
     estimate.density.univariate(wanted)
     coverage = checked_level(level)
-    one_beyond = max(2, math.ceil(1 / (1 - coverage) - 1e-6))
-    default = max(DEFAULT_RESAMPLES, min(10 * one_beyond, MAX_RESAMPLES))
-    return coverage, resample_count(f"n_boot, at level {coverage:g},", n_boot, default, one_beyond)
+    return coverage, resamples_for(coverage, n_boot, DEFAULT_RESAMPLES)
 
 
 def _checked_places(at: ArrayLike) -> Floats:

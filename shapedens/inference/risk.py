@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shapedens.base.arrays import Floats
+from shapedens.base.display import new_axes
 from shapedens.base.errors import ShapedensError
 
 if TYPE_CHECKING:
@@ -144,10 +145,7 @@ class MiseComparison:
         """
         if self.x.ndim > 1 and self.x.shape[1] > 2:
             raise ShapedensError(f"plot needs a density of one or two columns; this one has {self.x.shape[1]}.")
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots(layout="constrained")[1]
+        ax = ax or new_axes()
         (self._draw_curves if self.x.ndim == 1 else self._draw_map)(ax)
         return ax
 

@@ -1,0 +1,147 @@
+"""Whether groups differ, and where: each against a reference, at every decile.
+
+A *shift* is a group's quantile less the reference's. Its limits come from draws of where each true decile could lie
+among the group's ordered values, so they hold whatever the estimator. They are widened to hold the fits' own shift.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from shapedens.base.arrays import Floats, Seed
+from shapedens.base.errors import ShapedensError, suggest
+from shapedens.base.progress import progress_bar
+from shapedens.data.columns import listed
+from shapedens.densities.base import Univariate
+from shapedens.estimation.estimator import Estimate
+from shapedens.inference.contrasts import DECILES, Contrast, GroupComparison
+from shapedens.inference.empirical import Empirical, empirical, with_doubt
+from shapedens.inference.levels import checked_level, resamples_for
+from shapedens.inference.likeness import likeness_pvalue
+from shapedens.inference.ranks import ranks_at
+from shapedens.inference.replicate import replicate
+
+_RESAMPLES, _BATCH = 6000, 2000
+_MEDIAN = 4  # its place among the deciles
+_OVERLAP_LEVELS = (1 - np.cos(np.linspace(0, np.pi, 130)[1:-1])) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    density: Univariate
+    data: Empirical
+    least: Floats  # each decile in each draw; where censoring hides it, the least that it could be
+    most: Floats
+    doubt: Floats  # in each decile, from not knowing where values lay within their cells
+
+
+def compare(
+    estimates: Mapping[Hashable, Estimate],
+    reference: Hashable = None,
+    *,
+    level: float = 0.95,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+) -> GroupComparison:
+    from statsmodels.stats.multitest import multipletests
+
+    level = checked_level(level)
+    if len(estimates) < 2:
+        raise ShapedensError(f"compare needs two groups or more; got only {listed(estimates)}.")
+    reference = next(iter(estimates)) if reference is None else reference
+    if not isinstance(reference, Hashable) or reference not in estimates:
+        raise ShapedensError(
+            f"reference must be one of the groups, {listed(estimates)}; got {reference!r}."
+            + suggest(reference, estimates)
+        )
+    batches = math.ceil(resamples_for(1 - (1 - level) / 12, None, _RESAMPLES) / _BATCH)
+    deviates = np.concatenate(replicate(_decile_deviates, batches, rng=rng, n_jobs=n_jobs, label="Shifts").results, 2)
+    # The share in each tail at which limits for single deciles hold at all nine together.
+    tail = float(ndtr(-np.quantile(np.abs(deviates).max(axis=1), level)))
+    base = _group(estimates[reference], deviates[0])
+    others = {key: estimate for key, estimate in estimates.items() if key != reference}
+    pvalues = [likeness_pvalue([base.data.sample, estimate.sample]) for estimate in others.values()]
+    contrasts = {}
+    with progress_bar(len(others), "Comparing") as bar:
+        for (key, estimate), pvalue in zip(others.items(), multipletests(pvalues, method="holm")[1], strict=True):
+            contrasts[key] = _contrast(_group(estimate, deviates[1]), base, float(pvalue), tail, (1 - level) / 2)
+            bar.update(1)
+    samples = [estimate.sample for estimate in estimates.values()]
+    notes = []
+    if any(np.isfinite(sample.observed_range).any() for sample in samples):
+        notes.append(
+            "Censoring hides the far values. A shift that depends on them has an open end, and is in part an "
+            "extrapolation. In prob_greater and overlap, values that are hidden in either group count as ties."
+        )
+    if min(sample.n_effective for sample in samples) < 10:
+        notes.append("A shift has an open end at a decile that has less than one value beyond it.")
+    pvalue = likeness_pvalue(samples) if len(others) > 1 else pvalues[0]
+    return GroupComparison(pvalue, reference, level, contrasts, samples[0].name, tuple(notes))
+
+
+def _decile_deviates(_: int, rng: np.random.Generator) -> Floats:
+    """The standardised errors of a sample's cdf at the deciles, a Brownian bridge: for the reference and a group."""
+    walk = rng.standard_normal((2, 10, _BATCH)).cumsum(axis=1) / math.sqrt(10)
+    levels = DECILES[:, None]
+    return (walk[:, :-1] - levels * walk[:, -1:]) / np.sqrt(levels * (1 - levels))
+
+
+def _group(estimate: Estimate, deviates: Floats) -> _Group:
+    density, data = estimate.density.univariate("compare"), empirical(estimate)
+    sizes = data.binomial_sizes(data.above_quantiles(DECILES))[:, None]
+    ranks = np.array([ranks_at(*each) for each in zip(deviates, DECILES, sizes[:, 0], strict=True)])
+    levels = (ranks - 0.5) / sizes
+    least = data.quantile(levels).clip(*data.sample.observed_range)
+    most = least.copy()
+    for side, (draws, way) in enumerate([(least, -1), (most, 1)]):
+        inward, rank = (1 - levels, sizes + 1 - ranks) if side else (levels, ranks)
+        if data.lumps[side]:
+            draws[inward < data.lumps[side]] = data.support[side]
+        elif not data.is_atom[-side]:
+            # Past the last value the tail is continued as an exponential one, fitted to the outer quarter.
+            excess = 4 * data.shares @ np.maximum(way * (data.places - data.quantile(0.5 + way / 4)), 0)
+            past = way * excess * -np.log(np.minimum(rank, 1))
+            least += past
+            most += past
+            too_far = np.round(data.size * (0.5 - way * (DECILES - 0.5)), 6)[:, None] < 1
+            draws[too_far & (rank < 1)] = data.support[side]
+    doubt = data.quantile(DECILES) - data.evenly.quantile(DECILES)
+    return _Group(density, data, least.clip(*data.support), most.clip(*data.support), doubt)
+
+
+def _contrast(group: _Group, base: _Group, pvalue: float, band_tail: float, median_tail: float) -> Contrast:
+    shift = group.density.ppf(DECILES) - base.density.ppf(DECILES)
+    centre = group.data.quantile(DECILES) - base.data.quantile(DECILES)
+    least, most = group.least - base.most, group.most - base.least
+
+    def limits(deciles: slice, tail: float) -> tuple[Floats, Floats]:
+        lower = np.quantile(least[deciles], tail, axis=1, method="lower")
+        upper = np.quantile(most[deciles], 1 - tail, axis=1, method="higher")
+        lower, upper = with_doubt(centre[deciles], lower, upper, np.hypot(group.doubt, base.doubt)[deciles])
+        return np.minimum(lower, shift[deciles]), np.maximum(upper, shift[deciles])
+
+    low, high = np.ravel(limits(slice(_MEDIAN, _MEDIAN + 1), median_tail)).tolist()
+    ranges = np.array([group.data.sample.observed_range, base.data.sample.observed_range])
+    shared = ranges[:, 0].max(), np.nextafter(ranges[:, 1].min(), np.inf)
+    greater, overlap = _probability_greater(group.data, base.data, shared), _overlap(group.density, base.density, shared)
+    return Contrast(pvalue, shift, *limits(slice(None), band_tail), (low, high), greater, overlap)
+
+
+def _probability_greater(group: Empirical, base: Empirical, shared: tuple[float, float]) -> float:
+    """P(X > Y) + P(X = Y) / 2 among the data, with everything outside the `shared` range moved to its ends."""
+    below = np.r_[0, np.cumsum(base.shares)]
+    places, others = group.places.clip(*shared), base.places.clip(*shared)
+    ranks = (below[np.searchsorted(others, places, "left")] + below[np.searchsorted(others, places, "right")]) / 2
+    return float(np.clip(group.shares @ ranks, 0, 1))
+
+
+def _overlap(first: Univariate, second: Univariate, shared: tuple[float, float]) -> float:
+    """∫ min(f, g), over cells between the quantiles of both. An atom has a cell of its own."""
+    places = np.r_[first.ppf(_OVERLAP_LEVELS), second.ppf(_OVERLAP_LEVELS)].clip(*shared)
+    edges = np.r_[-np.inf, np.union1d(places, np.nextafter(places, -np.inf)), np.inf]
+    return float(np.minimum(np.diff(first.cdf(edges)), np.diff(second.cdf(edges))).sum().clip(0, 1))

@@ -1,0 +1,176 @@
+"""The distribution of the data with no shape imposed and no smoothing, and how sure each of its means is.
+
+Its probability lies on *pieces*: the distinct values or, with censoring, Turnbull's intervals. A piece with any width,
+such as a rounding cell or a bracket, is spread into *points* as the fit says. A piece that is open is a *lump*, and
+stands at the limit beyond which the data say nothing.
+
+Every statistic is the mean of some *score* at the points. To first order its error is the mean of an *influence* over
+the rows as they were recorded, so the rows, and never the points, give its variance and are resampled.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.data.sample import Sample
+from shapedens.data.tally import CellTally
+from shapedens.data.turnbull import Turnbull
+from shapedens.densities.base import Univariate
+from shapedens.estimation.estimator import Estimate
+
+_MOST_POINTS = 32  # in one cell
+_STEADYING = 10  # observations in a tail, which it takes to measure the effect of weights or censoring there
+
+
+def covered_pieces(rows: CellTally, pieces: Turnbull) -> tuple[Ints, Ints]:
+    """For each row, the first of the pieces that it may lie in, and the one after the last."""
+    left, right = (np.searchsorted(pieces.high, rows.low, side) for side in ("left", "right"))
+    return np.where(rows.low == rows.high, left, right), np.searchsorted(pieces.high, rows.high, "right")
+
+
+@dataclass(frozen=True, eq=False)
+class Empirical:
+    sample: Sample
+    masses: Floats  # of the pieces
+    places: Floats  # of the points, in ascending order
+    even_places: Floats  # where they would be if each piece were spread evenly
+    piece: Ints  # of each point
+    shares: Floats  # the mass of each point
+    is_atom: Mask  # whether each point is an atom or a lump, which nothing may blur
+    support: tuple[float, float]  # as it was declared
+
+    @property
+    def size(self) -> float:
+        return self.sample.n_effective
+
+    @cached_property
+    def lumps(self) -> tuple[float, float]:
+        """The probability below the observed range, and above it."""
+        first, last = self.sample.observed_range
+        return float(self.masses[0]) * math.isfinite(first), float(self.masses[-1]) * math.isfinite(last)
+
+    @cached_property
+    def evenly(self) -> Empirical:
+        """The same with its pieces spread evenly. How much that changes a figure is a doubt that no n removes."""
+        if np.array_equal(self.places, self.even_places):
+            return self
+        return replace(self, places=self.even_places)._sorted()
+
+    def _sorted(self) -> Empirical:
+        order = np.argsort(self.places, kind="stable")
+        columns = ("places", "even_places", "piece", "shares", "is_atom")
+        return replace(self, **{name: getattr(self, name)[order] for name in columns})
+
+    @cached_property
+    def _broken_line(self) -> tuple[Floats, Floats]:
+        """The corners of the cdf. A point stands at the middle of its share, and an atom rises through all of its."""
+        inset = np.where(self.is_atom, 0, self.shares / 2)
+        levels = np.cumsum(self.shares) - np.array([self.shares - inset, inset])
+        return self.places.repeat(2), np.maximum.accumulate(levels.T.ravel())
+
+    def cdf(self, t: Floats) -> Floats:
+        return np.interp(t, *self._broken_line, 0, 1)
+
+    def quantile(self, levels: Floats | float) -> Floats:
+        """The inverse of `cdf`, which ends at the least and the greatest point."""
+        return np.interp(levels, *self._broken_line[::-1])
+
+    def influence(self, scores: Floats) -> Floats:
+        """What one observation in each of `sample.cells`, at unit weight, adds to n times the mean score."""
+        centred = np.bincount(self.piece, self.shares * scores) / self.masses - self.shares @ scores
+        return centred if self.sample.is_exact else self._through_intervals(centred)
+
+    def _through_intervals(self, centred: Floats) -> Floats:
+        """A row's influence is E(a | row), for the a over the pieces that solves E(E(a | row) | piece) = the score."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        rows, size, root = self.sample.cells, len(self.masses), np.sqrt(self.masses)
+        first, stop = covered_pieces(rows, self.sample.turnbull)
+        shares = rows.masses / rows.masses.sum()
+
+        def within_rows(terms: Floats) -> Floats:
+            sums = np.r_[0, np.cumsum(terms)]
+            return sums[stop] - sums[first]
+
+        chances = np.maximum(within_rows(self.masses), shares)
+
+        def information(scaled: Floats) -> Floats:
+            terms = shares * within_rows(root * scaled) / chances**2
+            return root * np.cumsum(np.bincount(first, terms, size + 1) - np.bincount(stop, terms, size + 1))[:-1]
+
+        solution = cg(LinearOperator((size, size), information, dtype=float), root * centred, maxiter=500)[0]
+        return within_rows(root * solution) / chances
+
+    def covariance(self, scores: Floats) -> Floats:
+        """Of the means of some scores, a row for each. Spreading a piece never makes them surer than exact values."""
+        rows = self.sample.cells
+        influences = np.array([self.influence(score) for score in scores])
+        total = (influences * rows.squares) @ influences.T / rows.masses.sum() ** 2
+        if len(self.piece) > len(self.masses):
+            means = np.array([np.bincount(self.piece, self.shares * score) / self.masses for score in scores])
+            within = scores - means[:, self.piece]
+            total += (within * self.shares) @ within.T / self.size
+        return total
+
+    def binomial_sizes(self, scores: Floats) -> Floats:
+        """For each row of scores from 0 to 1, how many plain observations would give its mean as surely."""
+        shares = scores @ self.shares
+        return (shares * (1 - shares) + 0.01 / self.size) / (np.diag(self.covariance(scores)) + 0.01 / self.size**2)
+
+    def above_quantiles(self, levels: Floats) -> Floats:
+        """Scores of 1 above each quantile, or above the nearest one that has enough data on both sides."""
+        tail = min(_STEADYING / self.size, 0.5)
+        places = self.quantile(np.clip(levels, tail, 1 - tail)).clip(*self.sample.observed_range)
+        return (self.places > places[:, None]).astype(np.float64)
+
+
+def with_doubt(centre: ArrayLike, lower: ArrayLike, upper: ArrayLike, doubt: ArrayLike) -> Floats:
+    """Limits that also allow for not knowing where values lay within their cells."""
+    ends = np.array([lower, upper], dtype=np.float64)
+    margins = np.abs(np.where(np.isfinite(ends), ends - centre, 0))
+    wider = np.hypot(margins, doubt) - margins
+    return np.array([ends[0] - wider[0], ends[1] + wider[1]])
+
+
+def empirical(estimate: Estimate) -> Empirical:
+    sample, density = estimate.sample, estimate.density.univariate("An interval")
+    support = estimate.scale.inverse(np.array(estimate.estimator.constraint.bounds))
+    cells = sample.cells
+    low, high, masses = (cells.low, cells.high, cells.masses) if sample.is_exact else sample.turnbull
+    masses = masses / masses.sum()
+    is_atom = np.isinf(high - low) | ((low == high) & np.isin(low, sample.atoms.points))
+    low, high = np.where(np.isinf(low), high, low), np.where(np.isinf(high), np.nextafter(low, np.inf), high)
+
+    kept, spread = np.flatnonzero(is_atom), np.flatnonzero(~is_atom)
+    spans = [(kept, high[kept], high[kept], np.ones(len(kept)))]
+    if sample.continuous is not None:
+        ends = np.clip(sample.observed_range, *support)
+        # Each piece is given a count of 1 and its number for a mass, and its cells divide both among them.
+        numbered = CellTally(low[spread], high[spread], *np.array([spread**0, spread, spread**0], dtype=np.float64))
+        wide = sample.continuous.rounding.widen(numbered, (ends[0], ends[1]))
+        spans.append((np.round(wide.masses / wide.counts).astype(np.int64), wide.low, wide.high, wide.counts))
+    piece, low, high, shares = map(np.concatenate, zip(*spans, strict=True))
+    shares *= masses[piece]
+
+    parts = np.where(low < high, np.round(shares * sample.nobs).clip(1, _MOST_POINTS), 1).astype(np.int64)
+    span = np.arange(len(parts)).repeat(parts)
+    along = (np.arange(len(span)) + 0.5 - (parts.cumsum() - parts)[span]) / parts[span]
+    even = low[span] + along * (high - low)[span]
+    places, many = even.copy(), np.flatnonzero(parts[span] > 1)
+    places[many] = _as_fitted(density, low[span[many]], high[span[many]], along[many])
+    piece = piece[span]
+    points = places, even, piece, (shares / parts)[span], is_atom[piece]
+    return Empirical(sample, masses, *points, (support[0], support[1]))._sorted()
+
+
+def _as_fitted(density: Univariate, low: Floats, high: Floats, along: Floats) -> Floats:
+    """The places that cut off the shares `along` of the fit's mass in each cell; even, if it has none there."""
+    below, above = density.cdf(low), density.cdf(np.nextafter(high, -np.inf))
+    fitted = density.ppf(below + along * (above - below)).clip(low, high)
+    return np.where(above - below > 1e-12, fitted, low + along * (high - low))
