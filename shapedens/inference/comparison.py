@@ -128,7 +128,10 @@ def _contrast(group: _Group, base: _Group, pvalue: float, band_tail: float, medi
     low, high = np.ravel(limits(slice(_MEDIAN, _MEDIAN + 1), median_tail)).tolist()
     ranges = np.array([group.data.sample.observed_range, base.data.sample.observed_range])
     shared = ranges[:, 0].max(), np.nextafter(ranges[:, 1].min(), np.inf)
-    greater, overlap = _probability_greater(group.data, base.data, shared), _overlap(group.density, base.density, shared)
+    greater, overlap = (
+        _probability_greater(group.data, base.data, shared),
+        _overlap(group.density, base.density, shared),
+    )
     return Contrast(pvalue, shift, *limits(slice(None), band_tail), (low, high), greater, overlap)
 
 

@@ -152,7 +152,13 @@ class GroupComparison:
         ax.set_ylabel(f"Shift in {self.name} from {group_label(self.reference)}", **LITERAL)
         some = f"{len(drawn)} of {len(self.contrasts):,} groups" if len(drawn) < len(self.contrasts) else None
         legend = ax.legend(
-            lines, map(group_label, drawn), title=some, frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3
+            lines,
+            map(group_label, drawn),
+            title=some,
+            frameon=False,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=3,
         )
         for text in legend.get_texts():
             text.set(**LITERAL)

@@ -48,7 +48,6 @@ class Interval(NamedTuple):
 
 def conf_int(
     estimate: Estimate,
-    *,
     quantile: ArrayLike = (),
     exceedance: ArrayLike = (),
     shortfall: ArrayLike = (),
@@ -133,7 +132,11 @@ class _Intervals:
         lower, upper = with_doubt(share, *ends, share - 1 + float(data.evenly.cdf(across).mean())).clip(0, 1)
         value = float(self.density.sf(t))
         if t != place:
-            return Interval(value, 0.0, upper, self._hidden(1)) if t > last else Interval(value, lower, 1.0, self._hidden(0))
+            return (
+                Interval(value, 0.0, upper, self._hidden(1))
+                if t > last
+                else Interval(value, lower, 1.0, self._hidden(0))
+            )
         return Interval(value, lower, upper, "")
 
     def mean(self, _: float) -> Interval:
@@ -179,7 +182,9 @@ class _Intervals:
                 notes.append(self._hidden(side))
             elif (index := abs(power) * self._tail_indices[side]) > _HOPELESS_INDEX:
                 ends[end] = sign * math.inf
-                notes.append(f"The {_SIDES[end]} end is open: the tail is so heavy that the true value may be infinite.")
+                notes.append(
+                    f"The {_SIDES[end]} end is open: the tail is so heavy that the true value may be infinite."
+                )
             elif index > _DOUBTFUL_INDEX:
                 notes.append(f"The tail is heavy, and rare values could put the truth past the {_SIDES[end]} end.")
         return ends, " ".join(dict.fromkeys(notes))

@@ -19,6 +19,7 @@ from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.report.settings import Settings
 from shapedens.results.presented import Presented
+from shapedens.results.verbs import UnivariateVerbs
 from shapedens.spec.constraints.base import Constraint
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class UnimodalityCheck:
         return self.is_unimodal
 
 
-class Fit(Presented):
+class Fit(UnivariateVerbs, Presented):
     """A shape-constrained density, with the verbs of a frozen `scipy.stats` distribution.
 
     With `transform="log"` all answers are in the data's units, except `bandwidth`, `constraint`,
@@ -352,6 +353,50 @@ class Fit(Presented):
         from shapedens.inference.basins import mode_table
 
         return mode_table(self.estimate)
+
+    def conf_int(
+        self,
+        *,
+        quantile: ArrayLike = (),
+        exceedance: ArrayLike = (),
+        shortfall: ArrayLike = (),
+        level: float = 0.95,
+        rng: Seed = None,
+        n_jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """Confidence intervals for the figures asked for, or else for the mean, the SD and the quartiles.
+
+        Parameters
+        ----------
+        quantile : array_like, optional
+            Probabilities, for the quantiles there.
+        exceedance : array_like, optional
+            Places, for the probability of a value above each.
+        shortfall : array_like, optional
+            Probabilities, for the mean of the values above each quantile.
+        level : float
+            The confidence level.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        DataFrame
+            `statistic`, `at`, the fit's `estimate`, `lower`, `upper` and `note`. Where the data cannot give an end
+            that holds the level, it is infinite or a declared bound, and `note` says why.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"])
+        >>> table = fit.conf_int(quantile=[0.5, 0.999], exceedance=1000, rng=0)
+        >>> np.isfinite(table["upper"]).tolist()
+        [True, False, True]
+        """
+        from shapedens.inference.intervals import conf_int
+
+        return conf_int(self.estimate, quantile, exceedance, shortfall, level, rng, n_jobs)
 
     def confidence_band(
         self,

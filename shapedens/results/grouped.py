@@ -7,6 +7,9 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
+from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError, ShapedensWarning, TooLittleData, suggest
 from shapedens.base.progress import progress_bar
 from shapedens.data.columns import listed
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from shapedens.data.groups import Cells
+    from shapedens.inference.contrasts import GroupComparison
     from shapedens.report.density import DensityPresenter
 
 
@@ -77,11 +81,94 @@ class GroupedFit(Presented, Mapping[Any, Fit]):
         """
         import pandas as pd
 
+        return pd.DataFrame(self._presenter(Settings()).numbers(), index=self._index())
+
+    def conf_int(
+        self,
+        *,
+        quantile: ArrayLike = (),
+        exceedance: ArrayLike = (),
+        shortfall: ArrayLike = (),
+        level: float = 0.95,
+        rng: Seed = None,
+        n_jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """Each group's confidence intervals, as `Fit.conf_int` gives them. To set groups side by side, see `compare`.
+
+        Parameters
+        ----------
+        quantile, exceedance, shortfall : array_like, optional
+            The figures wanted; by default the mean, the SD and the quartiles.
+        level : float
+            The confidence level.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        DataFrame
+            A column for each factor, and then `statistic`, `at`, `estimate`, `lower`, `upper` and `note`.
+
+        Examples
+        --------
+        >>> months = sd.fit_shape_constrained(sd.datasets.load("airquality"), formula="wind ~ month")
+        >>> months.conf_int(quantile=0.5)["month"].tolist()
+        [5, 6, 7, 8, 9]
+        """
+        import pandas as pd
+
+        from shapedens.inference.intervals import conf_int
+
+        tables = []
+        with progress_bar(len(self), "Intervals") as bar:
+            for fit in self.values():
+                tables.append(conf_int(fit.estimate, quantile, exceedance, shortfall, level, rng, n_jobs))
+                bar.update(1)
+        factors = self._index().repeat(len(tables[0])).to_frame(index=False)
+        factors.columns = [f"{name}_" if name in tables[0] else name for name in self.factors]
+        return pd.concat([factors, pd.concat(tables, ignore_index=True)], axis=1)
+
+    def compare(
+        self, reference: Hashable = None, *, level: float = 0.95, rng: Seed = None, n_jobs: int | None = None
+    ) -> GroupComparison:
+        """Test whether the groups differ, in place, spread or shape, and show where each differs from a reference.
+
+        Parameters
+        ----------
+        reference : optional
+            The key of the group that the others are set against; by default the first.
+        level : float
+            The confidence level.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+        n_jobs : int, optional
+            Processes for resampling. The numbers do not depend on it.
+
+        Returns
+        -------
+        GroupComparison
+            With `pvalue` for all groups being alike, `to_frame`, `shifts` and `plot`.
+
+        Examples
+        --------
+        >>> months = sd.fit_shape_constrained(sd.datasets.load("airquality"), formula="temp ~ month")
+        >>> comparison = months.compare(reference=7, rng=0)
+        >>> (comparison.to_frame()["pvalue"] < 0.05).tolist()
+        [True, True, False, True]
+        """
+        from shapedens.inference.comparison import compare
+
+        estimates = {key: fit.estimate for key, fit in self.items()}
+        return compare(estimates, reference, level=level, rng=rng, n_jobs=n_jobs)
+
+    def _index(self) -> pd.Index:
+        import pandas as pd
+
         if len(self.factors) > 1:
-            index = pd.MultiIndex.from_tuples(list(self), names=self.factors)
-        else:
-            index = pd.Index(list(self), name=self.factors[0])
-        return pd.DataFrame(self._presenter(Settings()).numbers(), index=index)
+            return pd.MultiIndex.from_tuples(list(self), names=self.factors)
+        return pd.Index(list(self), name=self.factors[0])
 
     def _presenter(self, settings: Settings) -> DensityPresenter:
         from shapedens.report.kinds import density_presenter

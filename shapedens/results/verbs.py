@@ -177,7 +177,13 @@ class UnivariateVerbs:
         """
         return self.estimate.density.univariate("interval").interval(confidence)
 
-    def expect(self, func: Callable[[float], float] | None = None, lb: float | None = None, ub: float | None = None, conditional: bool = False) -> float:
+    def expect(
+        self,
+        func: Callable[[float], float] | None = None,
+        lb: float | None = None,
+        ub: float | None = None,
+        conditional: bool = False,
+    ) -> float:
         """The expected value of a function.
 
         Parameters
@@ -222,4 +228,3 @@ class UnivariateVerbs:
         [[1.1, 2.9]]
         """
         return self.estimate.density.univariate("hdr").hdr(share)
-
