@@ -61,6 +61,8 @@ class Rows:
             sample.has_whole_weights = not (self.weights[used] % 1).any()
         if self.intervals is not None and (self.intervals.low[used] != self.intervals.high[used]).any():
             sample.low, sample.high = self.intervals.low[used], self.intervals.high[used]
+            if ((sample.low == 0) & (sample.high == 0)).any() and sample.values.min() == 0:
+                sample.low = sample.low.clip(0)  # where zeros are recorded as such, a value below a limit is not one
             _check_overlap(sample)
         _check_spread(sample)
         return sample

@@ -96,7 +96,7 @@ class Sample:
     @cached_property
     def has_sampling_weights(self) -> bool:
         """Whether observations differ in weight, counts aside."""
-        return self.n_effective < (1 - 1e-11) * self.nobs
+        return self.weights is not None and (self.counts is None or self.n_effective < (1 - 1e-11) * self.nobs)
 
     def labels(self) -> "pd.Index":
         """The input's label for each row that is used, or else its position."""
@@ -216,13 +216,8 @@ class Sample:
             exact = np.equal(*self.ends)
             found = self.take(exact).rounding if exact.any() else Rounding(np.empty(0), np.empty(0), 0.0, None)
         else:
-            last = self.runs.cumsum() - 1
-            counts = (
-                self.runs if self.counts is None else np.add.reduceat(self.counts[self.order], last + 1 - self.runs)
-            )
-            values, counts = self.ordered[last], counts.astype(np.float64)
-            heaping = None if self.source else find_heaping(values, counts)
-            found = Rounding(values, counts, rounding_step(values, counts), heaping)
+            heaping = None if self.source else find_heaping(*self._recorded)
+            found = Rounding(*self._recorded, self.rounding_step, heaping)
         if self.source and (heaping := self.source[0].rounding.heaping):
             return replace(found, heaping=heaping.mapped(self.source[1]))
         return found
@@ -230,7 +225,16 @@ class Sample:
     @cached_property
     def rounding_step(self) -> float:
         """The usual distance between neighbouring recorded values, or 0 if the data show no rounding."""
-        return self.rounding.step if self.has_ties else 0.0
+        if not self.is_exact:
+            return self.rounding.step
+        return rounding_step(*self._recorded) if self.has_ties else 0.0
+
+    @cached_property
+    def _recorded(self) -> Tally:
+        """The value that each run stands for, and its number of observations."""
+        stops = self.runs.cumsum()
+        counts = self.runs if self.counts is None else np.add.reduceat(self.counts[self.order], stops - self.runs)
+        return Tally(self.ordered[stops - 1], counts.astype(np.float64))
 
     @cached_property
     def heaping(self) -> Heaping | None:

@@ -44,7 +44,7 @@ class Turnbull(NamedTuple):
         return (np.fmin(*found) + np.fmax(*found)) / 2
 
 
-def turnbull(cells: CellTally) -> Turnbull:
+def turnbull(cells: CellTally, most_steps: int = _MAX_STEPS) -> Turnbull:
     low, high, first, stop = innermost(cells.low, cells.high)
     shares, size = cells.masses / cells.masses.sum(), len(low)
     if np.all((stop == first + 1) | (stop == size)):
@@ -52,7 +52,7 @@ def turnbull(cells: CellTally) -> Turnbull:
     elif np.all((stop == first + 1) | (first == 0)):
         masses = _product_limit(size - stop, size - first, shares, size)[::-1]
     else:
-        masses = _maximise(first, stop, shares, size)
+        masses = _maximise(first, stop, shares, size, most_steps)
     kept = masses > 1e-6 * shares.min()
     return Turnbull(low[kept], high[kept], masses[kept] / masses[kept].sum())
 
@@ -78,7 +78,7 @@ def _product_limit(first: Ints, stop: Ints, shares: Floats, size: int) -> Floats
     return hazards * np.append(1, np.cumprod(1 - hazards[:-1]))
 
 
-def _maximise(first: Ints, stop: Ints, shares: Floats, size: int) -> Floats:
+def _maximise(first: Ints, stop: Ints, shares: Floats, size: int, most_steps: int) -> Floats:
     """Alternate an EM step with a Newton step on the cdf that is kept increasing (the convex minorant step)."""
     from scipy.optimize import isotonic_regression
 
@@ -89,7 +89,7 @@ def _maximise(first: Ints, stop: Ints, shares: Floats, size: int) -> Floats:
         return float(shares @ np.log(np.maximum(cdf[stop] - cdf[first], 1e-300)))
 
     cdf = np.linspace(0, 1, size + 1)
-    for _ in range(_MAX_STEPS):
+    for _ in range(most_steps):
         gains = -at_ends(shares / (cdf[stop] - cdf[first]), -1).cumsum()[:-1]  # at the maximum, none is above 1
         cdf = np.append(0, np.cumsum(np.diff(cdf) * gains))
         if gains.max() < 1 + 1e-7:

@@ -183,6 +183,11 @@ class Univariate(Density):
     def knots(self) -> Floats:
         """Sorted finite places that span the mass, between which the curve is close to a low polynomial."""
 
+    @property
+    def atoms(self) -> tuple[Floats, Floats]:
+        """The values that hold probability of their own, and how much. The density and its modes are of the rest."""
+        return np.empty(0), np.empty(0)
+
     @abstractmethod
     def _cdf(self, t: Floats) -> Floats: ...
 

@@ -1,9 +1,22 @@
 """How likely a sample is under a density."""
 
+import numpy as np
+
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density
 
 
 def log_likelihood(density: Density, sample: Sample) -> float:
+    """The sum over observations, with weights of mean 1. An atom or an interval counts by its probability."""
     logs = density.logpdf(sample.values)
-    return float(logs.sum() if sample.weights is None else logs @ sample.weights)
+    with np.errstate(divide="ignore"):
+        if sample.at_atom is not None:
+            places, masses = density.univariate("atoms").atoms
+            if len(places):
+                logs[sample.at_atom] = np.log(masses[np.searchsorted(places, sample.values[sample.at_atom])])
+        if not sample.is_exact:
+            curve, wide = density.univariate("Censoring"), np.less(*sample.ends)
+            low, high = (end[wide] for end in sample.ends)
+            below = curve.cdf(high)
+            logs[wide] = np.log(np.where(below < 0.5, below - curve.cdf(low), curve.sf(low) - curve.sf(high)).clip(0))
+    return float(logs.sum() if sample.weights is None else logs @ sample.weights) * (sample.nobs / len(sample))

@@ -1,0 +1,94 @@
+"""Exact points that stand for a sample as it was recorded, and the way back from their fit to its rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.data.sample import ANYWHERE, Sample, normalised
+from shapedens.data.tally import CellTally
+from shapedens.densities.base import Density
+from shapedens.estimation.spreading import Guide
+from shapedens.solvers.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Row i of `recorded` is represented by the points from `first[i]` up to `stop[i]`."""
+
+    recorded: Sample
+    sample: Sample
+    first: Ints
+    stop: Ints
+
+    def _by_row(self, of_points: Floats) -> Floats:
+        """The mean over each row's points."""
+        weights = np.ones(len(self.sample)) if self.sample.weights is None else self.sample.weights
+        sums, totals = (np.insert(each, 0, 0, axis=-1).cumsum(axis=-1) for each in (weights * of_points.T, weights))
+        means = (sums[..., self.stop] - sums[..., self.first]) / (totals[self.stop] - totals[self.first]).clip(1e-300)
+        return means.T
+
+    def for_rows(self, solution: Solution) -> Solution:
+        """A row moves as far as its points do on average, and its weight changes by their mean factor."""
+        rows, points = self.recorded, self.sample
+        moved, kernel_weights = solution.sharpened, solution.kernel_weights
+        if moved is not None:
+            shifts = self._by_row(moved - points.values)
+            moved = rows.values + (shifts if rows.movable is None else (shifts.T * rows.movable).T)
+        if kernel_weights is not None:
+            factors = self._by_row(kernel_weights / (1.0 if points.weights is None else points.weights))
+            kernel_weights = factors * (1.0 if rows.weights is None else rows.weights)
+            kernel_weights /= kernel_weights.sum()
+        return replace(solution, sharpened=moved, kernel_weights=kernel_weights)
+
+
+def repeated_points(sample: Sample) -> Points:
+    """Each row as often as its count says."""
+    edges = np.searchsorted(np.asarray(sample.repeated.rows), np.arange(len(sample) + 1))
+    return Points(sample, sample.repeated, edges[:-1], edges[1:])
+
+
+def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
+    """Censored, bracketed, heaped and rounded rows, spread over their intervals within `bounds`."""
+    low, high = sample.ends
+    if high.min() > 0 and low[np.isfinite(low)].min(initial=0) >= 0 and not sample.source and bounds[1] > 0:
+        bounds = max(bounds[0], 0.0), bounds[1]  # where all that is known is positive, so is what lies below a limit
+    guide = Guide(cells := _within(sample.unrounded_cells(), bounds), bounds)
+    if sample.movable is None:
+        values, masses, counts = guide.spread(cells)
+        movable = None
+    else:  # rows that must stay are spread apart from those that may move
+        flags = np.unique(sample.movable)
+        layers = [_spread_layer(guide, sample, sample.movable == flag, bounds) for flag in flags]
+        values, masses, counts = np.concatenate(layers, axis=1)
+        movable = flags.repeat([layer.shape[1] for layer in layers])[values.argsort(kind="stable")]
+    order = values.argsort(kind="stable")
+    weights = normalised(masses[order])
+    points = Sample(values[order], weights, sample.names, movable, counts=counts[order], given_atoms=())
+    first = np.searchsorted(points.values, low).clip(max=len(points) - 1)
+    return Points(sample, points, first, np.maximum(np.searchsorted(points.values, high, "right"), first + 1))
+
+
+def _spread_layer(guide: Guide, sample: Sample, rows: Mask, bounds: tuple[float, float]) -> Floats:
+    values, masses, counts = guide.spread(_within(sample.rounding.widen(sample.take(rows).cells, ANYWHERE), bounds))
+    mass = rows.sum() if sample.weights is None else sample.weights[rows].sum()
+    return np.array([values, masses * (mass / masses.sum()), counts])
+
+
+def _within(cells: CellTally, bounds: tuple[float, float]) -> CellTally:
+    """Cut the cells off at the bounds. One that lies outside them stays there, for the fit to refuse."""
+    low, high = np.maximum(cells.low, bounds[0]), np.minimum(cells.high, bounds[1])
+    return cells._replace(low=np.minimum(low, cells.high), high=np.maximum(high, cells.low))
+
+
+def beside_atoms(sample: Sample, solution: Solution, density: Density) -> Solution:
+    """The solution for the continuous rows, extended to all. Rows at atoms stay, and keep their share."""
+    rest, moved, kernel_weights = np.logical_not(sample.at_atom), solution.sharpened, solution.kernel_weights
+    if moved is not None:
+        moved = sample.values.copy()
+        moved[rest] = solution.sharpened
+    if kernel_weights is not None:
+        shares = (np.ones(len(sample)) if sample.weights is None else sample.weights) / len(sample)
+        shares[rest] = kernel_weights * shares[rest].sum()
+        kernel_weights = shares
+    return replace(solution, density=density, sharpened=moved, kernel_weights=kernel_weights)
