@@ -13,6 +13,7 @@ from shapedens.spec.objectives import ISE, KL, LIK, RC, TV, L, Tan
 if TYPE_CHECKING:
     from shapedens import datasets
     from shapedens.data.files import read_table
+    from shapedens.data.intervals import Surv
     from shapedens.inference.mode_count import count_modes
     from shapedens.inference.unimodality import critical_bandwidth, unimodality_test
     from shapedens.results.fit import Fit
@@ -25,7 +26,7 @@ __version__ = VERSION
 __all__ = [
     "ISE", "KL", "LIK", "RC", "TV", "Bell", "Bounded", "Decreasing", "Fit", "GroupedFit", "Increasing", "L",
     "Lipschitz", "LogConcave", "Modes", "MonotoneTails", "ShapedensError", "ShapedensWarning", "Smooth",
-    "Symmetric", "Tan", "Unimodal", "count_modes", "critical_bandwidth", "datasets", "fit_shape_constrained",
+    "Surv", "Symmetric", "Tan", "Unimodal", "count_modes", "critical_bandwidth", "datasets", "fit_shape_constrained",
     "improve", "read_table", "select_bandwidth", "simulate", "unimodality_test",
 ]  # fmt: skip
 
@@ -33,6 +34,7 @@ __all__ = [
 _HOMES = {
     "Fit": "results.fit",
     "GroupedFit": "results.grouped",
+    "Surv": "data.intervals",
     "count_modes": "inference.mode_count",
     "critical_bandwidth": "inference.unimodality",
     "improve": "solvers.sharpening.improve",

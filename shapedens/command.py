@@ -33,6 +33,8 @@ _FITTING = (
     "method",
     "objective",
     "weights",
+    "counts",
+    "atoms",
     "transform",
     "bandwidth",
     "adjust",
@@ -75,6 +77,13 @@ def _probabilities(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(f"expected probabilities such as 0.5,0.99; got {text!r}") from None
 
 
+def _values(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.strip("[]").replace(",", " ").split() if word.lower() != "none"]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be numbers such as 0,100, or none; got {text!r}") from None
+
+
 def _parser() -> argparse.ArgumentParser:
     shared = _Parser(add_help=False)
     shared.add_argument("file", help="text, a spreadsheet, Parquet, Stata, SPSS or SAS; - for standard input")
@@ -93,6 +102,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--adjust", type=float, default=1.0, help="a factor that multiplies the bandwidth")
     add("--transform", help="'log' imposes the shape on the logs, and answers in the data's units")
     add("--weights", metavar="COLUMN", help="sampling weights")
+    add("--counts", metavar="COLUMN", help="how often each row occurred")
+    add("--atoms", type=_values, metavar="VALUES", help="point masses, as in 0,100; or none (default: found)")
     add("--movable", metavar="COLUMN", help="1 for each row that sharpening may move, 0 for the rest")
     add("--seed", type=int, help=f"for a random method, and for a report's resampling (default: {SEED})")
     add = shared.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
@@ -157,7 +168,7 @@ def _object(argument: str, text: str, kind: type) -> Any:
 
 
 def _only_column(table: "Table", companions: list[str | None]) -> str:
-    """The formula for a table with one numeric column, weights and mask aside."""
+    """The formula for a table with one numeric column, weights, counts and mask aside."""
     taken = [folded(name) for name in companions if name]
     numeric, every = ([name for name in names if folded(name) not in taken] for names in (table.numeric, table.frame))
     if len(numeric) > 1:
@@ -166,7 +177,7 @@ def _only_column(table: "Table", companions: list[str | None]) -> str:
             f"Choose with --formula {shlex.quote(numeric[0])}."
         )
     if not every:
-        raise ShapedensError("The file has no column to fit, apart from the weights or the mask.")
+        raise ShapedensError("The file has no column to fit, apart from the weights, the counts or the mask.")
     return (numeric or every)[0]  # if it is not numeric, the fit says what it holds
 
 
@@ -181,7 +192,7 @@ def _fit(options: argparse.Namespace) -> Any:
     source = [Path(options.file).name]  # a report is sent to others, who need not see our folders
     for name, value in reading.items():
         source += [f"--{name}={item}" for item in (value if isinstance(value, list) else [value])]
-    companions = [options.weights, options.movable]
+    companions = [options.weights, options.movable, options.counts]
     expected = [text for text in (options.formula, *companions) if text and options.formula]
     table = open_table(options.file, expected, **reading)
     try:
@@ -189,7 +200,13 @@ def _fit(options: argparse.Namespace) -> Any:
             arguments["formula"] = _only_column(table, companions)
         seed = SEED if options.seed is None else options.seed
         result = fit_formula(
-            table.frame, CommandCall(arguments, source=source), options.weights, options.movable, seed, None
+            table.frame,
+            CommandCall(arguments, source=source),
+            options.weights,
+            options.movable,
+            options.counts,
+            seed,
+            None,
         )
     except ShapedensError as error:
         raise ShapedensError(" ".join([str(error), *table.hints, *table.notes])) from None

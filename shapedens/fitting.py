@@ -12,7 +12,7 @@ from typing import Any
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name
 from shapedens.data.columns import collected, listed
-from shapedens.data.rows import as_sample, gather
+from shapedens.data.rows import as_atoms, as_sample, gather
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call, Variable
 from shapedens.estimation.estimator import Estimator, make_estimator
@@ -32,6 +32,8 @@ def fit_shape_constrained(
     *,
     formula: str | None = None,
     weights: Any = None,
+    counts: Any = None,
+    atoms: Any = None,
     transform: str | None = None,
     bandwidth: float | str | None = None,
     adjust: float = 1.0,
@@ -56,6 +58,10 @@ def fit_shape_constrained(
         or "x + y ~ 1" (a joint density).
     weights
         Sampling weights, or the name of their column.
+    counts
+        How often each row occurred, or the name of that column. The fit is that of the repeated rows.
+    atoms
+        Values that hold probability of their own, such as [0]. None finds them, and [] allows none.
     transform
         "log" imposes the shape on log y, and answers in the units of y.
     bandwidth, adjust
@@ -86,8 +92,9 @@ def fit_shape_constrained(
     if isinstance(constraint, str) and "~" in constraint:
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
     data = collected(data)
+    atoms = None if atoms is None else as_atoms(atoms)
     if formula is None:
-        sample = as_sample(data, weights, movable)
+        sample = as_sample(data, weights, movable, counts, atoms)
     estimator = make_estimator(constraint, method, objective, bandwidth=bandwidth, adjust=adjust, transform=transform)
     call = Call(
         {
@@ -96,6 +103,8 @@ def fit_shape_constrained(
             "method": method,
             "objective": objective,
             "weights": weights if weights is None or isinstance(weights, str) else Variable("weights"),
+            "counts": counts if counts is None or isinstance(counts, str) else Variable("counts"),
+            "atoms": atoms,
             "transform": transform,
             "bandwidth": estimator.bandwidth,
             "adjust": estimator.adjust,
@@ -106,11 +115,11 @@ def fit_shape_constrained(
     if formula is None:
         return _fit_sample(sample, estimator, call, rng)
     caller = sys._getframe(1)
-    return fit_formula(data, call, weights, movable, rng, ChainMap(dict(caller.f_locals), caller.f_globals))
+    return fit_formula(data, call, weights, movable, counts, rng, ChainMap(dict(caller.f_locals), caller.f_globals))
 
 
 def fit_formula(
-    data: Any, call: Call, weights: Any, movable: Any, rng: Seed, scope: Mapping[str, Any] | None
+    data: Any, call: Call, weights: Any, movable: Any, counts: Any, rng: Seed, scope: Mapping[str, Any] | None
 ) -> Fit | GroupedFit:
     """Fit `call`'s formula. With no `scope`, it can only name columns and call the listed functions."""
     from shapedens.data.formula import evaluate_formula
@@ -118,7 +127,7 @@ def fit_formula(
 
     estimator = call.estimator()
     variables = evaluate_formula(call.arguments["formula"], data, scope)
-    rows = gather(data, variables.responses, weights, movable)
+    rows = gather(data, variables.responses, weights, movable, counts, call.arguments.get("atoms"))
     if not variables.factors:
         return _fit_sample(rows.sample(), estimator, call, rng)
     cells = split_rows(variables.factors, len(rows.values))
@@ -144,13 +153,19 @@ def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> 
 
 
 def select_bandwidth(
-    data: Any, rule: str | None = None, *, weights: Any = None, constraint: ConstraintLike = "unimodal"
+    data: Any,
+    rule: str | None = None,
+    *,
+    weights: Any = None,
+    counts: Any = None,
+    atoms: Any = None,
+    constraint: ConstraintLike = "unimodal",
 ) -> float:
     """Choose one fixed bandwidth for a column of data.
 
     Parameters
     ----------
-    data, weights
+    data, weights, counts, atoms
         As for `fit_shape_constrained`.
     rule
         "SJ", "nrd0", "nrd" or "ucv", as in R, or "normal" for the normal-scale rule. Two more serve the
@@ -169,7 +184,10 @@ def select_bandwidth(
     3.848
     """
     estimator = make_estimator(constraint, bandwidth=DEFAULT_RULE if rule is None else match_name("rule", rule, RULES))
-    sample = as_sample(data, weights=weights)
+    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms).continuous
+    if sample is None:
+        raise ShapedensError("The data are just point masses, which have no bandwidth. To smooth them, pass atoms=[].")
     if sample.dim > 1:
         raise ShapedensError(f"select_bandwidth takes one column; got {sample.dim}.")
-    return estimator.fixed_smoother(sample).value
+    points = estimator.points_for(sample)
+    return estimator.fixed_smoother(points.sample if points else sample).value

@@ -9,7 +9,17 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError, TooLittleData
-from shapedens.data.columns import as_array, as_numbers, beside, collected, column_keys, find_key, index_of, listed
+from shapedens.data.columns import (
+    as_array,
+    as_numbers,
+    beside,
+    collected,
+    column_keys,
+    find_key,
+    heading,
+    index_of,
+    listed,
+)
 from shapedens.data.intervals import Intervals, as_intervals, refuse_rows
 from shapedens.data.sample import UNNAMED, Sample, normalised
 
@@ -88,7 +98,7 @@ def gather(
     """Convert the named response `columns` of `data`, and line the weights, the mask and the counts up with them."""
     index = data.index if isinstance(data, Intervals) else index_of(data)
     ends = [as_intervals(column, _subject(name)) for name, column in columns]
-    if len(columns) > 1 and (atoms or any(end is not None for end in ends)):
+    if len(columns) > 1 and ((atoms is not None and as_atoms(atoms)) or any(end is not None for end in ends)):
         raise ShapedensError(
             f"Atoms, censored values and brackets take one column; got {listed(n for n, _ in columns)}."
         )
@@ -139,6 +149,8 @@ def _columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
     if keys is not None:
         taken = [find_key(name, keys) for name in companions if isinstance(name, str)]
         columns = [(str(key), data[find_key(str(key), keys)]) for key in keys if key not in taken]
+        if len(columns) == 1:
+            columns = [(heading(columns[0][0], data), columns[0][1])]
     else:
         array = data if isinstance(data, np.ma.MaskedArray) else as_array(data, "data")
         if array.ndim > 2 or (array.ndim == 2 and array.shape[1] > max(len(array), 3)):
@@ -180,11 +192,14 @@ def _counts(column: Any, index: Any) -> Floats:
     return counts
 
 
+def as_atoms(atoms: Any) -> list[float]:
+    return as_numbers(sorted(atoms) if isinstance(atoms, set | frozenset) else atoms, "atoms").ravel().tolist()
+
+
 def _atoms(atoms: Any, values: Floats) -> tuple[float, ...]:
     """The recorded value that each given atom means, which single precision may have changed a little."""
-    places = as_numbers(list(atoms) if isinstance(atoms, set | frozenset) else atoms, "atoms").ravel()
     found = []
-    for place in places:
+    for place in as_atoms(atoms):
         nearest = values[np.nan_to_num(np.abs(values - place), nan=np.inf).argmin()] if len(values) else np.nan
         if not abs(nearest - place) <= 1e-7 * abs(place):
             raise ShapedensError(f"atoms must be values that occur in the data; got {place:.12g}, which does not.")

@@ -96,7 +96,15 @@ class Sample:
     @cached_property
     def has_sampling_weights(self) -> bool:
         """Whether observations differ in weight, counts aside."""
-        return self.weights is not None and (self.counts is None or self.n_effective < (1 - 1e-11) * self.nobs)
+        return self.weights is not None if self.counts is None else self.n_effective < (1 - 1e-11) * self.nobs
+
+    @property
+    def sampling_weights(self) -> Floats | None:
+        """The weight of one observation in each row, with a mean of 1 over the observations; None if all are equal."""
+        if self.counts is None:
+            return self.weights
+        masses = (1.0 if self.weights is None else self.weights) * (self.nobs / len(self))
+        return masses / self.counts if self.has_sampling_weights else None
 
     def labels(self) -> "pd.Index":
         """The input's label for each row that is used, or else its position."""

@@ -38,9 +38,14 @@ class Rounding:
 
     def widen(self, cells: CellTally, bounds: tuple[float, float]) -> CellTally:
         """Give each exact value its cell, and divide each heap among its cells."""
-        source = np.flatnonzero(cells.low == cells.high)
-        run = np.searchsorted(self.values, cells.low[source])
-        low, high, kept = cells.low.copy(), cells.high.copy(), np.ones(len(cells.low))
+        source, low, high, shares = self.spans(cells.low, cells.high, bounds)
+        return CellTally(low, high, *(column[source] * shares for column in cells[2:]))
+
+    def spans(self, low: Floats, high: Floats, bounds: tuple[float, float]) -> tuple[Ints, Floats, Floats, Floats]:
+        """The true cells of some recorded intervals: which interval each is of, its ends, and its share of that."""
+        source = np.flatnonzero(low == high)
+        run = np.searchsorted(self.values, low[source])
+        low, high, kept = low.copy(), high.copy(), np.ones(len(low))
         low[source], high[source] = (ends[run] for ends in self.own_cells(bounds))
         pieces = [(np.arange(len(low)), low, high, kept)]
         if self.heaping is not None:
@@ -51,8 +56,7 @@ class Rounding:
         source, low, high, shares = map(np.concatenate, zip(*pieces, strict=True))
         order = np.lexsort((high, low))
         order = order[shares[order] > 0]
-        totals = (column[source[order]] * shares[order] for column in cells[2:])
-        return CellTally(low[order].clip(*bounds), high[order].clip(*bounds), *totals)
+        return source[order], low[order].clip(*bounds), high[order].clip(*bounds), shares[order]
 
     def spread(self, runs: Ints, weights: Floats, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
         """A place for each of the sorted rows, which come in `runs` of ties, and the width that it was spread over."""

@@ -68,8 +68,8 @@ def _center_of_symmetry(sample: Sample, constraint: KernelConstraint) -> float:
 
 
 def _with_mirror_image(sample: Sample, center: float) -> Sample:
-    weights = None if sample.weights is None else np.tile(sample.weights, 2)
-    return Sample(np.concatenate((sample.values, 2 * center - sample.values)), weights)
+    weights, counts = (None if column is None else np.tile(column, 2) for column in (sample.weights, sample.counts))
+    return Sample(np.concatenate((sample.values, 2 * center - sample.values)), weights, counts=counts)
 
 
 def _balanced(bounds: tuple[float, float], center: float) -> tuple[float, float]:

@@ -13,8 +13,10 @@ from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import UNBOUNDED, KernelDensity
 from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
 from shapedens.densities.transformed import in_data_units
+from shapedens.densities.with_atoms import PointMasses, with_atoms
 from shapedens.estimation.adaptation import adapt
 from shapedens.estimation.methods import METHODS, methods_for
+from shapedens.estimation.points import Points, beside_atoms, repeated_points, spread_points
 from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints import ConstraintLike, as_constraint
@@ -46,8 +48,34 @@ class Estimator:
                 f"{culprit} takes one column; got {sample.dim}. Pick one, or fit a joint density with "
                 "constraint='lipschitz' and no transform."
             )
+        if not (sample.is_exact or self.uses_kernel):
+            raise ShapedensError(
+                f"method {self.method!r}, for a density that is {self.constraint.description}, does not take censored "
+                "values or brackets. Every kernel constraint does, such as 'unimodal', 'bell' or 'none'."
+            )
+        if sample.at_atom is not None:
+            return self._fit_beside_atoms(sample, rng)
         if self.scale != IDENTITY:
             return self._fit_on_scale(sample, rng)
+        if (points := self.points_for(sample)) is None:
+            return self._fit_exact(sample, rng)
+        working = self._fit_exact(points.sample, rng)
+        return Estimate(self, sample, points.for_rows(working.solution), working.bandwidth, working)
+
+    def points_for(self, sample: Sample) -> Points | None:
+        """The exact points to fit in place of the rows, if they need any. One fixed width leaves heaps as they are."""
+        if not sample.is_exact or (self.uses_kernel and self.bandwidth is None and sample.heaping):
+            return spread_points(sample, self.constraint.bounds)
+        return None if sample.counts is None else repeated_points(sample)
+
+    def _fit_beside_atoms(self, sample: Sample, rng: Seed) -> "Estimate":
+        if sample.continuous is None:
+            return Estimate(self, sample, Solution(PointMasses(*sample.atoms), self.constraint, converged=True))
+        rest = self.fit(sample.continuous, rng)
+        solution = beside_atoms(sample, rest.solution, with_atoms(rest.density, *sample.atoms))
+        return Estimate(self, sample, solution, rest.bandwidth, rest)
+
+    def _fit_exact(self, sample: Sample, rng: Seed) -> "Estimate":
         if not self.uses_kernel:
             return Estimate(self, sample, METHODS[self.method].solve(sample, self.constraint))
         shape = cast(KernelConstraint, self.constraint)
@@ -68,7 +96,8 @@ class Estimator:
         return method.solve(sample, constraint, **{name: given[name] for name in method.options if name in given})
 
     def _fit_on_scale(self, sample: Sample, rng: Seed) -> "Estimate":
-        scaled = sample.with_values(self.scale.checked(sample.values))
+        self.scale.checked(sample.ends[1])
+        scaled = sample.mapped(self.scale.forward)
         try:
             working = replace(self, scale=IDENTITY).fit(scaled, rng)
         except ShapedensError as error:
@@ -104,8 +133,8 @@ class Estimate:
 
     @property
     def working(self) -> "Estimate":
-        """The estimate on that scale."""
-        return self._working or self
+        """The estimate on that scale, of the exact points that stand for the rows which are not at atoms."""
+        return self._working.working if self._working else self
 
     @property
     def tuned(self) -> Estimator:
@@ -128,12 +157,14 @@ class Estimate:
         """The same kernels with no shape imposed. An estimator without kernels is set against the ordinary KDE."""
         if self.bandwidth is None:
             return self.ordinary
-        return in_data_units(self.bandwidth.density(self.working.sample), self.scale)
+        return self._as_recorded(self.bandwidth.density(self.working.sample))
 
     @cached_property
     def ordinary(self) -> Density:
         """The KDE of one bandwidth: the fit's own if it has one, or else Sheather and Jones's or Scott's."""
         sample = self.working.sample
+        if self.sample.continuous is None:
+            return self.density
         if sample.dim > 1:
             from shapedens.densities.multivariate_kernel import MultivariateKernelDensity
 
@@ -141,7 +172,11 @@ class Estimate:
         kept = self.bandwidth and self.bandwidth.for_resamples
         bounds = self.estimator.constraint.bounds if self.bandwidth else UNBOUNDED
         width = kept or choose_bandwidth(sample, "SJ").value
-        return in_data_units(KernelDensity(sample.values, width, sample.weights, bounds), self.scale)
+        return self._as_recorded(KernelDensity(sample.values, width, sample.weights, bounds))
+
+    def _as_recorded(self, curve: Density) -> Density:
+        """A curve for the working sample, in the data's units and beside the atoms."""
+        return with_atoms(in_data_units(curve, self.scale), *self.sample.atoms)
 
 
 def make_estimator(

@@ -51,9 +51,9 @@ def repeated_points(sample: Sample) -> Points:
 def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
     """Censored, bracketed, heaped and rounded rows, spread over their intervals within `bounds`."""
     low, high = sample.ends
-    if high.min() > 0 and low[np.isfinite(low)].min(initial=0) >= 0 and not sample.source and bounds[1] > 0:
+    if np.where(np.isinf(low), high > 0, low >= 0).all() and not sample.source and bounds[1] > 0:
         bounds = max(bounds[0], 0.0), bounds[1]  # where all that is known is positive, so is what lies below a limit
-    guide = Guide(cells := _within(sample.unrounded_cells(), bounds), bounds)
+    guide = Guide(sample.cells, cells := _within(sample.unrounded_cells(), bounds), bounds)
     if sample.movable is None:
         values, masses, counts = guide.spread(cells)
         movable = None
@@ -65,8 +65,8 @@ def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
     order = values.argsort(kind="stable")
     weights = normalised(masses[order])
     points = Sample(values[order], weights, sample.names, movable, counts=counts[order], given_atoms=())
-    first = np.searchsorted(points.values, low).clip(max=len(points) - 1)
-    return Points(sample, points, first, np.maximum(np.searchsorted(points.values, high, "right"), first + 1))
+    between = points.values[:-1] + np.diff(points.values) / 2
+    return Points(sample, points, np.searchsorted(between, low), np.searchsorted(between, high, "right") + 1)
 
 
 def _spread_layer(guide: Guide, sample: Sample, rows: Mask, bounds: tuple[float, float]) -> Floats:

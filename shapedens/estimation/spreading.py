@@ -72,12 +72,12 @@ def normal_scores(cells: CellTally, least: float, greatest: float) -> NormalScor
 
 
 class Guide:
-    """The smoothed-EM density of some cells, as its cdf `levels` at the `edges` of a grid of normal scores."""
+    """The smoothed-EM density of some unrounded cells, as its cdf `levels` at `edges` on a grid of normal scores."""
 
-    def __init__(self, cells: CellTally, bounds: tuple[float, float]) -> None:
-        ends = np.concatenate(cells[:2])
+    def __init__(self, recorded: CellTally, cells: CellTally, bounds: tuple[float, float]) -> None:
+        ends = np.concatenate((*recorded[:2], *cells[:2]))
         least, greatest = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
-        self.scores = normal_scores(cells, least, greatest)
+        self.scores = normal_scores(recorded, least, greatest)
         first, last = self.scores.forward(np.array([least, greatest]))
         reach = np.clip([min(first - 1, -_REACH), max(last + 1, _REACH)], -_FURTHEST, _FURTHEST)
         self.edges = np.linspace(*reach.clip(*self.scores.forward(np.array(bounds))), _GRID + 1)
@@ -111,7 +111,7 @@ class Guide:
         return masses
 
     def spread(self, cells: CellTally) -> tuple[Floats, Floats, Floats]:
-        """Points, their masses and their effective counts. Narrow cells stay; the rest become quantiles of their sum."""
+        """Points, their masses and their effective counts. Narrow cells stay, and the rest become quantiles."""
         low, high = self._on_grid(cells.low), self._on_grid(cells.high)
         wide = high - low > _NARROW
         middles = np.where(np.isinf(cells.low), cells.high, np.where(np.isinf(cells.high), cells.low, 0.0))

@@ -167,8 +167,16 @@ class Fit(UnivariateVerbs, Presented):
 
     @property
     def nobs(self) -> int:
-        """The number of rows used."""
-        return len(self.sample.values)
+        """The number of observations used, counting repeats."""
+        return self.sample.nobs
+
+    @property
+    def atoms(self) -> pd.Series:
+        """The probability of each value that has one of its own. `pdf` is the rest, and integrates to what is left."""
+        import pandas as pd
+
+        places, masses = self.sample.atoms
+        return pd.Series(masses, pd.Index(places, name=self.sample.name, copy=True), name="probability", copy=True)
 
     @property
     def mode(self) -> ScalarOrArray:
@@ -182,7 +190,7 @@ class Fit(UnivariateVerbs, Presented):
 
     @cached_property
     def loglik(self) -> float:
-        """The log density summed over the sample, with weights scaled to a mean of 1."""
+        """The log-likelihood, with weights scaled to a mean of 1. Atoms and intervals count by their probability."""
         return log_likelihood(self.estimate.density, self.sample)
 
     @property
@@ -261,6 +269,8 @@ class Fit(UnivariateVerbs, Presented):
         DataFrame
             The columns are `x` (`x1`, `x2`, ... for a joint density), `weight` if there are weights, `sharpened`
             and `shift` if points move, `kernel_weight` if they are reweighted, `density` and `unsharpened`.
+            A row with a `count` gives the mean over its repeats, and one at an atom has `atom` true. For intervals
+            there are `low` and `high`, `x` is the middle or the limit, and `shift` is that of the mass between them.
 
         Examples
         --------
@@ -270,10 +280,14 @@ class Fit(UnivariateVerbs, Presented):
         """
         import pandas as pd
 
-        values, solution = self.sample.values, self.estimate.solution
+        sample, values, solution = self.sample, self.sample.values, self.estimate.solution
         quantities = {
             "x": values,
-            "weight": self.sample.weights,
+            "low": sample.low,
+            "high": sample.high,
+            "count": None if sample.counts is None else sample.counts.astype(np.int64),
+            "atom": sample.at_atom,
+            "weight": sample.sampling_weights,
             "sharpened": solution.sharpened,
             "shift": None if solution.sharpened is None else solution.sharpened - values,
             "kernel_weight": solution.kernel_weights,
@@ -510,7 +524,7 @@ class Fit(UnivariateVerbs, Presented):
         return density_presenter(Subject(self.call, [self.estimate]), settings)
 
 
-def _by_column(name: str, values: Floats | None) -> dict[str, Floats]:
+def _by_column(name: str, values: np.ndarray | None) -> dict[str, np.ndarray]:
     """A vector under `name`, or a matrix's columns under name1, name2 and so on."""
     if values is None:
         return {}

@@ -39,8 +39,8 @@ def penalised(sample: Sample, constraint: Smooth) -> Solution:
     penalty = constraint.penalty
     if penalty is None:
         step, (_, how, notes) = _cross_validate(sample)
-        penalty = _penalty_at(max(step, 2 * finest), len(sample))
-    step = (300 / len(sample)) ** 0.2 * penalty**0.2 / _CELLS
+        penalty = _penalty_at(max(step, 2 * finest), sample.nobs)
+    step = (300 / sample.nobs) ** 0.2 * penalty**0.2 / _CELLS
     if step < finest:
         raise _too_small("knots closer together than the values have digits for")
     density, converged = _fit(points, masses, step)
