@@ -61,13 +61,13 @@ def _resolution(sample: UntiedSample) -> float:
 
 
 class _Resampler:
-    """Samples from the KDE at a bandwidth, as counts on a fine grid in units of that bandwidth."""
+    """Samples of `size` from the KDE at a bandwidth, as counts on a fine grid in units of that bandwidth."""
 
-    def __init__(self, ordered: Floats, bandwidth: float) -> None:
-        self.size, self.origin = len(ordered), ordered[len(ordered) // 2]
-        points = (ordered - self.origin) / bandwidth
+    def __init__(self, sample: UntiedSample, size: int, bandwidth: float) -> None:
+        self.size, self.origin = size, sample.values[len(sample.values) // 2]
+        points = (sample.values - self.origin) / bandwidth
         self.grid = cover(points, _CELL, 6.0)
-        heights = KernelDensity(points, 1.0).pdf(self.grid)
+        heights = KernelDensity(points, 1.0, sample.weights).pdf(self.grid)
         self.shares = heights / heights.sum()
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -75,24 +75,29 @@ class _Resampler:
         return self.grid[counts > 0], counts[counts > 0] / self.size
 
 
-def silverman(sample: UntiedSample) -> tuple[float, Task]:
+def silverman(sample: UntiedSample, size: int) -> tuple[float, Task]:
     """The critical bandwidth, and a task that says whether a resample needs a larger one."""
     critical = smallest_bandwidth(sample.values, sample.weights, floor=_resolution(sample))
     # Silverman shrinks a resample to the data's variance, which is the same as widening the kernel.
-    widening = math.hypot(1, critical / np.std(sample.values - sample.values[0], ddof=1))
-    return critical, partial(_needs_wider, _Resampler(sample.values, critical), widening)
+    variance = (
+        np.cov((sample.values - sample.values[0]) / critical, aweights=sample.weights, ddof=0) * size / (size - 1)
+    )
+    widening = math.sqrt(1 + 1 / variance)
+    return critical, partial(_needs_wider, _Resampler(sample, size, critical), widening)
 
 
 def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Generator) -> bool:
     return _has_more_modes(*resampler.draw(rng), 1, UNBOUNDED, width)
 
 
-def hall_york(sample: UntiedSample) -> tuple[float, Task]:
+def hall_york(sample: UntiedSample, size: int) -> tuple[float, Task]:
     """The critical bandwidth for the central range, and a task that gives a resample's ratio to it."""
-    outside = int(_HALL_YORK_TAIL * len(sample.values))
-    low, high = sample.values[[outside, -1 - outside]]
+    outside = _HALL_YORK_TAIL * len(sample.values)
+    low, high = (
+        sample.values[::way][np.searchsorted(sample.weights[::way].cumsum(), outside, "right")] for way in (1, -1)
+    )
     critical = smallest_bandwidth(sample.values, sample.weights, 1, (low, high), _resolution(sample))
-    resampler = _Resampler(sample.values, critical)
+    resampler = _Resampler(sample, size, critical)
     within = (low - resampler.origin) / critical, (high - resampler.origin) / critical
     return critical, partial(_width_ratio, resampler, within)
 

@@ -13,7 +13,9 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.data.sample import Sample
+from shapedens.base.errors import ShapedensError
+from shapedens.data.sample import ANYWHERE, Sample
+from shapedens.data.tally import CellTally
 from shapedens.inference.excess_mass import excess_mass
 
 _ALL_KNOTS_UP_TO = 500
@@ -25,14 +27,48 @@ class Knots:
     places: Floats
     masses: Floats  # of the gaps, as shares of the sample
     variances: Floats  # of those masses: the sum of their observations' squared shares
-    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, sample: Sample) -> "Knots":
-        spread = sample.untied()
-        shares = spread.weights / len(sample)
-        every = cls(spread.values, _halves(shares), _halves(shares**2), spread.notes)
-        return every._at(np.flatnonzero(spread.is_corner))
+        """The knots of a sample of one column, apart from its atoms, and within the range that censoring leaves."""
+        rest = sample.continuous
+        assert rest is not None
+        if rest.is_exact and not rest.has_ties:
+            shares = np.maximum(rest.shares, 1e-100)
+            return cls(rest.ordered, _halves(shares), _halves(shares**2))
+        cells = rest.unrounded_cells() if rest.is_exact else rest.rounding.widen(_redistributed(rest), ANYWHERE)
+        return cls._of_cells(cells)._bridging(sample.atoms.points)
+
+    @classmethod
+    def _of_cells(cls, cells: CellTally) -> "Knots":
+        """A cell's knots are where its first and last observations would lie, if they were spread evenly over it."""
+        low, high = cells.low, cells.high
+        inset = (high - low) / np.maximum(2 * cells.counts, 2)
+        follows_a_hole = low - inset > np.append(-np.inf, np.maximum.accumulate(high)[:-1])
+        places = np.unique(np.append(high - inset, (low + inset)[follows_a_hole & (cells.counts > 1)]))
+        # Each cell is shared among the gaps that it touches. Gap 0 and the last lie outside the knots.
+        first, last = np.searchsorted(places, low), np.searchsorted(places, high, "right")
+        touched = last - first + 1
+        cell = np.arange(len(low)).repeat(touched)
+        gap = np.arange(len(cell)) - (touched.cumsum() - touched - first)[cell]
+        ends = np.concatenate(([-np.inf], places, [np.inf]))
+        overlap = np.minimum(high[cell], ends[gap + 1]) - np.maximum(low[cell], ends[gap])
+        parts = np.divide(overlap, (high - low)[cell], out=np.full(len(cell), 0.5), where=(high > low)[cell])
+        masses, variances = (
+            np.bincount(gap, parts * (total / cells.masses.sum() ** power)[cell])[1:-1]
+            for power, total in ((1, cells.masses), (2, cells.squares))
+        )
+        return cls(places, np.maximum(masses, 1e-100), np.maximum(variances, 1e-200))
+
+    def _bridging(self, atoms: Floats) -> "Knots":
+        """An atom takes with it the other values of its rounding cell. Fill that hole, which is no valley."""
+        holes = np.searchsorted(self.places, atoms) - 1
+        holes = holes[(holes > 0) & (holes < len(self.masses) - 1)]
+        filled = np.minimum(self.widths[holes] / (self.widths[holes - 1] + self.widths[holes + 1]), 0.5)
+        masses, variances = self.masses.copy(), self.variances.copy()
+        for gaps in (masses, variances):
+            gaps[holes] += filled * (gaps[holes - 1] + gaps[holes + 1])
+        return Knots(self.places, masses, variances)
 
     def _at(self, chosen: Ints) -> "Knots":
         """Some of the knots, and always the first and the last."""
@@ -40,7 +76,7 @@ class Knots:
         is_kept[0] = is_kept[chosen] = is_kept[-1] = True
         kept = is_kept.nonzero()[0]
         masses, variances = (np.add.reduceat(gaps, kept[:-1]) for gaps in (self.masses, self.variances))
-        return Knots(self.places[kept], masses, variances, self.notes)
+        return Knots(self.places[kept], masses, variances)
 
     def at_most(self, count: int) -> "Knots":
         """So many of the knots, at even levels."""
@@ -87,4 +123,22 @@ def levels_of(masses: Floats) -> Floats:
 
 def _halves(shares: Floats) -> Floats:
     """Each gap holds half of the observation at either end."""
-    return np.maximum((shares[:-1] + shares[1:]) / 2, 1e-300)
+    return (shares[:-1] + shares[1:]) / 2
+
+
+def _redistributed(sample: Sample) -> CellTally:
+    """The finite cells of Turnbull's estimate, which is Kaplan and Meier's for censoring on one side.
+
+    The rows that are such a cell stand for its whole mass, as if weighted, so that it is no surer than they make it.
+    """
+    rows, found = sample.cells, sample.turnbull
+    low, high, masses = (column[np.isfinite(found.high - found.low)] for column in found)
+    row = np.searchsorted(rows.low, low).clip(max=len(rows.low) - 1)  # the shortest that starts there
+    is_row = (rows.low[row] == low) & (rows.high[row] == high)
+    if 2 * rows.counts[row[is_row]].sum() < rows.counts[np.isfinite(rows.high - rows.low)].sum() or len(low) < 3:
+        raise ShapedensError(
+            "No test of modes applies to these censored data: it needs three or more values or brackets, and most "
+            "intervals not to overlap."
+        )
+    squares = masses**2 * np.where(is_row, rows.squares[row] / rows.masses[row] ** 2, 1)
+    return CellTally(low, high, np.where(is_row, rows.counts[row], 1), masses, squares)

@@ -14,7 +14,7 @@ from shapedens.inference.mode_tests import Resampling, excess_mass_test
 from shapedens.inference.null_density import sharpened_null
 from shapedens.inference.replicate import resample_count
 from shapedens.inference.scale_space import ScaleSpace
-from shapedens.inference.unimodality import DEFAULT_RESAMPLES, testable
+from shapedens.inference.unimodality import DEFAULT_RESAMPLES, testable, what_is_tested
 from shapedens.spec.constraints.kernel import MAX_MODES
 
 if TYPE_CHECKING:
@@ -127,6 +127,8 @@ def count_modes(
     level: float = 0.95,
     max_modes: int = 8,
     weights: Any = None,
+    counts: Any = None,
+    atoms: Any = None,
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
@@ -138,13 +140,17 @@ def count_modes(
     Parameters
     ----------
     data : array_like
-        One column of at least 4 values. Missing values are left out.
+        One column of at least 4 values or intervals. Missing values are left out.
     level : float
         The probability of finding no more modes than there are.
     max_modes : int
         The largest number to test, up to 20.
     weights : array_like, optional
         Sampling weights.
+    counts : array_like, optional
+        How often each row occurred.
+    atoms : list of float, optional
+        The values that are point masses, which are left out. By default they are found; `[]` allows none.
     n_boot : int, optional
         The most resamples for each test; 999 by default. A test stops sooner if its p-value is plainly large.
     rng : int or numpy.random.Generator, optional
@@ -167,10 +173,10 @@ def count_modes(
     fewest = max(round(1 / (1 - level)) - 1, 1)  # with fewer, no p-value could reject
     n_boot = resample_count("n_boot", n_boot, max(DEFAULT_RESAMPLES, 10 * fewest), fewest)
     plan = Resampling(n_boot, as_generator(rng), n_jobs, _ENOUGH)
-    sample = testable("count_modes", as_sample(data, weights=weights))
+    sample = testable("count_modes", as_sample(data, weights=weights, counts=counts, atoms=atoms))
     knots = Knots.of(sample)
     tests = [
         excess_mass_test(knots, k, sharpened_null(sample, knots.thinned, k), plan) for k in range(1, max_modes + 1)
     ]
     statistics, pvalues = tuple(statistic for statistic, _ in tests), tuple(found.pvalue for _, found in tests)
-    return ModeCount(statistics, pvalues, level, len(sample), knots.notes, ScaleSpace(knots, sample.name, level))
+    return ModeCount(statistics, pvalues, level, *what_is_tested(sample), ScaleSpace(knots, sample.name, level))

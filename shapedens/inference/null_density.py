@@ -72,9 +72,12 @@ def sharpened_null(sample: Sample, knots: Knots, modes: int, fitted: Estimate | 
 
 
 def _sharpened(sample: Sample, modes: int, fitted: Estimate | None) -> Univariate:
-    estimator = make_estimator(Modes(modes) if modes > 1 else Unimodal())
-    if fitted is None or vars(fitted.estimator) != vars(estimator) or sample.movable is not None:
-        fitted = estimator.fit(sample if sample.movable is None else replace(sample, movable=None))
+    estimator, rest = make_estimator(Modes(modes) if modes > 1 else Unimodal()), sample.continuous
+    assert rest is not None
+    if rest.movable is not None:
+        rest = replace(rest, movable=None)
+    if fitted is None or fitted.sample is not rest or vars(fitted.estimator) != vars(estimator):
+        fitted = estimator.fit(rest)
     return fitted.density.univariate("A test of modes")
 
 

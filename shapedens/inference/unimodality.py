@@ -6,12 +6,13 @@ which resamples are drawn. The p-value is the share of resamples that are as ext
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from shapedens.base.arrays import Seed
+from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, TooLittleData, match_name, whole_number
 from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
@@ -62,24 +63,25 @@ class UnimodalityTest:
         return "\n".join((self.name, figures, *self.notes))
 
 
-_Outcome = tuple[float, Exceedances, tuple[str, ...]]
+_Outcome = tuple[float, Exceedances]
 
 
 def _dip(sample: Sample, plan: Resampling, fitted: Estimate | None, *, sharpen: bool) -> _Outcome:
     knots = Knots.of(sample)
     null = sharpened_null(sample, knots.thinned, 1, fitted) if sharpen else UNIFORM
     statistic, exceedances = excess_mass_test(knots, 1, null, plan)
-    return statistic / 2, exceedances, knots.notes
+    return statistic / 2, exceedances
 
 
 def _critical_bandwidth(sample: Sample, plan: Resampling, _: Estimate | None, *, hall_york: bool) -> _Outcome:
-    if sample.weights is not None:
-        raise ShapedensError("Tests of the critical bandwidth cannot use weights. Use 'sharpened' or 'dip'.")
-    spread = sample.untied()
-    statistic, task = (critical.hall_york if hall_york else critical.silverman)(spread)
+    rest = _without_atoms(sample)
+    if rest.has_sampling_weights or not rest.is_exact:
+        refused = "weights" if rest.is_exact else "censored values or brackets"
+        raise ShapedensError(f"Tests of the critical bandwidth cannot use {refused}. Use 'sharpened' or 'dip'.")
+    statistic, task = (critical.hall_york if hall_york else critical.silverman)(rest.untied(), rest.nobs)
     draws = replicate(task, plan.n_boot, rng=plan.rng, n_jobs=plan.n_jobs, label="Test of unimodality")
     extreme = critical.hall_york_count(draws.results) if hall_york else sum(draws.results)
-    return statistic, Exceedances(extreme, plan.n_boot, len(draws.failures)), spread.notes
+    return statistic, Exceedances(extreme, plan.n_boot, len(draws.failures))
 
 
 @dataclass(frozen=True)
@@ -106,23 +108,29 @@ def unimodality_test(
     method: str = "sharpened",
     *,
     weights: Any = None,
+    counts: Any = None,
+    atoms: Any = None,
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
 ) -> UnimodalityTest:
     """Test the hypothesis that one column of data comes from a unimodal density.
 
-    Ties are taken for rounding, and spread over their cells first.
+    Ties and heaps are taken for rounding, and spread over their cells first. Point masses are left out.
 
     Parameters
     ----------
     data : array_like
-        One column of at least 4 values. Missing values are left out.
+        One column of at least 4 values, or of intervals for the first two methods. Missing values are left out.
     method : {"sharpened", "dip", "silverman", "hall-york"}
         The first two compare the dip with that of samples from the unimodal estimate, or from the uniform.
         The others compare critical bandwidths.
     weights : array_like, optional
         Sampling weights, for the first two methods.
+    counts : array_like, optional
+        How often each row occurred.
+    atoms : list of float, optional
+        The values that are point masses. By default they are found; `[]` allows none.
     n_boot : int, optional
         The number of resamples; 999 by default.
     rng : int or numpy.random.Generator, optional
@@ -141,7 +149,7 @@ def unimodality_test(
     0.001
     """
     plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs)
-    return _run(as_sample(data, weights=weights), method, plan)
+    return _run(as_sample(data, weights=weights, counts=counts, atoms=atoms), method, plan)
 
 
 def unimodality_of(
@@ -164,11 +172,12 @@ def unimodality_of(
 def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None = None) -> UnimodalityTest:
     method = match_name("method", method, _TESTS)
     test = _TESTS[method]
-    statistic, found, notes = test.run(testable("unimodality_test", sample), plan, fitted)
-    return UnimodalityTest(statistic, found.pvalue, method, test.name, len(sample), found.drawn, found.failures, notes)
+    statistic, found = test.run(testable("unimodality_test", sample), plan, fitted)
+    nobs, notes = what_is_tested(sample)
+    return UnimodalityTest(statistic, found.pvalue, method, test.name, nobs, found.drawn, found.failures, notes)
 
 
-def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None) -> float:
+def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None, counts: Any = None, atoms: Any = ()) -> float:
     """The least bandwidth at which the Gaussian KDE has at most a given number of modes.
 
     Parameters
@@ -179,6 +188,10 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None) -> flo
         The number of modes allowed.
     weights : array_like, optional
         Sampling weights.
+    counts : array_like, optional
+        How often each row occurred.
+    atoms : list of float or None
+        Point masses to leave out; None finds them.
 
     Returns
     -------
@@ -191,19 +204,57 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None) -> flo
     1.0
     """
     modes = whole_number("modes", modes, 1, MAX_ROWS)
-    points, masses = _one_column("critical_bandwidth", as_sample(data, weights=weights)).tally
+    sample = _one_column("critical_bandwidth", as_sample(data, weights=weights, counts=counts, atoms=atoms))
+    if not sample.is_exact:
+        raise ShapedensError("critical_bandwidth cannot use censored values or brackets: a KDE needs exact values.")
+    points, masses = _without_atoms(sample).tally
     return critical.smallest_bandwidth(points, masses, modes) if len(points) > modes else 0.0
 
 
 def testable(wanted: str, sample: Sample) -> Sample:
     """The sample, or an error that says why no test of modes applies to it."""
-    if len(_one_column(wanted, sample)) < FEWEST_VALUES:
-        raise TooLittleData(f"A test of modes needs at least {FEWEST_VALUES} values; got {len(sample)}.")
-    if len(points := sample.tally.points) == 2:
-        raise TooLittleData(
-            f"The data are two point masses, at {points[0]:g} and {points[1]:g}, to which no test of modes applies."
-        )
+    rest = _without_atoms(_one_column(wanted, sample))
+    if rest.nobs < FEWEST_VALUES:
+        besides = "" if rest is sample else " besides the point masses"
+        raise TooLittleData(f"A test of modes needs at least {FEWEST_VALUES} values{besides}; got {rest.nobs}.")
+    if rest.is_exact and len(rest.tally.points) == 2:  # two cells side by side could never show a valley
+        raise _only_point_masses(sample)
     return sample
+
+
+def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
+    """The number of observations that a test of modes uses, and sentences on how it reads them."""
+    rest, notes = _without_atoms(sample), []
+    if rest is not sample:
+        notes.append(f"The test leaves out the {_point_masses(sample.atoms.points)}.")
+    if rest.heaping is not None:
+        notes.append(f"The data are heaped: {rest.heaping.description}. The heaps were spread over their cells.")
+    elif rest.has_ties and (tied := rest.rounding.counts[rest.rounding.counts > 1].sum()):
+        notes.append(
+            f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for rounding and spread "
+            "evenly over their cells."
+        )
+    low, high = rest.observed_range
+    if hidden := [f"{side} {end:g}" for side, end in (("below", low), ("above", high)) if math.isfinite(end)]:
+        notes.append(f"Censoring hides any mode {' or '.join(hidden)}.")
+    return rest.nobs, tuple(notes)
+
+
+def _without_atoms(sample: Sample) -> Sample:
+    if sample.continuous is None:
+        raise _only_point_masses(sample)
+    return sample.continuous
+
+
+def _only_point_masses(sample: Sample) -> TooLittleData:
+    return TooLittleData(f"The data are {_point_masses(sample.tally.points)}, to which no test of modes applies.")
+
+
+def _point_masses(places: Floats) -> str:
+    listed = [f"{place:g}" for place in places]
+    if len(listed) == 1:
+        return f"point mass at {listed[0]}"
+    return f"{'two' if len(listed) == 2 else len(listed)} point masses at {', '.join(listed[:-1])} and {listed[-1]}"
 
 
 def _one_column(wanted: str, sample: Sample) -> Sample:
