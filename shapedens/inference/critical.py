@@ -7,18 +7,20 @@ from the critically smoothed KDE need as much.
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.data.ties import UntiedSample
+from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress, cover
 from shapedens.densities.kernel import UNBOUNDED, KernelDensity
 from shapedens.densities.sign_changes import locate_sign_changes
 from shapedens.inference.replicate import Task
 
 _CELL = 1 / 8  # of a bandwidth. Resampling on such cells moves a critical bandwidth by under 0.1%.
+_FLOORS_TO_A_CELL = 8
 _HALL_YORK_TAIL = 0.05
 
 
@@ -55,19 +57,36 @@ def _bisect(has_more_modes: Callable[[float], bool], narrow: float, wide: float,
     return wide
 
 
-def _resolution(sample: UntiedSample) -> float:
-    """Spread ties are smooth at any bandwidth, but say nothing on scales far below their cells."""
-    return float(np.median(sample.cells)) / 8
+@dataclass(frozen=True, eq=False)
+class _Points:
+    """An exact sample, with each rounded value spread evenly over its cell."""
+
+    places: Floats
+    shares: Floats
+    size: int
+    floor: float  # spread ties are smooth at any bandwidth, but say nothing on scales far below their cells
+
+    @classmethod
+    def of(cls, sample: Sample) -> "_Points":
+        low, high, counts, masses, _ = sample.unrounded_cells()
+        parts = np.ceil(counts).clip(1, 2 * _FLOORS_TO_A_CELL).astype(np.int64)
+        cell = np.arange(len(low)).repeat(parts)
+        along = (np.arange(len(cell)) - (parts.cumsum() - parts)[cell] + 0.5) / parts[cell]
+        places = low[cell] + along * (high - low)[cell]
+        order = places.argsort()
+        usual = np.quantile((high - low) * (counts > 1), 0.5, weights=masses, method="inverted_cdf")
+        shares = (masses / parts)[cell[order]] / masses.sum()
+        return cls(places[order], shares, sample.nobs, float(usual) / _FLOORS_TO_A_CELL)
 
 
 class _Resampler:
-    """Samples of `size` from the KDE at a bandwidth, as counts on a fine grid in units of that bandwidth."""
+    """Samples from the KDE at a bandwidth, as counts on a fine grid in units of that bandwidth."""
 
-    def __init__(self, sample: UntiedSample, size: int, bandwidth: float) -> None:
-        self.size, self.origin = size, sample.values[len(sample.values) // 2]
-        points = (sample.values - self.origin) / bandwidth
+    def __init__(self, data: _Points, bandwidth: float) -> None:
+        self.size, self.origin = data.size, data.places[len(data.places) // 2]
+        points = (data.places - self.origin) / bandwidth
         self.grid = cover(points, _CELL, 6.0)
-        heights = KernelDensity(points, 1.0, sample.weights).pdf(self.grid)
+        heights = KernelDensity(points, 1.0, data.shares).pdf(self.grid)
         self.shares = heights / heights.sum()
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -75,31 +94,34 @@ class _Resampler:
         return self.grid[counts > 0], counts[counts > 0] / self.size
 
 
-def silverman(sample: UntiedSample, size: int) -> tuple[float, Task]:
+def silverman(sample: Sample) -> tuple[float, Task]:
     """The critical bandwidth, and a task that says whether a resample needs a larger one."""
-    critical = smallest_bandwidth(sample.values, sample.weights, floor=_resolution(sample))
+    data = _Points.of(sample)
+    critical = smallest_bandwidth(data.places, data.shares, floor=data.floor)
     # Silverman shrinks a resample to the data's variance, which is the same as widening the kernel.
-    variance = (
-        np.cov((sample.values - sample.values[0]) / critical, aweights=sample.weights, ddof=0) * size / (size - 1)
-    )
-    widening = math.sqrt(1 + 1 / variance)
-    return critical, partial(_needs_wider, _Resampler(sample, size, critical), widening)
+    variance = np.cov((data.places - data.places[0]) / critical, aweights=data.shares, ddof=0)
+    widening = math.sqrt(1 + (1 - 1 / data.size) / variance)
+    return critical, partial(_needs_wider, _Resampler(data, critical), widening) if critical > data.floor else _endless
+
+
+def _endless(_: int, rng: np.random.Generator) -> float:
+    """Data with one mode at every bandwidth are exceeded by any resample."""
+    return math.inf
 
 
 def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Generator) -> bool:
     return _has_more_modes(*resampler.draw(rng), 1, UNBOUNDED, width)
 
 
-def hall_york(sample: UntiedSample, size: int) -> tuple[float, Task]:
+def hall_york(sample: Sample) -> tuple[float, Task]:
     """The critical bandwidth for the central range, and a task that gives a resample's ratio to it."""
-    outside = _HALL_YORK_TAIL * len(sample.values)
-    low, high = (
-        sample.values[::way][np.searchsorted(sample.weights[::way].cumsum(), outside, "right")] for way in (1, -1)
-    )
-    critical = smallest_bandwidth(sample.values, sample.weights, 1, (low, high), _resolution(sample))
-    resampler = _Resampler(sample, size, critical)
+    data = _Points.of(sample)
+    outside = _HALL_YORK_TAIL * (1 + 1e-9)
+    low, high = (data.places[::way][np.searchsorted(data.shares[::way].cumsum(), outside)] for way in (1, -1))
+    critical = smallest_bandwidth(data.places, data.shares, 1, (low, high), data.floor)
+    resampler = _Resampler(data, critical)
     within = (low - resampler.origin) / critical, (high - resampler.origin) / critical
-    return critical, partial(_width_ratio, resampler, within)
+    return critical, partial(_width_ratio, resampler, within) if critical > data.floor else _endless
 
 
 def _width_ratio(resampler: _Resampler, within: tuple[float, float], _: int, rng: np.random.Generator) -> float:

@@ -3,12 +3,14 @@
 A *knot* is a value, and a *gap* the stretch between two neighbouring knots. Each gap has a width and a mass. A
 resample keeps the masses and draws new widths: its knots are a null's quantiles at random levels, whose spacings are
 gamma variables. That needs no sorting, and treats a resample as the data were treated. A run of ties is one gap
-whatever its count, a heavy observation is a noisy gap, and a large sample keeps only some of its knots.
+whatever its count, a heavy observation is a noisy gap, and a large sample keeps only some of its knots. A heap that
+was spread over many gaps is one gamma variable, which stretches them all together.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,8 +20,18 @@ from shapedens.data.sample import ANYWHERE, Sample
 from shapedens.data.tally import CellTally
 from shapedens.inference.excess_mass import excess_mass
 
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array
+
+_SLIVER = 1e-5  # of a cell: less is a rounding error
+_OWN_GAPS = 3  # that a cell with no other inside it can touch: one between its knots, and one to either side
 _ALL_KNOTS_UP_TO = 500
 _KNOTS_PER_ROOT = 5  # times √n, which leaves several gaps to the least mode that n values could show
+
+
+class _Heaps(NamedTuple):
+    sizes: Floats  # the effective number of observations in each
+    masses: "coo_array"  # that each heap (row) gives to each gap (column)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +39,7 @@ class Knots:
     places: Floats
     masses: Floats  # of the gaps, as shares of the sample
     variances: Floats  # of those masses: the sum of their observations' squared shares
+    heaps: _Heaps | None = None
 
     @classmethod
     def of(cls, sample: Sample) -> "Knots":
@@ -41,11 +54,7 @@ class Knots:
 
     @classmethod
     def _of_cells(cls, cells: CellTally) -> "Knots":
-        """A cell's knots are where its first and last observations would lie, if they were spread evenly over it."""
-        low, high = cells.low, cells.high
-        inset = (high - low) / np.maximum(2 * cells.counts, 2)
-        follows_a_hole = low - inset > np.append(-np.inf, np.maximum.accumulate(high)[:-1])
-        places = np.unique(np.append(high - inset, (low + inset)[follows_a_hole & (cells.counts > 1)]))
+        low, high, places = cells.low, cells.high, _outermost(cells)
         # Each cell is shared among the gaps that it touches. Gap 0 and the last lie outside the knots.
         first, last = np.searchsorted(places, low), np.searchsorted(places, high, "right")
         touched = last - first + 1
@@ -58,7 +67,13 @@ class Knots:
             np.bincount(gap, parts * (total / cells.masses.sum() ** power)[cell])[1:-1]
             for power, total in ((1, cells.masses), (2, cells.squares))
         )
-        return cls(places, np.maximum(masses, 1e-100), np.maximum(variances, 1e-200))
+        heaps = None
+        if (is_heap := np.bincount(cell, parts > _SLIVER) > _OWN_GAPS).any():
+            from scipy.sparse import csr_array
+
+            given = csr_array((parts * cells.masses[cell] / cells.masses.sum(), (cell, gap)))[is_heap][:, 1:-1]
+            heaps = _Heaps((cells.masses**2 / cells.squares)[is_heap], given.tocoo())
+        return cls(places, np.maximum(masses, 1e-100), np.maximum(variances, 1e-200), heaps)
 
     def _bridging(self, atoms: Floats) -> "Knots":
         """An atom takes with it the other values of its rounding cell. Fill that hole, which is no valley."""
@@ -68,7 +83,7 @@ class Knots:
         masses, variances = self.masses.copy(), self.variances.copy()
         for gaps in (masses, variances):
             gaps[holes] += filled * (gaps[holes - 1] + gaps[holes + 1])
-        return Knots(self.places, masses, variances)
+        return replace(self, masses=masses, variances=variances)
 
     def _at(self, chosen: Ints) -> "Knots":
         """Some of the knots, and always the first and the last."""
@@ -76,7 +91,13 @@ class Knots:
         is_kept[0] = is_kept[chosen] = is_kept[-1] = True
         kept = is_kept.nonzero()[0]
         masses, variances = (np.add.reduceat(gaps, kept[:-1]) for gaps in (self.masses, self.variances))
-        return Knots(self.places[kept], masses, variances)
+        heaps = self.heaps
+        if heaps is not None:
+            old, merged = heaps.masses, is_kept.cumsum() - 1
+            heaps = heaps._replace(
+                masses=type(old)((old.data, (old.row, merged[old.col])), (old.shape[0], len(masses)))
+            )
+        return Knots(self.places[kept], masses, variances, heaps)
 
     def at_most(self, count: int) -> "Knots":
         """So many of the knots, at even levels."""
@@ -108,9 +129,14 @@ class Knots:
     def random_levels(self, count: int, rng: np.random.Generator) -> Floats:
         """A row for each resample: where its knots lie on the scale of the cdf."""
         scales = self.variances / self.masses
-        shapes = np.concatenate(([1.0], self.masses / scales, [1.0]))  # with one observation's room at each end
+        own = self.masses if self.heaps is None else np.maximum(self.masses - self.heaps.masses.sum(axis=0), 0)
+        # One observation's room is left at each end. Rounding errors must not choose numpy's way to draw a gamma.
+        shapes = np.concatenate(([1.0], own / scales, [1.0])).round(5)
         totals = rng.standard_gamma(shapes, (count, len(shapes)))
         totals *= np.concatenate((scales[:1], scales, scales[-1:]))
+        if self.heaps is not None:
+            sizes = np.maximum(self.heaps.sizes.round(5), 1e-5)
+            totals[:, 1:-1] += (rng.standard_gamma(sizes, (count, len(sizes))) / sizes) @ self.heaps.masses
         totals.cumsum(axis=1, out=totals)
         return totals[:, :-1] / totals[:, -1:]
 
@@ -124,6 +150,15 @@ def levels_of(masses: Floats) -> Floats:
 def _halves(shares: Floats) -> Floats:
     """Each gap holds half of the observation at either end."""
     return (shares[:-1] + shares[1:]) / 2
+
+
+def _outermost(cells: CellTally) -> Floats:
+    """Where the last observation of each cell would lie if they were spread evenly, and the first one after a hole."""
+    widths = cells.high - cells.low
+    insets = widths / np.maximum(2 * cells.counts, 2)
+    follows_a_hole = cells.low - _SLIVER * widths > np.append(-np.inf, np.maximum.accumulate(cells.high)[:-1])
+    places, source = np.unique(np.append(cells.high - insets, (cells.low + insets)[follows_a_hole]), return_index=True)
+    return places[np.diff(places, prepend=-np.inf) > _SLIVER * np.append(widths, widths[follows_a_hole])[source]]
 
 
 def _redistributed(sample: Sample) -> CellTally:

@@ -72,13 +72,11 @@ def sharpened_null(sample: Sample, knots: Knots, modes: int, fitted: Estimate | 
 
 
 def _sharpened(sample: Sample, modes: int, fitted: Estimate | None) -> Univariate:
-    estimator, rest = make_estimator(Modes(modes) if modes > 1 else Unimodal()), sample.continuous
-    assert rest is not None
-    if rest.movable is not None:
-        rest = replace(rest, movable=None)
-    if fitted is None or fitted.sample is not rest or vars(fitted.estimator) != vars(estimator):
-        fitted = estimator.fit(rest)
-    return fitted.density.univariate("A test of modes")
+    """The default estimate of the part that is not atoms, on the scale of `sample`."""
+    default = make_estimator(Modes(modes) if modes > 1 else Unimodal())
+    if fitted is None or sample.movable is not None or vars(fitted.working.estimator) != vars(default):
+        fitted = default.fit(sample if sample.movable is None else replace(sample, movable=None))
+    return fitted.working.density.univariate("A test of modes")
 
 
 def _with_plateaus(curve: Floats, observed: Floats, widths: Floats, size: float) -> Floats:

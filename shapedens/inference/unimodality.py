@@ -78,9 +78,9 @@ def _critical_bandwidth(sample: Sample, plan: Resampling, _: Estimate | None, *,
     if rest.has_sampling_weights or not rest.is_exact:
         refused = "weights" if rest.is_exact else "censored values or brackets"
         raise ShapedensError(f"Tests of the critical bandwidth cannot use {refused}. Use 'sharpened' or 'dip'.")
-    statistic, task = (critical.hall_york if hall_york else critical.silverman)(rest.untied(), rest.nobs)
+    statistic, task = (critical.hall_york if hall_york else critical.silverman)(rest)
     draws = replicate(task, plan.n_boot, rng=plan.rng, n_jobs=plan.n_jobs, label="Test of unimodality")
-    extreme = critical.hall_york_count(draws.results) if hall_york else sum(draws.results)
+    extreme = critical.hall_york_count(draws.results) if hall_york else sum(map(bool, draws.results))
     return statistic, Exceedances(extreme, plan.n_boot, len(draws.failures))
 
 
@@ -166,7 +166,7 @@ def unimodality_of(
     With `enough`, resampling stops once that many resamples were as extreme as the data.
     """
     plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs, enough)
-    return _run(estimate.working.sample, method, plan, estimate.working)
+    return _run(estimate.sample.mapped(estimate.scale.forward), method, plan, estimate)
 
 
 def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None = None) -> UnimodalityTest:

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,8 +7,12 @@ from diptest import diptest
 from scipy import stats
 
 import shapedens as sd
+from shapedens.data.rows import as_sample
 from shapedens.data.sample import Sample
 from shapedens.inference.critical import hall_york_count, hall_york_factor
+from shapedens.inference.knots import Knots
+from shapedens.inference.unimodality import unimodality_of
+from tests.benchmarks.modes import RECORDINGS, draw, intervals
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
 METHODS = ["sharpened", "dip", "silverman", "hall-york"]
@@ -122,3 +127,87 @@ def test_ties_are_spread_over_their_cells_by_weight():
 def test_bad_arguments(call, message):
     with pytest.raises(sd.ShapedensError, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", ["beta(0.7, 0.7)", "five-point scale, U-shaped"])
+def test_u_shapes_are_found_as_often_as_by_hartigans_test(name):
+    rng = np.random.default_rng(0)
+    samples = [draw(name, 500 if "beta" in name else 200, rng) for _ in range(12)]
+    ours, plain = (
+        np.array([sd.unimodality_test(x, method, n_boot=99, rng=0).pvalue for x in samples]) for method in METHODS[:2]
+    )
+    assert (ours <= plain).all()
+    assert np.mean(ours <= 0.05) > 0.9
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_two_point_masses_have_no_test(method):
+    for x in (np.repeat([0.0, 100.0], 500), [0, 0, 100, 100, 100]):
+        with pytest.raises(sd.ShapedensError, match="two point masses at 0 and 100, to which no test of modes applies"):
+            sd.unimodality_test(x, method)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_counts_give_the_result_of_the_repeated_rows(method):
+    values, counts = np.arange(9.0), np.array([2, 9, 25, 31, 18, 24, 29, 8, 1])
+    counted = sd.unimodality_test(values, method, counts=counts, n_boot=99, rng=0)
+    repeated = sd.unimodality_test(values.repeat(counts), method, n_boot=99, rng=0)
+    assert (counted.nobs, counted.pvalue, counted.notes) == (147, repeated.pvalue, repeated.notes)
+    assert counted.statistic == pytest.approx(repeated.statistic)
+    assert sd.unimodality_test(values, method, counts=counts * 10**7, n_boot=99, rng=0).pvalue == 0.01
+    assert sd.unimodality_test(values, method, counts=np.sort(counts) * 10**7, n_boot=99, rng=0).pvalue > 0.3
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_point_masses_are_left_out(method):
+    test = sd.unimodality_test(np.r_[np.zeros(90), Z + 9], method, n_boot=99, rng=0)
+    assert test.pvalue == sd.unimodality_test(Z + 9, method, n_boot=99, rng=0).pvalue
+    assert "point mass at 0" in str(test)
+    assert sd.unimodality_test(np.r_[np.zeros(90), Z + 9], method, atoms=[], n_boot=99, rng=0).pvalue == 0.01
+
+
+def test_the_hole_that_an_atom_leaves_is_no_valley():
+    x = np.random.default_rng(0).normal(40, 5, 20_000).round()
+    assert sd.unimodality_test(x, atoms=[40], n_boot=99, rng=0).pvalue > 0.2
+
+
+@pytest.mark.parametrize("recording", list(RECORDINGS)[1:])
+def test_the_recording_neither_makes_nor_hides_a_mode(recording):
+    rng = np.random.default_rng(0)
+    one, two = (
+        RECORDINGS[recording](draw(name, 1500, rng), rng) for name in ("N(75, 12²)", "N(55, 10²) and N(90, 10²)")
+    )
+    assert sd.unimodality_test(**one, n_boot=99, rng=0).pvalue > 0.05
+    assert sd.unimodality_test(**two, n_boot=99, rng=0).pvalue == 0.01
+
+
+def test_censored_values_pass_their_mass_on_as_in_kaplan_and_meiers_estimate():
+    rng = np.random.default_rng(0)
+    given = RECORDINGS["30% right-censored"](rng.normal(120, 30, 200), rng)
+    sample, ends = as_sample(**given), given["data"].array
+    knots = Knots.of(sample)
+    cdf = stats.ecdf(stats.CensoredData.right_censored(ends.left, np.isinf(ends.right))).cdf
+    steps = np.diff(cdf.evaluate(knots.places), prepend=0)
+    assert knots.masses / knots.masses.sum() == pytest.approx((steps[1:] + steps[:-1]) / (steps[1:] + steps[:-1]).sum())
+    assert "Censoring hides any mode above" in str(sd.unimodality_test(**given, n_boot=9))
+
+
+def test_what_cannot_take_intervals_says_so():
+    overlapping = intervals(Z, Z + 1)
+    with pytest.raises(sd.ShapedensError, match="overlap"):
+        sd.unimodality_test(**overlapping)
+    for call in (sd.critical_bandwidth, partial(sd.unimodality_test, method="silverman")):
+        with pytest.raises(sd.ShapedensError, match="cannot use censored values"):
+            call(**overlapping)
+
+
+def test_a_fit_has_the_test_of_its_data_whatever_its_shape():
+    expected = sd.unimodality_test(RIVERS, rng=0)
+    for options in ({}, {"adjust": 3}, {"constraint": "bimodal"}):
+        assert sd.fit_shape_constrained(RIVERS, **options).unimodality_test(rng=0) == expected
+
+
+def test_stopping_early_leaves_a_small_pvalue_alone():
+    flat, humped = (sd.fit_shape_constrained(x).estimate for x in (Z, np.r_[Z[::2], Z[1::2] + 3.6]))
+    assert unimodality_of(flat, enough=10, rng=0).n_boot == 63
+    assert unimodality_of(humped, enough=100, rng=0) == unimodality_of(humped, rng=0, n_jobs=2)
