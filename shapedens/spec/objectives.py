@@ -3,6 +3,8 @@
 Each can be called on two vectors, as `objective(y, x, bandwidth)`.
 """
 
+from __future__ import annotations
+
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -77,7 +79,20 @@ class Pointwise(Objective):
 
 @dataclass(frozen=True)
 class L(Pointwise):
-    """Σ |yᵢ − xᵢ|^alpha, in the data's units."""
+    """Σ |yᵢ − xᵢ|^alpha, in the data's units.
+
+    Parameters
+    ----------
+    alpha
+        The power, from 1 to 2.
+    sorted
+        Whether y is first matched to x in order.
+
+    Examples
+    --------
+    >>> sd.L(2)([0, 1], [0, 4])
+    9.0
+    """
 
     alpha: float
     sorted: bool = False
@@ -122,7 +137,20 @@ class _Scaled(Pointwise):
 
 @dataclass(frozen=True)
 class RC(_Scaled):
-    """Rounded corners: Σ √(1 + dᵢ²) − 1."""
+    """Rounded corners: Σ √(1 + dᵢ²) − 1, where dᵢ is the distance moved.
+
+    Parameters
+    ----------
+    scale
+        The unit of distance. By default the bandwidth, so that a fit does not depend on the data's units.
+    sorted
+        Whether y is first matched to x in order.
+
+    Examples
+    --------
+    >>> sd.RC()([0, 1], [0, 4], bandwidth=4)
+    0.25
+    """
 
     def cost(self, distance: Floats, bandwidth: float) -> Floats:
         d = distance / (self.scale or bandwidth)
@@ -134,7 +162,20 @@ class RC(_Scaled):
 
 @dataclass(frozen=True)
 class Tan(_Scaled):
-    """Hall and Kang's Σ ∫ arctan t dt, from 0 to dᵢ."""
+    """Hall and Kang's Σ ∫ arctan t dt, from 0 to the distance moved.
+
+    Parameters
+    ----------
+    scale
+        The unit of distance. By default the bandwidth, so that a fit does not depend on the data's units.
+    sorted
+        Whether y is first matched to x in order.
+
+    Examples
+    --------
+    >>> round(sd.Tan()([0, 1], [0, 2]), 3)
+    0.439
+    """
 
     def cost(self, distance: Floats, bandwidth: float) -> Floats:
         d = distance / (self.scale or bandwidth)
@@ -166,7 +207,13 @@ def _joint_knots(density: KernelDensity, kde: KernelDensity) -> Floats:
 
 @dataclass(frozen=True)
 class ISE(OfDensities):
-    """∫ (f − f₀)²."""
+    """Integrated squared error: ∫ (f − f₀)², where f is the sharpened KDE and f₀ the ordinary one.
+
+    Examples
+    --------
+    >>> round(sd.ISE()([0], [1], bandwidth=1), 3)
+    0.125
+    """
 
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
         nodes, weights = gauss_legendre(_joint_knots(density, kde))
@@ -179,7 +226,13 @@ class ISE(OfDensities):
 
 @dataclass(frozen=True)
 class KL(OfDensities):
-    """∫ f log(f / f₀)."""
+    """Kullback–Leibler divergence: ∫ f log(f / f₀), where f is the sharpened KDE and f₀ the ordinary one.
+
+    Examples
+    --------
+    >>> round(sd.KL()([0], [1], bandwidth=1), 3)
+    0.5
+    """
 
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
         nodes, weights = gauss_legendre(density.knots, 12)  # log f₀ has sharp corners in gaps of the data
@@ -193,7 +246,13 @@ class KL(OfDensities):
 
 @dataclass(frozen=True)
 class TV(OfDensities):
-    """½ ∫ |f − f₀|."""
+    """Total variation: ½ ∫ |f − f₀|, where f is the sharpened KDE and f₀ the ordinary one.
+
+    Examples
+    --------
+    >>> round(sd.TV()([0], [1], bandwidth=1), 3)
+    0.383
+    """
 
     node_spacing = 1 / 3
     smoothings = (0.1, 0.01)
@@ -217,9 +276,15 @@ class TV(OfDensities):
 
 @dataclass(frozen=True)
 class LIK(OfDensities):
-    """−Σ wᵢ log f(xᵢ): the data, not a grid, are its quadrature nodes."""
+    """Minus the log-likelihood of the data under the sharpened KDE: −Σ wᵢ log f(xᵢ).
 
-    node_spacing = 0.0
+    Examples
+    --------
+    >>> round(sd.LIK()([0], [1], bandwidth=1), 3)
+    1.419
+    """
+
+    node_spacing = 0.0  # the data, not a grid, are its quadrature nodes
 
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
         return -float(np.average(density.logpdf(kde.centers), weights=kde.weights)) * len(kde.centers)

@@ -1,5 +1,7 @@
 """The paper's `improve` function, for users who build their own searches."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,14 +50,34 @@ def improve(
 ) -> Floats:
     """Move points from `start` toward `target`, one at a time, while their KDE stays unimodal.
 
-    start: places whose KDE is unimodal; one number puts every point there.
-    search: "grid" (Table A.2 of Wolters 2009) or "bisection" (Table A.1).
-    tol: the paper's τ, in the data's units; by default a thousandth of the bandwidth.
-    movable: a mask of the points that may leave their start.
-    objective: no move may make this worse than it is at the start (rule 3.3).
-    trace: called with a `Pass` before the first pass and after each.
+    Parameters
+    ----------
+    start
+        Places whose KDE is unimodal. One number puts every point there.
+    target
+        The places to move toward, usually the data.
+    bandwidth
+        The kernel's standard deviation.
+    search
+        "grid" (Table A.2 of Wolters 2009) or "bisection" (Table A.1).
+    tol
+        The paper's τ, in the data's units. By default a thousandth of the bandwidth.
+    movable
+        True for each point that may leave its start.
+    objective
+        No move may make this worse than it is at the start (the paper's rule 3.3).
+    trace
+        Called with a `Pass` before the first pass and after each.
 
-    The result follows the order of `target`.
+    Returns
+    -------
+    numpy.ndarray
+        The new places, in the order of `target`.
+
+    Examples
+    --------
+    >>> sd.improve(0.0, [0.0, 5.0], bandwidth=1).round(1)
+    array([0., 2.])
     """
     x = finite_vector("target", target)
     v = finite_vector("start", np.full(len(x), start) if np.ndim(start) == 0 else start, len(x))
