@@ -47,8 +47,9 @@ def folded(name: str) -> str:
 
 def is_mentioned(name: str, texts: Iterable[str]) -> bool:
     """Whether one of `texts`, such as a formula, spells a column's name."""
-    word = rf"(?<!\w){re.escape(folded(name))}(?!\w)"
-    return any(re.search(word, f"{text} {text.replace(chr(92), '')}") for text in map(folded, texts) if name)
+    word, text = folded(name), folded(" ~ ".join(texts))
+    text += " " + text.replace("\\", "")  # a quoted name may have escapes
+    return bool(word and word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
 
 
 def heading(key: Any, data: Any) -> str:

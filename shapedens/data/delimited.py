@@ -24,6 +24,7 @@ from shapedens.data.rows import MAX_ROWS
 
 _BLOCK = 2**15
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+_DETECTION: dict[str, Any] = {"include_encodings": _ENCODINGS, "max_bytes": sys.maxsize}
 _LITERALLY = {"skip_blank_lines": False, "skipinitialspace": True, "keep_default_na": False, "compression": None}
 _REMARK = re.compile(r"```|#\s|#$|sep=.?$")
 
@@ -41,9 +42,7 @@ class Delimited:
                 raise ShapedensError(f"a file may have at most {MAX_ROWS:,} lines. Save a subsample.")
         stream.seek(0)
         self.path = stream.name if isinstance(stream, io.BufferedReader) else None
-        encoding = (
-            encoding or chardet.detect(stream.read(), include_encodings=_ENCODINGS, max_bytes=sys.maxsize)["encoding"]
-        )
+        encoding = encoding or chardet.detect(stream.read(), **_DETECTION)["encoding"]
         self.text = io.TextIOWrapper(stream, encoding)
         if not encoding or "\0" in (start := "".join(islice(self._lines(), LOOK_AHEAD))):
             raise ShapedensError("it is not text. Give it its format's suffix, such as .xlsx, or give --encoding.")
@@ -68,10 +67,8 @@ class Delimited:
             for fields in reader:
                 cells = tuple(map(str.strip, fields))
                 # In a file of one column, "" is how a missing value is told from a blank line.
-                kept = (
-                    any(cells[1:]) or fields == [""] or (any(cells) and (line == header or not _REMARK.match(cells[0])))
-                )
-                yield line, cells if kept else ()
+                remark = line != header and not any(cells[1:]) and _REMARK.match("".join(cells))
+                yield line, cells if (any(cells) and not remark) or fields == [""] else ()
                 line = first + reader.line_num
         except csv.Error as error:
             raise Misquoted(f"a quotation mark on or after line {line} is out of place ({error}).") from None
@@ -89,33 +86,39 @@ class Delimited:
         unquoted = re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b"")) if marked else outline
         return count * (unquoted == (sep * (width - 1) + b"\n") * count)
 
-    def read(self, layout: Layout, wanted: list[int], **options: Any) -> pd.DataFrame:
-        """The body, indexed by line. `options` are those of `pandas.read_csv`."""
-        first, width, whole = layout.first_line, layout.width, len(wanted) == layout.width
-        above = sum(line < first for line, _ in islice(self.rows(), first))
+    def _survey(self, layout: Layout, whole: bool) -> tuple[range, dict[int, int], list[int]]:
+        """The regular lines, the number of fields on each later line of data, and the records to skip."""
+        first, width = layout.first_line, layout.width
+        skipped = list(range(sum(line < first for line, _ in islice(self.rows(), first))))
         block = "".join(islice(self._lines(), first - 1, first)) + self._block()
-        while len(following := self._block()) >= _BLOCK and (
-            count := self._regular_lines(block.encode(), width, whole)
-        ):
+        while len(following := self._block()) >= _BLOCK:
+            if not (count := self._regular_lines(block.encode(), width, whole and first > layout.first_line)):
+                break
             first, block = first + count, following
-        regular, tail, sizes = range(layout.first_line, first), deque[Row](maxlen=LOOK_AHEAD), {}
-        skipped, rest = list(range(above)), chain(io.StringIO(block + following), self.text)
-        for record, (line, cells) in enumerate(self.rows(None, rest, first), above + len(regular)):
+        regular, tail, later = range(layout.first_line, first), deque[Row](maxlen=LOOK_AHEAD), {}
+        rest = self.rows(None, chain(io.StringIO(block + following), self.text), first)
+        for record, (line, cells) in enumerate(rest, len(skipped) + len(regular)):
             if cells and (not _REMARK.match(cells[0]) or any(map(as_number, cells))):
                 tail.append((line, cells))
-                sizes[line] = record, len(cells), any(cells[width:])
+                later[line] = record, len(cells), any(cells[width:])
             else:
                 skipped.append(record)
-        skipped += [sizes.pop(line)[0] for line, _ in layout.footer(list(tail))]
-        for line, (_, size, overflows) in sizes.items():
+        skipped += [later.pop(line)[0] for line, _ in layout.footer(list(tail))]
+        for line, (_, size, overflows) in later.items():
             if overflows or (size < width and self.sep == " "):  # spaces hide which cell is blank
                 raise ShapedensError(
                     f"line {line} has {size} fields, where {width} {'was' if width == 1 else 'were'} expected. "
                     f"Write NA in a blank cell, put quotes around a value with {self.sep!r}, or give --sep or --header."
                 )
-        if short := [line for line, (_, size, _) in sizes.items() if size < len(layout.names)]:
+        return regular, {line: size for line, (_, size, _) in later.items()}, skipped
+
+    def read(self, layout: Layout, wanted: list[int], **options: Any) -> pd.DataFrame:
+        """The body, indexed by line. `options` are those of `pandas.read_csv`."""
+        whole = len(wanted) == layout.width
+        regular, sizes, skipped = self._survey(layout, whole)
+        if short := [line for line, size in sizes.items() if size < len(layout.names)]:
             layout.notes.append(f"Short lines ({len(short):,}, from line {short[0]}) were filled with missing values.")
-        lengths = {width, *(size for _, size, _ in sizes.values())}
+        lengths = {layout.width, *sizes.values()}
         self.text.seek(0)
         threaded = self.path and self.text.encoding in ("ascii", "utf-8") and self.text.newlines in ("\n", "\r\n")
         frame = pd.read_csv(
@@ -124,9 +127,9 @@ class Delimited:
             sep=r"\s+" if self.sep == " " else self.sep,
             names=range(max(lengths)),
             usecols=wanted if len(lengths) == 1 and not whole else None,
-            skiprows=skipped if len(skipped) > above else above,
+            skiprows=len(skipped) if skipped == list(range(len(skipped))) else skipped,
         )
-        span = range(layout.first_line, max(sizes, default=first - 1) + 1)
+        span = range(layout.first_line, max(sizes, default=regular.stop - 1) + 1)
         if len(frame) != len(regular) + len(sizes):
             raise ShapedensError("its quotation marks leave the number of rows in doubt. Save it again as CSV.")
         return frame.set_axis(pd.Index(span if len(span) == len(frame) else [*regular, *sizes], name="Line"))

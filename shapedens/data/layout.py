@@ -19,6 +19,7 @@ _MOST_TITLES = 20
 _TOTAL = re.compile(r"(?i)(grand |overall )?(totals?|sum|summe|gesamt|mean|average):?")
 _BESIDE_TOTAL = re.compile(r"(?i)(count|n|median|min(imum)?|max(imum)?|sd|st\w*\.? ?dev\w*\.?):?")
 _UNIT = re.compile(r"[(\[].*[)\]]|[mcdkµμn]?[mgl]|m[lL]|s|h|min|days|years|pp[mb]|mph|[%$€£]|°\w?|[^\W\d]{1,4}/\w{1,3}")
+# What people write in place of a number: a laboratory's code, or a number with a word beside it.
 _SPOILT = re.compile(r"(?i)n\.?[dq]\.?|b[dq]l|<? ?lo[dq]|trace|missing|not detected|(\w+ |[<>~]\W*)?[\d.,]+( \w+|\W)?")
 _YEAR = re.compile(r"19\d\d|20[0-4]\d")
 
@@ -31,20 +32,7 @@ class Layout:
         if not rows:
             raise ShapedensError("it is empty.")
         numeric, self.notes = numeric_columns(rows), list[str]()
-        if header is None:
-            top = named_row(rows, expected)
-            top, start = _likely_header(rows, numeric) if top is None else (top, top + 1)
-            line = rows[start if top is None else top][0]
-            skipped = ", and what is above it skipped" if line > rows[0][0] else ""
-            if top is None:
-                self.notes.append(f"Line {line} was read as data{skipped}. For names, give --header {line}.")
-            elif top or any(map(as_number, rows[top][1])):
-                self.notes.append(f"Line {line} was read as the header{skipped} (see --header).")
-        else:
-            top = next((position for position, (line, _) in enumerate(rows) if line == header), None)
-            if top is None and header:
-                raise ShapedensError(f"the header was given as line {header}, which is blank or past the end.")
-            start = 0 if top is None else top + 1
+        top, start = self._find_header(rows, numeric, expected) if header is None else _given_header(rows, header)
         if top is not None and len(rows) > start + 1 and _holds_units(_at(rows[start], numeric)):
             self.notes.append(f"Line {rows[start][0]} was skipped as a row of units.")
             start += 1
@@ -64,6 +52,18 @@ class Layout:
         counter = len(numeric) > 1 and not labels[0] and any(labels)  # an unnamed first column only counts the rows
         self.numeric = [self.names[j] for j in numeric if counter <= j < len(labels)]
         self.ends_unlabelled, self.usual_mark = False, "," if sep == ";" and len(labels) > 1 else "."
+
+    def _find_header(self, rows: list[Row], numeric: list[int], expected: Sequence[str]) -> tuple[int | None, int]:
+        """The position of the header, if there is one, and of the first row after it."""
+        top = named_row(rows, expected)
+        top, start = _likely_header(rows, numeric) if top is None else (top, top + 1)
+        line = rows[start if top is None else top][0]
+        skipped = ", and what is above it skipped" if line > rows[0][0] else ""
+        if top is None:
+            self.notes.append(f"Line {line} was read as data{skipped}. For names, give --header {line}.")
+        elif top or any(map(as_number, rows[top][1])):
+            self.notes.append(f"Line {line} was read as the header{skipped} (see --header).")
+        return top, start
 
     def footer(self, rows: list[Row]) -> list[Row]:
         """The totals and footnotes among the last rows. A row such as Count is one only if it follows one."""
@@ -95,6 +95,13 @@ def named_row(rows: list[Row], expected: Sequence[str]) -> int | None:
     names = ({c for c in map(spelling, cells) if is_word(c) or c in expected} for _, cells in rows if expected)
     scores = [(sum(is_mentioned(name, expected) for name in row), len(row)) for row in names]
     return scores.index(max(scores)) if expected and max(scores)[0] else None
+
+
+def _given_header(rows: list[Row], header: int) -> tuple[int | None, int]:
+    lines = [line for line, _ in rows]
+    if header and header not in lines:
+        raise ShapedensError(f"the header was given as line {header}, which is blank or past the end.")
+    return (lines.index(header), lines.index(header) + 1) if header else (None, 0)
 
 
 def _filled(cells: Sequence[Any]) -> int:

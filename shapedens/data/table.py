@@ -6,9 +6,9 @@ and each distinct cell is converted once.
 
 import re
 import statistics
+import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 from unicodedata import normalize
 
@@ -42,16 +42,14 @@ class Converter:
         names, notes, mark = self.layout.names, self.layout.notes, min(self.marks, default=self.layout.usual_mark)
         wanted = [j for j, name in enumerate(names) if not expected or is_mentioned(name, expected)] or [0]
         plain = {j: kind for j in wanted if (kind := self._plain_type(j, mark, source.n_lines))}
-        types = {j: plain.get(j, object) for j in range(self.layout.width) if plain.get(j) is not str}
         markers = {case(text) for text in self.missing for case in (str.lower, str.upper, str.title)}
-        read = partial(source.read, self.layout, wanted, decimal=mark)
-        try:
-            cells = read(dtype=types, na_values=dict.fromkeys(plain, markers))
-        except (ShapedensError, UnicodeError):
-            raise
-        except (ValueError, OverflowError):  # a later cell is not as plain as the first ones
-            cells, plain = read(dtype=object), {}
-        columns = {j: _as_read(cells[j]) if j in plain else self._column(names[j], cells[j]) for j in wanted}
+        spelt = {j: object for j in range(self.layout.width) if j not in plain}
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            cells = source.read(self.layout, wanted, dtype=spelt, decimal=mark, na_values=dict.fromkeys(plain, markers))
+        as_read = {j: column for j, kind in plain.items() if (column := _as_expected(cells[j], kind)) is not None}
+        if surprises := [j for j in plain if j not in as_read]:
+            cells[surprises] = source.read(self.layout, surprises, dtype=object)[surprises]
+        columns = {j: as_read[j] if j in as_read else self._column(names[j], cells[j]) for j in wanted}
         end, filled = (
             len(cells),
             [column for column in columns.values() if column.dtype == float and pd.notna(column[-1])],
@@ -71,7 +69,7 @@ class Converter:
         if all(re.fullmatch(rf"-?(0|[1-9]\d{{0,14}})(\{mark}\d+)?([eE][-+]?\d+)?", cell) for cell in cells):
             marked = {mark in cell for cell in cells}
             if not _code_clash(cells):  # whole numbers are read as such, so that a later 1.459 is noticed
-                return float if len(self.marks) == 1 or marked == {True} else None if True in marked else np.int64
+                return float if len(self.marks) == 1 or marked == {True} else None if True in marked else int
         return str if all(is_word(cell) and cell.casefold() not in ("true", "false") for cell in cells) else None
 
     def _column(self, name: str, column: pd.Series) -> Any:
@@ -123,8 +121,13 @@ class Converter:
         )
 
 
-def _as_read(column: pd.Series) -> Any:
-    return column.to_numpy(float) if column.dtype.kind in "if" else column.str.strip().array
+def _as_expected(column: pd.Series, kind: type) -> Any:
+    """A plain column's values, or None if a later cell is not of the kind that the first ones were."""
+    if kind is str:
+        return column.str.strip().array if pd.api.types.infer_dtype(column) == "string" else None
+    if column.dtype.kind == "i" or (column.dtype.kind == "f" and (kind is float or not (column % 1).any())):
+        return column.to_numpy(float)
+    return None
 
 
 def _code_clash(cells: Collection[Any]) -> str | None:

@@ -1,8 +1,10 @@
 """read_table beside pandas.read_csv, on clean files of a million rows: python -m tests.benchmarks.files"""
 
+import pickle
+import subprocess
+import sys
 import tempfile
 import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -16,25 +18,27 @@ from shapedens.data.files import open_table
 ROWS = 1_000_000
 
 
-def cost(work):
-    """The least CPU time and wall time of three runs, and the peak of memory in MB."""
-    times = []
-    for _ in range(3):
-        cpu, wall = time.process_time(), time.perf_counter()
-        work()
-        times.append((time.process_time() - cpu, time.perf_counter() - wall))
-    tracemalloc.start()
+# The peak of the process's resident memory before and after reading, as Linux records it.
+PEAK = """
+import pickle, re, sys, pathlib, shapedens.data.files
+def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) / 1000
+work, before = pickle.load(sys.stdin.buffer), peak()
+work()
+print(peak() - before)
+"""
+
+
+def seconds(work):
+    started = time.process_time()
     work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return np.array([*np.min(times, axis=0), peak / 1e6])
+    return time.process_time() - started
 
 
-def row(name, ours, theirs):
-    mine, other = cost(ours), cost(theirs)
-    ratios = " | ".join(f"{ratio:.1f}" for ratio in mine / other)
+def row(name, *works):
+    ours, theirs = np.min([[seconds(work) for work in works] for _ in range(5)], axis=0)
+    mine, other = (float(subprocess.check_output([sys.executable, "-c", PEAK], input=pickle.dumps(w))) for w in works)
     print(
-        f"| {name} | {mine[0]:.2f} s, {mine[2]:.0f} MB | {other[0]:.2f} s, {other[2]:.0f} MB | {ratios} |", flush=True
+        f"| {name} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.1f} | {mine:.0f} | {other:.0f} | {mine / other:.1f} |"
     )
 
 
@@ -52,7 +56,7 @@ if __name__ == "__main__":
         "a unique name and a value": {"name": np.char.add("case ", np.arange(ROWS).astype(str)), "y": heights[0]},
         "20 columns": {f"y{j}": column for j, column in enumerate(heights)},
     }
-    print("| File | read_table | pandas.read_csv | CPU ratio | wall ratio | memory ratio |\n" + "|---" * 6 + "|")
+    print("| File | CPU seconds | pandas | ratio | added MB | pandas | ratio |\n" + "|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.csv"
         for name, columns in tables.items():
