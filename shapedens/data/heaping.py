@@ -17,7 +17,9 @@ import numpy as np
 from shapedens.base.arrays import Floats, Ints
 
 _FACTORS = (5, 2, 3, 7)
-_FIRST_EVIDENCE, _FURTHER_EVIDENCE = 3.5, 2.5  # standard errors, for any heaping and for a coarser lattice still
+# Standard errors of a surplus that show heaping at all, a coarser lattice still, and tens among fives. Those are
+# usual, and to allow for heaps that are not there costs little.
+_FIRST_EVIDENCE, _FURTHER_EVIDENCE, _DOUBLING_EVIDENCE = 3.5, 2.5, 0.75
 _LEAST_SURPLUS = 0.01  # of the rows on the finer lattice
 _OFF_LATTICE = 2e-3  # in steps
 
@@ -57,7 +59,13 @@ def find_heaping(values: Floats, counts: Floats) -> Heaping | None:
     if len(values) < 7 or np.count_nonzero(counts > 1) < 3:
         return None
     if by_digits := _significant_digits(values, counts):
-        return by_digits
+        decade = by_digits.levels == np.bincount(by_digits.levels, counts[values != 0]).argmax()
+        if not _on_lattices(by_digits.values[decade], counts[values != 0][decade]):
+            return by_digits
+    return _on_lattices(values, counts)
+
+
+def _on_lattices(values: Floats, counts: Floats) -> Heaping | None:
     inner, inner_counts = values[1:-1], counts[1:-1]
     for evident in (values, inner[inner_counts > 1], inner[inner_counts > 2]):
         if len(evident) > 3 and (finest := _lattice_through(evident, values)):
@@ -65,7 +73,7 @@ def find_heaping(values: Floats, counts: Floats) -> Heaping | None:
     else:
         return None
     chain, is_whole = [finest], len(finest.members) == len(values)
-    while coarser := _coarser(chain[-1], values, counts, is_first=is_whole and len(chain) == 1):
+    while coarser := _coarser(chain, values, counts):
         chain.append(coarser)
     return None if is_whole and len(chain) == 1 else _apportion(chain, values, counts)
 
@@ -102,19 +110,24 @@ def _beside_heaps(index: Ints, counts: Floats, factor: int, phase: int) -> tuple
     return points, own, around, total(offset == 1, offset == factor - 1) / 2
 
 
-def _coarser(lattice: _Lattice, values: Floats, counts: Floats, is_first: bool) -> _Lattice | None:
+def _coarser(chain: list[_Lattice], values: Floats, counts: Floats) -> _Lattice | None:
     """The next lattice that has heaps: the one that keeps the greatest surplus, if any is beyond chance."""
+    lattice = chain[-1]
     index, counts = lattice.index, counts[lattice.members]
     if len(index) < 3:
         return None
-    evidence = _FIRST_EVIDENCE if is_first else _FURTHER_EVIDENCE
+    evidence = dict.fromkeys(
+        _FACTORS, _FIRST_EVIDENCE if len(index) == len(values) and len(chain) == 1 else _FURTHER_EVIDENCE
+    )
+    if len(chain) > 1 and round(lattice.step / chain[-2].step) == 5:
+        evidence[2] = _DOUBLING_EVIDENCE
     capped = np.minimum(counts, np.partition(counts, -3)[-3])  # point masses have no say in the phase
     first, last = (values[[0, -1]] - lattice.origin) / lattice.step
     best, best_surplus = None, 0.0
     for factor in _FACTORS:
         by_phase = np.bincount(index % factor, capped, factor)
         phase, mean = int(by_phase.argmax()), by_phase.sum() / factor
-        if by_phase[phase] - mean < math.sqrt(mean):
+        if by_phase[phase] - mean < math.sqrt(mean) / 2:
             continue
         points, own, around, adjacent = _beside_heaps(index, counts, factor, phase)
         places = points * factor + phase
@@ -126,7 +139,7 @@ def _coarser(lattice: _Lattice, values: Floats, counts: Floats, is_first: bool) 
         # Poisson's variance or, if counts are clumped for some other reason, what the shortfalls show.
         variance = max(own.sum() / (factor - 1) + around.sum(), factor * np.sum(surplus.clip(max=0) ** 2))
         is_spike = np.sum(own - adjacent) > np.sum(adjacent - around)  # and not the top of a hill
-        if is_spike and surplus.sum() > max(evidence * math.sqrt(variance), _LEAST_SURPLUS * counts.sum() / 2):
+        if is_spike and surplus.sum() > max(evidence[factor] * math.sqrt(variance), _LEAST_SURPLUS * counts.sum() / 2):
             sure = (by_phase[phase] - mean) * factor / (factor - 1) - 2 * math.sqrt(capped.sum() / (factor - 1))
             if best is None or sure > best_surplus:
                 best, best_surplus = lattice.coarser(factor, phase), sure
@@ -161,10 +174,11 @@ def _describe(chain: list[_Lattice], counts: Floats, is_whole: bool) -> str:
     factors = steps[1:] / steps[:-1]
     no_coarser = np.append(-np.diff(on) * factors / (factors - 1), on[-1])  # rows on a lattice, rounded to it or finer
     own = no_coarser - np.append(0, no_coarser[:-1] / factors)
-    named = (own > np.maximum(3 * np.sqrt(2 * no_coarser), 0.1 * no_coarser)) | (steps == steps[-1])
-    periods = [f"{step:,.6g}" for step in steps[is_whole:][named[is_whole:]][-4:]]
+    own[:is_whole] = 0
+    named = (own > np.maximum(2.5 * np.sqrt(2 * no_coarser), 0.1 * no_coarser)) | (own == own.max())
+    periods = [f"{step:,.6g}" for step in steps[named][-4:]]
     listed = periods[0] if len(periods) == 1 else f"{', '.join(periods[:-1])} or {periods[-1]}"
-    share = min(own[is_whole:].sum() / counts.sum(), 0.99)
+    share = min(own.sum() / counts.sum(), 0.99)
     return f"about {share:.0%} of the values were rounded to steps of {listed}"
 
 
