@@ -133,17 +133,6 @@ class KernelDensity(Univariate):
     def _ppf(self, q: Floats) -> Floats:
         return (self._origin + self.bandwidth * self._cumulative.ppf(q)).clip(*self.bounds)
 
-    @cached_property
-    def _mirrored(self) -> "KernelDensity":
-        """The density of −x, whose lower tail keeps the digits that 1 − cdf would lose."""
-        return KernelDensity(-self.centers, self.bandwidth, self.weights, (-self.bounds[1], -self.bounds[0]))
-
-    def _sf(self, t: Floats) -> Floats:
-        return self._mirrored._cdf(-t)
-
-    def _isf(self, q: Floats) -> Floats:
-        return -self._mirrored._ppf(q)
-
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
         shares = None if self.weights is None else self.weights / self.weights.sum()
         draws = rng.choice(self.centers, count, p=shares) + self.bandwidth * rng.standard_normal(count)

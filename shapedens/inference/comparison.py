@@ -21,7 +21,7 @@ from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.contrasts import DECILES, Contrast, GroupComparison
 from shapedens.inference.empirical import Empirical, empirical, with_doubt
-from shapedens.inference.levels import checked_level, resamples_for
+from shapedens.inference.levels import checked_level, holm, resamples_for
 from shapedens.inference.likeness import likeness_pvalue
 from shapedens.inference.ranks import ranks_at
 from shapedens.inference.replicate import replicate
@@ -48,8 +48,6 @@ def compare(
     rng: Seed = None,
     n_jobs: int | None = None,
 ) -> GroupComparison:
-    from statsmodels.stats.multitest import multipletests
-
     level = checked_level(level)
     if len(estimates) < 2:
         raise ShapedensError(f"compare needs two groups or more; got only {listed(estimates)}.")
@@ -68,7 +66,7 @@ def compare(
     pvalues = [likeness_pvalue([base.data.sample, estimate.sample]) for estimate in others.values()]
     contrasts = {}
     with progress_bar(len(others), "Comparing") as bar:
-        for (key, estimate), pvalue in zip(others.items(), multipletests(pvalues, method="holm")[1], strict=True):
+        for (key, estimate), pvalue in zip(others.items(), holm(pvalues), strict=True):
             contrasts[key] = _contrast(_group(estimate, deviates[1]), base, float(pvalue), tail, (1 - level) / 2)
             bar.update(1)
     samples = [estimate.sample for estimate in estimates.values()]

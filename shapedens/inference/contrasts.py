@@ -66,7 +66,7 @@ class GroupComparison:
 
     def __repr__(self) -> str:
         lines = [
-            f"Test that {self.name} has one distribution in all {len(self.contrasts) + 1:,} groups: "
+            f"Test that {self.name} has one distribution in the {len(self.contrasts) + 1:,} groups: "
             f"p = {max(self.pvalue, 1e-300):.2g}",
             f"Each group against {group_label(self.reference)}, with Holm's p-value for their being alike, and a "
             f"{100 * self.level:g}% interval for the shift of the median:",

@@ -151,10 +151,8 @@ def empirical(estimate: Estimate) -> Empirical:
     spans = [(kept, high[kept], high[kept], np.ones(len(kept)))]
     if sample.continuous is not None:
         ends = np.clip(sample.observed_range, *support)
-        # Each piece is given a count of 1 and its number for a mass, and its cells divide both among them.
-        numbered = CellTally(low[spread], high[spread], *np.array([spread**0, spread, spread**0], dtype=np.float64))
-        wide = sample.continuous.rounding.widen(numbered, (ends[0], ends[1]))
-        spans.append((np.round(wide.masses / wide.counts).astype(np.int64), wide.low, wide.high, wide.counts))
+        source, *cell = sample.continuous.rounding.spans(low[spread], high[spread], (ends[0], ends[1]))
+        spans.append((spread[source], *cell))
     piece, low, high, shares = map(np.concatenate, zip(*spans, strict=True))
     shares *= masses[piece]
 
