@@ -25,7 +25,7 @@ from shapedens.data.rows import MAX_ROWS
 _BLOCK = 2**15
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 _DETECTION: dict[str, Any] = {"include_encodings": _ENCODINGS, "max_bytes": sys.maxsize}
-_LITERALLY = {"skip_blank_lines": False, "skipinitialspace": True, "keep_default_na": False, "compression": None}
+_LITERALLY = {"skip_blank_lines": False, "keep_default_na": False, "compression": None}
 _REMARK = re.compile(r"```|#\s|#$|sep=.?$")
 
 
@@ -47,6 +47,7 @@ class Delimited:
         if not encoding or "\0" in (start := "".join(islice(self._lines(), LOOK_AHEAD))):
             raise ShapedensError("it is not text. Give it its format's suffix, such as .xlsx, or give --encoding.")
         self.sep = sep or _separator([line.strip(" ") for line in start.split("\n") if line.strip()], decimal)
+        self.padded = f"{self.sep} " in start or "\n " in start
         # A quotation mark within a cell is doubled, or escaped as by R, or just a character between tabs.
         self.style: dict[str, Any] = {}
         self.other_styles: list[Any] = [{"escapechar": "\\"}, *[{"quoting": csv.QUOTE_NONE}] * (self.sep == "\t")]
@@ -125,6 +126,7 @@ class Delimited:
             self.path if threaded else self.text,  # pandas can share a plain file out among threads
             **options | self.style | _LITERALLY,
             sep=r"\s+" if self.sep == " " else self.sep,
+            skipinitialspace=self.padded,  # which slows pandas by a third
             names=range(max(lengths)),
             usecols=wanted if len(lengths) == 1 and not whole else None,
             skiprows=len(skipped) if skipped == list(range(len(skipped))) else skipped,
