@@ -1,0 +1,111 @@
+"""A regression curve under a shape: smooth, and then sharpen.
+
+Sharpening changes the responses as little as it can, as seen through the smoother, until their smooth has the shape.
+That is a projection of the spline's coefficients in the smoother's own metric.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+from shapedens.data.sample import Sample
+from shapedens.solvers.regression.design import Design
+from shapedens.solvers.regression.projection import project
+from shapedens.solvers.regression.smoother import adaptive_smoother, even_smoother
+from shapedens.spec.curve_shape import CurveShape, Inequalities
+
+_EXACT = 1e-9  # of the responses' spread: by how much an inequality may fail through rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """A curve in the data's units. Its coefficients are in the design's."""
+
+    design: Design
+    coefficients: Floats
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.at_places(self.design.place(x))
+
+    def at_places(self, places: Floats) -> Floats:
+        design = self.design
+        return (design.mean + design.spread * design.spline(self.coefficients)(places)).clip(*self.bounds)
+
+    def derivative(self, x: Floats) -> Floats:
+        design = self.design
+        return design.spline(self.coefficients)(design.place(x), 1) * design.spread / np.ptp(design.range)
+
+
+@dataclass(frozen=True, eq=False)
+class CurveEstimate:
+    sample: Sample  # the predictor and the response
+    shape: CurveShape  # as asked for
+    is_proportion: bool
+    smoothing: float
+    smoother: Floats
+    curve: Spline
+    converged: bool
+
+    @property
+    def design(self) -> Design:
+        return self.curve.design
+
+    @property
+    def imposed(self) -> CurveShape:
+        return _imposed(self.shape, self.is_proportion)
+
+    @cached_property
+    def unsharpened(self) -> Spline:
+        return Spline(self.design, self.smoother @ self.design.moments)
+
+    @property
+    def edf(self) -> float:
+        return float(np.sum(self.smoother * self.design.gram))
+
+    @cached_property
+    def sharpened(self) -> Floats:
+        """The nearest responses whose smooth passes through the curve at the data."""
+        design, root = self.design, np.sqrt(self.design.weights)
+        vectors, triangle = np.linalg.qr(design.basis * root[:, None])
+        change = triangle @ (self.curve.coefficients - self.unsharpened.coefficients)
+        shifts = vectors @ np.linalg.lstsq(triangle @ self.smoother @ triangle.T, change, rcond=1e-9)[0] / root
+        return self.sample.values[:, 1] + design.spread * shifts[design.cell_of_row]
+
+
+def fit_curve(sample: Sample, shape: CurveShape, smoothing: float, is_weighted: bool) -> CurveEstimate:
+    design, y = Design(sample), sample.values[:, 1]
+    is_proportion = bool(y.min() >= 0 and y.max() <= 1 and (is_weighted or not (y % 1).any()))
+    imposed = _imposed(shape, is_proportion)
+    cases = cases_in(design, imposed)
+
+    def sharpen(smoother: Floats) -> tuple[Floats, Inequalities]:
+        found = project(smoother @ design.moments, root_of(smoother), cases)
+        return found.heights, found.case
+
+    smoother = adaptive_smoother(design, sharpen(even_smoother(design, 1.0))[0], smoothing)
+    coefficients, case = sharpen(smoother)
+    if shape.direction:  # takes out the rounding
+        coefficients = shape.direction * np.maximum.accumulate(shape.direction * coefficients)
+    converged = bool((case.rows @ coefficients - case.least >= -_EXACT * np.abs(case.rows).sum(axis=1)).all())
+    curve = Spline(design, coefficients, (imposed.lower, imposed.upper))
+    return CurveEstimate(sample, shape, is_proportion, smoothing, smoother, curve, converged)
+
+
+def _imposed(shape: CurveShape, is_proportion: bool) -> CurveShape:
+    """A proportion stays between 0 and 1, unless the bounds that were given say otherwise."""
+    lower, upper = max(shape.lower, 0.0), min(shape.upper, 1.0)
+    return replace(shape, lower=lower, upper=upper) if is_proportion and lower < upper else shape
+
+
+def cases_in(design: Design, shape: CurveShape) -> list[Inequalities]:
+    """The shape, as inequalities on the coefficients of the design's spline."""
+    lower, upper = ((bound - design.mean) / design.spread for bound in (shape.lower, shape.upper))
+    return replace(shape, lower=lower, upper=upper).cases(design.abscissae)
+
+
+def root_of(covariance: Floats) -> Floats:
+    """Cholesky's factor. A very smooth prior leaves the matrix singular to rounding, hence the ridge."""
+    return np.linalg.cholesky(covariance + 1e-8 * np.diag(covariance.diagonal()))

@@ -1,0 +1,74 @@
+"""A cubic B-spline basis for the predictor, and the data pooled into narrow cells along it.
+
+The knots are evenly spaced on a fitted scale, so a skewed predictor gets them where its values are. They are mapped
+back, and the spline is a cubic in the predictor's own units, where the shape is to hold. Rows in one cell are
+replaced by their sums, so nothing after this grows with their number.
+"""
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import TooLittleData
+from shapedens.data.sample import Sample
+from shapedens.tuning.adaptive import fit_scale
+
+FEWEST_PLACES = 3
+_CELLS_PER_SEGMENT = 16
+
+
+class Design:
+    """Places run from 0 to 1 over the predictor's range. Responses are measured from `mean`, in units of `spread`."""
+
+    def __init__(self, sample: Sample) -> None:
+        x, y = sample.values.T
+        self.row_weights = w = np.ones(len(x)) if sample.weights is None else sample.weights
+        self.size, distinct = len(x), np.unique(x)
+        _require_places(len(distinct), sample)
+        self.range, scale = (float(distinct[0]), float(distinct[-1])), fit_scale(Sample(distinct))
+        segments = round(24 * max(self.size / 1000, 1) ** (1 / 7))
+        first, last = scale.forward(distinct[[0, -1]]).tolist()
+        even = np.concatenate((np.zeros(3), np.linspace(0, 1, segments + 1), np.ones(3)))
+        self.knots = self.place(scale.inverse(first + (last - first) * even))
+        self.knots[:4], self.knots[-4:] = 0, 1
+        # Where each coefficient acts (Greville's abscissae): as a place, and as a share of the fitted scale.
+        self.abscissae, self.ranks = ((t[1:-3] + t[2:-2] + t[3:-1]) / 3 for t in (self.knots, even))
+
+        cell = np.rint((scale.forward(x) - first) * (segments * _CELLS_PER_SEGMENT / (last - first))).astype(np.int64)
+        counts = np.bincount(cell)
+        self.cell_of_row = (np.cumsum(counts > 0) - 1)[cell]
+        self.counts, self.weights = counts[counts > 0], self.cell_sums(w)
+        _require_places(len(self.counts), sample)
+        self.mean = float(np.sum(w * y) / self.size)
+        self.spread = float(np.abs(y - self.mean).max()) or 1.0
+        self.responses = (y - self.mean) / self.spread
+        self.places = (self.cell_sums(w * self.place(x)) / self.weights).clip(0, 1)
+        self.basis, self.sums = self.basis_at(self.places), self.cell_sums(w * self.responses)
+        self.gram, self.moments = (self.basis.T * self.weights) @ self.basis, self.sums @ self.basis
+        self.sum_of_squares = float(np.sum(w * self.responses**2))
+
+    def place(self, x: Floats) -> Floats:
+        return (x - self.range[0]) / (self.range[1] - self.range[0])
+
+    def cell_sums(self, of_rows: Floats) -> Floats:
+        return np.bincount(self.cell_of_row, of_rows)
+
+    def spline(self, coefficients: Floats) -> BSpline:
+        """A function of the place, which is NaN outside the range."""
+        return BSpline.construct_fast(self.knots, coefficients, 3, extrapolate=False)
+
+    def basis_at(self, places: Floats) -> Floats:
+        return self.spline(np.eye(len(self.abscissae)))(places)
+
+    def grid(self, per_segment: int) -> Floats:
+        """Places that are as close together as the knots are, times `per_segment`."""
+        knots = self.knots[3:-3]
+        return np.interp(np.arange(per_segment * (len(knots) - 1) + 1) / per_segment, np.arange(len(knots)), knots)
+
+
+def _require_places(count: int, sample: Sample) -> None:
+    if count < FEWEST_PLACES:
+        raise TooLittleData(
+            f"A curve needs at least {FEWEST_PLACES} distinct values of {sample.names[0]!r}, not too close together; "
+            f"got {count}."
+        )
