@@ -1,0 +1,162 @@
+"""Confidence bands for a regression curve, and intervals for its inverse.
+
+A band is built around a spline that is smoothed much less than the estimate, and has no shape imposed. Its
+covariance has two parts: the noise, as measured locally, and the bias that the smoother's own prior expects.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from shapedens.base.arrays import Floats, Seed
+from shapedens.base.display import LITERAL, new_axes
+from shapedens.base.errors import ShapedensError, finite_number, match_name
+from shapedens.estimation.curves import CurveEstimate, cases_in, root_of
+from shapedens.inference.band import Band
+from shapedens.inference.bands import checked_places
+from shapedens.inference.curve_noise import measure_noise
+from shapedens.inference.levels import checked_level, resamples_for
+from shapedens.inference.replicate import replicate
+from shapedens.solvers.regression.projection import project
+from shapedens.spec.curve_shape import Inequalities
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_RESAMPLES, _BATCH = 2000, 250
+_PER_SEGMENT = 12  # places on the grid
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveBand(Band):
+    """Limits for a true regression curve, with the fields of a density's band. They are NaN outside the data."""
+
+    names: tuple[str, ...] = ("x", "y")
+
+    def __repr__(self) -> str:
+        start, stop = self.calibrated
+        return "\n".join((f"{self.label} for the true curve, from {start:.6g} to {stop:.6g}.", *self.notes))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the curve in its band.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default, on a new figure.
+
+        Returns
+        -------
+        Axes
+
+        Examples
+        --------
+        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="food ~ income")
+        >>> curve.confidence_band(rng=0).plot().get_ylabel()
+        'food'
+        """
+        ax, order = ax or new_axes(), np.argsort(self.x)
+        if "Estimate" not in ax.get_legend_handles_labels()[1]:
+            ax.plot(self.x[order], self.estimate[order], color="C0", label="Estimate")
+            ax.set_xlabel(self.names[0], **LITERAL)
+            ax.set_ylabel(self.names[1], **LITERAL)
+        self.shade(ax)
+        ax.legend(frameon=False)
+        return ax
+
+
+class Inverse(NamedTuple):
+    """The predictor at which a curve reaches a height. An end of its interval is infinite if it is beyond the data."""
+
+    estimate: float
+    lower: float
+    upper: float
+
+
+def curve_band(
+    estimate: CurveEstimate, level: float, kind: str, at: ArrayLike | None, n_boot: int | None, rng: Seed,
+    n_jobs: int | None,
+) -> CurveBand:  # fmt: skip
+    kind, level = match_name("kind", kind, ["simultaneous", "pointwise"]), checked_level(level)
+    n_boot = resamples_for(level, n_boot, _RESAMPLES)
+    design, shape, noise = estimate.design, estimate.imposed, measure_noise(estimate)
+    x = None if at is None else checked_places(at)
+    grid = design.grid(_PER_SEGMENT)
+    places = grid if x is None else np.union1d(grid, design.place(x).clip(0, 1))
+    basis = design.basis_at(places)
+
+    responses = noise.smoother @ design.basis.T * np.sqrt(design.weights * noise.dispersion)
+    local_sd = np.sqrt(np.interp(design.abscissae, design.places, noise.dispersion))
+    bias = (noise.smoother - noise.smoother @ design.gram @ noise.smoother) * np.outer(local_sd, local_sd)
+    eigenvalues, vectors = np.linalg.eigh(responses @ responses.T + bias)
+    loadings = basis @ (vectors * np.sqrt(eigenvalues.clip(0)))
+    errors = np.linalg.norm(loadings, axis=1)
+    tail = (1 - level) / 2
+    if kind == "simultaneous":
+        task = partial(_largest_deviations, (loadings / errors[:, None])[np.isin(places, grid)])
+        draws = replicate(task, math.ceil(n_boot / _BATCH), rng=rng, n_jobs=n_jobs, label="Confidence band").results
+        tail = float(special.ndtr(-np.quantile(np.concatenate(draws)[:n_boot], level)))
+    freedom = 1 / np.interp(places, design.places, 1 / noise.freedom).clip(1e-9)
+    margins, middle = -special.stdtrit(freedom, tail) * errors, basis @ noise.coefficients
+
+    inside = Inequalities(np.r_[basis[::4], -basis[::4]], np.r_[(middle - margins)[::4], -(middle + margins)[::4]])
+    cases = [Inequalities(*map(np.concatenate, zip(case, inside, strict=True))) for case in cases_in(design, shape)]
+    lower, upper = (design.mean + design.spread * (middle + side * margins) for side in (-1, 1))
+    curve = estimate.curve.at_places(places)
+    contradicted = False
+    if kind == "simultaneous" and ((curve < lower) | (curve > upper)).any():
+        contradicted = math.isinf(project(noise.coefficients, root_of(noise.smoother), cases).distance)
+    tightened = kind == "simultaneous" and not contradicted and shape.direction != 0
+    if tightened:
+        lower = np.maximum.accumulate(lower[:: shape.direction])[:: shape.direction]
+        upper = np.minimum.accumulate(upper[:: -shape.direction])[:: -shape.direction]
+    if not contradicted:
+        lower, upper = np.minimum(lower, curve).clip(min=shape.lower), np.maximum(upper, curve).clip(max=shape.upper)
+    notes = (f"No curve that is {shape.description} fits inside the band, so the estimate leaves it.",) * contradicted
+    if x is None:
+        x = (design.range[0] + np.ptp(design.range) * places).clip(*design.range)
+    lower, upper = (np.interp(design.place(x), places, limit, np.nan, np.nan) for limit in (lower, upper))
+    return CurveBand(
+        x, estimate.curve(x), lower, upper, level, kind, design.range, contradicted, tightened, n_boot, 0, notes,
+        estimate.sample.names,
+    )  # fmt: skip
+
+
+def _largest_deviations(loadings: Floats, _: int, rng: np.random.Generator) -> Floats:
+    return np.abs(rng.standard_normal((_BATCH, loadings.shape[1])) @ loadings.T).max(axis=1)
+
+
+def invert(estimate: CurveEstimate, height: float, level: float) -> Inverse:
+    """The interval holds the places where the pointwise band does not rule the height out, as Fieller's does."""
+    sign, height, design = estimate.shape.direction, finite_number("y", height), estimate.design
+    if not sign:
+        raise ShapedensError(f"invert needs an increasing or decreasing curve; this one is {estimate.shape.description}.")
+    band = curve_band(estimate, level, "pointwise", None, None, None, None)
+    first, last = band.estimate[[0, -1]].tolist()
+    if not min(first, last) <= height <= max(first, last):
+        raise ShapedensError(f"y must be a height that the curve reaches, from {first:.6g} to {last:.6g}; got {height:g}.")
+
+    def crossing(beyond: float) -> float:
+        low, high = design.range
+        while low < (middle := (low + high) / 2) < high and high - low > 1e-14 * np.ptp(design.range):
+            low, high = (middle, high) if sign * (estimate.curve(np.array(middle)) - height) < beyond else (low, middle)
+        return middle
+
+    rounding = 1e-12 * design.spread
+    place = (crossing(-rounding) + crossing(rounding)) / 2  # the middle of a level stretch
+    # Positive where the band lets the curve have reached the height, and not yet have passed it.
+    reached, not_passed = (band.upper - height, height - band.lower)[::sign]
+    lower, upper = _first_zero(band.x, reached, -math.inf), _first_zero(band.x[::-1], not_passed[::-1], math.inf)
+    return Inverse(place, min(lower, place), max(upper, place))
+
+
+def _first_zero(x: Floats, values: Floats, before_all: float) -> float:
+    j = int(np.argmax(values >= 0))
+    return float(np.interp(0, values[j - 1 : j + 1], x[j - 1 : j + 1])) if j else before_all

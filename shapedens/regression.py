@@ -1,0 +1,84 @@
+"""The function that fits a regression curve under a shape."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections import ChainMap
+from collections.abc import Mapping
+from typing import Any
+
+from shapedens.base.errors import ShapedensError, ShapedensWarning, positive_number
+from shapedens.data.columns import collected
+from shapedens.data.formula import evaluate_regression
+from shapedens.data.groups import split_rows
+from shapedens.data.pairs import gather_pairs, two_columns
+from shapedens.data.sample import Sample
+from shapedens.estimation.call import Call, Variable
+from shapedens.estimation.curves import fit_curve
+from shapedens.results.curve import Curve, GroupedCurves
+from shapedens.spec.curve_shape import CurveShapeLike, as_curve_shape
+
+
+def fit_shape_regression(
+    data: Any,
+    constraint: CurveShapeLike = "increasing",
+    *,
+    formula: str | None = None,
+    weights: Any = None,
+    smoothing: float | None = None,
+) -> Curve | GroupedCurves:
+    """Estimate the mean of a response as a smooth function of one predictor that has a given shape.
+
+    Parameters
+    ----------
+    data
+        A table. Rows with missing values are dropped and counted.
+    constraint
+        "increasing", "decreasing", "convex", "concave", "unimodal", "u-shaped", "none", `Bounded(lower, upper)` on
+        the curve's values, or a list of them.
+    formula
+        "y ~ x", or "y ~ x | g" for a curve in each group. A table of just x and y, in that order, needs none.
+    weights
+        As in R's `lm`, such as the number of trials behind a proportion, or the name of their column.
+    smoothing
+        A factor on the penalty that is chosen from the data. Above 1 it gives a smoother curve.
+
+    Returns
+    -------
+    Curve or GroupedCurves
+        `GroupedCurves`, which maps each group to its `Curve`, if the formula has groups.
+
+    Examples
+    --------
+    >>> engel = sd.datasets.load("engel")
+    >>> sd.fit_shape_regression(engel, formula="food ~ income", constraint=["increasing", "concave"])
+    <Curve of food against income: increasing and concave, n = 235>
+    """
+    if isinstance(constraint, str) and "~" in constraint:
+        raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
+    named = weights if weights is None or isinstance(weights, str) else Variable("weights")
+    arguments = {"formula": formula, "constraint": constraint, "weights": named, "smoothing": smoothing}
+    caller = sys._getframe(1)
+    scope = ChainMap(dict(caller.f_locals), caller.f_globals)
+    return regress(collected(data), Call(arguments, function="fit_shape_regression"), weights, scope)
+
+
+def regress(data: Any, call: Call, weights: Any, scope: Mapping[str, Any] | None) -> Curve | GroupedCurves:
+    """Make the fit that `call` describes. With no `scope`, its formula can only call the listed functions."""
+    formula, shape, smoothing = call.arguments["formula"], as_curve_shape(call.arguments["constraint"]), call.arguments["smoothing"]
+    factor = 1.0 if smoothing is None else positive_number("smoothing", smoothing)
+
+    def fit(sample: Sample, own_call: Call) -> Curve:
+        curve = Curve(fit_curve(sample, shape, factor, weights is not None), own_call)
+        if not curve.converged:
+            warnings.warn(f"The fit has not converged, and is not exactly {shape.description}.", ShapedensWarning, stacklevel=4)
+        return curve
+
+    if formula is None:
+        return fit(gather_pairs(data, two_columns(data, weights), weights).sample(), call)
+    variables = evaluate_regression(formula, data, scope)
+    rows = gather_pairs(data, variables.responses, weights)
+    if not variables.factors:
+        return fit(rows.sample(), call)
+    return GroupedCurves.of(rows, split_rows(variables.factors, len(rows.values)), call, fit)

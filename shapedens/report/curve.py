@@ -1,0 +1,273 @@
+"""The presenter of regression curves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shapedens.base.display import LITERAL, new_axes
+from shapedens.base.errors import match_name
+from shapedens.estimation.curves import CurveEstimate
+from shapedens.inference.band import Band
+from shapedens.inference.curve_bands import Inverse, curve_band, invert
+from shapedens.inference.curve_test import ShapeTest, shape_test
+from shapedens.inference.levels import holm
+from shapedens.report.blocks import Blocks, Figure, Text, notes
+from shapedens.report.drawing import DOTS, ESTIMATE, GREY, KDE, facet_figure, label_axes, label_figure, legend_above, panels
+from shapedens.report.presenter import Contents, Presenter, attempts, method_texts
+from shapedens.report.settings import PlotOptions
+from shapedens.report.tables import Finding, Table, plain
+from shapedens.report.wording import Ruler, counted, number, p_value, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIGNIFICANCE = 0.05
+_MOST_DOTS = 1500
+_SKEWED = 0.1  # a positive predictor with its median this near its least value is drawn on a log axis
+
+
+class CurvePresenter(Presenter[CurveEstimate]):
+    @cached_property
+    def names(self) -> tuple[str, str]:
+        predictor, response = self.fits[0].sample.names
+        return predictor if self.settings.xlabel is None else self.name, response
+
+    @property
+    def title(self) -> str:
+        return self.subject.titled(f"{self.names[1]} against {self.names[0]}")
+
+    @property
+    def shape(self) -> str:
+        return self.fits[0].shape.description
+
+    @property
+    def contents(self) -> Contents:
+        own = {"estimate": ("The curve", self._estimate_section), "fit": ("The fit", self._fit_section)}
+        return {**super().contents, **own}
+
+    @cached_property
+    def rulers(self) -> list[Ruler]:
+        """For the predictor and for the response."""
+        values = self.fits[0].sample.values
+        return [Ruler(float(column.std()) or 1.0, float(column.mean())) for column in values.T]
+
+    @cached_property
+    def tests(self) -> list[ShapeTest | str]:
+        n_boot = 999 if len(self.fits) <= 10 else 199
+
+        def test(fit: CurveEstimate) -> ShapeTest:
+            first = shape_test(fit, n_boot, **self.settings.resampling)
+            needed = min(round(2 * len(self.fits) / _SIGNIFICANCE), 20_000)  # for Holm's adjustment to be able to reject
+            again = n_boot < needed and first.pvalue * n_boot < 3
+            return shape_test(fit, needed, **self.settings.resampling) if again else first
+
+        return [] if self.fits[0].shape.is_free else attempts("Testing the shape", test, self.fits)
+
+    @cached_property
+    def pvalues(self) -> list[float]:
+        raw = np.array([1.0 if isinstance(test, str) else test.pvalue for test in self.tests])
+        return holm(raw).tolist() if self.tests else []
+
+    def _band(self, fit: CurveEstimate, level: float | None = None) -> Band:
+        return curve_band(fit, level or self.settings.level, "simultaneous", None, None, **self.settings.resampling)
+
+    def _halfway(self, fit: CurveEstimate) -> tuple[float, Inverse] | None:
+        """For a curve that rises or falls: one half for a proportion, or else the middle of its ends, and where it is."""
+        first, last = sorted(fit.curve(np.array(fit.design.range)).tolist())
+        if not fit.shape.direction or last - first < 1e-9 * fit.design.spread:
+            return None
+        height = 0.5 if fit.is_proportion and first < 0.5 < last else (first + last) / 2
+        return height, invert(fit, height, self.settings.level)
+
+    def _interval(self, inverse: Inverse) -> str:
+        ends = [self.rulers[0](end) if math.isfinite(end) else "beyond the data" for end in inverse[1:]]
+        return " to ".join(dict.fromkeys(ends))
+
+    def numbers(self) -> list[dict[str, Any]]:
+        rows = []
+        for fit in self.fits:
+            (low, high), ends = fit.design.range, fit.curve(np.array(fit.design.range))
+            rows.append({"nobs": len(fit.sample), "x_min": low, "x_max": high, "y_first": ends[0], "y_last": ends[1]})
+            rows[-1] |= {"edf": fit.edf, "residual_sd": fit.residual_sd, "converged": fit.converged}
+        return rows
+
+    def _key_figures(self) -> Table:
+        (x, y), records = self.rulers, []
+        for fit, row in zip(self.fits, self.numbers(), strict=True):
+            record = {"n": f"{row['nobs']:,}", "Range": f"{x(row['x_min'])} to {x(row['x_max'])}"}
+            record |= {"Starts at": y(row["y_first"]), "Ends at": y(row["y_last"])}
+            if halfway := self._halfway(fit):
+                record |= {"Passes": y(halfway[0]), "At": x(halfway[1].estimate)}
+                record[f"{percent(self.settings.level)} interval"] = self._interval(halfway[1])
+            records.append(record)
+        return self.subject.table(f"The curves of {self.names[1]} over {self.names[0]}", records)
+
+    def _heights(self) -> Table:
+        """One curve at a few round places."""
+        from matplotlib.ticker import MaxNLocator
+
+        (fit,), (x, y) = self.fits, self.rulers
+        places = np.unique(np.quantile(fit.sample.values[:, 0], [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
+        if not self._is_skewed():
+            ticks = np.asarray(MaxNLocator(7).tick_values(*fit.design.range))
+            places = ticks[(ticks >= places[0]) & (ticks <= places[-1])]
+        band = curve_band(fit, self.settings.level, "pointwise", places, None, None, None)
+        rows = [[x(row[0]), *map(y, row[1:])] for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)]
+        caption = f"The mean of {self.names[1]}, with a {percent(band.level)} confidence interval at each place"
+        return Table(caption, [self.names[0], "Estimate", "Lower", "Upper"], rows)
+
+    def _technical_table(self) -> Table:
+        records = [
+            {"Degrees of freedom": number(row["edf"], 3), "Residual SD": number(row["residual_sd"], 3)}
+            | {"Converged": "yes" if row["converged"] else "no"}
+            for row in self.numbers()
+        ]
+        for record, pvalue in zip(records, self.pvalues, strict=False):
+            record["p, test of the shape" + " (Holm)" * self.subject.several] = p_value(pvalue)
+        return self.subject.table("The smoother and the test", records)
+
+    def summary_tables(self) -> Sequence[Table]:
+        overview = Table("The data", None, list(self.overview().items()))
+        return [overview, self._key_figures() if self.subject.several else self._heights(), self._technical_table()]
+
+    def summary_notes(self) -> Sequence[str]:
+        kept = ["The response is taken as a proportion, and the curve is kept between 0 and 1."]
+        return self.subject.merged(kept * fit.is_proportion for fit in self.fits)
+
+    def findings(self) -> Iterator[Finding]:
+        if self.subject.several:
+            yield Finding(
+                f"The mean of {self.names[1]} was estimated as a curve in {self.names[0]} for each of "
+                f"{counted(len(self.fits), 'group')} by {self.subject.by}, from {self.subject.nobs:,} rows."
+            )
+        else:
+            yield Finding(self._description(self.fits[0]))
+        if rejected := [j for j, pvalue in enumerate(self.pvalues) if pvalue <= _SIGNIFICANCE]:
+            least = p_value(min(self.pvalues))
+            yield Finding(
+                f"The data contradict the assumption that the curve is {self.shape}{self.subject.where(rejected)} "
+                f"(test of the shape: p = {least}). A curve with no shape assumed describes them better.",
+                caution=True,
+                call=self.subject.call.text(constraint="none"),
+            )
+        elif self.pvalues:
+            least = f"{'smallest adjusted ' * self.subject.several}p = {p_value(min(self.pvalues))}"
+            yield Finding(
+                f"The data do not contradict the assumption that the curve is {self.shape} (test of the shape: "
+                f"{least}). That does not prove it."
+            )
+        if unfinished := [j for j, fit in enumerate(self.fits) if not fit.converged]:
+            yield Finding(f"The curve does not have the shape exactly{self.subject.where(unfinished)}.", caution=True)
+
+    def _description(self, fit: CurveEstimate) -> str:
+        (x, y), (low, high), (predictor, response) = self.rulers, fit.design.range, self.names
+        places = fit.design.grid(50)
+        heights = fit.curve.at_places(places)
+        text = f"As {predictor} goes from {x(low)} to {x(high)}, the mean of {response} "
+        text += f"stays at {y(heights[0])}." if np.ptp(heights) < 1e-9 * fit.design.spread else f"goes from {y(heights[0])} to {y(heights[-1])}."
+        if halfway := self._halfway(fit):
+            return (
+                f"{text} It passes {y(halfway[0])} where {predictor} is {x(halfway[1].estimate)} "
+                f"({percent(self.settings.level)} confidence interval: {self._interval(halfway[1])})."
+            )
+        for word, j in ("highest", heights.argmax()), ("lowest", heights.argmin()):
+            if y(heights[j]) not in (y(heights[0]), y(heights[-1])):
+                text += f" It is {word}, at {y(heights[j])}, where {predictor} is {x(low + (high - low) * places[j])}."
+        return text
+
+    def method_paragraphs(self) -> Sequence[str]:
+        texts = method_texts()["regression"]
+        return [texts["smoother"] + " " + texts["shape"] * bool(self.tests), texts["band"] + " " + texts["test"] * bool(self.tests)]
+
+    def _is_skewed(self) -> bool:
+        low, median, high = np.quantile(np.concatenate([fit.sample.values[:, 0] for fit in self.fits]), [0, 0.5, 1])
+        return bool(low > 0 and median - low < _SKEWED * (high - low))
+
+    def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
+        options.allow("a regression curve", "band", "logx", "line")
+        if match_name("kind", options.kind or "overlay", ["overlay", "facet"]) == "facet":
+            return self._draw_panels(range(len(self.fits)), options, *facet_figure(len(self.fits), ax))
+        ax = ax or new_axes()
+        is_new, colours = not ax.has_data(), options.line.get("color")
+        lines = []
+        for j, (key, label) in enumerate(zip(self.subject.keys, self.subject.labels, strict=True)):
+            style = dict(options.line)
+            if self.subject.factors:
+                chosen = colours.get(key) if isinstance(colours, Mapping) else colours[j % len(colours)] if isinstance(colours, list) else colours
+                style |= {"label": plain(label), "color": chosen or f"C{j}"}
+            lines.append(self._draw(ax, self.fits[j], options, style, alone=not self.subject.factors, set_scale=is_new))
+        if not ax.get_xlabel() and not ax.get_ylabel():
+            label_axes(ax, *self.names)
+        if not self.subject.factors:
+            ax.legend(frameon=False)
+        elif len(lines) <= 30:  # the names go in afterwards, since a legend drops one that starts with an underscore
+            legend = ax.legend(lines, [" "] * len(lines), frameon=False, title=plain(self.subject.by))
+            for text, line in zip(legend.get_texts(), lines, strict=True):
+                text.set(text=line.get_label(), **LITERAL)
+            legend.get_title().set(**LITERAL)
+        return ax
+
+    def _draw(self, ax: Axes, fit: CurveEstimate, options: PlotOptions, style: Mapping[str, Any], alone: bool, set_scale: bool = True) -> Any:
+        from matplotlib.cbook import normalize_kwargs
+        from matplotlib.lines import Line2D
+
+        (low, high), sample = fit.design.range, fit.sample
+        x = (low + (high - low) * fit.design.grid(12)).clip(low, high)
+        (line,) = ax.plot(x, fit.curve(x), **(ESTIMATE | {"label": "Estimate"} | normalize_kwargs(dict(style), Line2D)))
+        if alone and not fit.shape.is_free:
+            ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
+        shown = sample.values[:: 1 + len(sample) // _MOST_DOTS]
+        dots = DOTS | ({"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
+        ax.plot(*shown.T, alpha=0.8 if len(shown) < 200 else 0.35, **dots)
+        if options.band:
+            band = options.band if isinstance(options.band, Band) else self._band(fit, None if options.band is True else options.band)
+            band.shade(ax, line.get_color())
+        if options.logx or (options.logx is None and set_scale and self._is_skewed()):
+            ax.set_xscale("log")
+        return line
+
+    def _draw_panels(self, page: range, options: PlotOptions, figure: Any, columns: int) -> Any:
+        axes = panels(figure, self.subject.by, [self.subject.labels[j] for j in page], columns, shared=True)
+        for ax, j in zip(axes, page, strict=True):
+            self._draw(ax, self.fits[j], options, options.line, alone=True)
+        if len(axes) == 1:
+            label_axes(axes[0], *self.names)
+        else:
+            label_figure(figure, *self.names)
+        legend_above(figure, axes[0])
+        return axes
+
+    def _estimate_section(self) -> Blocks:
+        for page, which in self.subject.pages(12):
+            columns = 1 if len(page) == 1 else 2 if len(page) in (2, 4) else 3
+            yield Figure(
+                partial(self._draw_panels, page, PlotOptions(band=True), columns=columns),
+                f"The mean of {self.names[1]} against {self.names[0]}{which}. With {percent(self.settings.level)} "
+                "confidence, a true curve lies wholly inside its band.",
+                3.9 if len(page) <= 3 else 0.7 + 1.7 * math.ceil(len(page) / columns),
+            )
+        yield self._key_figures() if self.subject.several else self._heights()
+
+    def _fit_section(self) -> Blocks:
+        yield Text(
+            "The degrees of freedom count how much the smoother may bend: a straight line has two."
+            + " A small p-value is evidence that the true curve does not have the shape." * bool(self.tests)
+        )
+        yield self._technical_table()
+        yield from self.failures("test", self.tests)
+        yield from notes(self.summary_notes())
+        if not self.subject.several:
+            yield Figure(self._draw_residuals, "The residuals. A pattern in them is something that the curve misses.", 2.2)
+
+    def _draw_residuals(self, figure: Any) -> None:
+        (fit,), ax = self.fits, figure.subplots()
+        x, y = fit.sample.values[:: 1 + len(fit.sample) // _MOST_DOTS].T
+        ax.axhline(0, color=GREY, linewidth=0.6)
+        ax.plot(x, y - fit.curve(x), **DOTS)
+        ax.set_xscale("log" if self._is_skewed() else "linear")
+        label_axes(ax, self.names[0], "Residual")

@@ -1,0 +1,251 @@
+"""A fitted regression curve, and one for each group."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapedens.base.arrays import Floats, Seed
+from shapedens.base.errors import ShapedensError
+from shapedens.estimation.call import Call
+from shapedens.estimation.curves import CurveEstimate
+from shapedens.report.settings import Settings
+from shapedens.report.subject import Subject
+from shapedens.results.groups import Groups
+from shapedens.results.presented import Presented
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from shapedens.inference.curve_bands import CurveBand, Inverse
+    from shapedens.inference.curve_test import ShapeTest
+    from shapedens.report.curve import CurvePresenter
+
+
+class Curve(Presented):
+    """The mean of a response as a function of one predictor, with a shape."""
+
+    def __init__(self, estimate: CurveEstimate, call: Call) -> None:
+        self.estimate, self.sample, self.call = estimate, estimate.sample, call
+
+    def __repr__(self) -> str:
+        predictor, response = self.sample.names
+        return f"<Curve of {response} against {predictor}: {self.estimate.shape.description}, n = {self.nobs:,}>"
+
+    def _predictor(self, x: ArrayLike) -> Floats:
+        name = self.sample.names[0]
+        try:
+            return np.asarray(x[name] if hasattr(x, "columns") else x, dtype=np.float64)  # type: ignore[call-overload, index]
+        except (TypeError, ValueError, KeyError):
+            raise ShapedensError(f"x must be values of {name}, or a table with a column of that name.") from None
+
+    def predict(self, x: ArrayLike) -> Floats:
+        """The curve's height.
+
+        Parameters
+        ----------
+        x : array_like
+            Values of the formula's right side, or a table that has it as a column.
+
+        Returns
+        -------
+        ndarray
+            The heights; NaN outside the range of the data.
+
+        Examples
+        --------
+        >>> curve = sd.fit_shape_regression({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]}, formula="y ~ x")
+        >>> curve.predict([1.5, 4]).round(3)
+        array([ 4., nan])
+        """
+        return self.estimate.curve(self._predictor(x))
+
+    def derivative(self, x: ArrayLike) -> Floats:
+        """The curve's slope.
+
+        Parameters
+        ----------
+        x : array_like
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray
+            The slopes; NaN outside the range of the data.
+
+        Examples
+        --------
+        >>> curve = sd.fit_shape_regression({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]}, formula="y ~ x")
+        >>> curve.derivative([1.5]).round(3)
+        array([2.])
+        """
+        return self.estimate.curve.derivative(self._predictor(x))
+
+    def invert(self, y: float, level: float = 0.95) -> Inverse:
+        """Where an increasing or decreasing curve reaches a height, such as the dose that gives half the effect.
+
+        Parameters
+        ----------
+        y : float
+            A height that the curve reaches.
+        level : float
+            The confidence level of the interval.
+
+        Returns
+        -------
+        Inverse
+            A named tuple of `estimate`, `lower` and `upper`. An end is infinite if it lies beyond the data.
+
+        Examples
+        --------
+        >>> girls = sd.datasets.load("menarche")
+        >>> curve = sd.fit_shape_regression(girls, formula="reached / girls ~ age", weights="girls")
+        >>> round(curve.invert(0.5).estimate, 1)
+        13.0
+        """
+        from shapedens.inference.curve_bands import invert
+
+        return invert(self.estimate, y, level)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return len(self.sample)
+
+    @property
+    def converged(self) -> bool:
+        """Whether the solver's result meets every inequality of the shape."""
+        return self.estimate.converged
+
+    @property
+    def smoothing(self) -> float:
+        """The factor on the penalty that was chosen from the data."""
+        return self.estimate.smoothing
+
+    @property
+    def edf(self) -> float:
+        """The smoother's effective degrees of freedom. A straight line has two."""
+        return self.estimate.edf
+
+    @property
+    def fitted(self) -> Floats | pd.Series:
+        """The curve at each row used, under any index that the input had."""
+        return self._by_row(self.predict(self.sample.values[:, 0]))
+
+    @property
+    def residuals(self) -> Floats | pd.Series:
+        """The responses less `fitted`."""
+        return self.sample.values[:, 1] - self.fitted
+
+    @property
+    def sharpened(self) -> Floats | pd.Series:
+        """The responses, changed as little as lets the smoother give this curve."""
+        return self._by_row(self.estimate.sharpened.copy())
+
+    @property
+    def unsharpened(self) -> Curve:
+        """The same smoother on the responses as they are, with no shape."""
+        return Curve(self.estimate.without_shape(), self.call)
+
+    def _by_row(self, values: Floats) -> Floats | pd.Series:
+        import pandas as pd
+
+        return values if self.sample.index is None else pd.Series(values, self.sample.labels(), name=self.sample.names[1])
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each row used, under the input's index.
+
+        Returns
+        -------
+        DataFrame
+            `x`, `y`, `weight` if there are weights, `fitted`, `residual`, `sharpened`, `shift` and `unsharpened`.
+
+        Examples
+        --------
+        >>> sd.fit_shape_regression(sd.datasets.load("engel"), formula="food ~ income").to_frame().shape
+        (235, 7)
+        """
+        import pandas as pd
+
+        (x, y), estimate = self.sample.values.T, self.estimate
+        columns = {"x": x, "y": y} | ({} if self.sample.weights is None else {"weight": self.sample.weights})
+        columns |= {"fitted": estimate.curve(x), "residual": y - estimate.curve(x), "sharpened": estimate.sharpened}
+        columns |= {"shift": estimate.sharpened - y, "unsharpened": estimate.unsharpened(x)}
+        return pd.DataFrame(columns, index=self.sample.labels(), copy=True)
+
+    def confidence_band(
+        self,
+        level: float = 0.95,
+        kind: str = "simultaneous",
+        *,
+        at: ArrayLike | None = None,
+        n_boot: int | None = None,
+        rng: Seed = None,
+        n_jobs: int | None = None,
+    ) -> CurveBand:
+        """A band for the true curve, which allows for unequal variance and for bias.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+        kind : {"simultaneous", "pointwise"}
+            Whether the level holds for the whole curve at once, or at any one place.
+        at : array_like, optional
+            The places; by default a grid over the range of the data.
+        n_boot, rng, n_jobs : optional
+            The number of resamples, their seed, and the number of processes.
+
+        Returns
+        -------
+        CurveBand
+            With `x`, `estimate`, `lower`, `upper`, `to_frame()` and `plot()`.
+
+        Examples
+        --------
+        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="food ~ income")
+        >>> list(curve.confidence_band(at=[500, 1000], rng=0).to_frame())
+        ['x', 'estimate', 'lower', 'upper']
+        """
+        from shapedens.inference.curve_bands import curve_band
+
+        return curve_band(self.estimate, level, kind, at, n_boot, rng, n_jobs)
+
+    def shape_test(self, *, n_boot: int | None = None, rng: Seed = None, n_jobs: int | None = None) -> ShapeTest:
+        """Test whether the data contradict the shape.
+
+        Parameters
+        ----------
+        n_boot, rng, n_jobs : optional
+            The number of resamples, their seed, and the number of processes.
+
+        Returns
+        -------
+        ShapeTest
+            With `statistic` and `pvalue`. A small p-value is evidence against the shape.
+
+        Examples
+        --------
+        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), "decreasing", formula="food ~ income")
+        >>> curve.shape_test(n_boot=99, rng=0).pvalue
+        0.01
+        """
+        from shapedens.inference.curve_test import shape_test
+
+        return shape_test(self.estimate, n_boot, rng, n_jobs)
+
+    def _presenter(self, settings: Settings) -> CurvePresenter:
+        from shapedens.report.curve import CurvePresenter
+
+        return CurvePresenter(Subject(self.call, [self.estimate]), settings)
+
+
+class GroupedCurves(Groups[Curve]):
+    """A mapping from group to `Curve`, in the factors' order. With several factors, keys are tuples."""
+
+    def _presenter(self, settings: Settings) -> CurvePresenter:
+        from shapedens.report.curve import CurvePresenter
+
+        return CurvePresenter(self._subject(), settings)
