@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shapedens.data.intervals import Surv
     from shapedens.inference.mode_count import count_modes
     from shapedens.inference.unimodality import critical_bandwidth, unimodality_test
+    from shapedens.regression import fit_shape_regression
     from shapedens.results.fit import Fit
     from shapedens.results.grouped import GroupedFit
     from shapedens.simulation import simulate
@@ -27,7 +28,7 @@ __all__ = [
     "ISE", "KL", "LIK", "RC", "TV", "Bell", "Bounded", "Decreasing", "Fit", "GroupedFit", "Increasing", "L",
     "Lipschitz", "LogConcave", "Modes", "MonotoneTails", "ShapedensError", "ShapedensWarning", "Smooth",
     "Surv", "Symmetric", "Tan", "Unimodal", "count_modes", "critical_bandwidth", "datasets", "fit_shape_constrained",
-    "improve", "read_table", "select_bandwidth", "simulate", "unimodality_test",
+    "fit_shape_regression", "improve", "read_table", "select_bandwidth", "simulate", "unimodality_test",
 ]  # fmt: skip
 
 # Imported on first use, which keeps `import shapedens` quick.
@@ -37,6 +38,7 @@ _HOMES = {
     "Surv": "data.intervals",
     "count_modes": "inference.mode_count",
     "critical_bandwidth": "inference.unimodality",
+    "fit_shape_regression": "regression",
     "improve": "solvers.sharpening.improve",
     "read_table": "data.files",
     "simulate": "simulation",

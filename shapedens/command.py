@@ -8,7 +8,8 @@ import os
 import shlex
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
@@ -21,11 +22,13 @@ from shapedens.fitting import fit_formula
 from shapedens.report import SECTIONS, SEED
 from shapedens.spec.constraints import CONSTRAINTS
 from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.curve_shape import NAMES
 from shapedens.spec.objectives import Objective
 
 if TYPE_CHECKING:
     from shapedens.data.table import Table
 
+_COMMANDS = {"fit_shape_constrained": "fit", "fit_shape_regression": "regress"}
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
 _FITTING = (
     "formula",
@@ -51,7 +54,7 @@ class CommandCall(Call):
     legend: ClassVar[str] = "In a terminal, in the folder of the file:"
 
     def text(self, **changes: Any) -> str:
-        words = ["shapedens", "fit", *self.source]
+        words = ["shapedens", _COMMANDS[self.function], *self.source]
         for name, value in self.given(**changes).items():
             code = value if isinstance(value, str) else as_code(value, prefix="").strip('"')
             words += ["--seed" if name == "rng" else f"--{name}", code]
@@ -85,8 +88,8 @@ def _values(text: str) -> list[float]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    shared = _Parser(add_help=False)
-    shared.add_argument("file", help="text, a spreadsheet, Parquet, Stata, SPSS or SAS; - for standard input")
+    source, shared = _Parser(add_help=False), _Parser(add_help=False)
+    source.add_argument("file", help="text, a spreadsheet, Parquet, Stata, SPSS or SAS; - for standard input")
     add = shared.add_argument_group("the fit").add_argument
     add("-f", "--formula", help="such as 'wind' or 'log(wind) ~ month'; not needed with one numeric column")
     add(
@@ -106,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--atoms", type=_values, metavar="VALUES", help="point masses, as in 0,100; or none (default: found)")
     add("--movable", metavar="COLUMN", help="1 for each row that sharpening may move, 0 for the rest")
     add("--seed", type=int, help=f"for a random method, and for a report's resampling (default: {SEED})")
-    add = shared.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
+    add = source.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
     add("--sep", help="the character between fields, or 'tab' or 'space'")
     add("--decimal", metavar="MARK", help="'.' or ','")
     add("--header", type=int, metavar="LINE", help="the line that names the columns, or 0 for none")
@@ -119,26 +122,42 @@ def _parser() -> argparse.ArgumentParser:
     add("--encoding", help="needed only if not UTF-8, UTF-16 or Windows-1252")
     add("--sheet", help="the name of a spreadsheet's sheet")
 
-    parser = _Parser(prog="shapedens", description="Estimate a density under a shape constraint.")
+    parser = _Parser(prog="shapedens", description="Estimate a density or a regression curve under a shape constraint.")
     parser.add_argument("--version", action="version", version=f"shapedens {shapedens.__version__}")
-    commands = parser.add_subparsers(required=True, metavar="{fit,report}")
-    fit = commands.add_parser("fit", parents=[shared], help="print the summary of a fit")
-    fit.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")
-    fit.set_defaults(run=_print_summary)
-    report = commands.add_parser("report", parents=[shared], help="write a PDF, Word or HTML report")
-    add = report.add_argument_group("the report").add_argument
-    add("-o", "--output", required=True, metavar="PATH", help="a name that ends in .pdf, .docx or .html")
+    commands = parser.add_subparsers(required=True, metavar="{fit,report,regress}")
+    fit = commands.add_parser("fit", parents=[source, shared], help="print the summary of a fit")
+    report = commands.add_parser("report", parents=[source, shared], help="write a PDF, Word or HTML report")
+    _add_report_options(report, required=True)
+    report.add_argument("--quantiles", type=_probabilities, help="those to give with intervals, such as 0.5,0.99")
+    fit.set_defaults(fit=_fit_density, output=None)
+    report.set_defaults(fit=_fit_density)
+
+    regress = commands.add_parser("regress", parents=[source], help="fit a curve, and print or write a report of it")
+    add = regress.add_argument_group("the curve").add_argument
+    add("-f", "--formula", required=True, help="such as 'response ~ dose' or 'response ~ log(dose) | drug'")
+    shapes = f"{', '.join(NAMES)}, or 'Bounded(0, 100)'; repeat it to combine shapes (default: increasing)"
+    add("-c", "--constraint", action="append", help=shapes)
+    add("--weights", metavar="COLUMN", help="as in R's lm, such as the number of trials behind a proportion")
+    add("--smoothing", type=float, help="a factor on the penalty that is chosen from the data")
+    add("--seed", type=int, help=f"for a report's resampling (default: {SEED})")
+    for command in fit, regress:
+        command.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")
+    _add_report_options(regress, required=False)
+    regress.set_defaults(fit=_fit_curve, quantiles=None)
+    return parser
+
+
+def _add_report_options(command: argparse.ArgumentParser, required: bool) -> None:
+    add = command.add_argument_group("the report").add_argument
+    add("-o", "--output", required=required, metavar="PATH", help="a name that ends in .pdf, .docx or .html")
     add("--title")
     add("--author")
     add("--xlabel", help="what to call the variable, with its units")
     add("--intro", metavar="TEXT", help="your own text, to open the report; a blank line starts a paragraph")
-    add("--quantiles", type=_probabilities, help="those to give with intervals, such as 0.5,0.99")
     add("--sections", type=lambda text: text.replace(",", " ").split(), help=f"any of {', '.join(SECTIONS)}")
     add("--template", metavar="PATH", help="a Jinja template that extends report.html")
     add("--level", type=float, default=0.95, help="of bands and intervals (default: 0.95)")
     add("--jobs", type=int, help="processes for resampling")
-    report.set_defaults(run=_write_report)
-    return parser
 
 
 def _object(argument: str, text: str, kind: type) -> Any:
@@ -181,42 +200,52 @@ def _only_column(table: "Table", companions: list[str | None]) -> str:
     return (numeric or every)[0]  # if it is not numeric, the fit says what it holds
 
 
-def _fit(options: argparse.Namespace) -> Any:
+@contextmanager
+def _opened(options: argparse.Namespace, companions: list[str | None]) -> Iterator[tuple["Table", list[str]]]:
+    """The file's table, and the words that name it in a command. What was assumed in reading it is told."""
     from shapedens.data.files import open_table
 
-    arguments = {name: getattr(options, name) for name in _FITTING} | {"rng": options.seed}
-    shapes = [_object("constraint", text, Constraint) for text in options.constraint or ["unimodal"]]
-    arguments["objective"] = options.objective and _object("objective", options.objective, Objective)
-    arguments["constraint"] = Call(arguments).estimator(constraint=shapes).constraint
     reading = {name: getattr(options, name) for name in _READING if getattr(options, name) is not None}
     source = [Path(options.file).name]  # a report is sent to others, who need not see our folders
     for name, value in reading.items():
         source += [f"--{name}={item}" for item in (value if isinstance(value, list) else [value])]
-    companions = [options.weights, options.movable, options.counts]
     expected = [text for text in (options.formula, *companions) if text and options.formula]
     table = open_table(options.file, expected, **reading)
     try:
-        if options.formula is None:
-            arguments["formula"] = _only_column(table, companions)
-        seed = SEED if options.seed is None else options.seed
-        result = fit_formula(
-            table.frame,
-            CommandCall(arguments, source=source),
-            options.weights,
-            options.movable,
-            options.counts,
-            seed,
-            None,
-        )
+        yield table, source
     except ShapedensError as error:
         raise ShapedensError(" ".join([str(error), *table.hints, *table.notes])) from None
     for note in table.notes:
         _tell("note", note)
-    return result
+
+
+def _fit_density(options: argparse.Namespace) -> Any:
+    arguments = {name: getattr(options, name) for name in _FITTING} | {"rng": options.seed}
+    shapes = [_object("constraint", text, Constraint) for text in options.constraint or ["unimodal"]]
+    arguments["objective"] = options.objective and _object("objective", options.objective, Objective)
+    arguments["constraint"] = Call(arguments).estimator(constraint=shapes).constraint
+    companions = [options.weights, options.movable, options.counts]
+    with _opened(options, companions) as (table, source):
+        if options.formula is None:
+            arguments["formula"] = _only_column(table, companions)
+        seed, call = SEED if options.seed is None else options.seed, CommandCall(arguments, source=source)
+        return fit_formula(table.frame, call, options.weights, options.movable, options.counts, seed, None)
+
+
+def _fit_curve(options: argparse.Namespace) -> Any:
+    from shapedens.regression import regress
+
+    given = [_object("constraint", text, Constraint) for text in options.constraint or ["increasing"]]
+    shapes = [shape for each in given for shape in (each if isinstance(each, list) else [each])]
+    arguments = {"formula": options.formula, "constraint": shapes if len(shapes) > 1 else shapes[0]}
+    arguments |= {"weights": options.weights, "smoothing": options.smoothing}
+    with _opened(options, [options.weights]) as (table, source):
+        call = CommandCall(arguments, function="fit_shape_regression", source=source)
+        return regress(table.frame, call, options.weights, None)
 
 
 def _print_summary(options: argparse.Namespace) -> None:
-    print(getattr(_fit(options).summary(), f"as_{options.format}")(), flush=True)
+    print(getattr(options.fit(options).summary(), f"as_{options.format}")(), flush=True)
 
 
 def _write_report(options: argparse.Namespace) -> None:
@@ -225,7 +254,7 @@ def _write_report(options: argparse.Namespace) -> None:
     check_destination(options.output)  # before a long fit
     choices = {name: getattr(options, name) for name in _REPORTING}
     seed = SEED if options.seed is None else options.seed
-    path = _fit(options).report(options.output, **choices, rng=seed, n_jobs=options.jobs)
+    path = options.fit(options).report(options.output, **choices, rng=seed, n_jobs=options.jobs)
     print(f"Wrote {path}")
 
 
@@ -242,7 +271,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.simplefilter("default", ShapedensWarning)
         warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
         try:
-            options.run(options)
+            (_print_summary if options.output is None else _write_report)(options)
         except BrokenPipeError:  # the reader, such as `head`, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (ShapedensError, OSError, MemoryError) as error:

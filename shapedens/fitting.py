@@ -18,7 +18,7 @@ from shapedens.estimation.call import Call, Variable
 from shapedens.estimation.estimator import Estimator, make_estimator
 from shapedens.estimation.methods import METHODS
 from shapedens.results.fit import Fit
-from shapedens.results.grouped import GroupedFit, fit_groups
+from shapedens.results.grouped import GroupedFit
 from shapedens.spec.constraints import ConstraintLike
 from shapedens.spec.objectives import ObjectiveLike
 from shapedens.tuning.rules import DEFAULT_RULE, RULES
@@ -131,7 +131,7 @@ def fit_formula(
     if not variables.factors:
         return _fit_sample(rows.sample(), estimator, call, rng)
     cells = split_rows(variables.factors, len(rows.values))
-    return fit_groups(rows, cells, call, lambda sample, own_call: _fit_sample(sample, estimator, own_call, rng))
+    return GroupedFit.of(rows, cells, call, lambda sample, own_call: _fit_sample(sample, estimator, own_call, rng))
 
 
 def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> Fit:

@@ -52,8 +52,8 @@ def fit_shape_regression(
     Examples
     --------
     >>> engel = sd.datasets.load("engel")
-    >>> sd.fit_shape_regression(engel, formula="food ~ income", constraint=["increasing", "concave"])
-    <Curve of food against income: increasing and concave, n = 235>
+    >>> sd.fit_shape_regression(engel, formula="foodexp ~ income", constraint=["increasing", "concave"])
+    <Curve of foodexp against income: increasing and concave, n = 235>
     """
     if isinstance(constraint, str) and "~" in constraint:
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
@@ -66,13 +66,19 @@ def fit_shape_regression(
 
 def regress(data: Any, call: Call, weights: Any, scope: Mapping[str, Any] | None) -> Curve | GroupedCurves:
     """Make the fit that `call` describes. With no `scope`, its formula can only call the listed functions."""
-    formula, shape, smoothing = call.arguments["formula"], as_curve_shape(call.arguments["constraint"]), call.arguments["smoothing"]
+    formula, shape, smoothing = (
+        call.arguments["formula"],
+        as_curve_shape(call.arguments["constraint"]),
+        call.arguments["smoothing"],
+    )
     factor = 1.0 if smoothing is None else positive_number("smoothing", smoothing)
 
     def fit(sample: Sample, own_call: Call) -> Curve:
         curve = Curve(fit_curve(sample, shape, factor, weights is not None), own_call)
         if not curve.converged:
-            warnings.warn(f"The fit has not converged, and is not exactly {shape.description}.", ShapedensWarning, stacklevel=4)
+            warnings.warn(
+                f"The fit has not converged, and is not exactly {shape.description}.", ShapedensWarning, stacklevel=4
+            )
         return curve
 
     if formula is None:

@@ -80,7 +80,8 @@ def compiled(function: F) -> F:
     except RuntimeError:  # numba found no writable folder
         return cast(F, numba.njit(**_OPTIONS)(function))
     # numba's own stamp covers the function's file alone, and would keep old callees alive after an upgrade.
-    dispatcher._cache._cache_file._source_stamp = _reachable_source(function.__module__)
+    # The version is compared before the index is unpickled, which would fail on a type that has been renamed.
+    dispatcher._cache._cache_file._version = numba.__version__, _reachable_source(function.__module__)
     return cast(F, dispatcher)
 
 

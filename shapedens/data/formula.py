@@ -9,7 +9,7 @@ read `y - 1` and `y ** 2` as `y`. The groups follow patsy's algebra of terms. R'
 import ast
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,7 @@ _TOKEN = re.compile(
       | != | && | \s+ | .""",
     re.VERBOSE | re.DOTALL,
 )  # a name runs on through anything outside ASCII, since \w leaves out combining marks
+_Sides = tuple[list[ast.expr], list[ast.expr]]  # the columns to fit, and the factors
 _PYTHON_SPELLING = {"^": "**", ":": "@", "&": " and ", "&&": " and ", "|": " or ", "!": " not "}
 _TERM_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: ":", ast.Pow: "**"}
 
@@ -45,6 +46,17 @@ class Variables:
 
 def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None) -> Variables:
     """`scope` holds the caller's functions. Pass None for a formula that is not trusted."""
+    return _evaluate(_density_terms, formula, data, scope)
+
+
+def evaluate_regression(formula: object, data: Any, scope: Mapping[str, Any] | None) -> Variables:
+    """The `responses` of "y ~ x | g" are x and then y."""
+    return _evaluate(_regression_terms, formula, data, scope)
+
+
+def _evaluate(
+    read: Callable[[str, list[Any]], _Sides], formula: object, data: Any, scope: Mapping[str, Any] | None
+) -> Variables:
     if not isinstance(formula, str) or not 0 < len(formula.strip()) <= MAX_LENGTH:
         raise ShapedensError(
             f"formula must be text of up to {MAX_LENGTH:,} characters, such as 'y ~ g'; got {formula!r:.80}."
@@ -57,9 +69,7 @@ def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None
             f"A formula needs data with named columns, such as a DataFrame; got {type(data).__name__}."
         )
     try:
-        response, groups = (_quote(formula), "") if matching_keys(formula, keys) else _sides(formula, keys)
-        terms = Terms(data, keys, scope)
-        sides = _summands(_parse(response)), _factors(groups)
+        terms, sides = Terms(data, keys, scope), read(formula, keys)
         responses, factors = ([(terms.label(node), terms.column(node)) for node in side] for side in sides)
         if len(responses) == 1:
             responses = [(heading(responses[0][0], data), responses[0][1])]
@@ -78,8 +88,8 @@ def _quote(name: str) -> str:
     return f"Q({name!r})"
 
 
-def _sides(formula: str, keys: list[Any]) -> tuple[str, str]:
-    """The response and the groups, with every column quoted."""
+def _split(formula: str, keys: list[Any]) -> tuple[list[str], str]:
+    """The parts of a formula, with every column quoted, and the marks between them."""
     parts, marks, depth = [""], "", 0
     for token in _TOKEN.finditer(formula):
         text = token[0]
@@ -95,16 +105,32 @@ def _sides(formula: str, keys: list[Any]) -> tuple[str, str]:
             parts[-1] += _quote_columns(text, token["use"] is not None, keys)
         else:
             parts[-1] += " " if text.isspace() else _PYTHON_SPELLING.get(text, text)
-    parts = [part.strip() for part in parts]
+    return [part.strip() for part in parts], marks
+
+
+def _regression_terms(formula: str, keys: list[Any]) -> _Sides:
+    parts, marks = _split(formula, keys)
+    if marks not in ("~", "~|") or not all(parts) or "Q(" not in parts[1] or len(_summands(_parse(parts[1]))) > 1:
+        raise ShapedensError(
+            f"A regression takes one predictor, as in 'y ~ x' or, with groups, 'y ~ x | g'; got {formula!r}."
+        )
+    return [_parse(parts[1]), _parse(parts[0])], _factors("".join(parts[2:]))
+
+
+def _density_terms(formula: str, keys: list[Any]) -> _Sides:
+    parts, marks = ([_quote(formula)], "") if matching_keys(formula, keys) else _split(formula, keys)
     if marks.startswith("~") and not parts[0]:  # lattice's "~ y | g"
         parts, marks = parts[1:], marks[1:]
     if marks == "~|" and parts[1] == "1":
         parts, marks = [parts[0], parts[2]], "|"
     if len(marks) > 1:
-        raise SyntaxError("it has more than two sides; for several factors write 'y ~ g + h' or '~ y | g + h'")
+        raise SyntaxError(
+            "it has more than two sides; for several factors write 'y ~ g + h' or '~ y | g + h', and for a curve of "
+            "y against x use fit_shape_regression"
+        )
     if not all(parts):
         raise SyntaxError("one side is empty")
-    return parts[0], parts[1] if marks else ""
+    return _summands(_parse(parts[0])), _factors("".join(parts[1:]))
 
 
 def _quote_columns(name: str, called: bool, keys: list[Any]) -> str:

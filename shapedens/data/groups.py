@@ -57,7 +57,7 @@ def _levels(name: str, column: pd.Series) -> tuple[Ints, list[Any]]:
         raise ShapedensError(
             f"Column {name!r} defines groups, but holds numbers that are not whole, such as "
             f"{fractions[0]:g}. Cut it into ranges with pd.qcut({_term(name)}, 4), or write C({_term(name)}) "
-            "for a group per value."
+            "for a group per value. For a curve of the response against it, use fit_shape_regression."
         )
     if not fractions:  # a missing value turns a column of integers into floats
         levels = [int(level) if isinstance(level, float) and abs(level) < 2**53 else level for level in levels]

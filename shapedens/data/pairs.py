@@ -13,7 +13,9 @@ class PairedRows(Rows):
     def check(self, sample: Sample) -> None:
         """Unlike a joint density, a curve may be level or straight."""
         if abs(sample.values).max(initial=0) > MAX_MAGNITUDE:
-            raise ShapedensError(f"Columns {listed(self.names)} must lie within ±{MAX_MAGNITUDE:g}. Change their units.")
+            raise ShapedensError(
+                f"Columns {listed(self.names)} must lie within ±{MAX_MAGNITUDE:g}. Change their units."
+            )
 
 
 def gather_pairs(data: Any, columns: list[tuple[str, Any]], weights: Any) -> PairedRows:

@@ -74,8 +74,11 @@ class Rows:
             if ((sample.low == 0) & (sample.high == 0)).any() and sample.values.min() == 0:
                 sample.low = sample.low.clip(0)  # where zeros are recorded as such, a value below a limit is not one
             _check_overlap(sample)
-        _check_spread(sample)
+        self.check(sample)
         return sample
+
+    def check(self, sample: Sample) -> None:
+        _check_spread(sample)
 
 
 def as_sample(data: Any, weights: Any = None, movable: Any = None, counts: Any = None, atoms: Any = None) -> Sample:
@@ -89,7 +92,7 @@ def as_sample(data: Any, weights: Any = None, movable: Any = None, counts: Any =
         if isinstance(data, Sample):
             return data
     data = collected(data)
-    return gather(data, _columns(data, (weights, movable, counts)), weights, movable, counts, atoms).sample()
+    return gather(data, named_columns(data, (weights, movable, counts)), weights, movable, counts, atoms).sample()
 
 
 def gather(
@@ -136,7 +139,7 @@ def gather(
     )
 
 
-def _columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
+def named_columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
     """Every column of `data` with its name, but for those that `companions` name."""
     if isinstance(data, str | bytes | os.PathLike) or data is None:
         raise ShapedensError(

@@ -22,10 +22,11 @@ class Variable:
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Call:
-    """The keyword arguments of `fit_shape_constrained`, and the key of the group if this is one."""
+    """The keyword arguments of a function that fits, and the key of the group if this is one."""
 
     arguments: dict[str, Any]
     group: Any = None
+    function: str = "fit_shape_constrained"
     legend: ClassVar[str] = "In Python, after import shapedens as sd, and with the input as data:"
 
     def given(self, **changes: Any) -> dict[str, Any]:
@@ -41,7 +42,7 @@ class Call:
         """Python that makes the fit, given `import shapedens as sd` and the data."""
         given = [f"{name}={as_code(value)}" for name, value in self.given(**changes).items()]
         chosen = "" if self.group is None else f"[{as_code(self.group)}]"
-        return f"sd.fit_shape_constrained({', '.join(['data', *given])}){chosen}"
+        return f"sd.{self.function}({', '.join(['data', *given])}){chosen}"
 
 
 def as_code(value: Any, prefix: str = "sd.") -> str:

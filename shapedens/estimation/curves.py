@@ -4,6 +4,7 @@ Sharpening changes the responses as little as it can, as seen through the smooth
 That is a projection of the spline's coefficients in the smoother's own metric.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -60,6 +61,14 @@ class CurveEstimate:
     @cached_property
     def unsharpened(self) -> Spline:
         return Spline(self.design, self.smoother @ self.design.moments)
+
+    def without_shape(self) -> "CurveEstimate":
+        return replace(self, shape=CurveShape(), curve=self.unsharpened, converged=True)
+
+    @property
+    def residual_sd(self) -> float:
+        x, y = self.sample.values.T
+        return math.sqrt(np.sum(self.design.row_weights * (y - self.curve(x)) ** 2) / max(len(x) - self.edf, 1))
 
     @property
     def edf(self) -> float:

@@ -43,7 +43,7 @@ def confidence_band(
     """A band that holds the true density over the central 90% of the data, or at each place there."""
     kind = match_name("kind", kind, _ALLOWANCE)
     level, n_boot = _checked(estimate, "confidence_band", level, n_boot)
-    asked = None if at is None else _checked_places(at)
+    asked = None if at is None else checked_places(at)
     working, constraint = estimate.working, estimate.estimator.constraint
     local = fit_locally(working.sample, constraint.bounds)
     central = np.arange(*local.central_cells(CALIBRATED_TAIL))
@@ -122,7 +122,7 @@ def _checked(estimate: Estimate, wanted: str, level: object, n_boot: object) -> 
     return coverage, resamples_for(coverage, n_boot, DEFAULT_RESAMPLES)
 
 
-def _checked_places(at: ArrayLike) -> Floats:
+def checked_places(at: ArrayLike) -> Floats:
     try:
         places = np.array(at, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError) as error:

@@ -58,9 +58,9 @@ class CurveBand(Band):
 
         Examples
         --------
-        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="food ~ income")
+        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="foodexp ~ income")
         >>> curve.confidence_band(rng=0).plot().get_ylabel()
-        'food'
+        'foodexp'
         """
         ax, order = ax or new_axes(), np.argsort(self.x)
         if "Estimate" not in ax.get_legend_handles_labels()[1]:
@@ -137,11 +137,15 @@ def invert(estimate: CurveEstimate, height: float, level: float) -> Inverse:
     """The interval holds the places where the pointwise band does not rule the height out, as Fieller's does."""
     sign, height, design = estimate.shape.direction, finite_number("y", height), estimate.design
     if not sign:
-        raise ShapedensError(f"invert needs an increasing or decreasing curve; this one is {estimate.shape.description}.")
+        raise ShapedensError(
+            f"invert needs an increasing or decreasing curve; this one is {estimate.shape.description}."
+        )
     band = curve_band(estimate, level, "pointwise", None, None, None, None)
     first, last = band.estimate[[0, -1]].tolist()
     if not min(first, last) <= height <= max(first, last):
-        raise ShapedensError(f"y must be a height that the curve reaches, from {first:.6g} to {last:.6g}; got {height:g}.")
+        raise ShapedensError(
+            f"y must be a height that the curve reaches, from {first:.6g} to {last:.6g}; got {height:g}."
+        )
 
     def crossing(beyond: float) -> float:
         low, high = design.range
@@ -151,12 +155,15 @@ def invert(estimate: CurveEstimate, height: float, level: float) -> Inverse:
 
     rounding = 1e-12 * design.spread
     place = (crossing(-rounding) + crossing(rounding)) / 2  # the middle of a level stretch
-    # Positive where the band lets the curve have reached the height, and not yet have passed it.
-    reached, not_passed = (band.upper - height, height - band.lower)[::sign]
-    lower, upper = _first_zero(band.x, reached, -math.inf), _first_zero(band.x[::-1], not_passed[::-1], math.inf)
+    # Positive where the band says that the curve has not yet reached the height, and that it has passed it.
+    short, past = (height - band.upper, band.lower - height)[::sign]
+    lower, upper = _end_of_positive(band.x, short, -math.inf), _end_of_positive(band.x[::-1], past[::-1], math.inf)
     return Inverse(place, min(lower, place), max(upper, place))
 
 
-def _first_zero(x: Floats, values: Floats, before_all: float) -> float:
-    j = int(np.argmax(values >= 0))
-    return float(np.interp(0, values[j - 1 : j + 1], x[j - 1 : j + 1])) if j else before_all
+def _end_of_positive(x: Floats, values: Floats, if_never: float) -> float:
+    """Where the values fall to 0 for the last time."""
+    if not len(positive := np.flatnonzero(values[:-1] > 0)):
+        return if_never
+    last = slice(positive[-1], positive[-1] + 2)
+    return float(np.interp(0, -values[last], x[last]))

@@ -17,7 +17,17 @@ from shapedens.inference.curve_bands import Inverse, curve_band, invert
 from shapedens.inference.curve_test import ShapeTest, shape_test
 from shapedens.inference.levels import holm
 from shapedens.report.blocks import Blocks, Figure, Text, notes
-from shapedens.report.drawing import DOTS, ESTIMATE, GREY, KDE, facet_figure, label_axes, label_figure, legend_above, panels
+from shapedens.report.drawing import (
+    DOTS,
+    ESTIMATE,
+    GREY,
+    KDE,
+    facet_figure,
+    label_axes,
+    label_figure,
+    legend_above,
+    panels,
+)
 from shapedens.report.presenter import Contents, Presenter, attempts, method_texts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, Table, plain
@@ -62,7 +72,9 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
         def test(fit: CurveEstimate) -> ShapeTest:
             first = shape_test(fit, n_boot, **self.settings.resampling)
-            needed = min(round(2 * len(self.fits) / _SIGNIFICANCE), 20_000)  # for Holm's adjustment to be able to reject
+            needed = min(
+                round(2 * len(self.fits) / _SIGNIFICANCE), 20_000
+            )  # for Holm's adjustment to be able to reject
             again = n_boot < needed and first.pvalue * n_boot < 3
             return shape_test(fit, needed, **self.settings.resampling) if again else first
 
@@ -77,7 +89,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         return curve_band(fit, level or self.settings.level, "simultaneous", None, None, **self.settings.resampling)
 
     def _halfway(self, fit: CurveEstimate) -> tuple[float, Inverse] | None:
-        """For a curve that rises or falls: one half for a proportion, or else the middle of its ends, and where it is."""
+        """The height midway between a monotone curve's ends, or one half for a proportion, and where it is."""
         first, last = sorted(fit.curve(np.array(fit.design.range)).tolist())
         if not fit.shape.direction or last - first < 1e-9 * fit.design.spread:
             return None
@@ -86,7 +98,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _interval(self, inverse: Inverse) -> str:
         ends = [self.rulers[0](end) if math.isfinite(end) else "beyond the data" for end in inverse[1:]]
-        return " to ".join(dict.fromkeys(ends))
+        return " to ".join(ends) if ends[0] != ends[1] or math.isfinite(inverse.lower) else "wider than the data"
 
     def numbers(self) -> list[dict[str, Any]]:
         rows = []
@@ -117,7 +129,9 @@ class CurvePresenter(Presenter[CurveEstimate]):
             ticks = np.asarray(MaxNLocator(7).tick_values(*fit.design.range))
             places = ticks[(ticks >= places[0]) & (ticks <= places[-1])]
         band = curve_band(fit, self.settings.level, "pointwise", places, None, None, None)
-        rows = [[x(row[0]), *map(y, row[1:])] for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)]
+        rows = [
+            [x(row[0]), *map(y, row[1:])] for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)
+        ]
         caption = f"The mean of {self.names[1]}, with a {percent(band.level)} confidence interval at each place"
         return Table(caption, [self.names[0], "Estimate", "Lower", "Upper"], rows)
 
@@ -169,7 +183,11 @@ class CurvePresenter(Presenter[CurveEstimate]):
         places = fit.design.grid(50)
         heights = fit.curve.at_places(places)
         text = f"As {predictor} goes from {x(low)} to {x(high)}, the mean of {response} "
-        text += f"stays at {y(heights[0])}." if np.ptp(heights) < 1e-9 * fit.design.spread else f"goes from {y(heights[0])} to {y(heights[-1])}."
+        text += (
+            f"stays at {y(heights[0])}."
+            if np.ptp(heights) < 1e-9 * fit.design.spread
+            else f"goes from {y(heights[0])} to {y(heights[-1])}."
+        )
         if halfway := self._halfway(fit):
             return (
                 f"{text} It passes {y(halfway[0])} where {predictor} is {x(halfway[1].estimate)} "
@@ -182,7 +200,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def method_paragraphs(self) -> Sequence[str]:
         texts = method_texts()["regression"]
-        return [texts["smoother"] + " " + texts["shape"] * bool(self.tests), texts["band"] + " " + texts["test"] * bool(self.tests)]
+        return [
+            texts["smoother"] + " " + texts["shape"] * bool(self.tests),
+            texts["band"] + " " + texts["test"] * bool(self.tests),
+        ]
 
     def _is_skewed(self) -> bool:
         low, median, high = np.quantile(np.concatenate([fit.sample.values[:, 0] for fit in self.fits]), [0, 0.5, 1])
@@ -198,7 +219,13 @@ class CurvePresenter(Presenter[CurveEstimate]):
         for j, (key, label) in enumerate(zip(self.subject.keys, self.subject.labels, strict=True)):
             style = dict(options.line)
             if self.subject.factors:
-                chosen = colours.get(key) if isinstance(colours, Mapping) else colours[j % len(colours)] if isinstance(colours, list) else colours
+                chosen = (
+                    colours.get(key)
+                    if isinstance(colours, Mapping)
+                    else colours[j % len(colours)]
+                    if isinstance(colours, list)
+                    else colours
+                )
                 style |= {"label": plain(label), "color": chosen or f"C{j}"}
             lines.append(self._draw(ax, self.fits[j], options, style, alone=not self.subject.factors, set_scale=is_new))
         if not ax.get_xlabel() and not ax.get_ylabel():
@@ -212,7 +239,15 @@ class CurvePresenter(Presenter[CurveEstimate]):
             legend.get_title().set(**LITERAL)
         return ax
 
-    def _draw(self, ax: Axes, fit: CurveEstimate, options: PlotOptions, style: Mapping[str, Any], alone: bool, set_scale: bool = True) -> Any:
+    def _draw(
+        self,
+        ax: Axes,
+        fit: CurveEstimate,
+        options: PlotOptions,
+        style: Mapping[str, Any],
+        alone: bool,
+        set_scale: bool = True,
+    ) -> Any:
         from matplotlib.cbook import normalize_kwargs
         from matplotlib.lines import Line2D
 
@@ -225,7 +260,11 @@ class CurvePresenter(Presenter[CurveEstimate]):
         dots = DOTS | ({"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
         ax.plot(*shown.T, alpha=0.8 if len(shown) < 200 else 0.35, **dots)
         if options.band:
-            band = options.band if isinstance(options.band, Band) else self._band(fit, None if options.band is True else options.band)
+            band = (
+                options.band
+                if isinstance(options.band, Band)
+                else self._band(fit, None if options.band is True else options.band)
+            )
             band.shade(ax, line.get_color())
         if options.logx or (options.logx is None and set_scale and self._is_skewed()):
             ax.set_xscale("log")
@@ -262,7 +301,9 @@ class CurvePresenter(Presenter[CurveEstimate]):
         yield from self.failures("test", self.tests)
         yield from notes(self.summary_notes())
         if not self.subject.several:
-            yield Figure(self._draw_residuals, "The residuals. A pattern in them is something that the curve misses.", 2.2)
+            yield Figure(
+                self._draw_residuals, "The residuals. A pattern in them is something that the curve misses.", 2.2
+            )
 
     def _draw_residuals(self, figure: Any) -> None:
         (fit,), ax = self.fits, figure.subplots()

@@ -72,6 +72,10 @@ class Presenter(ABC, Generic[F]):
         return [*self.findings(), *self._losses()]
 
     @abstractmethod
+    def numbers(self) -> list[dict[str, Any]]:
+        """Each fit as a row of numbers."""
+
+    @abstractmethod
     def summary_tables(self) -> Sequence[Table]: ...
 
     @abstractmethod

@@ -152,7 +152,9 @@ class Curve(Presented):
     def _by_row(self, values: Floats) -> Floats | pd.Series:
         import pandas as pd
 
-        return values if self.sample.index is None else pd.Series(values, self.sample.labels(), name=self.sample.names[1])
+        return (
+            values if self.sample.index is None else pd.Series(values, self.sample.labels(), name=self.sample.names[1])
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each row used, under the input's index.
@@ -164,7 +166,7 @@ class Curve(Presented):
 
         Examples
         --------
-        >>> sd.fit_shape_regression(sd.datasets.load("engel"), formula="food ~ income").to_frame().shape
+        >>> sd.fit_shape_regression(sd.datasets.load("engel"), formula="foodexp ~ income").to_frame().shape
         (235, 7)
         """
         import pandas as pd
@@ -205,7 +207,7 @@ class Curve(Presented):
 
         Examples
         --------
-        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="food ~ income")
+        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="foodexp ~ income")
         >>> list(curve.confidence_band(at=[500, 1000], rng=0).to_frame())
         ['x', 'estimate', 'lower', 'upper']
         """
@@ -228,7 +230,7 @@ class Curve(Presented):
 
         Examples
         --------
-        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), "decreasing", formula="food ~ income")
+        >>> curve = sd.fit_shape_regression(sd.datasets.load("engel"), "decreasing", formula="foodexp ~ income")
         >>> curve.shape_test(n_boot=99, rng=0).pvalue
         0.01
         """

@@ -41,7 +41,11 @@ class CurveShape:
     @property
     def turn(self) -> int:
         """1 if it rises and then falls, −1 if it falls and then rises, and otherwise 0."""
-        return 0 if self.direction else bool({"unimodal", "concave"} & {*self.names}) - bool({"u-shaped", "convex"} & {*self.names})
+        return (
+            0
+            if self.direction
+            else bool({"unimodal", "concave"} & {*self.names}) - bool({"u-shaped", "convex"} & {*self.names})
+        )
 
     @property
     def is_free(self) -> bool:
@@ -60,7 +64,9 @@ class CurveShape:
         blocks = [(np.empty((0, count)), 0.0)]
         blocks += [(self.direction * steps, 0.0)] if self.direction else []
         blocks += [(bend * np.diff(steps / np.diff(places)[:, None], axis=0), 0.0)] if bend else []
-        blocks += [(sign * np.eye(count), least) for sign, least in ((1, self.lower), (-1, -self.upper)) if least > -math.inf]
+        blocks += [
+            (sign * np.eye(count), least) for sign, least in ((1, self.lower), (-1, -self.upper)) if least > -math.inf
+        ]
         rows = np.concatenate([block for block, _ in blocks])
         least = np.concatenate([np.full(len(block), value) for block, value in blocks])
         if bend or not self.turn:
