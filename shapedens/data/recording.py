@@ -6,12 +6,18 @@ import numpy as np
 
 from shapedens.data.sample import Sample
 
-_FAR = 1.0  # an atom this many times the central 98% of the rest away from it may be a code
+# How far from the rest a missing code lies, in units of their central 98%. One made of nines need not lie as far.
+_FAR, _FAR_FOR_NINES = 1.0, 0.1
 
 
 def recording_notes(sample: Sample) -> tuple[str, ...]:
-    """What a reader should know of atoms, heaping, censoring, brackets and weights."""
-    return (*atom_notes(sample), *heaping_notes(sample), *interval_notes(sample), *weight_notes(sample))
+    """What a reader should know of atoms, heaping, censoring and brackets, and then the cautions."""
+    return (*atom_notes(sample), *heaping_notes(sample), *interval_notes(sample), *recording_cautions(sample))
+
+
+def recording_cautions(sample: Sample) -> tuple[str, ...]:
+    """Those of the notes that may call for the data to be stated differently."""
+    return (*code_notes(sample), *weight_notes(sample))
 
 
 def _number(value: float) -> str:
@@ -37,22 +43,26 @@ def atom_notes(sample: Sample) -> Iterator[str]:
         f"The data have {masses} at {listed}, kept as {'an atom' if len(each) == 1 else 'atoms'}. "
         f"The curve and its shape describe the other {_percent(1 - shares.sum())}."
     )
+
+
+def code_notes(sample: Sample) -> Iterator[str]:
+    """Atoms that may not be measurements at all: codes for a missing value, and top codes."""
+    rest = sample.continuous
+    if sample.at_atom is None or rest is None:
+        return
     least, greatest = rest.ordered[[0, -1]]
-    low, high = np.quantile(rest.cells.low.clip(least), [0.01, 0.99])
-    for place in places:
-        apart = max(least - place, place - greatest)
-        is_nines = set(f"{abs(place):.10g}") <= set("9.") or place < 0 <= least
-        if place != 0 and (
-            apart > _FAR * (high - low) or (is_nines and apart > 0.1 * (high - low)) or place < 0 <= least
-        ):
+    span = np.ptp(rest.with_values(rest.values).quantile([0.01, 0.99]))
+    for place in sample.atoms.points[sample.atoms.points != 0]:
+        apart, is_nines = max(least - place, place - greatest), set(f"{abs(place):.10g}") <= set("9.")
+        if apart > (_FAR_FOR_NINES if is_nines else _FAR) * span or place < 0 <= least:
             yield (
-                f"The value {_number(place)} lies apart from the rest and may be a code for a missing value. "
-                f"If so, mark it as missing: --na={place:.10g} in the command, or na= in read_table."
+                f"The value {_number(place)} lies apart from the rest and may be a code for a missing value. If so, "
+                f"mark it as missing: --na={place:.10g} in the command, or na= in read_table."
             )
-        if place != 0 and place > greatest and not is_nines:
+        elif place > greatest:
             yield (
-                f"The greatest value, {_number(place)}, may be a top code, which is censoring: it may stand for "
-                "anything above it. If so, the mean and the upper quantiles are too low; state it with Surv."
+                f"The greatest value, {_number(place)}, may be a top code. That is censoring: it would stand for "
+                "anything above it, and the mean and the upper quantiles would be too low. If so, state it with Surv."
             )
 
 

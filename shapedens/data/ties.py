@@ -16,7 +16,6 @@ class UntiedSample:
     values: Floats
     weights: Floats  # of mean 1
     cells: Floats  # the width over which each value's ties were spread; 0 if it had none
-    is_corner: Mask  # False where a value lies evenly between its neighbours only because it was spread
     notes: tuple[str, ...] = ()
 
 
@@ -84,17 +83,14 @@ class Rounding:
 
     def untie(self, runs: Ints, weights: Floats, bounds: tuple[float, float]) -> UntiedSample:
         if len(runs) == len(weights):
-            return UntiedSample(self.values, weights, np.zeros(len(runs)), np.ones(len(runs), dtype=bool))
+            return UntiedSample(self.values, weights, np.zeros(len(runs)))
         places, widths = self.spread(runs, weights, bounds)
-        is_corner = np.full(len(places), self.heaping is not None)
-        is_corner[runs.cumsum() - 1] = True
-        is_corner |= np.diff(places, prepend=-np.inf) > widths
         note = (
             f"The data hold ties ({self.counts[self.counts > 1].sum():,.0f} of {self.counts.sum():,.0f} values), "
             "which were taken for rounding and spread evenly over their cells."
         )
         order = np.argsort(places, kind="stable")
-        return UntiedSample(places[order], weights[order], widths[order], is_corner[order], (note,))
+        return UntiedSample(places[order], weights[order], widths[order], (note,))
 
 
 def _half_cells(gaps: Floats, step: float) -> tuple[Floats, Floats]:

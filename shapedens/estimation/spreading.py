@@ -23,7 +23,7 @@ from shapedens.densities.scales import Asinh
 _GRID = 96  # cells of the guide
 _REACH, _FURTHEST = 4.5, 8.0  # of the grid, in normal scores: at least, and at most
 _NARROW = 0.04  # in normal scores; no kernel can tell a narrower interval from its middle
-_SMOOTHING = 1.0  # times n^(-1/5)
+_SMOOTHING = 1.5  # times n^(-1/5)
 _MAX_STEPS, _TOLERANCE = 100, 2e-4
 _PILOT_STEPS, _PILOT_LEVELS = 4, np.linspace(0.02, 0.98, 25)
 _POINTS = 1000  # that stand for any greater number of observations in a few cells
