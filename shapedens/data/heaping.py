@@ -19,7 +19,7 @@ from shapedens.base.arrays import Floats, Ints
 _FACTORS = (5, 2, 3, 7)
 # Standard errors of a surplus that show heaping at all, a coarser lattice still, and tens among fives. Those are
 # usual, and to allow for heaps that are not there costs little.
-_FIRST_EVIDENCE, _FURTHER_EVIDENCE, _DOUBLING_EVIDENCE = 3.5, 2.5, 0.75
+_FIRST_EVIDENCE, _FURTHER_EVIDENCE, _DOUBLING_EVIDENCE = 3.5, 3.0, 0.75
 _LEAST_SURPLUS = 0.01  # of the rows on the finer lattice
 _OFF_LATTICE = 2e-3  # in steps
 

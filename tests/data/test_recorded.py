@@ -1,0 +1,211 @@
+"""What a Sample makes of counts, intervals, atoms and heaps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+import shapedens as sd
+from shapedens.data.recording import recording_notes
+from shapedens.data.rows import as_sample
+from tests.recordings import heaped, significant
+
+LUNG = sd.datasets.load("lung")
+
+
+def notes(data, **options):
+    return " ".join(recording_notes(as_sample(data, **options)))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_counts_and_repeated_rows_make_one_sample(weighted):
+    rng = np.random.default_rng(0)
+    x, counts = rng.normal(size=60).round(1), rng.integers(0, 9, 60)
+    weights = rng.uniform(1, 3, 60) if weighted else np.ones(60)
+    table, rows = as_sample(x, weights, counts=counts), as_sample(x.repeat(counts), weights.repeat(counts))
+    levels = np.linspace(0, 1, 301)
+    assert table.nobs == rows.nobs == counts.sum()
+    assert table.n_effective == pytest.approx(rows.n_effective)
+    assert table.has_sampling_weights == weighted
+    np.testing.assert_allclose(table.cells, rows.cells)
+    np.testing.assert_allclose(table.quantile(levels), rows.quantile(levels), atol=1e-8)
+    np.testing.assert_allclose(table.cdf(x), rows.cdf(x))
+
+
+def test_a_resample_of_cells_varies_as_one_of_rows_does():
+    rng = np.random.default_rng(0)
+    x, weights = rng.integers(3, size=200), rng.lognormal(size=200)
+    cells = as_sample(x, weights).cells
+    by_row = [np.bincount(x[rows], weights[rows]) / weights.mean() for rows in rng.integers(200, size=(3000, 200))]
+    by_cell = [cells.resampled_masses(rng) for _ in range(3000)]
+    np.testing.assert_allclose(np.std(by_cell, axis=0), np.std(by_row, axis=0), rtol=0.06)
+    np.testing.assert_allclose(np.mean(by_cell, axis=0), cells.masses, rtol=0.02)
+
+
+def test_right_censoring_gives_kaplan_and_meier():
+    sample = as_sample(sd.Surv(LUNG.days, LUNG.died))
+    theirs = stats.ecdf(stats.CensoredData.right_censored(LUNG.days, LUNG.died == 0)).cdf
+    np.testing.assert_allclose(sample.cdf(np.arange(1100)), theirs.evaluate(np.arange(1100)), atol=1e-12)
+    np.testing.assert_array_equal(sample.quantile([0.25, 0.5, 0.75, 0.96]), [170, 310, 550, np.nan])  # R's survfit
+    assert sample.observed_range == (-np.inf, 1022)
+
+
+def test_left_censoring_is_right_censoring_in_a_mirror():
+    right, left = (as_sample(sd.Surv(sign * LUNG.days, LUNG.died, kind)) for sign, kind in ((1, "right"), (-1, "left")))
+    # A left-censored value may equal its limit, so ties with a limit differ a little.
+    np.testing.assert_allclose(left.cdf(-np.arange(0.5, 1000)), 1 - right.cdf(np.arange(0.5, 1000)), atol=1e-3)
+    assert left.observed_range == (-1022, np.inf)
+
+
+def test_turnbulls_estimate_is_the_likeliest_on_any_support():
+    rng = np.random.default_rng(1)
+    low = rng.integers(0, 8, 25).astype(float)
+    high, weights = low + rng.integers(0, 4, 25), rng.uniform(1, 2, 25)
+    places = np.arange(0, 11, 0.5)
+    covers = ((low[:, None] < places) | (low == high)[:, None] & (places == low[:, None])) & (places <= high[:, None])
+    best = optimize.minimize(
+        lambda p: p.sum() - weights @ np.log(covers @ p) / weights.sum(),
+        np.full(22, 0.05),
+        bounds=[(1e-12, 1)] * 22,
+        tol=1e-14,
+    )
+    sample = as_sample(sd.Surv(low, high, "interval2"), weights)
+    chances = sample.cdf(high) - np.where(low == high, sample.cdf(low, "left"), sample.cdf(low))
+    np.testing.assert_allclose(chances, covers @ best.x, atol=1e-4)
+
+
+def test_every_spelling_of_brackets_is_the_same_sample():
+    edges, x = [-np.inf, -1, 0, 0.5, np.inf], np.append(np.random.default_rng(0).normal(size=50), np.nan)
+    cut = pd.cut(x, edges)
+    low, high = (np.array([getattr(cell, end, np.nan) for cell in cut]) for end in ("left", "right"))
+    expected = as_sample(sd.Surv(low, high, "interval2"))
+    assert expected.n_missing == 1
+    for spelling in (
+        cut,
+        pd.Series(cut),
+        list(cut),
+        pd.DataFrame({"y": cut}),
+        pd.arrays.IntervalArray.from_arrays(low, high),
+    ):
+        np.testing.assert_array_equal(as_sample(spelling).cells, expected.cells)
+
+
+@pytest.mark.parametrize("event", [[1, 0, 1], [2, 1, 2], [True, False, True], pd.array([1, 0, 1], "Int64")])
+def test_events_are_coded_as_in_r(event):
+    assert sd.Surv([3, 4, 5], event).high.tolist() == [3, np.inf, 5]
+
+
+def test_a_logarithm_applies_to_both_ends():
+    logs = np.log10(sd.Surv([None, 0, 10, 100], [1, 10, 10, None], "interval2") * 10)
+    assert (logs.low.tolist(), logs.high.tolist()) == ([-np.inf, -np.inf, 2, 3], [1, 2, 2, np.inf])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: as_sample(sd.Surv([1, 5, 2], [2, 4, 3], "interval2")), "got 5 and 4 in row 1"),
+        (lambda: as_sample(pd.Series([1, 2, 3], list("abc")), counts=[2, 1, -1]), "got -1 in row c"),
+        (lambda: as_sample([1, 2, 3], counts=[2, 0.5, 1]), "whole numbers .* got 0.5 in row 1"),
+        (lambda: as_sample([1, 2, 3], counts=[2, np.inf, 1]), "got inf in row 1"),
+        (lambda: as_sample([1, 2, 3], counts=[0, 0, 0]), "no values"),
+        (lambda: as_sample(sd.Surv([1, 2, 3], [0, 0, 0])), "no event: every value is right-censored, from row 0"),
+        (lambda: as_sample(sd.Surv([1, 2, 3], [4, 5, 6], "interval2")), "all overlap"),
+        (lambda: sd.Surv([1, 2, 3], [0, 1, 3]), "got 3 in row 2"),
+        (lambda: sd.Surv([1, 2, 3], [0, 1]), "one length"),
+        (lambda: sd.Surv([1, 2], [0, 1], "middle"), "must be one of"),
+        (lambda: np.sin(sd.Surv([1, 2], [0, 1])), "got sin"),
+        (lambda: as_sample([1, 2, 3], atoms=[4]), "got 4, which does not"),
+        (lambda: as_sample({"a": [1, 2, 4], "b": pd.cut([1, 2, 4], 3)}), "one column"),
+    ],
+)
+def test_bad_input_is_named(make, message):
+    with pytest.raises(sd.ShapedensError, match=message):
+        make()
+
+
+ORDINARY = {
+    "poisson": lambda rng, n: rng.poisson(0.7, n),
+    "large poisson": lambda rng, n: rng.poisson(50, n),
+    "negative binomial": lambda rng, n: rng.negative_binomial(0.3, 0.03, n),
+    "zipf": lambda rng, n: rng.zipf(2, n),
+    "five points": lambda rng, n: rng.choice(5, n, p=[0.3, 0.1, 0.2, 0.1, 0.3]),
+    "five stars": lambda rng, n: rng.choice(5, n, p=[0.05, 0.03, 0.04, 0.05, 0.83]),
+    "one to ten": lambda rng, n: rng.integers(1, 11, n),
+    "one decimal": lambda rng, n: rng.normal(size=n).round(1),
+    "three decimals": lambda rng, n: rng.normal(size=n).round(3),
+    "a pole": lambda rng, n: rng.gamma(0.3, size=n).round(2),
+    "modes at tens": lambda rng, n: (rng.normal(0, 1.5, n) + 10 * rng.integers(1, 7, n)).round(),
+    "logs of counts": lambda rng, n: np.log1p(rng.poisson(3, n)),
+    "a resample": lambda rng, n: rng.choice(rng.normal(size=n), n),
+}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_counts_scales_and_rounding_give_no_atoms_and_no_heaps(kind):
+    for seed, n in enumerate([100, 300, 300, 2000, 2000, 50_000]):
+        assert notes(ORDINARY[kind](np.random.default_rng(seed), n)) == ""
+
+
+@pytest.mark.parametrize("n", [500, 20_000])
+@pytest.mark.parametrize(
+    ("record", "named"),
+    [
+        (lambda x, rng: heaped(x, rng, {5: 0.3}), "steps of 5."),
+        (lambda x, rng: heaped(x, rng, {10: 0.3}), "steps of 10."),
+        (lambda x, rng: heaped(x, rng, {5: 0.3, 10: 0.3}), "steps of 5 or 10."),
+        (lambda x, rng: heaped(x, rng, {6: 0.3}), "steps of 6."),
+        (lambda x, rng: heaped(x, rng, {1: 0.5}, step=0.1), "steps of 1."),
+        (lambda x, rng: heaped(x, rng, {5: 0.3}, step=0), "steps of 5."),
+        (lambda x, rng: significant(x), "two significant digits."),
+    ],
+)
+def test_heaps_are_named_are_not_atoms_and_are_undone(record, named, n):
+    rng = np.random.default_rng(0)
+    x = rng.normal(85, 12, n)
+    sample = as_sample(record(x, rng))
+    assert named in notes(sample)
+    assert sample.at_atom is None
+    low, high, _, masses, _ = sample.unrounded_cells()
+    t = np.linspace(*sample.quantile([0.01, 0.99]), 200)
+    cdf = ((t[:, None] - low) / np.maximum(high - low, 1e-12)).clip(0, 1) @ masses / n
+    assert np.abs(cdf - stats.ecdf(x).cdf.evaluate(t)).max() < 0.006 + 0.5 / n**0.5
+
+
+def test_heaps_are_found_in_any_units():
+    rng = np.random.default_rng(0)
+    assert "steps of 9." in notes(32 - 1.8 * heaped(rng.normal(75, 12, 500), rng, {5: 0.3}))
+
+
+def test_incomes_have_atoms_at_zero_and_at_the_top_code_among_their_heaps():
+    rng = np.random.default_rng(0)
+    earned = heaped(rng.lognormal(10.5, 0.7, 5000), rng, {1000: 0.3, 5000: 0.2}).clip(max=150_000)
+    incomes = np.where(rng.random(5000) < 0.2, 0, earned)
+    places, shares = as_sample(incomes).atoms
+    assert places.tolist() == [0, 150_000]
+    np.testing.assert_allclose(shares, [np.mean(incomes == place) for place in places])
+    assert all(words in notes(incomes) for words in ("150,000, may be a top code", "censoring", "1,000 or 5,000"))
+
+
+@pytest.mark.parametrize(("code", "decimals"), [(-9.99, 2), (-999, 0), (9999, 8)])
+def test_a_far_atom_may_be_a_missing_code(code, decimals):
+    x = np.r_[np.full(50, code), np.random.default_rng(0).normal(40, 3, 450).round(decimals)]
+    assert as_sample(x).atoms.points.tolist() == [code]
+    assert f"--na={code}" in notes(x)
+    assert notes(x, atoms=[]) == ""
+
+
+def test_an_atom_takes_its_part_of_the_rows_censored_before_it():
+    time, event = np.r_[1.5, 2.5, np.full(6, 4.0), 5.5, 6.5], np.r_[1, 0, np.ones(8)]
+    np.testing.assert_allclose(as_sample(sd.Surv(time, event), atoms=[4]).atoms.masses, 0.9 * 6 / 8)
+
+
+def test_values_below_a_limit_do_not_join_the_zeros():
+    x = np.random.default_rng(0).lognormal(size=400)
+    sample = as_sample(sd.Surv(np.r_[np.zeros(100), x.clip(0.5)], np.r_[np.ones(100), x > 0.5], "left"))
+    np.testing.assert_allclose(sample.atoms, [[0], [0.2]])
+
+
+def test_whole_weights_on_distinct_values_may_be_counts():
+    chests = sd.datasets.load("chests")
+    assert "counts" in notes(chests, weights="men")
+    assert notes(chests, counts="men") == notes(chests.inches, weights=chests.men / 7) == ""
