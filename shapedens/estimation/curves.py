@@ -13,7 +13,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.data.sample import Sample
 from shapedens.solvers.regression.design import Design
-from shapedens.solvers.regression.projection import project
+from shapedens.solvers.regression.projection import Projection, project
 from shapedens.solvers.regression.smoother import adaptive_smoother, even_smoother
 from shapedens.spec.curve_shape import CurveShape, Inequalities
 
@@ -90,14 +90,13 @@ def fit_curve(sample: Sample, shape: CurveShape, smoothing: float, is_weighted: 
     imposed = _imposed(shape, is_proportion)
     cases = cases_in(design, imposed)
 
-    def sharpen(smoother: Floats) -> tuple[Floats, Inequalities]:
-        found = project(smoother @ design.moments, root_of(smoother), cases)
-        return found.heights, found.case
+    def sharpen(smoother: Floats) -> Projection:
+        return project(smoother @ design.moments, root_of(smoother), cases)
 
-    smoother = adaptive_smoother(design, sharpen(even_smoother(design, 1.0))[0], smoothing)
-    coefficients, case = sharpen(smoother)
-    if shape.direction:  # takes out the rounding
-        coefficients = shape.direction * np.maximum.accumulate(shape.direction * coefficients)
+    smoother = adaptive_smoother(design, sharpen(even_smoother(design, 1.0)).heights, smoothing)
+    found = sharpen(smoother)
+    # A far value of the predictor costs the smoother's metric some digits, which a plain projection regains.
+    coefficients, _, case = project(found.heights, np.eye(len(smoother)), [found.case])
     converged = bool((case.rows @ coefficients - case.least >= -_EXACT * np.abs(case.rows).sum(axis=1)).all())
     curve = Spline(design, coefficients, (imposed.lower, imposed.upper))
     return CurveEstimate(sample, shape, is_proportion, smoothing, smoother, curve, converged)

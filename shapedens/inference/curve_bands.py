@@ -93,8 +93,8 @@ def curve_band(
     basis = design.basis_at(places)
 
     responses = noise.smoother @ design.basis.T * np.sqrt(design.weights * noise.dispersion)
-    local_sd = np.sqrt(np.interp(design.abscissae, design.places, noise.dispersion))
-    bias = (noise.smoother - noise.smoother @ design.gram @ noise.smoother) * np.outer(local_sd, local_sd)
+    overall = np.average(noise.dispersion, weights=design.counts)  # the penalty was chosen against this noise
+    bias = overall * (noise.smoother - noise.smoother @ design.gram @ noise.smoother)
     eigenvalues, vectors = np.linalg.eigh(responses @ responses.T + bias)
     loadings = basis @ (vectors * np.sqrt(eigenvalues.clip(0)))
     errors = np.linalg.norm(loadings, axis=1)

@@ -53,14 +53,15 @@ class _Runs(NamedTuple):
 def shape_test(estimate: CurveEstimate, n_boot: int | None, rng: Seed, n_jobs: int | None) -> ShapeTest:
     if estimate.shape.is_free:
         raise ShapedensError("shape_test needs a curve with a shape to test; this one has constraint='none'.")
-    noise, n_boot = measure_noise(estimate), resample_count("n_boot", n_boot, _RESAMPLES, 1)
+    noise, n_boot = measure_noise(estimate), resample_count("n_boot", n_boot, _RESAMPLES, 19)
     lengths = [_runs(estimate, noise, count) for count in _RUNS]
     draws = replicate(partial(_null_distances, lengths), n_boot, rng=rng, n_jobs=n_jobs, label="Test of the shape")
     distances = np.array([[runs.distance for runs in lengths], *draws.results])
-    # For each sample and length, how many samples are at least as far. A sample is judged by its most extreme length.
-    as_far = np.array([len(column) - np.searchsorted(np.sort(column), column) for column in distances.T])
-    pvalue = float(np.mean(as_far.min(axis=0) <= as_far[:, 0].min()))
-    return ShapeTest(float(distances[0, as_far[:, 0].argmin()]), pvalue, estimate.shape.description, n_boot)
+    # Each length is put on the scale of its own resamples, and a sample is judged by its most extreme length.
+    roots = np.sqrt(distances)
+    scores = (roots - roots[1:].mean(axis=0)) / roots[1:].std(axis=0).clip(1e-9)
+    pvalue = float(np.mean(scores.max(axis=1) >= scores[0].max()))
+    return ShapeTest(float(distances[0, scores[0].argmax()]), pvalue, estimate.shape.description, n_boot)
 
 
 def _runs(estimate: CurveEstimate, noise: Noise, count: int) -> _Runs:

@@ -26,7 +26,7 @@ class Design:
         self.size, distinct = len(x), np.unique(x)
         _require_places(len(distinct), sample)
         self.range, scale = (float(distinct[0]), float(distinct[-1])), fit_scale(Sample(distinct))
-        segments = round(24 * max(self.size / 1000, 1) ** (1 / 7))
+        segments = min(round(24 * max(self.size / 1000, 1) ** (1 / 4)), 80)
         first, last = scale.forward(distinct[[0, -1]]).tolist()
         even = np.concatenate((np.zeros(3), np.linspace(0, 1, segments + 1), np.ones(3)))
         self.knots = self.place(scale.inverse(first + (last - first) * even))
