@@ -1,4 +1,4 @@
-"""Bands, tests of unimodality and the MISE comparison, on real data and where the truth is known."""
+"""Bands, tests of modes and the MISE comparison, on real data and where the truth is known."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,7 +11,7 @@ page = Page(__file__, "How sure is the estimate?")
 page.text(
     """
     A constrained fit looks confident whether or not the constraint is true. This page puts a band around one,
-    tests the constraint, and asks whether it reduced the error. The methods are in
+    tests the constraint, counts modes, and asks whether the constraint reduced the error. The methods are in
     [Inference](../inference.md), and their measured levels in [Calibration](../calibration.md).
     """
 )
@@ -69,6 +69,30 @@ page.text(
     """
     The dip measures how much mass would have to move to leave one mode, so the first two tests ignore a few
     far values. Silverman's test counts modes of any size, and one outlier can make it reject.
+    """
+)
+
+page.heading("How many modes?")
+page.text(
+    """
+    The stamps of Mexico's 1872 issue were printed on several papers, and their thickness is a well-known puzzle.
+    `count_modes` tests each number of modes against more. [Modes](../modes.md) has the method.
+    """
+)
+with page.shown():
+    stamps = sd.datasets.load("stamps")["thickness"]
+    count = sd.count_modes(stamps, max_modes=5, rng=0)
+    print(count)
+    print(sd.fit_shape_constrained(stamps, sd.Modes(count.modes)).mode_table().round(3))
+
+figure, axes = plt.subplots(1, 2, figsize=(10, 3.8), sharey=True, layout="constrained")
+for ax, kind in zip(axes, ("sizer", "tree"), strict=True):
+    count.plot(ax, kind=kind).set_xlabel("Thickness, mm")
+page.figure(figure, "SiZer and the mode tree for the stamps.")
+page.text(
+    """
+    The tree shows more modes as the bandwidth shrinks, and cannot say which are real. SiZer is strict: it marks
+    only slopes that are sure by themselves. The count is a lower bound, and a larger sample might show more.
     """
 )
 

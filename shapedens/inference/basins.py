@@ -31,6 +31,7 @@ def mode_table(estimate: Estimate) -> "pd.DataFrame":
 
     density = estimate.density.univariate("mode_table")
     lower, upper = density.support()
-    ends = np.concatenate(([lower], valleys_of(density), [upper]))
-    shares = np.diff(density.cdf(ends))
+    ends = np.concatenate(([lower], valleys_of(density), [upper]))[: len(density.modes) + 1]  # atoms alone have none
+    places, masses = density.atoms
+    shares = np.diff(density.cdf(ends) - (places <= ends[:, None]) @ masses)
     return pd.DataFrame({"place": density.modes, "lower": ends[:-1], "upper": ends[1:], "share": shares})

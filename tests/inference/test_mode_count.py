@@ -124,6 +124,19 @@ def test_the_table_of_modes_serves_every_estimator(options):
     assert ((table["lower"] <= table["place"]) & (table["place"] <= table["upper"])).all()
 
 
+def test_the_table_of_modes_leaves_out_point_masses():
+    table = sd.fit_shape_constrained(np.r_[np.zeros(100), Z + 9, np.full(100, 9.0)], atoms=[0, 9]).mode_table()
+    assert table["share"].tolist() == pytest.approx([0.5])
+    assert sd.fit_shape_constrained(np.repeat([0.0, 100.0], 500), "bimodal").mode_table().empty
+
+
+def test_survival_times_are_counted_within_the_follow_up():
+    times = np.r_[Z + 5, Z + 12, Z + 30]
+    count = sd.count_modes(sd.Surv(times.clip(max=20), times < 20), max_modes=3, rng=0)
+    assert count.modes == 2
+    assert "above 20" in str(count)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
