@@ -12,7 +12,7 @@ from shapedens.data.sample import Sample
 from shapedens.inference.critical import hall_york_count, hall_york_factor
 from shapedens.inference.knots import Knots
 from shapedens.inference.unimodality import unimodality_of
-from tests.benchmarks.modes import RECORDINGS, draw, intervals
+from tests.benchmarks.modes import RECORDINGS, draw, intervals, rejection_rate
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
 METHODS = ["sharpened", "dip", "silverman", "hall-york"]
@@ -173,12 +173,23 @@ def test_the_hole_that_an_atom_leaves_is_no_valley():
 
 @pytest.mark.parametrize("recording", list(RECORDINGS)[1:])
 def test_the_recording_neither_makes_nor_hides_a_mode(recording):
-    rng = np.random.default_rng(0)
-    one, two = (
-        RECORDINGS[recording](draw(name, 1500, rng), rng) for name in ("N(75, 12²)", "N(55, 10²) and N(90, 10²)")
+    assert rejection_rate("N(75, 12²)", 1500, 5, recording=recording) <= 0.2
+    assert rejection_rate("N(55, 10²) and N(90, 10²)", 1500, 1, recording=recording) == 1
+
+
+def test_the_default_test_holds_its_level():
+    names = ("logistic", "Pareto(2)", "beta(1.2, 1.2)", "exp(−x⁸)", "lopsided trapezoid")
+    assert np.mean([rejection_rate(name, 100, 80) for name in names]) <= 0.07
+    assert (
+        np.mean([rejection_rate(name, 100, 60, k) for k, name in ((2, "two flat blocks"), (3, "three flat blocks"))])
+        <= 0.07
     )
-    assert sd.unimodality_test(**one, n_boot=99, rng=0).pvalue > 0.05
-    assert sd.unimodality_test(**two, n_boot=99, rng=0).pvalue == 0.01
+
+
+def test_the_default_test_is_more_powerful_than_hartigans():
+    names = ("0.6 N(0, 1) + 0.4 N(3.2, 0.8²)", "½ N(0, 1) + ½ N(2.6, 0.5²)")
+    ours, plain = (np.mean([rejection_rate(name, 200, 80, method=method) for name in names]) for method in METHODS[:2])
+    assert ours - plain > 2 * np.sqrt(ours * (1 - plain) / 160)  # two standard errors of the paired difference, at most
 
 
 def test_censored_values_pass_their_mass_on_as_in_kaplan_and_meiers_estimate():
