@@ -42,7 +42,7 @@ class Spline:
 
 @dataclass(frozen=True, eq=False)
 class CurveEstimate:
-    sample: Sample  # the predictor and the response
+    sample: Sample  # the predictor and the response. Their weights are precisions, which the design holds.
     shape: CurveShape  # as asked for
     is_proportion: bool
     smoothing: float
@@ -64,6 +64,10 @@ class CurveEstimate:
 
     def without_shape(self) -> "CurveEstimate":
         return replace(self, shape=CurveShape(), curve=self.unsharpened, converged=True)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.design.row_weights))
 
     @property
     def residual_sd(self) -> float:
@@ -99,7 +103,7 @@ def fit_curve(sample: Sample, shape: CurveShape, smoothing: float, is_weighted: 
     coefficients, _, case = project(found.heights, np.eye(len(smoother)), [found.case])
     converged = bool((case.rows @ coefficients - case.least >= -_EXACT * np.abs(case.rows).sum(axis=1)).all())
     curve = Spline(design, coefficients, (imposed.lower, imposed.upper))
-    return CurveEstimate(sample, shape, is_proportion, smoothing, smoother, curve, converged)
+    return CurveEstimate(replace(sample, weights=None), shape, is_proportion, smoothing, smoother, curve, converged)
 
 
 def _imposed(shape: CurveShape, is_proportion: bool) -> CurveShape:

@@ -64,7 +64,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
     def rulers(self) -> list[Ruler]:
         """For the predictor and for the response."""
         values = self.fits[0].sample.values
-        return [Ruler(float(column.std()) or 1.0, float(column.mean())) for column in values.T]
+        return [Ruler(4 * float(column.std()) or 1.0, float(column.mean())) for column in values.T]
 
     @cached_property
     def tests(self) -> list[ShapeTest | str]:
@@ -126,7 +126,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         (fit,), (x, y) = self.fits, self.rulers
         places = np.unique(np.quantile(fit.sample.values[:, 0], [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
         if not self._is_skewed():
-            ticks = np.asarray(MaxNLocator(7).tick_values(*fit.design.range))
+            ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(*fit.design.range))
             places = ticks[(ticks >= places[0]) & (ticks <= places[-1])]
         band = curve_band(fit, self.settings.level, "pointwise", places, None, None, None)
         rows = [
@@ -151,7 +151,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def summary_notes(self) -> Sequence[str]:
         kept = ["The response is taken as a proportion, and the curve is kept between 0 and 1."]
-        return self.subject.merged(kept * fit.is_proportion for fit in self.fits)
+        weighted = ["Rows count in proportion to their weights."]
+        return self.subject.merged(weighted * fit.is_weighted + kept * fit.is_proportion for fit in self.fits)
 
     def findings(self) -> Iterator[Finding]:
         if self.subject.several:

@@ -172,7 +172,7 @@ class Curve(Presented):
         import pandas as pd
 
         (x, y), estimate = self.sample.values.T, self.estimate
-        columns = {"x": x, "y": y} | ({} if self.sample.weights is None else {"weight": self.sample.weights})
+        columns = {"x": x, "y": y} | ({"weight": estimate.design.row_weights} if estimate.is_weighted else {})
         columns |= {"fitted": estimate.curve(x), "residual": y - estimate.curve(x), "sharpened": estimate.sharpened}
         columns |= {"shift": estimate.sharpened - y, "unsharpened": estimate.unsharpened(x)}
         return pd.DataFrame(columns, index=self.sample.labels(), copy=True)

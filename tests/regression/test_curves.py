@@ -65,7 +65,7 @@ def test_generated_curves_have_the_shape_everywhere(shape):
         assert curve.converged, seed
         assert_has_shape(curve, x, names)
         if seed % 5:  # a constant has every shape, so the curve must do about as well
-            weights = curve.sample.weights
+            weights = curve.to_frame()["weight"].to_numpy()
             assert weights @ curve.residuals**2 <= 1.1 * weights @ (y - np.average(y, weights=weights)) ** 2, seed
 
 
