@@ -1,0 +1,85 @@
+"""The adaptive kernel estimate in the plane: round kernels of one width on a chart of the data.
+
+A *chart* takes each column to its asinh scale, and then turns and stretches the plane. In the data's units the
+kernels therefore lean with the correlation, and widen toward the tails.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+from shapedens.densities.base import Density
+from shapedens.densities.frame import in_row_order
+from shapedens.densities.scales import Asinh
+from shapedens.densities.surface import Peaks, Surface, find_peaks, heights
+
+_PAIRS_PER_CALL = 100_000_000  # so that Ctrl-C is heard
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Coordinates t, in which the columns on their scales are z = offset + axes · t."""
+
+    scales: tuple[Asinh, ...]  # each with a unit of 1
+    offset: Floats
+    axes: Floats
+
+    def on_scales(self, places: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            z = np.column_stack([scale.forward(column) for scale, column in zip(self.scales, places.T, strict=True)])
+        return z.clip(-1000, 1000)  # beyond the asinh of any finite number
+
+    def forward(self, places: Floats) -> Floats:
+        return (self.on_scales(places) - self.offset) @ np.linalg.inv(self.axes).T
+
+    def inverse(self, t: Floats) -> Floats:
+        z = self.offset + t @ self.axes.T
+        return np.column_stack([scale.inverse(column) for scale, column in zip(self.scales, z.T, strict=True)])
+
+    def log_area(self, t: Floats) -> Floats:
+        """The log of the area in the data's units of a unit of area at `t`."""
+        z = self.offset + t @ self.axes.T
+        return self.log_least_area + (np.logaddexp(z, -z) - math.log(2)).sum(axis=1)
+
+    @property
+    def log_least_area(self) -> float:
+        return float(np.linalg.slogdet(self.axes)[1] + sum(math.log(scale.spread) for scale in self.scales))
+
+    def in_units_of(self, length: float) -> "Chart":
+        return replace(self, axes=self.axes * length)
+
+
+class BivariateKernelDensity(Density):
+    """Standard normal kernels at `centres` on the chart, with `shares` that sum to 1."""
+
+    dim = 2
+
+    def __init__(self, chart: Chart, centres: Floats, shares: Floats) -> None:
+        self.chart, self.centres, self.shares = chart, centres, shares
+        self.surface = Surface(centres[:, 0].copy(), centres[:, 1].copy(), shares, chart.offset, chart.axes)
+
+    def with_centres(self, centres: Floats) -> "BivariateKernelDensity":
+        return BivariateKernelDensity(self.chart, centres, self.shares)
+
+    @cached_property
+    def peaks(self) -> Peaks:
+        return find_peaks(self.surface)
+
+    @cached_property
+    def modes(self) -> Floats:
+        return in_row_order(self.chart.inverse(self.peaks.places))
+
+    def _logpdf(self, t: Floats) -> Floats:
+        batches = np.array_split(self.chart.forward(t), 1 + len(t) * len(self.shares) // _PAIRS_PER_CALL)
+        logs = np.concatenate([heights(self.surface, batch) for batch in batches])
+        return logs - math.log(2 * math.pi) - self.chart.log_least_area
+
+    def _pdf(self, t: Floats) -> Floats:
+        return np.exp(self._logpdf(t))
+
+    def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
+        centres = self.centres[rng.choice(len(self.shares), count, p=self.shares)]
+        return self.chart.inverse(centres + rng.standard_normal((count, 2)))

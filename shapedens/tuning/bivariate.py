@@ -1,0 +1,115 @@
+"""Choosing the chart and the width of adaptive kernels in the plane.
+
+Each column gets the scale that it would get alone. The pair is then *whitened*: taken to coordinates u along the
+diagonals, with mean 0 and identity covariance. For a *width* b, the kernels have standard deviation b s and stand at
+s u, where s = 1 / √(1 + b²). Their sum keeps the data's covariance at any width, and tends to a normal density as b
+grows, so b can be large where the data allow.
+"""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import TooLittleData
+from shapedens.data.rounding import SMOOTHING_STEPS
+from shapedens.data.sample import Sample
+from shapedens.densities.bivariate import Chart
+from shapedens.densities.scales import Asinh
+from shapedens.tuning.adaptive import fit_scale
+
+_CANDIDATES = 0.35 * 2 ** (np.arange(15) / 3)  # widths, over Scott's n^(−1/6)
+_REFERENCE = 5  # the candidate nearest to Scott's, whose ∫ f² is the unit of the scores
+_CELL = 0.3  # of the grid on which they are scored, in the same unit
+_SCORED_WITHIN = 5.0  # standard deviations; a point beyond has no say in the width
+# Set on the tuning densities of the tests: the weight of an observation's score, and a prior on log b of b^(−tilt).
+_TRUST, _TILT = 0.15, 0.7
+_THINNEST = 1e-9  # standard deviation across a diagonal, below which the points are on a line
+
+
+def choose_chart(sample: Sample) -> tuple[Chart, float]:
+    """The chart that whitens the sample, and the width."""
+    margins = [Sample(column.copy(), sample.weights, counts=sample.counts) for column in sample.values.T]
+    scales = tuple(Asinh(scale.center, scale.spread) for scale in map(fit_scale, margins))
+    points, masses = sample.tally
+    shares = masses / masses.sum()
+    chart = _whitening(scales, points, shares, sample.name)
+    steps = np.array([_step_on_scale(margin, scale) for margin, scale in zip(margins, scales, strict=True)])
+    left_out = _left_out(shares, sample.n_effective, steps.prod() / abs(np.linalg.det(chart.axes)))
+    width = _cross_validated(chart, chart.forward(points), shares, left_out)
+    return chart, max(width, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
+
+
+def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, name: str) -> Chart:
+    """The diagonals are the principal axes of any two standardised columns, and a mirror only swaps them."""
+    diagonals = np.array([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2)
+    z = Chart(scales, np.zeros(2), np.eye(2)).forward(points)
+    mean = shares @ z
+    sd = np.sqrt(shares @ (z - mean) ** 2)
+    across = np.sqrt(shares @ ((z - mean) / sd @ diagonals) ** 2)
+    if across.min() < _THINNEST:
+        raise TooLittleData(f"The points of {name} lie on one line, so they have no joint density. Fit one column.")
+    return Chart(scales, mean, sd[:, None] * diagonals * across)
+
+
+def _step_on_scale(margin: Sample, scale: Asinh) -> float:
+    """The root mean square, over the rows, of a column's rounding step on its scale."""
+    if not margin.rounding_step:
+        return 0.0
+    steps = margin.rounding_step / np.hypot(scale.spread, margin.ordered - scale.center)
+    return math.sqrt(margin.shares @ steps**2)
+
+
+def _widest_lattice_gap(chart: Chart, steps: Floats) -> float:
+    """Rounded data lie on families of parallel lines, of which this is the widest spacing on the chart.
+
+    Each family has a i + b j constant, for whole a and b, where i and j count the steps of the two columns.
+    """
+    rounded = steps > 0
+    families = [pair for pair in product(range(-3, 4), repeat=rounded.sum()) if any(pair)]
+    normals = [np.array(pair) / steps[rounded] @ chart.axes[rounded] for pair in families]
+    return max((1 / math.hypot(*normal) for normal in normals), default=0.0)
+
+
+def _left_out(shares: Floats, size: float, rounding_area: float) -> Floats:
+    """The share to take away from each distinct point when it is scored.
+
+    Ties that rounding explains are separate observations, and one is left out. Others are copies, and all are.
+    """
+    single = np.minimum(shares, 1 / size)
+    tied_pairs = shares @ (shares - single)
+    # Two normal points share a cell with probability area / 4π, and those of a peaked density a few times as often.
+    by_chance = min(1.0, rounding_area / math.pi / tied_pairs) if tied_pairs > 0 else 0.0
+    return shares - by_chance * (shares - single)
+
+
+def _cross_validated(chart: Chart, u: Floats, shares: Floats, left_out: Floats) -> float:
+    """The candidates' geometric mean, weighted by their leave-one-out squared error in the data's units.
+
+    The best candidate alone would vary far more from sample to sample. Points are rounded to a grid, on which a sum
+    of round kernels is a product of three matrices.
+    """
+    size = 1 / (shares @ left_out)
+    widths, cell = _CANDIDATES * size ** (-1 / 6), _CELL * size ** (-1 / 6)
+    half = int(_SCORED_WITHIN / cell)
+    grid = np.arange(-half, half + 1) * cell
+    nodes = np.rint(u / cell)
+    scored = (np.abs(nodes) <= half).all(axis=1)
+    flat = ((nodes[scored] + half) @ [len(grid), 1]).astype(np.int64)
+    masses, held, own = (
+        np.bincount(flat, each[scored], len(grid) ** 2).reshape(len(grid), -1)
+        for each in (shares, shares / (1 - left_out), shares * left_out / (1 - left_out))
+    )
+    log_areas = chart.log_area(np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1).reshape(-1, 2))
+    jacobian = np.exp(log_areas.min() - log_areas).reshape(masses.shape)
+    squares, at_points = np.empty((2, len(widths)))
+    for k, width in enumerate(widths):
+        shrink = 1 / math.hypot(1, width)
+        kernel = np.exp(-(((grid[:, None] / shrink - grid) / width) ** 2).clip(max=400) / 2)
+        kernel /= width * shrink * math.sqrt(2 * math.pi)
+        heights, at_home = kernel @ masses @ kernel.T, kernel.diagonal()
+        squares[k] = np.sum(jacobian * heights**2) * cell**2
+        at_points[k] = np.sum(jacobian * (held * heights - own * np.outer(at_home, at_home)))
+    scores = _TRUST * size * (2 * at_points - squares) / squares[_REFERENCE] - _TILT * np.log(widths)
+    return math.exp(np.average(np.log(widths), weights=np.exp(scores - scores.max())))
