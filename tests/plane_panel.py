@@ -88,3 +88,35 @@ def scoring_rule(truth, size=110):
     edges = middle + width * np.sinh(np.linspace(*ends, size + 1))
     nodes = np.stack(np.meshgrid(*((edges[1:] + edges[:-1]) / 2).T), axis=-1).reshape(-1, 2)
     return nodes, np.outer(*np.diff(edges, axis=0).T[::-1]).ravel()
+
+
+def _clusters(rng, n):
+    centres = rng.normal(size=(rng.integers(2, 5), 2)) * rng.choice([2, 5, 50])
+    return centres[rng.integers(len(centres), size=n)] + rng.normal(size=(n, 2))
+
+
+def _ring(rng, n):
+    angles = rng.uniform(0, rng.choice([np.pi, 1.6 * np.pi, 2 * np.pi]), n)
+    return np.column_stack((np.cos(angles), np.sin(angles))) + 0.1 * rng.normal(size=(n, 2))
+
+
+def _strays(rng, n):
+    points = rng.normal(size=(n, 2))
+    points[: 1 + n // 100] *= 10.0 ** rng.uniform(0.5, 9)
+    return points
+
+
+# Samples that are awkward for the solver, as functions of a generator and a size.
+AWKWARD = {
+    "heavy tails": lambda rng, n: student(rng.choice([0.5, 1, 2]), rng.uniform(-0.9, 0.9)).rvs(n, rng),
+    "cross": lambda rng, n: rng.standard_cauchy((n, 2)),
+    "banana": lambda rng, n: Sheared(stats.norm(), stats.norm(0, rng.uniform(0.1, 1)), np.square).rvs(n, rng),
+    "two clusters": lambda rng, n: rng.normal(size=(n, 2)) + (rng.random((n, 1)) < 0.4) * rng.choice([3, 6, 100]),
+    "clusters": _clusters,
+    "lattice": lambda rng, n: (student(5, rng.uniform(0, 0.9)).rvs(n, rng) * rng.choice([1, 3])).round(),
+    "counts": lambda rng, n: rng.poisson(rng.gamma(1, 4, (n, 1)), (n, 2)).astype(float),
+    "correlated": lambda rng, n: student(rng.choice([3, 30]), 0.99).rvs(n, rng),
+    "square": lambda rng, n: rng.random((n, 2)),
+    "ring": _ring,
+    "strays": _strays,
+}

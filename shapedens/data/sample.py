@@ -139,6 +139,12 @@ class Sample:
         return part
 
     @cached_property
+    def margins(self) -> "list[Sample]":
+        """Each column as a sample of its own."""
+        columns = zip(self.names * (self.dim // len(self.names)), self.values.reshape(len(self), -1).T, strict=True)
+        return [Sample(column.copy(), self.weights, (name,), counts=self.counts) for name, column in columns]
+
+    @cached_property
     def repeated(self) -> "Sample":
         """A row for each observation, whose `rows` say which row of this sample it repeats.
 

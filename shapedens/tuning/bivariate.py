@@ -28,25 +28,25 @@ _TRUST, _TILT = 0.15, 0.7
 _THINNEST = 1e-9  # standard deviation across a diagonal, below which the points are on a line
 
 
-def choose_chart(sample: Sample) -> tuple[Chart, float]:
-    """The chart that whitens the sample, and the width."""
-    margins = [Sample(column.copy(), sample.weights, counts=sample.counts) for column in sample.values.T]
+def choose_chart(sample: Sample, signs: Floats) -> tuple[Chart, float]:
+    """The chart that whitens the sample, after mirroring the columns whose sign is −1, and the width."""
+    margins = sample.margins
     scales = tuple(Asinh(scale.center, scale.spread) for scale in map(fit_scale, margins))
     points, masses = sample.tally
     shares = masses / masses.sum()
-    chart = _whitening(scales, points, shares, sample.name)
+    chart = _whitening(scales, points, shares, signs, sample.name)
     steps = np.array([_step_on_scale(margin, scale) for margin, scale in zip(margins, scales, strict=True)])
     left_out = _left_out(shares, sample.n_effective, steps.prod() / abs(np.linalg.det(chart.axes)))
     width = _cross_validated(chart, chart.forward(points), shares, left_out)
     return chart, max(width, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
 
 
-def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, name: str) -> Chart:
+def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, signs: Floats, name: str) -> Chart:
     """The diagonals are the principal axes of any two standardised columns, and a mirror only swaps them."""
     diagonals = np.array([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2)
     z = Chart(scales, np.zeros(2), np.eye(2)).forward(points)
     mean = shares @ z
-    sd = np.sqrt(shares @ (z - mean) ** 2)
+    sd = signs * np.sqrt(shares @ (z - mean) ** 2)
     across = np.sqrt(shares @ ((z - mean) / sd @ diagonals) ** 2)
     if across.min() < _THINNEST:
         raise TooLittleData(f"The points of {name} lie on one line, so they have no joint density. Fit one column.")

@@ -8,7 +8,7 @@ must be at least a small margin. A step pulls the kernels toward home as far as 
 settled, the certificate lists the peaks that are left, and their sags join the rest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,17 +17,20 @@ from shapedens.densities.bivariate import BivariateKernelDensity
 from shapedens.densities.surface import climb, distinct
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
-from shapedens.solvers.sharpening.crests import follow_sags, slope_gradients
+from shapedens.solvers.sharpening.crests import slope_gradients, survey
 
 MARGIN = 0.02  # the least slope of the log density at a sag, for each bandwidth
 _MOST_DEMANDED = 0.5  # of a slope in one step; its linear model is poor beyond that
 _LONGEST_STEP = 0.7
 _WIDEST_GAP = 4.0  # between the rings about the summit, at the start
 _NEGLIGIBLE = 1e-3  # a shorter move is undone
-_TOLERANCE = 0.003  # an optimum: a step at full pace would lower the cost by less than this fraction
-_ROUNDS, _STEPS = 12, 25  # of certificates, and of steps between them
+_TOLERANCE = 0.02  # an optimum: a step at full pace would lower the cost by less than this fraction
+_WINDOW,_SLACK=3,.05
+_ROUNDS, _STEPS = 8, 25  # of certificates, and of steps between them
 _LAST_ROUNDS = 8  # that only remove peaks, if none of the others ended with one
 STATS = {}
+LOG=[]
+SOFT,DOWN,UP,FLOOR,TOP=1e-2,.6,1.3,.1,1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +45,17 @@ def sharpen(home: BivariateKernelDensity) -> Sharpened:
     STATS.update(steps=0, rounds=0, rows=0, fallback=0)
     if home.peaks.single:
         return Sharpened(home, 0.0, True)
-    descent, best = _Descent(home), None
+    descent, settled, least = _Descent(home), False, 0.0
     for round_ in range(_ROUNDS + _LAST_ROUNDS):
         STATS["rounds"] += 1
-        is_optimum = descent.settle(homing=round_ < _ROUNDS)
+        if round_ < _ROUNDS and not settled:
+            settled, least = descent.approach(), _cost(descent.home, descent.centres)
+        descent.mend()
         density = descent.density()
-        if density.peaks.single:
-            found = Sharpened(density, _cost(home, density.centres), is_optimum)
-            best = found if is_optimum or best is None or found.cost < best.cost else best
-        if best is not None and (best.converged or round_ + 1 >= _ROUNDS):
-            return best
+        cost = _cost(home, density.centres)
+        settled &= cost <= (1 + _SLACK) * least
+        if density.peaks.single and (settled or round_ + 1 >= _ROUNDS):
+            return Sharpened(density, cost, settled)
         descent.watch(density.peaks.places)
     STATS["fallback"] = 1
     density = _contracted(density)
@@ -76,56 +80,71 @@ def _contracted(density: BivariateKernelDensity) -> BivariateKernelDensity:
 class _Descent:
     """Projected gradient steps, at a `pace` that halves when they start to go back and forth."""
 
-    def __init__(self, home: BivariateKernelDensity) -> None:
-        self.home, self.summit, self.pace = home, home.peaks.places[0], 1.0
-        self.centres = _without_wide_gaps(home.centres, self.summit)
-        self.sags, self.last_step = np.empty((0, 2)), np.zeros_like(self.centres)
-        start = home if self.centres is home.centres else home.with_centres(self.centres)
-        self.watch(start.peaks.places)
+    def __init__(self, exact: BivariateKernelDensity) -> None:
+        chart = replace(exact.chart, offset=_rounded(exact.chart.offset), axes=_rounded(exact.chart.axes))
+        shares = np.exp(_rounded(np.log(exact.shares)))
+        self.exact, self.home = exact, BivariateKernelDensity(chart, _rounded(exact.centres), shares)
+        self.centres = _without_wide_gaps(self.home.centres, _rounded(exact.peaks.places[0]))
+        self.sags, self.last_step, self.pace = np.empty((0, 2)), np.zeros_like(self.centres), 1.0
+        self.watch((exact if self.centres is self.home.centres else self.density()).peaks.places)
 
     def watch(self, peaks: Floats) -> None:
         """Take the highest peak as the summit, and look for a sag below each of the others."""
-        self.summit, self.sags = peaks[0], np.concatenate((self.sags, peaks[1:]))
+        self.summit, self.sags = _rounded(peaks[0]), np.concatenate((_rounded(peaks[1:]), self.sags))
 
     def density(self) -> BivariateKernelDensity:
-        moved = np.hypot(*(self.centres - self.home.centres).T) > _NEGLIGIBLE
-        return self.home.with_centres(np.where(moved[:, None], self.centres, self.home.centres))
+        shifts = self.centres - self.home.centres
+        return self.exact.with_centres(self.exact.centres + shifts * (np.hypot(*shifts.T) > _NEGLIGIBLE)[:, None])
 
-    def settle(self, homing: bool) -> bool:
-        """Step until the sags hold and, if `homing`, the cost is least. Says whether that came about."""
+    def approach(self) -> bool:
+        """Step toward home, and say whether the cost stopped falling. Slopes may be left a little short."""
+        history = [(_cost(self.home, self.centres), 0.0)]  # costs, and the sum of the paces so far
         for _ in range(_STEPS):
-            STATS["steps"] += 1
             shifts = self.centres - self.home.centres
             pull = -shifts / np.sqrt(1 + np.sum(shifts**2, axis=1, keepdims=True))
-            step, least_slope = self._step(pull * self.pace * homing)
-            gain = self.home.shares @ np.sum(step**2, axis=1) / self.pace**2
-            if least_slope > MARGIN / 2 and gain <= _TOLERANCE * _cost(self.home, self.centres):
-                return homing
+            step = self._step(*self._survey(), pull * self.pace)
             self.centres = self.centres + step
+            history.append((_cost(self.home, self.centres), history[-1][1] + self.pace))
+            change, paces = np.subtract(history[-1], history[max(len(history) - 1 - _WINDOW, 0)])
+            if len(history) > _WINDOW and abs(change) <= _TOLERANCE * paces * history[-1][0]:
+                return True
             reverses = self.home.shares @ np.sum(step * self.last_step, axis=1) < 0
-            self.pace, self.last_step = max(self.pace / 2, 0.02) if reverses else min(1.3 * self.pace, 1.0), step
+            self.pace, self.last_step = max(self.pace * DOWN, FLOOR) if reverses else min(UP * self.pace, TOP), step
         return False
 
-    def _step(self, pull: Floats) -> tuple[Floats, float]:
-        """The step nearest to `pull` that mends the sags, and the least of their slopes before it."""
-        surface, shares = self.home.with_centres(self.centres).surface, self.home.shares
-        self.summit = np.array(climb(surface, *self.summit, np.empty(len(shares))))
-        slopes, directions = np.empty(len(self.sags)), np.empty_like(self.sags)
-        follow_sags(surface, self.summit, self.sags, slopes, directions)
-        order = slopes.argsort(kind="stable")
-        kept = order[distinct(self.sags[order], 0.15)]
-        self.sags, slopes, directions = self.sags[kept], slopes[kept], directions[kept]
-        STATS["rows"] = max(STATS["rows"], len(kept))
-        gradients = slope_gradients(surface, self.sags, directions).reshape(len(kept), pull.size)
-        mobility = np.repeat(1 / shares, 2)
-        rows = np.zeros(len(kept), ROW)
+    def mend(self) -> None:
+        """Take the shortest steps that make the slopes hold."""
+        for _ in range(_STEPS):
+            slopes, gradients = self._survey()
+            if slopes.min(initial=np.inf) > MARGIN / 3:
+                break
+            self.centres = self.centres + self._step(slopes, gradients, np.zeros_like(self.centres))
+
+    def _survey(self) -> tuple[Floats, Floats]:
+        """Bring the summit and the stations up to date. Gives their slopes, and how those change with the centres."""
+        surface = self.home.with_centres(self.centres).surface
+        self.summit = np.array(climb(surface, *self.summit, np.empty(len(self.centres))))
+        found = np.array(survey(surface, self.summit, self.sags)).reshape(-1, 6)
+        self.sags, slopes, directions = found[:, :2].copy(), found[:, 2], found[:, 3:5].copy()
+        STATS["steps"] += 1
+        STATS["rows"] = max(STATS["rows"], len(slopes))
+        return slopes, slope_gradients(surface, self.sags, directions).reshape(len(slopes), self.centres.size)
+
+    def _step(self, slopes: Floats, gradients: Floats, pull: Floats) -> Floats:
+        """The step nearest to `pull` that brings the slopes up to the margin."""
+        mobility = np.repeat(1 / self.home.shares, 2)
+        rows = np.zeros(len(slopes), ROW)
         rows["value"] = np.maximum(slopes - MARGIN, -_MOST_DEMANDED)
-        rows["high"], rows["start"] = pull.size, np.arange(len(kept)) * pull.size
-        rows["softness"] = 1e-3 * gradients**2 @ mobility  # rows that contradict each other share the shortfall
-        step = minimise(rows, gradients.ravel(), mobility, pull.ravel() / mobility, 1e-6)
+        rows["high"], rows["start"] = pull.size, np.arange(len(slopes)) * pull.size
+        rows["softness"] = SOFT * gradients**2 @ mobility  # rows that contradict each other share the shortfall
+        step = minimise(rows, gradients.ravel(), mobility, pull.ravel() / mobility, 1e-4)
         step = np.zeros_like(pull) if step is None else step.reshape(-1, 2)
-        lengths = np.hypot(*step.T)[:, None]
-        return step * (_LONGEST_STEP / np.maximum(lengths, _LONGEST_STEP)), float(slopes.min(initial=np.inf))
+        return step * (_LONGEST_STEP / np.maximum(np.hypot(*step.T)[:, None], _LONGEST_STEP))
+
+
+def _rounded(numbers: Floats) -> Floats:
+    """Descent can magnify the last digits, which differ with the data's units. It works on numbers without them."""
+    return np.rint(numbers * 2**12) / 2**12
 
 
 def _without_wide_gaps(centres: Floats, summit: Floats) -> Floats:

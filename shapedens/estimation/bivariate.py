@@ -1,0 +1,86 @@
+"""The smoother of two columns, and the shapes and options that go with it.
+
+As on the line, rows are pooled so that the solver's work does not grow with n. The chart is cut into square cells.
+The rows of a cell share one kernel, at their mean, and move together.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Ints
+from shapedens.data.sample import Sample
+from shapedens.densities.bivariate import BivariateKernelDensity, Chart
+from shapedens.densities.scales import IDENTITY
+from shapedens.estimation.smoothing import ADAPTIVE, Smoother, Solve
+from shapedens.solvers.likelihood.orientation import orientation, require_distinct
+from shapedens.solvers.solution import Solution
+from shapedens.spec.constraints.kernel import KernelConstraint
+from shapedens.spec.objectives import Objective
+from shapedens.tuning.bivariate import choose_chart
+
+_CELL = 0.4  # bandwidths
+
+
+@dataclass(frozen=True, eq=False)
+class BivariateSmoother(Smoother):
+    """`value` is the kernel's standard deviation where the data's is 1, and `chart` is in units of it."""
+
+    chart: Chart
+    median: Floats
+
+    @classmethod
+    def choose(cls, sample: Sample, adjust: float) -> "BivariateSmoother":
+        require_distinct(sample.tally.points)
+        chart, width = choose_chart(sample, orientation(*sample.tally))
+        bandwidth = adjust * width / math.hypot(1, adjust * width)
+        median = np.array([margin.quantile(0.5) for margin in sample.margins])
+        return cls(bandwidth, ADAPTIVE, (), (-math.inf, math.inf), IDENTITY, chart.in_units_of(bandwidth), median)
+
+    @property
+    def for_resamples(self) -> None:
+        return None
+
+    @property
+    def at_median(self) -> Floats:
+        return self.width_at(self.median[None])[0]
+
+    def width_at(self, t: Floats) -> Floats:
+        """The kernel's standard deviation along each column."""
+        spreads = [scale.spread for scale in self.chart.scales]
+        return np.hypot(*self.chart.axes.T) * spreads * np.cosh(self.chart.on_scales(t))
+
+    def distances(self, before: Floats, after: Floats) -> Floats:
+        return np.hypot(*(self.chart.forward(after) - self.chart.forward(before)).T)
+
+    def _kernels(self, sample: Sample) -> tuple[BivariateKernelDensity, Ints]:
+        """The pooled kernels, drawn in to take out their own variance, and the kernel of each ordered row."""
+        t, weights = self.chart.forward(sample.ordered), sample.ordered_weights
+        cells = np.rint(t / _CELL)
+        cells -= cells.min(axis=0)
+        kernel = np.unique(cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1], return_inverse=True)[1]
+        masses = np.bincount(kernel, weights)
+        means = np.column_stack([np.bincount(kernel, weights * column) / masses for column in t.T])
+        shares = masses / masses.sum()
+        wanted, pooled = 1 / self.value**2 - 1, shares @ np.sum(means**2, axis=1) / 2  # variances of the centres
+        return BivariateKernelDensity(self.chart, means * math.sqrt(wanted / pooled), shares), kernel
+
+    def density(self, sample: Sample) -> BivariateKernelDensity:
+        return self._kernels(sample)[0]
+
+    def fit(self, sample: Sample, shape: KernelConstraint, objective: Objective | None, solve: Solve) -> Solution:
+        home, kernel = self._kernels(sample)
+        unmoved = Solution(home, shape, True, 0.0, sample.values.copy(), details={"Kernels": len(home.shares)})
+        if shape.max_modes is None or home.peaks.single:
+            return unmoved
+
+        from shapedens.solvers.sharpening.bivariate import sharpen
+
+        found, rows = sharpen(home), sample.values.copy()
+        shifts = np.empty_like(rows)
+        shifts[sample.order] = (found.density.centres - home.centres)[kernel]
+        moved = shifts.any(axis=1)
+        rows[moved] = self.chart.inverse(self.chart.forward(rows[moved]) + shifts[moved])
+        cost = found.cost * sample.nobs
+        return replace(unmoved, density=found.density, converged=found.converged, objective_value=cost, sharpened=rows)
