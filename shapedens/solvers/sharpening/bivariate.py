@@ -1,11 +1,11 @@
 """Sharpening in the plane: moving kernels as little as will leave their sum with one peak.
 
-A kernel that moves d bandwidths costs its share times √(1 + d²) − 1. As on the line, long moves are charged by their
-length, so that a stray point comes in alone and does not drag others out to meet it.
+A kernel that moves d bandwidths costs its share times √(1 + d²) − 1, the objective RC. Long moves are charged by their
+length, so a stray point comes in alone and does not drag others out to meet it.
 
-Each spurious peak leads to a sag in a crest (see `crests`), and each sag is a row of a quadratic program: its slope
-must be at least a small margin. A step pulls the kernels toward home as far as the rows allow. Once the steps have
-settled, the certificate lists the peaks that are left, and their sags join the rest.
+Each spurious peak gets stations along its crest (see `crests`), and each station is a row of a quadratic program: its
+slope must be at least a small margin. A step pulls the kernels toward home as far as the rows allow. Once the cost has
+settled, the certificate lists the peaks that are left, and they get stations too.
 """
 
 from dataclasses import dataclass, replace
@@ -14,23 +14,22 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.bivariate import BivariateKernelDensity
-from shapedens.densities.surface import climb, distinct
+from shapedens.densities.surface import climb
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
 from shapedens.solvers.sharpening.crests import slope_gradients, survey
 
-MARGIN = 0.02  # the least slope of the log density at a sag, for each bandwidth
+_MARGIN = 0.02  # the slope of the log density that a station is asked for, for each bandwidth
 _MOST_DEMANDED = 0.5  # of a slope in one step; its linear model is poor beyond that
+_SOFTNESS = 0.01  # lets rows that repeat or contradict each other share a shortfall
 _LONGEST_STEP = 0.7
 _WIDEST_GAP = 4.0  # between the rings about the summit, at the start
 _NEGLIGIBLE = 1e-3  # a shorter move is undone
-_TOLERANCE = 0.02  # an optimum: a step at full pace would lower the cost by less than this fraction
-_WINDOW,_SLACK=3,.05
-_ROUNDS, _STEPS = 8, 25  # of certificates, and of steps between them
-_LAST_ROUNDS = 8  # that only remove peaks, if none of the others ended with one
-STATS = {}
-LOG=[]
-SOFT,DOWN,UP,FLOOR,TOP=1e-2,.6,1.3,.1,1.0
+# The cost has settled when, over the last few steps, it changed by less than this fraction for each full pace.
+_TOLERANCE, _WINDOW = 0.02, 3
+_SLACK = 0.05  # the most that mending may then add to it
+_STEPS = 25  # between certificates
+_ROUNDS, _LAST_ROUNDS = 8, 8  # of certificates; in the last ones the kernels are no longer pulled home
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,23 +41,17 @@ class Sharpened:
 
 def sharpen(home: BivariateKernelDensity) -> Sharpened:
     """The sum of the same kernels, moved until it has one peak."""
-    STATS.update(steps=0, rounds=0, rows=0, fallback=0)
-    if home.peaks.single:
-        return Sharpened(home, 0.0, True)
     descent, settled, least = _Descent(home), False, 0.0
-    for round_ in range(_ROUNDS + _LAST_ROUNDS):
-        STATS["rounds"] += 1
-        if round_ < _ROUNDS and not settled:
-            settled, least = descent.approach(), _cost(descent.home, descent.centres)
+    for count in range(1, 1 + _ROUNDS + _LAST_ROUNDS):
+        if count <= _ROUNDS and not settled:
+            settled, least = descent.approach(), descent.cost
         descent.mend()
+        settled &= descent.cost <= (1 + _SLACK) * least
         density = descent.density()
-        cost = _cost(home, density.centres)
-        settled &= cost <= (1 + _SLACK) * least
-        if density.peaks.single and (settled or round_ + 1 >= _ROUNDS):
-            return Sharpened(density, cost, settled)
+        if density.peaks.single and (settled or count >= _ROUNDS):
+            return Sharpened(density, _cost(home, density.centres), settled)
         descent.watch(density.peaks.places)
-    STATS["fallback"] = 1
-    density = _contracted(density)
+    density = contracted(density)
     return Sharpened(density, _cost(home, density.centres), False)
 
 
@@ -66,7 +59,7 @@ def _cost(home: BivariateKernelDensity, centres: Floats) -> float:
     return float(home.shares @ (np.sqrt(1 + np.sum((centres - home.centres) ** 2, axis=1)) - 1))
 
 
-def _contracted(density: BivariateKernelDensity) -> BivariateKernelDensity:
+def contracted(density: BivariateKernelDensity) -> BivariateKernelDensity:
     """Draw all the kernels toward the highest peak until it is the only one.
 
     This ends: once they lie within a bandwidth of it their covariance is below I, and the surface is concave.
@@ -78,45 +71,50 @@ def _contracted(density: BivariateKernelDensity) -> BivariateKernelDensity:
 
 
 class _Descent:
-    """Projected gradient steps, at a `pace` that halves when they start to go back and forth."""
+    """Projected gradient steps. Their `pace` is the fraction of the gradient taken, and drops when they turn back."""
 
     def __init__(self, exact: BivariateKernelDensity) -> None:
         chart = replace(exact.chart, offset=_rounded(exact.chart.offset), axes=_rounded(exact.chart.axes))
         shares = np.exp(_rounded(np.log(exact.shares)))
         self.exact, self.home = exact, BivariateKernelDensity(chart, _rounded(exact.centres), shares)
         self.centres = _without_wide_gaps(self.home.centres, _rounded(exact.peaks.places[0]))
-        self.sags, self.last_step, self.pace = np.empty((0, 2)), np.zeros_like(self.centres), 1.0
+        self.stations, self.last_step, self.pace = np.empty((0, 2)), np.zeros_like(self.centres), 1.0
         self.watch((exact if self.centres is self.home.centres else self.density()).peaks.places)
 
+    @property
+    def cost(self) -> float:
+        return _cost(self.home, self.centres)
+
     def watch(self, peaks: Floats) -> None:
-        """Take the highest peak as the summit, and look for a sag below each of the others."""
-        self.summit, self.sags = _rounded(peaks[0]), np.concatenate((_rounded(peaks[1:]), self.sags))
+        """Take the highest peak as the summit, and put a station on each of the others."""
+        self.summit, self.stations = _rounded(peaks[0]), np.concatenate((_rounded(peaks[1:]), self.stations))
 
     def density(self) -> BivariateKernelDensity:
         shifts = self.centres - self.home.centres
         return self.exact.with_centres(self.exact.centres + shifts * (np.hypot(*shifts.T) > _NEGLIGIBLE)[:, None])
 
     def approach(self) -> bool:
-        """Step toward home, and say whether the cost stopped falling. Slopes may be left a little short."""
-        history = [(_cost(self.home, self.centres), 0.0)]  # costs, and the sum of the paces so far
+        """Step toward home, and say whether the cost settled. Slopes may be left a little short."""
+        costs, paces = [self.cost], []
         for _ in range(_STEPS):
             shifts = self.centres - self.home.centres
             pull = -shifts / np.sqrt(1 + np.sum(shifts**2, axis=1, keepdims=True))
             step = self._step(*self._survey(), pull * self.pace)
             self.centres = self.centres + step
-            history.append((_cost(self.home, self.centres), history[-1][1] + self.pace))
-            change, paces = np.subtract(history[-1], history[max(len(history) - 1 - _WINDOW, 0)])
-            if len(history) > _WINDOW and abs(change) <= _TOLERANCE * paces * history[-1][0]:
+            costs.append(self.cost)
+            paces.append(self.pace)
+            allowed = _TOLERANCE * sum(paces[-_WINDOW:]) * costs[-1]
+            if len(paces) >= _WINDOW and abs(costs[-1] - costs[-1 - _WINDOW]) <= allowed:
                 return True
-            reverses = self.home.shares @ np.sum(step * self.last_step, axis=1) < 0
-            self.pace, self.last_step = max(self.pace * DOWN, FLOOR) if reverses else min(UP * self.pace, TOP), step
+            turns_back = self.home.shares @ np.sum(step * self.last_step, axis=1) < 0
+            self.pace, self.last_step = max(0.6 * self.pace, 0.1) if turns_back else min(1.3 * self.pace, 1.0), step
         return False
 
     def mend(self) -> None:
         """Take the shortest steps that make the slopes hold."""
         for _ in range(_STEPS):
             slopes, gradients = self._survey()
-            if slopes.min(initial=np.inf) > MARGIN / 3:
+            if slopes.min(initial=np.inf) > _MARGIN / 3:
                 break
             self.centres = self.centres + self._step(slopes, gradients, np.zeros_like(self.centres))
 
@@ -124,19 +122,17 @@ class _Descent:
         """Bring the summit and the stations up to date. Gives their slopes, and how those change with the centres."""
         surface = self.home.with_centres(self.centres).surface
         self.summit = np.array(climb(surface, *self.summit, np.empty(len(self.centres))))
-        found = np.array(survey(surface, self.summit, self.sags)).reshape(-1, 6)
-        self.sags, slopes, directions = found[:, :2].copy(), found[:, 2], found[:, 3:5].copy()
-        STATS["steps"] += 1
-        STATS["rows"] = max(STATS["rows"], len(slopes))
-        return slopes, slope_gradients(surface, self.sags, directions).reshape(len(slopes), self.centres.size)
+        found = np.array(survey(surface, self.summit, self.stations)).reshape(-1, 6)
+        self.stations, slopes, directions = found[:, :2].copy(), found[:, 2], found[:, 3:5].copy()
+        return slopes, slope_gradients(surface, self.stations, directions).reshape(len(slopes), self.centres.size)
 
     def _step(self, slopes: Floats, gradients: Floats, pull: Floats) -> Floats:
         """The step nearest to `pull` that brings the slopes up to the margin."""
         mobility = np.repeat(1 / self.home.shares, 2)
         rows = np.zeros(len(slopes), ROW)
-        rows["value"] = np.maximum(slopes - MARGIN, -_MOST_DEMANDED)
+        rows["value"] = np.maximum(slopes - _MARGIN, -_MOST_DEMANDED)
         rows["high"], rows["start"] = pull.size, np.arange(len(slopes)) * pull.size
-        rows["softness"] = SOFT * gradients**2 @ mobility  # rows that contradict each other share the shortfall
+        rows["softness"] = _SOFTNESS * (gradients**2 @ mobility)
         step = minimise(rows, gradients.ravel(), mobility, pull.ravel() / mobility, 1e-4)
         step = np.zeros_like(pull) if step is None else step.reshape(-1, 2)
         return step * (_LONGEST_STEP / np.maximum(np.hypot(*step.T)[:, None], _LONGEST_STEP))
