@@ -11,12 +11,11 @@ from typing import Any
 
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name
-from shapedens.data.columns import collected, listed
+from shapedens.data.columns import collected
 from shapedens.data.rows import as_atoms, as_sample, gather
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call, Variable
 from shapedens.estimation.estimator import Estimator, make_estimator
-from shapedens.estimation.methods import METHODS
 from shapedens.results.fit import Fit
 from shapedens.results.grouped import GroupedFit
 from shapedens.spec.constraints import ConstraintLike
@@ -135,12 +134,6 @@ def fit_formula(
 
 
 def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> Fit:
-    if len(sample.names) > 1 and not METHODS[estimator.method].multivariate:
-        raise ShapedensError(
-            f"A density that is {estimator.constraint.description} takes one column; got "
-            f"{listed(sample.names)}. Pick one, as in formula={sample.names[0]!r}, or fit a joint density "
-            "with constraint='lipschitz'."
-        )
     estimate = estimator.fit(sample, rng)
     if not estimate.solution.converged:
         warnings.warn(

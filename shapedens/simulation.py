@@ -72,9 +72,9 @@ def _score(sample: Floats, truth: Density, keywords: dict[str, Any]) -> _Score:
     seconds = time.perf_counter() - started
     if unsharpened:
         kde = fit.unsharpened
-        width = fit.bandwidth or getattr(kde, "bandwidth", math.nan)
+        width = own_width or getattr(kde, "bandwidth", math.nan)
         return _Score(width, ise=integrated_squared_error(kde, truth), converged=True)
-    width, distance = (math.nan if value is None else value for value in (fit.bandwidth, fit.objective_value))
+    width, distance = (math.nan if value is None else value for value in (own_width, fit.objective_value))
     return _Score(width, distance, integrated_squared_error(fit, truth), fit.converged, seconds)
 
 

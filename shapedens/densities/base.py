@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, ScalarOrArray, Seed
 from shapedens.base.errors import ShapedensError, as_generator, finite_number
+from shapedens.densities.joint_cells import JointCells, Region
 from shapedens.densities.quadrature import (
     Curve,
     QuadratureRule,
@@ -31,6 +32,12 @@ def _as_floats(places: ArrayLike) -> Floats:
         return np.asarray(places, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ShapedensError(f"A density is evaluated at numbers: {error}.") from None
+
+
+def _checked_share(share: float) -> float:
+    if not 0 < finite_number("share", share) < 1:
+        raise ShapedensError(f"share must be between 0 and 1, such as 0.9; got {share!r}.")
+    return float(share)
 
 
 class Density(ABC):
@@ -137,6 +144,33 @@ class Density(ABC):
     def coarse_quadrature(self, *others: Density) -> QuadratureRule:
         """A cheaper rule, for a mean squared error, which is smoother than any one curve's error."""
         return self.quadrature(*others, size=4096)
+
+    @cached_property
+    def cells(self) -> JointCells:
+        """The density in small pieces, in several dimensions."""
+        places, areas = self.quadrature(size=2**16)
+        return JointCells.ranked(places, areas, self.pdf(places))
+
+    def hdr(self, share: float = 0.9) -> Region | list[tuple[float, float]]:
+        """The highest-density region: the smallest set that holds a share of the probability.
+
+        Parameters
+        ----------
+        share : float, optional
+            Between 0 and 1.
+
+        Returns
+        -------
+        Region
+            With its `level`, its `area` and `contains(points)`. On the line, a list of intervals.
+
+        Examples
+        --------
+        >>> round(sd.datasets.distribution("cone").hdr(0.5).area, 2)
+        0.79
+        """
+        share = _checked_share(share)
+        return Region(share, *self.cells.level_and_area(share), self.pdf)
 
     def draw_at(self, levels: Floats, rng: np.random.Generator) -> Floats:
         """A draw at each level of the cdf. In several dimensions there is no order, and any draw will do."""
@@ -516,9 +550,7 @@ class Univariate(Density):
         >>> np.round(sd.datasets.distribution("marron_wand_7").hdr(0.9), 2).tolist()
         [[-2.32, -0.68], [0.68, 2.32]]
         """
-        if not 0 < finite_number("share", share) < 1:
-            raise ShapedensError(f"share must be between 0 and 1, such as 0.9; got {share!r}.")
-        return self._hdr(float(share))
+        return self._hdr(_checked_share(share))
 
     def moments(self) -> tuple[float, float, float, float]:
         """Mean, standard deviation, skewness and excess kurtosis."""

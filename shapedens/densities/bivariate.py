@@ -13,10 +13,15 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Density
 from shapedens.densities.frame import in_row_order
+from shapedens.densities.joint_cells import JointCells
+from shapedens.densities.quadrature import QuadratureRule, lattice_rule
 from shapedens.densities.scales import Asinh
 from shapedens.densities.surface import Peaks, Surface, find_peaks, heights
 
 _PAIRS_PER_CALL = 100_000_000  # so that Ctrl-C is heard
+_REACH = 7.0  # bandwidths from a centre, within which integrals are taken
+_GRID_LINES = 400
+_NO_MASS = 1e-18
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +77,26 @@ class BivariateKernelDensity(Density):
     def modes(self) -> Floats:
         return in_row_order(self.chart.inverse(self.peaks.places))
 
+    @cached_property
+    def cells(self) -> JointCells:
+        """A square grid on the chart, without the rows and columns that are far from every kernel.
+
+        Its lines are never more than a bandwidth apart, so sums over it are exact to about 1e-8.
+        """
+        (across, x_step), (up, y_step) = (_grid_lines(column) for column in self.centres.T)
+        t = np.stack(np.meshgrid(across, up, indexing="ij"), axis=-1).reshape(-1, 2)
+        sums = (_bells(across, self.surface.x) * self.shares) @ _bells(up, self.surface.y).T
+        masses = sums.ravel() * (x_step * y_step / (2 * math.pi))
+        t, masses = t[masses > _NO_MASS], masses[masses > _NO_MASS]
+        areas = np.exp(self.chart.log_area(t)) * (x_step * y_step)
+        return JointCells.ranked(self.chart.inverse(t), areas, masses / areas)
+
+    def quadrature(self, *others: Density, size: int = 2**15) -> QuadratureRule:
+        """Laid out on the chart, where tails are short and the columns are not correlated."""
+        draws = np.concatenate([density.rvs(2000, rng=0) for density in (self, *others)])
+        t, areas = lattice_rule(self.chart.forward(draws), size)
+        return self.chart.inverse(t), areas * np.exp(self.chart.log_area(t))
+
     def _logpdf(self, t: Floats) -> Floats:
         batches = np.array_split(self.chart.forward(t), 1 + len(t) * len(self.shares) // _PAIRS_PER_CALL)
         logs = np.concatenate([heights(self.surface, batch) for batch in batches])
@@ -83,3 +108,14 @@ class BivariateKernelDensity(Density):
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
         centres = self.centres[rng.choice(len(self.shares), count, p=self.shares)]
         return self.chart.inverse(centres + rng.standard_normal((count, 2)))
+
+
+def _grid_lines(centres: Floats) -> tuple[Floats, float]:
+    """Evenly spaced places along one axis that are within reach of a centre, and their spacing."""
+    units = np.unique(np.unique(np.rint(centres))[:, None] + np.arange(-_REACH, _REACH + 1))
+    parts = math.ceil(_GRID_LINES / len(units))
+    return (units[:, None] + (np.arange(parts) + 0.5) / parts - 0.5).ravel(), 1 / parts
+
+
+def _bells(places: Floats, centres: Floats) -> Floats:
+    return np.exp(-((places[:, None] - centres) ** 2).clip(max=600) / 2)  # smaller products would be subnormal, and slow

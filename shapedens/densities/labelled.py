@@ -1,6 +1,7 @@
 """A joint density that knows its columns' names, and so can take a table with them in any order."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from shapedens.base.arrays import Floats, ScalarOrArray
 from shapedens.base.errors import ShapedensError
 from shapedens.densities.base import Density
+from shapedens.densities.joint_cells import JointCells
 
 
 def labelled(density: Density, names: tuple[str, ...]) -> Density:
@@ -36,6 +38,10 @@ class Labelled(Density):
     @property
     def modes(self) -> Floats:
         return self.unlabelled.modes
+
+    @cached_property
+    def cells(self) -> JointCells:
+        return self.unlabelled.cells
 
     def _pdf(self, t: Floats) -> Floats:
         return self.unlabelled.pdf(t)

@@ -11,7 +11,8 @@ their parts, and aⱼ the rows of `axes`,
     ∇F = m − t − Σ aⱼ tanh zⱼ        ∇²F = C − I − Σ aⱼ aⱼᵀ sech² zⱼ
 
 The far field. At a peak ∇F = 0 and ∇²F has a trace of 0 or less, so the mean of ‖c − t‖², which is
-trace C + ‖m − t‖², is at most 2 + Σ ‖aⱼ‖² + (Σ ‖aⱼ‖)². Every peak lies within the root of that, the *reach*, of a centre.
+trace C + ‖m − t‖², is at most 2 + Σ ‖aⱼ‖² + (Σ ‖aⱼ‖)². So every peak is near a centre: no further than the root
+of that, which is the *reach*.
 
 The near field is cut into a quadtree. A cell is discarded once bounds show that throughout it the gradient is not 0,
 or the surface curves upward in some direction, or the surface is concave and its one peak is known.

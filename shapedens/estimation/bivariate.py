@@ -10,17 +10,51 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
+from shapedens.base.errors import ShapedensError
+from shapedens.data.columns import listed
 from shapedens.data.sample import Sample
 from shapedens.densities.bivariate import BivariateKernelDensity, Chart
 from shapedens.densities.scales import IDENTITY
-from shapedens.estimation.smoothing import ADAPTIVE, Smoother, Solve
+from shapedens.estimation.methods import methods_for
+from shapedens.estimation.smoothing import ADAPTIVE, Smoother
 from shapedens.solvers.likelihood.orientation import orientation, require_distinct
 from shapedens.solvers.solution import Solution
-from shapedens.spec.constraints.kernel import KernelConstraint
-from shapedens.spec.objectives import Objective
+from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.constraints.kernel import KernelConstraint, Modes, Unconstrained, Unimodal
+from shapedens.spec.objectives import RC, Objective
 from shapedens.tuning.bivariate import choose_chart
 
+METHOD = "sqp"
+_SHAPES = (Unimodal(), Modes(1), Unconstrained())
 _CELL = 0.4  # bandwidths
+
+
+def check_recipe(
+    sample: Sample, shape: Constraint, method: str, objective: Objective | None, bandwidth: float | str | None
+) -> None:
+    """Refuse what a joint kernel estimate cannot do."""
+    got = f"got {listed(sample.names) if len(sample.names) > 1 else sample.dim}"
+    pick = f"Pick one, as in formula={sample.names[0]!r}"
+    if sample.dim > 2:
+        most = "one or two columns" if shape in _SHAPES else "one column"
+        raise ShapedensError(
+            f"A density that is {shape.description} takes {most}; {got}. {pick}, or use constraint='lipschitz', "
+            "which takes three or more."
+        )
+    if shape not in _SHAPES:
+        raise ShapedensError(
+            f"A density that is {shape.description} takes one column; {got}. {pick}, or fit a joint density with "
+            "constraint='unimodal', 'none' or 'lipschitz'."
+        )
+    refusals = {
+        f"method {method!r}": (method not in (METHOD, methods_for(shape)[0]), f"they are sharpened by {METHOD!r}"),
+        f"objective {objective and objective.name!r}": (objective != RC(), "their objective is 'RC'"),
+        f"bandwidth={bandwidth!r}": (bandwidth is not None, "their kernels are adaptive, and adjust scales the width"),
+        "movable": (sample.movable is not None, "any of their points may move"),
+    }
+    for option, (is_given, instead) in refusals.items():
+        if is_given:
+            raise ShapedensError(f"{option} takes one column; {got}. Leave it out for two columns: {instead}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +103,7 @@ class BivariateSmoother(Smoother):
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]
 
-    def fit(self, sample: Sample, shape: KernelConstraint, objective: Objective | None, solve: Solve) -> Solution:
+    def fit(self, sample: Sample, shape: KernelConstraint, *_: object) -> Solution:
         home, kernel = self._kernels(sample)
         unmoved = Solution(home, shape, True, 0.0, sample.values.copy(), details={"Kernels": len(home.shares)})
         if shape.max_modes is None or home.peaks.single:

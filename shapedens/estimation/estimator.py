@@ -42,12 +42,13 @@ class Estimator:
     def fit(self, sample: Sample, rng: Seed = None) -> "Estimate":
         if sample.movable is not None:
             _require_option(self.method, "movable")
-        if sample.dim > 1 and (self.scale != IDENTITY or not METHODS[self.method].multivariate):
-            culprit = f"transform={self.scale.name!r}" if self.scale != IDENTITY else f"method {self.method!r}"
+        if sample.dim > 1 and self.scale != IDENTITY:
             raise ShapedensError(
-                f"{culprit} takes one column; got {sample.dim}. Pick one, or fit a joint density with "
-                "constraint='lipschitz' and no transform."
+                f"transform={self.scale.name!r} takes one column; got {sample.dim}. Pick one, or transform each in "
+                "the formula, as in 'log(x) + log(y) ~ 1'."
             )
+        if sample.dim > 1 and not METHODS[self.method].multivariate:
+            return self._fit_plane(sample)
         if not (sample.is_exact or self.uses_kernel):
             raise ShapedensError(
                 f"method {self.method!r}, for a density that is {self.constraint.description}, does not take censored "
@@ -67,6 +68,14 @@ class Estimator:
         if not sample.is_exact or (self.uses_kernel and self.bandwidth is None and sample.heaping):
             return spread_points(sample, self.constraint.bounds)
         return None if sample.counts is None else repeated_points(sample)
+
+    def _fit_plane(self, sample: Sample) -> "Estimate":
+        from shapedens.estimation import bivariate
+
+        bivariate.check_recipe(sample, self.constraint, self.method, self.objective, self.bandwidth)
+        smoother = bivariate.BivariateSmoother.choose(sample, self.adjust)
+        solution = smoother.fit(sample, cast(KernelConstraint, self.constraint))
+        return Estimate(replace(self, method=bivariate.METHOD), sample, solution, smoother)
 
     def _fit_beside_atoms(self, sample: Sample, rng: Seed) -> "Estimate":
         if sample.continuous is None:

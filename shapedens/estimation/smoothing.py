@@ -14,7 +14,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.data.sample import Sample
 from shapedens.densities.adaptive import AdaptiveDensity
-from shapedens.densities.base import Univariate
+from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.scales import IDENTITY, Scale
 from shapedens.estimation.pooling import Pool
@@ -36,6 +36,11 @@ class Smoother(ABC):
     bounds: tuple[float, float]  # where kernels are reflected, in the data's units
     scale: Scale  # on which they all have one width
 
+    @property
+    def at_median(self) -> float | Floats:
+        """The width of a kernel at the median, in the data's units: a number for each column."""
+        return self.value
+
     def width_at(self, t: Floats) -> Floats:
         """The width of a kernel at `t`, in the data's units."""
         return self.value * np.exp(-self.scale.log_jacobian(t))
@@ -50,7 +55,7 @@ class Smoother(ABC):
         """The bandwidth to keep when refitting to a resample, or None to choose again."""
 
     @abstractmethod
-    def density(self, sample: Sample) -> Univariate:
+    def density(self, sample: Sample) -> Density:
         """The sum of the kernels, with no shape imposed."""
 
     @abstractmethod

@@ -1,26 +1,42 @@
-"""The presenter of a density of several columns."""
+"""The presenters of a density of several columns: any such density, and the kernel estimate in the plane."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from shapedens.base.errors import ShapedensError, match_name
-from shapedens.report.blocks import Blocks, Figure, Text
+from shapedens.report.blocks import Blocks, Figure
 from shapedens.report.density import DensityPresenter
 from shapedens.report.drawing import facet_figure, legend_above, panels
-from shapedens.report.presenter import Contents
+from shapedens.report.joint_facts import SHARES, JointFacts
+from shapedens.report.presenter import Contents, method_texts
 from shapedens.report.settings import PlotOptions
-from shapedens.report.tables import Finding
-from shapedens.report.wording import Ruler, counted
+from shapedens.report.tables import Finding, Table
+from shapedens.report.wording import counted, in_plain_words, joined, number, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MUCH_DISPLACED = 0.05  # of the probability; a small sample is allowed 1 / √n
+
 
 class JointPresenter(DensityPresenter):
+    @cached_property
+    def facts(self) -> list[JointFacts]:
+        return [JointFacts(fit) for fit in self.fits]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        sample = self.fits[0].sample
+        return sample.names if len(sample.names) > 1 else tuple(f"x{j + 1}" for j in range(sample.dim))
+
     @property
     def title(self) -> str:
         return self.subject.titled(f"Joint density of {self.name}")
@@ -30,50 +46,153 @@ class JointPresenter(DensityPresenter):
         return {**super().contents, "estimate": ("The estimate", self._estimate_section)}
 
     def own_numbers(self, position: int) -> dict[str, Any]:
-        return {f"mode_{j + 1}": place for j, place in enumerate(self.fits[position].density.mode)}
+        facts = self.facts[position]
+        by_column = {"mode": facts.density.mode, "mean": facts.moments.mean, "sd": facts.moments.sd}
+        row = {f"{name}_{j + 1}": value for name, values in by_column.items() for j, value in enumerate(values)}
+        return row | {"correlation": facts.moments.correlation[0, 1] if facts.sample.dim == 2 else None}
 
     def own_cells(self, position: int) -> dict[str, str]:
-        fit = self.fits[position]
-        places = zip(fit.sample.values.std(axis=0), fit.density.mode, strict=True)
-        return {"Mode": f"({', '.join(Ruler(spread, place)(place) for spread, place in places)})"}
+        facts = self.facts[position]
+        return {"Mode": facts.point(facts.density.mode)}
+
+    def summary_tables(self) -> Sequence[Table]:
+        fit, *groups = super().summary_tables()
+        return [fit, *(groups if self.subject.factors else ()), *self._estimate_tables()]
+
+    def _stub(self, position: int, *words: str) -> str:
+        return ": ".join([self.subject.labels[position]] * bool(self.subject.factors) + list(words))
+
+    def _estimate_tables(self) -> Iterator[Table]:
+        moments, correlations, regions = [], [], []
+        for k, facts in enumerate(self.facts):
+            fitted, own = facts.moments, facts.sample_moments
+            for j, (name, write) in enumerate(zip(self.columns, facts.rulers, strict=True)):
+                cells = (f"{form(a[j])} ({form(b[j])})" for form, a, b in zip((write, number, _two_places), fitted, own, strict=False))
+                moments.append([self._stub(k, name), *cells])
+            for i, j in combinations(range(len(self.columns)), 2):
+                pair = self._stub(k, f"{self.columns[i]} and {self.columns[j]}")
+                correlations.append([pair, f"{fitted.correlation[i, j]:.3f}", f"{own.correlation[i, j]:.3f}"])
+            for region, held in zip(facts.regions, facts.held, strict=True):
+                regions.append([self._stub(k, percent(region.share)), number(region.area, 3), number(region.level, 3), percent(held)])
+        by, size = ", ".join(self.subject.factors), "Area" if len(self.columns) == 2 else "Volume"
+        yield Table("The estimate's moments, with the data's in brackets", [by, "Mean", "SD", "Skewness"], moments)
+        yield Table("Correlation", [by, "Estimate", "Data"], correlations)
+        header = [by, size, "Density on the edge", "Data inside"]
+        yield Table("The smallest regions that hold a given probability", header, regions)
 
     def own_findings(self) -> Iterator[Finding]:
-        place = f"is highest at {self.cells[0]['Mode']}"
-        if self.subject.several:
-            place = f"was estimated in {counted(len(self.fits), 'group')} by {self.subject.by}"
+        first, subject = self.facts[0], self.subject
+        opening = f"The joint density of {self.name}, from {subject.nobs:,} observations,"
+        if subject.several:
+            yield Finding(f"{opening} was estimated in {counted(len(self.fits), 'group')} by {subject.by}.")
+        else:
+            means = (
+                f"{name} has mean {write(mean)} and standard deviation {number(sd)}"
+                for name, write, mean, sd in zip(self.columns, first.rulers, *first.moments[:2], strict=True)
+            )
+            yield Finding(f"{opening} is highest at {self.cells[0]['Mode']}. In the estimate, {'; '.join(means)}.")
+        if len(self.columns) == 2:
+            yield Finding(self._correlation_sentence())
+        yield from self.shape_findings()
+
+    def _correlation_sentence(self) -> str:
+        values = [facts.moments.correlation[0, 1] for facts in self.facts]
+        if not self.subject.several:
+            facts = self.facts[0]
+            return (
+                f"Their correlation is {_two_places(values[0])}. The smallest region with {percent(SHARES[-1])} of "
+                f"the estimated probability holds {percent(facts.held[-1])} of the observations."
+            )
+        least, most = (f"{_two_places(value)}{self.subject.where([values.index(value)])}" for value in (min(values), max(values)))
+        return f"Their correlation runs from {least} to {most}."
+
+    def shape_findings(self) -> Iterator[Finding]:
         yield Finding(
-            f"The joint density of {self.name}, from {self.subject.nobs:,} observations, {place}. It is "
-            f"{self.shape}, and zero outside the smallest convex region that holds the data."
+            f"The estimate is {in_plain_words(self.shape)}, and zero outside the smallest convex region that holds "
+            "the data."
         )
 
     def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
         from shapedens.report.plot_joint import plot_joint
 
-        options.allow("a joint density")
-        if self.fits[0].sample.dim > 2:
-            raise ShapedensError(f"A density of {self.fits[0].sample.dim} columns cannot be drawn; the limit is 2.")
+        if len(self.columns) > 2:
+            raise ShapedensError(f"A density of {len(self.columns)} columns cannot be drawn; the limit is 2.")
         if not self.subject.factors:
-            return plot_joint(self.fits[0], options.kind or "contour", ax)
+            return plot_joint(self.facts[0], ax, options)
         match_name("kind", options.kind or "facet", ["facet"])
-        return self._draw_panels(range(len(self.fits)), *facet_figure(len(self.fits), ax))
+        return self._draw_panels(range(len(self.fits)), replace(options, kind=None), *facet_figure(len(self.fits), ax))
 
-    def _draw_panels(self, page: range, figure: Any, columns: int) -> Any:
-        from shapedens.report.plot_joint import plot_joint
+    def _draw_panels(self, page: range, options: PlotOptions, figure: Any, columns: int) -> Any:
+        from shapedens.report.plot_joint import plot_joint, view_of
 
         axes = panels(figure, self.subject.by, [self.subject.labels[j] for j in page], columns)
+        view = view_of(*(self.facts[j] for j in page))
         for ax, j in zip(axes, page, strict=True):
-            plot_joint(self.fits[j], "contour", ax)
+            plot_joint(self.facts[j], ax, options, view)
         if axes[0].get_legend() is None:
-            legend_above(figure, axes[0])
+            legend_above(figure, max(axes, key=lambda ax: len(ax.lines)))
         return axes
 
     def _estimate_section(self) -> Blocks:
-        if self.fits[0].sample.dim > 2:
-            yield Text("A density of more than two columns cannot be drawn.", "note")
+        for page, which in self.subject.pages(6) if len(self.columns) == 2 else ():
+            yield Figure(
+                partial(self._draw_panels, page, PlotOptions(), columns=min(len(page), 2)),
+                f"The smallest regions that hold {joined(map(percent, SHARES))} of the estimated probability{which}.",
+                0.55 + 2.4 * math.ceil(len(page) / 2) if len(page) > 1 else 3.8,
+            )
+        yield from self._estimate_tables()
+
+
+class BivariateKernelPresenter(JointPresenter):
+    def own_cells(self, position: int) -> dict[str, str]:
+        facts, smoother = self.facts[position], self.fits[position].bandwidth
+        assert smoother is not None
+        return super().own_cells(position) | {
+            "Bandwidth": f"({', '.join(number(width, 3) for width in np.ravel(smoother.at_median))})",
+            "Moved": f"{facts.observations(facts.moved):,}",
+        }
+
+    def solution_record(self) -> dict[str, str]:
+        [fit], [cells] = self.fits, self.cells
+        times = f", times {fit.estimator.adjust:g}" * (fit.estimator.adjust != 1)
+        return super().solution_record() | {
+            "Bandwidth": f"{cells['Bandwidth']} at the medians (adaptive{times})",
+            "Peaks with no shape imposed": str(len(fit.unsharpened.modes)),
+            "Points moved": cells["Moved"],
+        }
+
+    def shape_findings(self) -> Iterator[Finding]:
+        where, peaks = self.subject.where, [len(fit.unsharpened.modes) for fit in self.fits]
+        several = [j for j, count in enumerate(peaks) if count > 1]
+        has = f"has several peaks{where(several)}" if self.subject.several else f"has {peaks[0]} peaks"
+        if self.fits[0].estimator.constraint.max_modes is None:
+            caveat = f"{has}. Small ones, most of all around lone points, may be due to chance"
+            yield Finding(f"No shape was imposed. The estimate {caveat if several else 'has one peak'}.")
+        elif not several:
+            yield Finding("The smoothed data have a single peak as they are, so no observation was moved.")
         else:
-            for page, which in self.subject.pages(6):
-                yield Figure(
-                    partial(self._draw_panels, page, columns=min(len(page), 2)),
-                    f"Contours of the estimated density of {self.name}{which}.",
-                    0.55 + 2.4 * math.ceil(len(page) / 2) if len(page) > 1 else 4.0,
-                )
+            moved = sum(facts.observations(facts.moved) for facts in self.facts)
+            share = percent(max(round(max(facts.displaced for facts in self.facts), 3), 0.001))
+            yield Finding(
+                f"With no shape imposed the estimate {has}. Making it single-peaked shifted {'at most ' * self.subject.several}"
+                f"{share} of the probability, and visibly moved {counted(moved, 'observation')}."
+            )
+        if strained := [j for j in several if self.facts[j].displaced > _chance(self.facts[j])]:
+            yield Finding(
+                f"A single peak suits the data poorly{where(strained)}: they may fall into separate clusters, "
+                "which the estimate joins up. Compare it with one that imposes no shape.",
+                caution=True,
+                call=self.subject.call.text(constraint="none"),
+            )
+
+    def method_paragraphs(self) -> Sequence[str]:
+        texts = method_texts()["plane"]
+        return [texts["smoother"], *[texts["unimodal"]] * (self.fits[0].estimator.constraint.max_modes == 1)]
+
+
+def _chance(facts: JointFacts) -> float:
+    return max(_MUCH_DISPLACED, facts.sample.n_effective**-0.5)
+
+
+def _two_places(value: float) -> str:
+    return f"{round(value, 2) + 0:.2f}"

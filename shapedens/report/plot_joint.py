@@ -8,22 +8,26 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import MaxNLocator
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError, look_up
 from shapedens.densities.base import Density
-from shapedens.estimation.estimator import Estimate
-from shapedens.report.drawing import ACCENT, GREY, KDE, label_axes, new_axes
-from shapedens.report.wording import counted
+from shapedens.report.drawing import ACCENT, GREY, INK, KDE, label_axes, new_axes
+from shapedens.report.joint_facts import SHARES, JointFacts
+from shapedens.report.settings import PlotOptions
+from shapedens.report.wording import counted, percent
 
 _SHADES = LinearSegmentedColormap.from_list("density", ["#eef3f8", "#a9c6e2", "#4a83b8"])
 _MOST_DOTS = 2000
+_MOST_MOVES = 150  # the longest are drawn
 _MOST_VECTOR_LINES = 3000  # more are drawn as pixels, which keeps a PDF small
 
 
-def plot_joint(estimate: Estimate, kind: str, ax: Axes | None) -> Axes:
+def plot_joint(facts: JointFacts, ax: Axes | None, options: PlotOptions, view: Floats | None = None) -> Axes:
+    """Draw one fit within `view`, which has the limits of each column, and by default follows its data."""
+    kind = options.kind or "contour"
     draw = look_up("kind, for a density of two columns,", kind, _KINDS)
+    options.allow(f"a joint density's {kind} plot", *(("kde", "rug") if draw is _contour else ()))
     solid = draw is _surface
     if ax is None:
         ax = pyplot.figure(layout="constrained").add_subplot(projection="3d") if solid else new_axes()
@@ -31,12 +35,25 @@ def plot_joint(estimate: Estimate, kind: str, ax: Axes | None) -> Axes:
         raise ShapedensError(
             f"kind={kind!r} needs axes made {'with' if solid else 'without'} projection='3d', or no ax."
         )
-    names, view = estimate.sample.names, np.array([_view(column) for column in estimate.sample.values.T])
-    draw(ax, estimate, view)
+    names, values = facts.sample.names, facts.sample.values
+    view = view_of(facts) if view is None else view
+    draw(ax, facts, view, options)
     ax.set(xlim=view[0], ylim=view[1])
-    hidden = int(((estimate.sample.values < view[:, 0]) | (estimate.sample.values > view[:, 1])).any(axis=1).sum())
+    beyond = ((values < view[:, 0]) | (values > view[:, 1])).any(axis=1)
+    hidden = facts.observations(beyond)
     label_axes(ax, names[0] + (f"\n({counted(hidden, 'point')} beyond the axes)" if hidden else ""), names[1])
     return ax
+
+
+def view_of(*fits: JointFacts) -> Floats:
+    """Limits that show each fit's data and its outermost contour."""
+    corners = []
+    for facts in fits:
+        cells = facts.density.cells
+        inside = cells.places[cells.heights >= facts.regions[-1].level]
+        extremes = np.r_[facts.sample.values, [inside.min(axis=0), inside.max(axis=0)]]
+        corners.append([_view(column) for column in extremes.T])
+    return np.column_stack((np.min(corners, axis=0)[:, 0], np.max(corners, axis=0)[:, 1]))
 
 
 def _view(column: Floats) -> tuple[float, float]:
@@ -52,31 +69,50 @@ def _on_grid(density: Density, view: Floats, size: int) -> tuple[Floats, Floats,
     return x, y, density.pdf(np.stack((x, y), axis=-1))
 
 
-def _dots(ax: Axes, values: Floats) -> None:
-    shown = values[:: 1 + len(values) // _MOST_DOTS]
+def _dots(ax: Axes, facts: JointFacts) -> None:
+    points = facts.sample.tally.points
+    shown = points[:: 1 + len(points) // _MOST_DOTS]
     size = 2.6 if len(shown) < 500 else 1.4
-    ax.plot(*shown.T, linestyle="", marker="o", markersize=size, markeredgewidth=0, color="#222222", label="Data")
+    label = "Data" if len(shown) == len(points) else f"{len(shown):,} of the data"
+    ax.plot(*shown.T, linestyle="", marker="o", markersize=size, markeredgewidth=0, color="#222222", label=label)
 
 
-def _contour(ax: Axes, estimate: Estimate, view: Floats) -> None:
-    """The estimate in shades, and the ordinary KDE as dashed lines at the same levels."""
-    x, y, heights = _on_grid(estimate.density, view, 200)
-    top = heights.max() or float(estimate.density.pdf(estimate.density.mode))
-    levels = np.array(MaxNLocator(8).tick_values(0, top))
-    levels[0] = 1e-12 * top  # leaves blank where the density is 0
-    shading = ax.contourf(x, y, heights, levels, cmap=_SHADES)
-    ax.figure.colorbar(shading, ax=ax, label="Density", ticks=levels[1:])
-    x, y, heights = _on_grid(estimate.unsharpened, view, 60)
-    if heights.min() < levels[-1] and heights.max() > levels[1]:
-        ax.contour(x, y, heights, levels[1:], colors=ACCENT, linewidths=0.9, linestyles=[KDE["linestyle"]])
-    ax.fill([], [], color=_SHADES(0.6), label="Estimate")
-    ax.plot([], [], label="Ordinary KDE", **KDE)
-    _dots(ax, estimate.sample.values)
+def _moves(ax: Axes, facts: JointFacts) -> None:
+    """A line from each point that moved to a ring where it went."""
+    moved = np.flatnonzero(facts.moved)
+    if len(moved):
+        rows = moved[np.argsort(-facts.distances[moved])[:_MOST_MOVES]]
+        before, after = facts.sample.values[rows], facts.sharpened[rows]
+        ax.add_collection(LineCollection(list(np.stack((before, after), axis=1)), colors=ACCENT, linewidths=0.6))
+        label = "Moved to" if len(rows) == len(moved) else "Longest moves"
+        ax.plot(*after.T, linestyle="", marker="o", markersize=3, mew=0.7, mfc="none", color=ACCENT, label=label)
+
+
+def _contour(ax: Axes, facts: JointFacts, view: Floats, options: PlotOptions) -> None:
+    """The highest-density regions in shades, and on request the ordinary KDE, dashed, at the same heights."""
+    x, y, heights = _on_grid(facts.density, view, 200)
+    levels = np.array([region.level for region in facts.regions])
+    rising = np.unique(levels)  # a level top gives several regions the same height
+    shades = _SHADES(np.linspace(0.85, 0.1, len(SHARES)))
+    colours = [shades[levels == level][-1] for level in rising]
+    ax.contourf(x, y, heights, [*rising, 2 * max(heights.max(), rising[-1])], colors=colours)
+    if heights.max() > rising[0]:
+        ax.contour(x, y, heights, rising, colors=INK, linewidths=0.5)
+    for share, shade in zip(SHARES, shades, strict=True):
+        ax.fill([], [], facecolor=shade, edgecolor=INK, linewidth=0.5, label=percent(share))
+    if options.kde:
+        x, y, heights = _on_grid(facts.estimate.ordinary, view, 80)
+        if heights.min() < rising[-1] and heights.max() > rising[0]:
+            ax.contour(x, y, heights, rising, colors=ACCENT, linewidths=0.9, linestyles=[KDE["linestyle"]])
+        ax.plot([], [], label="Ordinary KDE", **KDE)
+    if options.rug is not False:
+        _dots(ax, facts)
+        _moves(ax, facts)
     _legend_above(ax)
 
 
-def _surface(ax: Any, estimate: Estimate, view: Floats) -> None:
-    x, y, heights = _on_grid(estimate.density, view, 110)
+def _surface(ax: Any, facts: JointFacts, view: Floats, options: PlotOptions) -> None:
+    x, y, heights = _on_grid(facts.density, view, 110)
     ax.plot_surface(x, y, heights, rstride=1, cstride=1, cmap=_SHADES, antialiased=False, rasterized=True)
     ax.set_zlim(bottom=0)
     ax.set_zlabel("Density")
@@ -84,23 +120,24 @@ def _surface(ax: Any, estimate: Estimate, view: Floats) -> None:
     ax.locator_params(nbins=3)
 
 
-def _mesh(ax: Axes, estimate: Estimate, view: Floats) -> None:
+def _mesh(ax: Axes, facts: JointFacts, view: Floats, options: PlotOptions) -> None:
     """The triangles of a piecewise-linear estimate, or the cells in which each cone is the highest."""
-    density: Any = estimate.density
-    seams = density.seams()
+    if not hasattr(facts.density, "seams"):
+        raise ShapedensError("kind='mesh' is for a Lipschitz fit. A kernel estimate has 'contour' and 'surface'.")
+    seams = facts.density.seams()
     many = len(seams) > _MOST_VECTOR_LINES
     ax.add_collection(LineCollection(seams, colors=GREY, linewidths=0.25 if many else 0.5, rasterized=many))
-    _dots(ax, estimate.sample.values)
+    _dots(ax, facts)
 
 
 def _legend_above(ax: Axes) -> None:
     """Above the axes, where it hides nothing. A panel among others leaves the legend to its figure."""
     place = ax.get_subplotspec()
     if place is None or place.get_topmost_subplotspec().get_geometry()[:2] == (1, 1):
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, markerscale=1.5)
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=6, frameon=False, columnspacing=1, handletextpad=0.4)
 
 
-_KINDS: dict[str, Callable[[Any, Estimate, Floats], None]] = {
+_KINDS: dict[str, Callable[[Any, JointFacts, Floats, PlotOptions], None]] = {
     "contour": _contour,
     "surface": _surface,
     "mesh": _mesh,

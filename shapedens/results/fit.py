@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from shapedens.base.arrays import Floats, ScalarOrArray, Seed
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density
+from shapedens.densities.joint_cells import Region
 from shapedens.densities.labelled import labelled
 from shapedens.estimation.call import Call
 from shapedens.estimation.estimator import Estimate
@@ -165,6 +166,28 @@ class Fit(UnivariateVerbs, Presented):
         """
         return self.estimate.density.rvs(size, rng)
 
+    def hdr(self, share: float = 0.9) -> Region | list[tuple[float, float]]:
+        """The highest-density region: the smallest set that holds a share of the probability.
+
+        Parameters
+        ----------
+        share : float, optional
+            Between 0 and 1.
+
+        Returns
+        -------
+        list of tuple of float, or Region
+            The region's intervals, as (low, high), in ascending order. For several columns, an object with the
+            density's `level` on the region's edge, its `area`, and `contains(points)`.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> np.round(fit.hdr(0.5), 1).tolist()
+        [[1.1, 2.9]]
+        """
+        return labelled(self.estimate.density, self.sample.names).hdr(share)
+
     @property
     def nobs(self) -> int:
         """The number of observations used, counting repeats."""
@@ -204,9 +227,12 @@ class Fit(UnivariateVerbs, Presented):
         return self.estimate.solution.constraint
 
     @property
-    def bandwidth(self) -> float | None:
-        """The kernel's standard deviation, at the median if it varies; None for a likelihood estimator."""
-        return None if self.estimate.bandwidth is None else self.estimate.bandwidth.value
+    def bandwidth(self) -> float | Floats | None:
+        """The kernel's standard deviation, at the median if it varies; None for a likelihood estimator.
+
+        For two columns it is a pair, in the units of each.
+        """
+        return None if self.estimate.bandwidth is None else self.estimate.bandwidth.at_median
 
     def bandwidth_at(self, t: ArrayLike) -> ScalarOrArray:
         """The width of a kernel at given places.
@@ -240,7 +266,7 @@ class Fit(UnivariateVerbs, Presented):
         return getattr(self.constraint, "kappa", None)
 
     @property
-    def sharpened(self) -> Floats | pd.Series | None:
+    def sharpened(self) -> Floats | pd.Series | pd.DataFrame | None:
         """The kernels' centres for the rows used, in order and with any index that the input had.
 
         Reweighting leaves them at the data. None for a likelihood estimator.
@@ -254,6 +280,8 @@ class Fit(UnivariateVerbs, Presented):
 
         import pandas as pd
 
+        if centers.ndim > 1:
+            return pd.DataFrame(centers, self.sample.labels(), list(self.sample.names))
         return pd.Series(centers, self.sample.labels(), name=self.sample.name)
 
     @property

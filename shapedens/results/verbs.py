@@ -207,24 +207,3 @@ class UnivariateVerbs:
         0.164
         """
         return self.estimate.density.univariate("expect").expect(func, lb, ub, conditional)
-
-    def hdr(self, share: float = 0.9) -> list[tuple[float, float]]:
-        """The highest-density region: the shortest set that holds a share of the probability.
-
-        Parameters
-        ----------
-        share : float, optional
-            Between 0 and 1.
-
-        Returns
-        -------
-        list of tuple of float
-            The region's intervals, as (low, high), in ascending order.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
-        >>> np.round(fit.hdr(0.5), 1).tolist()
-        [[1.1, 2.9]]
-        """
-        return self.estimate.density.univariate("hdr").hdr(share)

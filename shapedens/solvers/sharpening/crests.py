@@ -38,13 +38,10 @@ def _station(surface: Surface, summit: Floats, radius: float, angle: float, part
         if abs(step) < 0.005 or abs(slid) > _LONGEST_SLIDE:
             break
     twist = (here.hxx - here.hyy) * cos * sin - here.hxy * (cos * cos - sin * sin)
-    bearing = min(max(twist / max(arch, _FLATTEST_CREST), -LEAN), LEAN)
+    bearing = min(max(twist / max(arch, _FLATTEST_CREST), -1.0), 1.0)
     gain = math.hypot(1.0, radius) / radius
     vx, vy = gain * (-cos - bearing * sin), gain * (-sin + bearing * cos)
     return summit[0] + radius * cos, summit[1] + radius * sin, here.gx * vx + here.gy * vy, vx, vy, abs(slid)
-
-
-LEAN = 1.0
 
 
 @inner

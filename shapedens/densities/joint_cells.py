@@ -1,0 +1,89 @@
+"""A joint density cut into many small cells, from which its moments and its highest-density regions are read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shapedens.base.arrays import Floats, ScalarOrArray
+
+
+@dataclass(frozen=True)
+class Region:
+    """The smallest region that holds a `share` of a joint density's probability.
+
+    It is where the density is at least `level`. Its `area` is in the product of the columns' units.
+    """
+
+    share: float
+    level: float
+    area: float
+    _pdf: Callable[[ArrayLike], ScalarOrArray] = field(repr=False, compare=False)
+
+    def contains(self, points: ArrayLike) -> ScalarOrArray:
+        """Whether points lie in the region.
+
+        Parameters
+        ----------
+        points : array_like or DataFrame
+            A row for each point. A table's columns are matched by name.
+
+        Returns
+        -------
+        bool or ndarray of bool
+            False for a point with a missing value.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(np.random.default_rng(0).normal(size=(200, 2)))
+        >>> fit.hdr(0.9).contains([[0, 0], [3, 3]]).tolist()
+        [True, False]
+        """
+        return self._pdf(points) >= self.level
+
+
+class JointCells(NamedTuple):
+    """The cells' middles, areas and heights, from the highest down."""
+
+    places: Floats
+    areas: Floats
+    heights: Floats
+
+    @classmethod
+    def ranked(cls, places: Floats, areas: Floats, heights: Floats) -> JointCells:
+        order = np.flatnonzero(heights > 0)
+        order = order[np.argsort(-heights[order])]
+        return cls(places[order], areas[order], heights[order])
+
+    @property
+    def masses(self) -> Floats:
+        masses = self.areas * self.heights
+        return masses / masses.sum()
+
+    def level_and_area(self, share: float) -> tuple[float, float]:
+        masses = self.masses
+        held = np.cumsum(masses)
+        level = np.interp(share, held - masses / 2, self.heights)
+        return float(level), float(np.interp(share, np.r_[0, held], np.r_[0, np.cumsum(self.areas)]))
+
+
+class Moments(NamedTuple):
+    """Of each column, and the matrix of their correlations."""
+
+    mean: Floats
+    sd: Floats
+    skewness: Floats
+    correlation: Floats
+
+
+def joint_moments(places: Floats, masses: Floats) -> Moments:
+    """The moments of a discrete distribution, whose `masses` sum to 1."""
+    mean = masses @ places
+    reach = np.abs(places - mean).max(axis=0)  # keeps the powers finite in any units
+    sd = reach * np.sqrt(masses @ ((places - mean) / reach) ** 2)
+    scores = (places - mean) / sd
+    return Moments(mean, sd, masses @ (scores * scores * scores), (scores.T * masses) @ scores)

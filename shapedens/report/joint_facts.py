@@ -1,0 +1,70 @@
+"""Measurements of a joint fit that its summary, findings and plot share. Each is made once, on first use."""
+
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Mask
+from shapedens.densities.joint_cells import Moments, Region, joint_moments
+from shapedens.estimation.estimator import Estimate
+from shapedens.report.wording import Ruler
+
+SHARES = (0.5, 0.8, 0.95)  # of the probability, within the regions that are drawn and listed
+_MOVED = 0.1  # bandwidths; a shorter move cannot be seen in a plot of the plane
+
+
+class JointFacts:
+    def __init__(self, estimate: Estimate) -> None:
+        self.estimate, self.sample, self.density = estimate, estimate.sample, estimate.density
+        moved = estimate.solution.sharpened
+        self.sharpened = self.sample.values if moved is None else moved
+
+    def observations(self, rows: Mask) -> int:
+        return int(rows.sum() if self.sample.counts is None else self.sample.counts[rows].sum())
+
+    @cached_property
+    def rulers(self) -> list[Ruler]:
+        return [Ruler.of_sample(margin) for margin in self.sample.margins]
+
+    def point(self, place: Floats) -> str:
+        return f"({', '.join(write(value) for write, value in zip(self.rulers, place, strict=True))})"
+
+    @cached_property
+    def moments(self) -> Moments:
+        return joint_moments(self.density.cells.places, self.density.cells.masses)
+
+    @cached_property
+    def sample_moments(self) -> Moments:
+        points, masses = self.sample.tally
+        return joint_moments(points, masses / masses.sum())
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        return [cast(Region, self.density.hdr(share)) for share in SHARES]
+
+    @cached_property
+    def held(self) -> list[float]:
+        """The share of the data in each region."""
+        heights = self.density.pdf(self.sample.values)
+        return [float(np.average(heights >= region.level, weights=self.sample.weights)) for region in self.regions]
+
+    @cached_property
+    def distances(self) -> Floats:
+        """How far each row moved, in bandwidths."""
+        smoother = self.estimate.bandwidth
+        return smoother.distances(self.sample.values, self.sharpened) if smoother else np.zeros(len(self.sample))
+
+    @property
+    def moved(self) -> Mask:
+        return self.distances > _MOVED
+
+    @cached_property
+    def displaced(self) -> float:
+        """The probability that sharpening put elsewhere: the total variation from the estimate with no shape."""
+        if not self.distances.any():
+            return 0.0
+        cells = self.estimate.unsharpened.cells
+        some = slice(None, None, 7)  # cells are in order of height, so these are spread over all levels
+        kept = np.minimum(self.density.pdf(cells.places[some]) / cells.heights[some], 1)
+        return 1 - float(np.average(kept, weights=cells.masses[some]))
