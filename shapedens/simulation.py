@@ -70,6 +70,7 @@ def _score(sample: Floats, truth: Density, keywords: dict[str, Any]) -> _Score:
     except Exception as error:  # one estimator's failure must not cost the others this sample
         return _Score(error=f"{type(error).__name__}: {error}")
     seconds = time.perf_counter() - started
+    own_width = fit.estimate.bandwidth.value if fit.estimate.bandwidth else None
     if unsharpened:
         kde = fit.unsharpened
         width = own_width or getattr(kde, "bandwidth", math.nan)

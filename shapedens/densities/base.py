@@ -145,10 +145,9 @@ class Density(ABC):
         """A cheaper rule, for a mean squared error, which is smoother than any one curve's error."""
         return self.quadrature(*others, size=4096)
 
-    @cached_property
-    def cells(self) -> JointCells:
-        """The density in small pieces, in several dimensions."""
-        places, areas = self.quadrature(size=2**16)
+    def cells(self, size: int = 2**16) -> JointCells:
+        """The density in about `size` small pieces, in several dimensions."""
+        places, areas = self.quadrature(size=size)
         return JointCells.ranked(places, areas, self.pdf(places))
 
     def hdr(self, share: float = 0.9) -> Region | list[tuple[float, float]]:
@@ -170,7 +169,7 @@ class Density(ABC):
         0.79
         """
         share = _checked_share(share)
-        return Region(share, *self.cells.level_and_area(share), self.pdf)
+        return Region(share, *self.cells().level_and_area(share), self.pdf)
 
     def draw_at(self, levels: Floats, rng: np.random.Generator) -> Floats:
         """A draw at each level of the cdf. In several dimensions there is no order, and any draw will do."""

@@ -20,7 +20,6 @@ from shapedens.densities.surface import Peaks, Surface, find_peaks, heights
 
 _PAIRS_PER_CALL = 100_000_000  # so that Ctrl-C is heard
 _REACH = 7.0  # bandwidths from a centre, within which integrals are taken
-_GRID_LINES = 400
 _NO_MASS = 1e-18
 
 
@@ -77,13 +76,12 @@ class BivariateKernelDensity(Density):
     def modes(self) -> Floats:
         return in_row_order(self.chart.inverse(self.peaks.places))
 
-    @cached_property
-    def cells(self) -> JointCells:
+    def cells(self, size: int = 2**16) -> JointCells:
         """A square grid on the chart, without the rows and columns that are far from every kernel.
 
         Its lines are never more than a bandwidth apart, so sums over it are exact to about 1e-8.
         """
-        (across, x_step), (up, y_step) = (_grid_lines(column) for column in self.centres.T)
+        (across, x_step), (up, y_step) = (_grid_lines(column, 2 * math.sqrt(size)) for column in self.centres.T)
         t = np.stack(np.meshgrid(across, up, indexing="ij"), axis=-1).reshape(-1, 2)
         sums = (_bells(across, self.surface.x) * self.shares) @ _bells(up, self.surface.y).T
         masses = sums.ravel() * (x_step * y_step / (2 * math.pi))
@@ -110,12 +108,14 @@ class BivariateKernelDensity(Density):
         return self.chart.inverse(centres + rng.standard_normal((count, 2)))
 
 
-def _grid_lines(centres: Floats) -> tuple[Floats, float]:
-    """Evenly spaced places along one axis that are within reach of a centre, and their spacing."""
+def _grid_lines(centres: Floats, count: float) -> tuple[Floats, float]:
+    """At least `count` evenly spaced places along one axis that are within reach of a centre, and their spacing."""
     units = np.unique(np.unique(np.rint(centres))[:, None] + np.arange(-_REACH, _REACH + 1))
-    parts = math.ceil(_GRID_LINES / len(units))
+    parts = math.ceil(count / len(units))
     return (units[:, None] + (np.arange(parts) + 0.5) / parts - 0.5).ravel(), 1 / parts
 
 
 def _bells(places: Floats, centres: Floats) -> Floats:
-    return np.exp(-((places[:, None] - centres) ** 2).clip(max=600) / 2)  # smaller products would be subnormal, and slow
+    return np.exp(
+        -((places[:, None] - centres) ** 2).clip(max=600) / 2
+    )  # smaller products would be subnormal, and slow

@@ -1,7 +1,6 @@
 """A joint density that knows its columns' names, and so can take a table with them in any order."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,9 +38,8 @@ class Labelled(Density):
     def modes(self) -> Floats:
         return self.unlabelled.modes
 
-    @cached_property
-    def cells(self) -> JointCells:
-        return self.unlabelled.cells
+    def cells(self, size: int = 2**16) -> JointCells:
+        return self.unlabelled.cells(size)
 
     def _pdf(self, t: Floats) -> Floats:
         return self.unlabelled.pdf(t)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shapedens.base.errors import ShapedensError, match_name
+from shapedens.densities.joint_cells import Moments
 from shapedens.report.blocks import Blocks, Figure
 from shapedens.report.density import DensityPresenter
 from shapedens.report.drawing import facet_figure, legend_above, panels
@@ -59,26 +59,38 @@ class JointPresenter(DensityPresenter):
         fit, *groups = super().summary_tables()
         return [fit, *(groups if self.subject.factors else ()), *self._estimate_tables()]
 
-    def _stub(self, position: int, *words: str) -> str:
-        return ": ".join([self.subject.labels[position]] * bool(self.subject.factors) + list(words))
-
     def _estimate_tables(self) -> Iterator[Table]:
-        moments, correlations, regions = [], [], []
-        for k, facts in enumerate(self.facts):
-            fitted, own = facts.moments, facts.sample_moments
-            for j, (name, write) in enumerate(zip(self.columns, facts.rulers, strict=True)):
-                cells = (f"{form(a[j])} ({form(b[j])})" for form, a, b in zip((write, number, _two_places), fitted, own, strict=False))
-                moments.append([self._stub(k, name), *cells])
-            for i, j in combinations(range(len(self.columns)), 2):
-                pair = self._stub(k, f"{self.columns[i]} and {self.columns[j]}")
-                correlations.append([pair, f"{fitted.correlation[i, j]:.3f}", f"{own.correlation[i, j]:.3f}"])
-            for region, held in zip(facts.regions, facts.held, strict=True):
-                regions.append([self._stub(k, percent(region.share)), number(region.area, 3), number(region.level, 3), percent(held)])
-        by, size = ", ".join(self.subject.factors), "Area" if len(self.columns) == 2 else "Volume"
-        yield Table("The estimate's moments, with the data's in brackets", [by, "Mean", "SD", "Skewness"], moments)
-        yield Table("Correlation", [by, "Estimate", "Data"], correlations)
-        header = [by, size, "Density on the edge", "Data inside"]
-        yield Table("The smallest regions that hold a given probability", header, regions)
+        """A single fit is set against its data. Groups have a row each."""
+        if self.subject.factors:
+            yield self.subject.table("The estimates' moments", [self._moments_record(facts) for facts in self.facts])
+            [(shown, which)] = self.subject.pages()
+            areas = [{percent(each.share): number(each.area, 3) for each in self.facts[j].regions} for j in shown]
+            yield self.subject.table(f"{self._size}s of the smallest regions that hold each probability{which}", areas)
+            return
+        [facts] = self.facts
+        fitted, own = (self._moments_record(facts, moments) for moments in (facts.moments, facts.sample_moments))
+        yield Table("Moments", ["", "Estimate", "Data"], [[name, fitted[name], own[name]] for name in fitted])
+        rows = [
+            [percent(region.share), number(region.area, 3), number(region.level, 3), percent(held)]
+            for region, held in zip(facts.regions, facts.held, strict=True)
+        ]
+        header = ["Probability", self._size, "Density on the edge", "Data inside"]
+        yield Table("The smallest regions that hold each probability", header, rows)
+
+    @property
+    def _size(self) -> str:
+        return "Area" if len(self.columns) == 2 else "Volume"
+
+    def _moments_record(self, facts: JointFacts, of: Moments | None = None) -> dict[str, str]:
+        moments, record = of or facts.moments, {}
+        for name, write, mean, sd, skewness in zip(self.columns, facts.rulers, *moments[:3], strict=True):
+            record |= {f"Mean of {name}": write(mean), f"SD of {name}": number(sd)}
+            if not self.subject.factors:
+                record[f"Skewness of {name}"] = _two_places(skewness)
+        for (i, first), (j, second) in combinations(enumerate(self.columns), 2):
+            pair = f" of {first} and {second}" * (len(self.columns) > 2)
+            record[f"Correlation{pair}"] = f"{moments.correlation[i, j]:.3f}"
+        return record
 
     def own_findings(self) -> Iterator[Finding]:
         first, subject = self.facts[0], self.subject
@@ -103,7 +115,9 @@ class JointPresenter(DensityPresenter):
                 f"Their correlation is {_two_places(values[0])}. The smallest region with {percent(SHARES[-1])} of "
                 f"the estimated probability holds {percent(facts.held[-1])} of the observations."
             )
-        least, most = (f"{_two_places(value)}{self.subject.where([values.index(value)])}" for value in (min(values), max(values)))
+        least, most = (
+            f"{_two_places(value)}{self.subject.where([values.index(value)])}" for value in (min(values), max(values))
+        )
         return f"Their correlation runs from {least} to {most}."
 
     def shape_findings(self) -> Iterator[Finding]:
@@ -136,9 +150,9 @@ class JointPresenter(DensityPresenter):
     def _estimate_section(self) -> Blocks:
         for page, which in self.subject.pages(6) if len(self.columns) == 2 else ():
             yield Figure(
-                partial(self._draw_panels, page, PlotOptions(), columns=min(len(page), 2)),
+                partial(self._draw_panels, page, PlotOptions(), columns=3 if len(page) > 4 else min(len(page), 2)),
                 f"The smallest regions that hold {joined(map(percent, SHARES))} of the estimated probability{which}.",
-                0.55 + 2.4 * math.ceil(len(page) / 2) if len(page) > 1 else 3.8,
+                3.0 if len(page) == 2 else 4.0,
             )
         yield from self._estimate_tables()
 
@@ -174,8 +188,9 @@ class BivariateKernelPresenter(JointPresenter):
             moved = sum(facts.observations(facts.moved) for facts in self.facts)
             share = percent(max(round(max(facts.displaced for facts in self.facts), 3), 0.001))
             yield Finding(
-                f"With no shape imposed the estimate {has}. Making it single-peaked shifted {'at most ' * self.subject.several}"
-                f"{share} of the probability, and visibly moved {counted(moved, 'observation')}."
+                f"With no shape imposed the estimate {has}. Making it single-peaked moved "
+                f"{counted(moved, 'observation')} visibly, and shifted {share} of the probability"
+                f"{' or less in each group' * self.subject.several}."
             )
         if strained := [j for j in several if self.facts[j].displaced > _chance(self.facts[j])]:
             yield Finding(

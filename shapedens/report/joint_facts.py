@@ -1,7 +1,6 @@
 """Measurements of a joint fit that its summary, findings and plot share. Each is made once, on first use."""
 
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from shapedens.report.wording import Ruler
 
 SHARES = (0.5, 0.8, 0.95)  # of the probability, within the regions that are drawn and listed
 _MOVED = 0.1  # bandwidths; a shorter move cannot be seen in a plot of the plane
+_ROUGH, _FINE = 2**10, 2**16  # numbers of cells
 
 
 class JointFacts:
@@ -32,7 +32,8 @@ class JointFacts:
 
     @cached_property
     def moments(self) -> Moments:
-        return joint_moments(self.density.cells.places, self.density.cells.masses)
+        cells = self.density.cells(_ROUGH if self.estimate.bandwidth else _FINE)  # kernels are smooth, and need few
+        return joint_moments(cells.places, cells.masses)
 
     @cached_property
     def sample_moments(self) -> Moments:
@@ -41,7 +42,15 @@ class JointFacts:
 
     @cached_property
     def regions(self) -> list[Region]:
-        return [cast(Region, self.density.hdr(share)) for share in SHARES]
+        cells = self.density.cells(_FINE)
+        return [Region(share, *cells.level_and_area(share), self.density.pdf) for share in SHARES]
+
+    @property
+    def extent(self) -> Floats:
+        """The lower left and upper right corners of the largest region."""
+        cells = self.density.cells(_ROUGH)
+        inside = cells.places[cells.heights >= min(self.regions[-1].level, cells.heights[0])]
+        return np.array([inside.min(axis=0), inside.max(axis=0)])
 
     @cached_property
     def held(self) -> list[float]:
@@ -64,7 +73,5 @@ class JointFacts:
         """The probability that sharpening put elsewhere: the total variation from the estimate with no shape."""
         if not self.distances.any():
             return 0.0
-        cells = self.estimate.unsharpened.cells
-        some = slice(None, None, 7)  # cells are in order of height, so these are spread over all levels
-        kept = np.minimum(self.density.pdf(cells.places[some]) / cells.heights[some], 1)
-        return 1 - float(np.average(kept, weights=cells.masses[some]))
+        cells = self.estimate.unsharpened.cells(_ROUGH)
+        return float(cells.masses @ np.maximum(1 - self.density.pdf(cells.places) / cells.heights, 0))

@@ -47,12 +47,7 @@ def plot_joint(facts: JointFacts, ax: Axes | None, options: PlotOptions, view: F
 
 def view_of(*fits: JointFacts) -> Floats:
     """Limits that show each fit's data and its outermost contour."""
-    corners = []
-    for facts in fits:
-        cells = facts.density.cells
-        inside = cells.places[cells.heights >= facts.regions[-1].level]
-        extremes = np.r_[facts.sample.values, [inside.min(axis=0), inside.max(axis=0)]]
-        corners.append([_view(column) for column in extremes.T])
+    corners = [[_view(column) for column in np.r_[facts.sample.values, facts.extent].T] for facts in fits]
     return np.column_stack((np.min(corners, axis=0)[:, 0], np.max(corners, axis=0)[:, 1]))
 
 
@@ -134,7 +129,9 @@ def _legend_above(ax: Axes) -> None:
     """Above the axes, where it hides nothing. A panel among others leaves the legend to its figure."""
     place = ax.get_subplotspec()
     if place is None or place.get_topmost_subplotspec().get_geometry()[:2] == (1, 1):
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=6, frameon=False, columnspacing=1, handletextpad=0.4)
+        ax.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=6, frameon=False, columnspacing=1, handletextpad=0.4
+        )
 
 
 _KINDS: dict[str, Callable[[Any, JointFacts, Floats, PlotOptions], None]] = {
