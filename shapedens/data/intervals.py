@@ -131,6 +131,13 @@ def Surv(time: ArrayLike, event: ArrayLike | None = None, type: str = "right") -
     return Intervals(np.where(coded == 0, -np.inf, times), times, index, name)
 
 
+def stand_ins(low: Floats, high: Floats) -> Floats:
+    """A number for each interval: its middle, or its limit if it is open. NaN if it is missing or says nothing."""
+    with np.errstate(invalid="ignore"):
+        low, high = np.where(low == -np.inf, high, low), np.where(high == np.inf, low, high)
+        return low / 2 + high / 2
+
+
 def refuse_rows(wrong: Mask, index: Any, rule: str, *columns: Floats) -> None:
     """Raise if any row is `wrong`, naming the first by its label or else its position, with what it holds."""
     if wrong.any():

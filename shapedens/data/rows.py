@@ -20,7 +20,7 @@ from shapedens.data.columns import (
     index_of,
     listed,
 )
-from shapedens.data.intervals import Intervals, as_intervals, refuse_rows
+from shapedens.data.intervals import Intervals, as_intervals, refuse_rows, stand_ins
 from shapedens.data.sample import UNNAMED, Sample, normalised
 
 MAX_ROWS = 10_000_000
@@ -174,12 +174,9 @@ def _subject(name: str) -> str:
 
 
 def _stand_ins(intervals: Intervals, name: str, index: Any) -> Floats:
-    """A number for each row: its value, its middle or its limit. NaN if it is missing or open at both ends."""
     low, high = intervals.low, intervals.high
     refuse_rows(low > high, index, f"{_subject(name)} must have each low end at or below its high end", low, high)
-    with np.errstate(invalid="ignore"):
-        middles = np.where(low == -np.inf, high, np.where(high == np.inf, low, low / 2 + high / 2))
-    return np.where(np.isnan(low) | np.isnan(high) | ((low == -np.inf) & (high == np.inf)), np.nan, middles)
+    return stand_ins(low, high)
 
 
 def _weights(column: Any, index: Any) -> Floats:

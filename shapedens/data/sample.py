@@ -367,9 +367,9 @@ class Sample:
             values, _, counts, masses, _ = self.cells
             inset = masses / np.maximum(counts, 1) / 2  # to the middle of the first and of the last repeat
             levels = (masses.cumsum() - np.array([masses - inset, inset])).T.ravel() / masses.sum()
-            return np.interp(ranks, (levels * size - 0.5).round(9), values.repeat(2))
+            return _through(ranks, levels, values.repeat(2), size)
         if self.weights is not None:
-            return np.interp(ranks, (self.levels * size - 0.5).round(9), self.ordered)
+            return _through(ranks, self.levels, self.ordered, size)
         below = np.minimum(ranks.astype(np.int64), len(self) - 2)
         return self.ordered[below] + (ranks - below) * (self.ordered[below + 1] - self.ordered[below])
 
@@ -378,6 +378,12 @@ class Sample:
         if not self.is_exact:
             return self.turnbull.cdf(t, side)[()]
         return np.r_[0, np.cumsum(self.shares)][np.searchsorted(self.ordered, t, side)]
+
+
+def _through(ranks: Floats, levels: Floats, ordered: Floats, size: float) -> Any:
+    """Interpolate values that stand at `levels` of the cdf. The first and last rank are the extremes, however light."""
+    inner = np.interp(ranks, (levels * size - 0.5).round(9), ordered)
+    return np.where(ranks <= 0, ordered[0], np.where(ranks >= round(size - 1, 9), ordered[-1], inner))[()]
 
 
 def fold_numbers(size: int, count: int) -> Ints:

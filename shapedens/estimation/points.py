@@ -1,5 +1,6 @@
 """Exact points that stand for a sample as it was recorded, and the way back from their fit to its rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,18 +15,18 @@ from shapedens.solvers.solution import Solution
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Row i of `recorded` is represented by the points from `first[i]` up to `stop[i]`."""
+    """`members()` gives the first of each row's points in `sample`, and the one after its last."""
 
     recorded: Sample
     sample: Sample
-    first: Ints
-    stop: Ints
+    members: Callable[[], tuple[Ints, Ints]]
 
     def _by_row(self, of_points: Floats) -> Floats:
         """The mean over each row's points."""
+        first, stop = self.members()
         weights = np.ones(len(self.sample)) if self.sample.weights is None else self.sample.weights
         sums, totals = (np.insert(each, 0, 0, axis=-1).cumsum(axis=-1) for each in (weights * of_points.T, weights))
-        means = (sums[..., self.stop] - sums[..., self.first]) / (totals[self.stop] - totals[self.first]).clip(1e-300)
+        means = (sums[..., stop] - sums[..., first]) / (totals[stop] - totals[first]).clip(1e-300)
         return means.T
 
     def for_rows(self, solution: Solution) -> Solution:
@@ -33,7 +34,9 @@ class Points:
         rows, points = self.recorded, self.sample
         moved, kernel_weights = solution.sharpened, solution.kernel_weights
         if moved is not None:
-            shifts = self._by_row(moved - points.values)
+            shifts = (
+                self._by_row(moved - points.values) if (moved != points.values).any() else np.zeros(rows.values.shape)
+            )
             moved = rows.values + (shifts if rows.movable is None else (shifts.T * rows.movable).T)
         if kernel_weights is not None:
             factors = self._by_row(kernel_weights / (1.0 if points.weights is None else points.weights))
@@ -45,7 +48,7 @@ class Points:
 def repeated_points(sample: Sample) -> Points:
     """Each row as often as its count says."""
     edges = np.searchsorted(np.asarray(sample.repeated.rows), np.arange(len(sample) + 1))
-    return Points(sample, sample.repeated, edges[:-1], edges[1:])
+    return Points(sample, sample.repeated, lambda: (edges[:-1], edges[1:]))
 
 
 def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
@@ -63,10 +66,18 @@ def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
         values, masses, counts = np.concatenate(layers, axis=1)
         movable = flags.repeat([layer.shape[1] for layer in layers])[values.argsort(kind="stable")]
     order = values.argsort(kind="stable")
-    weights = normalised(masses[order])
-    points = Sample(values[order], weights, sample.names, movable, counts=counts[order], given_atoms=())
-    between = points.values[:-1] + np.diff(points.values) / 2
-    return Points(sample, points, np.searchsorted(between, low), np.searchsorted(between, high, "right") + 1)
+    weights = None if np.allclose(masses, masses[0]) else normalised(masses[order])
+    repeats = None if np.allclose(counts, 1) else counts[order]
+    points = Sample(values[order], weights, sample.names, movable, counts=repeats, given_atoms=())
+
+    def members() -> tuple[Ints, Ints]:
+        """The points in each row's interval, or the nearest one. Searching in order is much the quicker."""
+        between, rows = points.values[:-1] + np.diff(points.values) / 2, sample.order
+        first, stop = np.empty((2, len(sample)), dtype=np.int64)
+        first[rows], stop[rows] = np.searchsorted(between, low[rows]), np.searchsorted(between, high[rows], "right") + 1
+        return first, stop
+
+    return Points(sample, points, members)
 
 
 def _spread_layer(guide: Guide, sample: Sample, rows: Mask, bounds: tuple[float, float]) -> Floats:

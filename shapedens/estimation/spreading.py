@@ -16,16 +16,18 @@ import numpy as np
 from scipy.special import ndtri
 
 from shapedens.base.arrays import Floats
+from shapedens.data.intervals import stand_ins
 from shapedens.data.tally import CellTally
 from shapedens.data.turnbull import turnbull
 from shapedens.densities.scales import Asinh
 
-_GRID = 96  # cells of the guide
+_GRID, _PARTS = 96, 16  # cells of the guide, and the parts of one to which an interval's ends are rounded
+_MOST_CELLS = 3000  # of the data, that the guide is fitted to
 _REACH, _FURTHEST = 4.5, 8.0  # of the grid, in normal scores: at least, and at most
 _NARROW = 0.04  # in normal scores; no kernel can tell a narrower interval from its middle
 _SMOOTHING = 1.5  # times n^(-1/5)
 _MAX_STEPS, _TOLERANCE = 100, 2e-4
-_PILOT_STEPS, _PILOT_LEVELS = 4, np.linspace(0.02, 0.98, 25)
+_PILOT_STEPS, _PILOT_LEVELS = 3, np.linspace(0.02, 0.98, 25)
 _POINTS = 1000  # that stand for any greater number of observations in a few cells
 _MOST_PER_POINT = 100  # observations; a kernel fit for more would resolve the points themselves
 _SHIFTS, _BENDS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3]), np.array([1000, 1, 0.5, 0.2])
@@ -41,6 +43,15 @@ class NormalScores(NamedTuple):
 
     def inverse(self, scores: Floats) -> Floats:
         return self.scale.inverse(self.mean + self.sd * scores)
+
+
+def _thinned(cells: CellTally) -> CellTally:
+    """A systematic sample of many sorted cells, in proportion to their mass."""
+    if len(cells.low) <= _MOST_CELLS:
+        return cells
+    marks = np.floor(cells.masses.cumsum() * (_MOST_CELLS / cells.masses.sum()) + 0.5)
+    drawn = np.diff(marks, prepend=0)
+    return CellTally(cells.low[drawn > 0], cells.high[drawn > 0], *[drawn[drawn > 0]] * 3)
 
 
 def normal_scores(cells: CellTally, least: float, greatest: float) -> NormalScores:
@@ -77,24 +88,23 @@ class Guide:
     def __init__(self, recorded: CellTally, cells: CellTally, bounds: tuple[float, float]) -> None:
         ends = np.concatenate((*recorded[:2], *cells[:2]))
         least, greatest = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
-        self.scores = normal_scores(recorded, least, greatest)
+        self.scores = normal_scores(_thinned(recorded), least, greatest)
         first, last = self.scores.forward(np.array([least, greatest]))
         reach = np.clip([min(first - 1, -_REACH), max(last + 1, _REACH)], -_FURTHEST, _FURTHEST)
         self.edges = np.linspace(*reach.clip(*self.scores.forward(np.array(bounds))), _GRID + 1)
         size = cells.masses.sum() ** 2 / cells.squares.sum()
         width = max(_SMOOTHING * max(size, 10) ** -0.2, 1.5 * (self.edges[1] - self.edges[0]))
-        self.levels = np.append(0, self._iterate(*self._pooled(cells), width).cumsum())
+        self.levels = np.append(0, self._iterate(*self._pooled(_thinned(cells)), width).cumsum())
 
     def _on_grid(self, x: Floats) -> Floats:
         return self.scores.forward(x).clip(self.edges[0], self.edges[-1])
 
     def _pooled(self, cells: CellTally) -> tuple[Floats, Floats, Floats]:
         """The cells' ends, counted in grid cells and widened to a fraction of one, and the share that has each pair."""
-        parts = 16 if len(cells.low) < 5000 else 2
         low, high = ((self._on_grid(end) - self.edges[0]) / (self.edges[1] - self.edges[0]) for end in cells[:2])
-        first = np.minimum(np.rint(low * parts), _GRID * parts - 1)
-        keys, at = np.unique(first * 4096 + np.maximum(np.rint(high * parts), first + 1), return_inverse=True)
-        return keys // 4096 / parts, keys % 4096 / parts, np.bincount(at, cells.masses) / cells.masses.sum()
+        first = np.minimum(np.rint(low * _PARTS), _GRID * _PARTS - 1)
+        keys, at = np.unique(first * 4096 + np.maximum(np.rint(high * _PARTS), first + 1), return_inverse=True)
+        return keys // 4096 / _PARTS, keys % 4096 / _PARTS, np.bincount(at, cells.masses) / cells.masses.sum()
 
     def _iterate(self, low: Floats, high: Floats, shares: Floats, width: float) -> Floats:
         z, steps = (self.edges[1:] + self.edges[:-1]) / 2, np.arange(_GRID)
@@ -114,10 +124,9 @@ class Guide:
         """Points, their masses and their effective counts. Narrow cells stay, and the rest become quantiles."""
         low, high = self._on_grid(cells.low), self._on_grid(cells.high)
         wide = high - low > _NARROW
-        middles = np.where(np.isinf(cells.low), cells.high, np.where(np.isinf(cells.high), cells.low, 0.0))
-        closed = np.isfinite(cells.low) & np.isfinite(cells.high)
-        middles[closed] = cells.low[closed] + (cells.high[closed] - cells.low[closed]) / 2
-        staying = middles[~wide], cells.masses[~wide], (cells.masses**2 / cells.squares)[~wide]
+        narrow = CellTally(*(column[~wide] for column in cells))
+        middles = stand_ins(narrow.low, narrow.high)
+        staying = middles, narrow.masses, narrow.masses**2 / narrow.squares
         if not wide.any():
             return staying
         # On the scale of the guide's cdf, each cell's mass is spread evenly.
