@@ -10,6 +10,7 @@ from shapedens.report.drawing import Drawing, render
 from shapedens.report.tables import Finding, Table
 
 _MOST_ROWS_KEPT_WHOLE = 12
+_WIDEST_LABEL = 20
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class NumberedTable:
     kind: ClassVar[str] = "table"
 
     @property
+    def label_width(self) -> int:
+        """The characters that the first column should hold without wrapping."""
+        return min(max((len(row[0]) for row in self.table.rows), default=0), _WIDEST_LABEL)
+
+    @property
     def is_long(self) -> bool:
         """Whether it may run over a page's end, with its header repeated."""
         return len(self.table.rows) > _MOST_ROWS_KEPT_WHOLE
@@ -64,6 +70,11 @@ class Section:
     heading: str
     blocks: Sequence[Any]
     part: str = ""  # the heading of a part of the report that starts here
+
+    @property
+    def introduces_table(self) -> bool:
+        """Whether it opens with a paragraph that belongs on one page with the table after it."""
+        return [block.kind for block in self.blocks[:2]] == ["paragraph", "table"]
 
 
 def notes(sentences: Iterable[str]) -> Blocks:

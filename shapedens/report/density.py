@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -15,22 +14,23 @@ from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.inference.mise import compare_mise
 from shapedens.inference.risk import MiseComparison
-from shapedens.report.blocks import Blocks, Figure, Text, notes
-from shapedens.report.presenter import Contents, Presenter, method_texts
+from shapedens.report.blocks import Blocks, Text, notes
+from shapedens.report.presenter import Contents, NotApplicable, Presenter, method_texts
 from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding, Table
-from shapedens.report.wording import number, percent
+from shapedens.report.wording import counted, number
 
-_GROUP_SIMULATIONS = 600  # shared among the groups
+_GROUP_SIMULATIONS = 300  # shared among the groups
 _GROUP_BUDGET = 200_000  # observations fitted in those simulations
-_GROUP_HEADINGS = ("n", "Mode", "Median", "Mean", "SD", "Bandwidth", "Kappa", "KDE modes", "Moved")
+_ORIGINS = {None: "given", "adaptive": "adaptive; at the median"}
+_GROUP_HEADINGS = ("n", "Mode", "Median", "Mean", "SD", "Bandwidth", "Kappa", "Moved")
 
 
 def fit_numbers(estimate: Estimate) -> dict[str, Any]:
     """The figures of a fit that do not depend on its kind. Those that do not apply are None."""
     sample, solution = estimate.sample, estimate.solution
     return {
-        "nobs": len(sample),
+        "nobs": sample.nobs,
         "dropped": sample.n_missing + sample.n_weightless,
         "bandwidth": estimate.bandwidth and estimate.bandwidth.value,
         "kappa": getattr(solution.constraint, "kappa", None),
@@ -54,16 +54,20 @@ class DensityPresenter(Presenter[Estimate]):
         """The keys in methods.toml of the inference that the report holds."""
         return []
 
+    def is_contradicted(self) -> bool:
+        """Whether the data contradict the constraint."""
+        return False
+
     @property
     def shape(self) -> str:
-        return self.fits[0].estimator.scale.qualify(self.fits[0].estimator.constraint.description)
+        return self.fits[0].scale.qualify(self.fits[0].estimator.constraint.description)
 
     @property
     def contents(self) -> Contents:
         return {
             **super().contents,
             "fit": ("The fit", self.fit_section),
-            "mise": ("Accuracy against the ordinary KDE", self.mise_section),
+            "mise": ("Accuracy", self.mise_section),
         }
 
     def fit_section(self) -> Blocks:
@@ -98,16 +102,16 @@ class DensityPresenter(Presenter[Estimate]):
         """How a single fit came out."""
         [fit], record = self.fits, {}
         if fit.bandwidth is not None:
-            origin = f"rule: {fit.bandwidth.rule}" if fit.bandwidth.rule else "given"
+            origin = _ORIGINS.get(fit.bandwidth.rule, f"rule: {fit.bandwidth.rule}")
             origin += f", times {fit.estimator.adjust:g}" * (fit.estimator.adjust != 1)
-            record[fit.estimator.scale.qualify("Bandwidth")] = f"{number(fit.bandwidth.value)} ({origin})"
+            record[fit.scale.qualify("Bandwidth")] = f"{number(fit.bandwidth.value)} ({origin})"
         if fit.solution.objective_value is not None:
             record["Objective value"] = number(fit.solution.objective_value)
         record["Converged"] = self.cells[0]["Converged"]
         for label, value in fit.solution.details.items():
             record[label] = number(value) if isinstance(value, float) else str(value)
-        own, kde = (number(log_likelihood(curve, fit.sample), 6) for curve in (fit.density, fit.unsharpened))
-        return record | {"Log-likelihood": f"{own} (KDE: {kde})", "Mode": self.cells[0]["Mode"]}
+        own, kde = (number(log_likelihood(curve, fit.sample), 6) for curve in (fit.density, fit.ordinary))
+        return record | {"Log-likelihood": f"{own} (ordinary KDE: {kde})", "Mode": self.cells[0]["Mode"]}
 
     def detail_table(self) -> Table:
         """What a summary adds about a single fit."""
@@ -144,7 +148,7 @@ class DensityPresenter(Presenter[Estimate]):
         estimation = [family["text"], family["methods"][method]]
         if bandwidth is not None:
             estimation.append(texts["bandwidth"].get(bandwidth.rule or "given", texts["bandwidth"]["other"]))
-        topics = filter(None, [self.fits[0].estimator.scale.name, *self.topics()])
+        topics = filter(None, [self.fits[0].scale.name, *self.topics()])
         paragraphs = filter(None, [" ".join(estimation), " ".join(texts["topic"][topic] for topic in topics)])
         return [text.format(shape=self.shape, rule=bandwidth and bandwidth.rule) for text in paragraphs]
 
@@ -152,46 +156,55 @@ class DensityPresenter(Presenter[Estimate]):
     def risks(self) -> list[MiseComparison | str]:
         n_sim, shown = None, self.fits[:MAX_SHOWN]
         if self.subject.several:
-            affordable = _GROUP_BUDGET // sum(len(fit.sample) for fit in shown)
-            n_sim = max(min(_GROUP_SIMULATIONS // len(shown) + 20, affordable, 200), 6)
+            affordable = _GROUP_BUDGET // sum(fit.sample.nobs for fit in shown)
+            n_sim = max(min(_GROUP_SIMULATIONS // len(shown) + 5, affordable, 200), 6)
         return self.for_each_shown("MISE", lambda fit: compare_mise(fit, n_sim=n_sim, **self.settings.resampling))
 
     def mise_section(self) -> Blocks:
+        if all(fit.sample.continuous is None for fit in self.fits):
+            raise NotApplicable("Point masses have no density.")
         risks = [risk for risk in self.risks if not isinstance(risk, str)]
         if not risks:
             raise ShapedensError(str(self.risks[0]))
-        typical = math.exp(np.mean(np.log([risk.ratio for risk in risks])))
         yield Text(
             "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
-            f"density, averaged over samples; lower is better. Over {risks[0].n_sim:,} simulated samples, the "
-            f"estimate's MISE is {typical:.3f} times the ordinary KDE's"
-            f"{', as a geometric mean over the groups' * self.subject.several}. {_cross_validated(risks)}"
+            f"density, averaged over samples; lower is better. {self._verdict_on_accuracy(risks)}"
         )
         [(_, which)] = self.subject.pages()
         records = [{} if isinstance(risk, str) else _risk_record(risk) for risk in self.risks]
-        yield self.subject.table(f"MISE, with standard errors in brackets{which}", records)
-        yield Text(" ".join(risks[0].notes), "note")
+        yield self.subject.table(
+            f"MISE over {risks[0].n_sim:,} samples drawn from the estimate{which}. The ratio and the "
+            "difference set the estimate against no shape imposed, with standard errors in brackets",
+            records,
+        )
         yield from self.failures("comparison", self.risks)
-        if not self.subject.several:
-            yield Figure(lambda figure: risks[0].plot(figure.subplots()), "Where the simulated error lies.", 2.4)
+
+    def _verdict_on_accuracy(self, risks: Sequence[MiseComparison]) -> str:
+        """Simulations from the estimate assume its shape. No gain is claimed from them where the data disagree."""
+        losses = sum((risk.cv_difference or 0) > 2 * (risk.cv_se or np.inf) for risk in risks)
+        if losses or self.is_contradicted():
+            evidence = "The data contradict the shape"
+            if losses:
+                evidence = "Cross-validation on the data shows a loss from imposing the shape"
+                evidence += f" in {counted(losses, 'group')} of {len(risks)}" * self.subject.several
+            return f"{evidence}. The simulated figures below assume that shape, so they are no evidence of a gain."
+        ratios = np.array([(risk.unsharpened / risk.best_kde, risk.ratio) for risk in risks])
+        kernels, shape = np.exp(np.log(ratios).mean(axis=0))
+        return (
+            f"In simulations from the estimate{', on average over the groups' * self.subject.several}, the smoother "
+            f"with no shape imposed has {kernels:.2f} times the MISE of the best ordinary KDE, and imposing the shape "
+            f"multiplies that by {shape:.2f}. Such simulations favour the estimate that they are drawn from."
+        )
 
 
 def _risk_record(risk: MiseComparison) -> dict[str, str]:
     record = {
+        "Best ordinary KDE": f"{risk.best_kde:.2e}",
+        "No shape imposed": f"{risk.unsharpened:.2e}",
         "Estimate": f"{risk.constrained:.2e}",
-        "KDE": f"{risk.unsharpened:.2e}",
-        "Best KDE": f"{risk.best_kde:.2e}",
         "Ratio": f"{risk.ratio:.3f} ({risk.ratio_se:.3f})",
     }
     if risk.cv_difference is not None:
-        record["Cross-validated difference"] = f"{risk.cv_difference:.1e} ({risk.cv_se:.1e})"
+        difference = f"{risk.cv_difference:.1e} ({risk.cv_se:.1e})"
+        record["Cross-validated difference"] = difference if risk.cv_difference else "0"
     return record
-
-
-def _cross_validated(risks: Sequence[MiseComparison]) -> str:
-    """A sentence that sets the data's own verdict beside the simulation's."""
-    losses = sum(bool(risk.cv_se) and (risk.cv_difference or 0) > 2 * (risk.cv_se or 0) for risk in risks)
-    if not losses:
-        return "That assumes the constraint."
-    share = f" in {percent(losses / len(risks))} of the groups" * (len(risks) > 1)
-    return f"That assumes the constraint; cross-validation, which does not, favours the KDE{share}."

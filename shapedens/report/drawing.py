@@ -7,9 +7,10 @@ import math
 import re
 import textwrap
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from shapedens.base.display import LITERAL
 from shapedens.base.errors import ShapedensError
 from shapedens.report.tables import plain
 
@@ -24,11 +25,12 @@ PROCESS_LOCK = threading.RLock()
 MAX_PANELS = 100
 WIDTH = 6.5  # inches, as the page's text
 # The three differ in lightness and in dashes as well as in hue, so that they read in greyscale.
-INK, ACCENT, GREY, PALE = "#173f6b", "#c0571a", "#5c6670", "#e4e7ea"
+INK, ACCENT, GREY, PALE, BAND = "#173f6b", "#c0571a", "#5c6670", "#e4e7ea", "#4f86c0"
 ESTIMATE: dict[str, Any] = {"color": INK, "linewidth": 1.6, "zorder": 4}
 KDE: dict[str, Any] = {"color": ACCENT, "linewidth": 1.1, "linestyle": (0, (4, 2)), "zorder": 3.5}
 DOTS: dict[str, Any] = {"linestyle": "none", "marker": "o", "markersize": 2.6, "mew": 0, "color": INK}
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+COLOURS = (INK, ACCENT, "#2a8a6b", "#8a4f9e", "#222222", "#3b93c9", "#b08a00")
+_DASHES = ("-", (0, (5, 2)), (0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (6, 1.3, 1, 1.3, 1, 1.3)))
 _EAST_ASIAN = re.compile("Noto Sans CJK|WenQuanYi Micro|Arial Unicode|Hiragino Sans|Microsoft YaHei|Malgun")
 _STYLE = {
     "font.size": 8.5,
@@ -62,12 +64,6 @@ def render(draw: Drawing, height: float, image_format: str) -> bytes:
             content, format=image_format, dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
     return content.getvalue()
-
-
-def new_axes() -> Axes:
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
 
 
 def facet_figure(count: int, ax: Axes | None) -> tuple[Figure, int]:
@@ -108,9 +104,11 @@ def _lines(label: str) -> str:
     return "\n".join(map(plain, label.split("\n")))
 
 
-def label_axes(ax: Axes, xlabel: str, ylabel: str = "Density") -> None:
-    ax.set_xlabel(_lines(xlabel), **LITERAL)
-    ax.set_ylabel(plain(ylabel), **LITERAL)
+def label_axes(ax: Axes, xlabel: str, ylabel: str = "Density", keep: bool = False) -> None:
+    """With `keep`, a label that the axes have already stays."""
+    for axis, label in ((ax.xaxis, _lines(xlabel)), (ax.yaxis, plain(ylabel))):
+        if not (keep and axis.get_label_text()):
+            axis.set_label_text(label, **LITERAL)
 
 
 def label_figure(figure: Figure, xlabel: str, ylabel: str = "Density") -> None:
@@ -118,7 +116,51 @@ def label_figure(figure: Figure, xlabel: str, ylabel: str = "Density") -> None:
     figure.supylabel(plain(ylabel), fontsize="medium", **LITERAL)
 
 
-def legend_above(figure: Figure, ax: Axes) -> None:
-    handles, labels = ax.get_legend_handles_labels()
-    if handles:
-        figure.legend(handles, labels, loc="outside upper center", ncols=len(handles), frameon=False)
+def line_styles(
+    options: Mapping[str, Any], keys: Sequence[Hashable], first: int = 0, distinct: bool = False
+) -> list[dict[str, Any]]:
+    """The user's line `options` for each group. `distinct` lines get colours and dashes, from the `first` on."""
+    from matplotlib import cbook, colors, lines
+
+    try:
+        shared = cbook.normalize_kwargs(dict(options), lines.Line2D)
+        given = shared.pop("color", None)
+        if given is None or colors.is_color_like(given) or isinstance(given, str):
+            colours = [given] * len(keys)
+        else:
+            colours = [given[key if isinstance(given, Mapping) else j % len(given)] for j, key in enumerate(keys)]
+        styles = []
+        for j, colour in enumerate(colours, first):
+            own = {"color": COLOURS[j % len(COLOURS)], "linestyle": _DASHES[j % len(_DASHES)]} if distinct else {}
+            thin = {"linewidth": 0.9} if len(keys) > 10 else {}
+            styles.append(own | thin | shared | ({} if colour is None else {"color": colour}))
+            lines.Line2D([], [], **styles[-1])
+    except KeyError as error:
+        raise ShapedensError(f"color has no entry for the group {error}.") from None
+    except (AttributeError, TypeError, ValueError, ZeroDivisionError) as error:
+        raise ShapedensError(f"The line cannot be drawn with the options {dict(options)}: {error}") from None
+    return styles
+
+
+def _entries(axes: Sequence[Axes], first: Sequence[Any] = ()) -> dict[str, Any]:
+    """A legend's labels and handles, each label once. Those `first` stay even if they start with an underscore."""
+    entries = {str(handle.get_label()): handle for handle in first}
+    for ax in axes:
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
+    return entries
+
+
+def legend(ax: Axes, title: str = "", first: Sequence[Any] = ()) -> None:
+    entries = _entries([ax], first)
+    box = ax.legend(entries.values(), [" "] * len(entries), frameon=False, handlelength=3, ncols=len(entries) // 11 + 1)
+    for text, (label, handle) in zip(box.get_texts(), entries.items(), strict=True):
+        text.set(text=plain(label), **LITERAL if handle in first else {})
+    box.set_title(plain(title))
+    box.get_title().set(**LITERAL)
+
+
+def legend_above(figure: Figure, *axes: Axes) -> None:
+    if entries := _entries(axes):
+        spacing: dict[str, Any] = {"ncols": len(entries), "columnspacing": 1.1, "handlelength": 1.6}
+        figure.legend(entries.values(), list(entries), loc="outside upper center", frameon=False, **spacing)

@@ -10,9 +10,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 
 from shapedens.base.arrays import Floats
+from shapedens.base.display import new_axes
 from shapedens.base.errors import ShapedensError, look_up
 from shapedens.densities.base import Density
-from shapedens.report.drawing import ACCENT, GREY, INK, KDE, label_axes, new_axes
+from shapedens.report.drawing import ACCENT, GREY, INK, KDE, label_axes
 from shapedens.report.joint_facts import SHARES, JointFacts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.wording import counted, percent

@@ -9,6 +9,7 @@ import platform
 import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -105,6 +106,10 @@ class Presenter(ABC, Generic[F]):
         """Whether the report was not asked to leave out all of these."""
         return not self.settings.sections or not set(sections).isdisjoint(self.settings.sections)
 
+    def finest(self, rulers: Iterable[Ruler]) -> Ruler:
+        """One ruler for all groups, so that a column has one number of decimals. A report separates thousands."""
+        return replace(min(rulers, key=lambda ruler: ruler.spread), separator="," * self.settings.in_report)
+
     def for_each_shown(self, label: str, work: Callable[[F], T]) -> list[T | str]:
         """The result of `work` for each fit that is shown, or else a sentence on why there is none."""
         [(shown, _)] = self.subject.pages()
@@ -128,11 +133,11 @@ class Presenter(ABC, Generic[F]):
         """The quartiles of each column of each group."""
         samples, rows = [fit.sample for fit in self.fits], []
         for j, name in enumerate(samples[0].names if samples[0].dim > 1 else [self.name]):
-            columns = [sample.with_values(sample.values.reshape(len(sample), -1)[:, j]) for sample in samples]
-            write = min(map(Ruler.of_sample, columns), key=lambda ruler: ruler.spread)
+            columns = [sample.with_values(sample.values[:, j]) if sample.dim > 1 else sample for sample in samples]
+            write = self.finest(map(Ruler.of_sample, columns))
             for label, column in zip(self.subject.labels, columns, strict=True):
                 stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
-                rows.append([stub, f"{len(column):,}", *map(write, column.quantile([0, 0.25, 0.5, 0.75, 1]))])
+                rows.append([stub, f"{column.nobs:,}", *map(write, column.quantile([0, 0.25, 0.5, 0.75, 1]))])
         header = [", ".join(self.subject.factors), "n", "Minimum", "25%", "Median", "75%", "Maximum"]
         return Table(f"The values of {self.name} as recorded, without smoothing", header, rows)
 
@@ -140,7 +145,7 @@ class Presenter(ABC, Generic[F]):
         subject = self.subject
         if dropped := sum(subject.dropped.values()):
             verb = "was" if dropped == 1 else "were"
-            yield Finding(f"Of {subject.nobs + dropped:,} rows, {subject.dropped_text} {verb} dropped.")
+            yield Finding(f"Of {subject.n_rows_used + dropped:,} rows, {subject.dropped_text} {verb} dropped.")
         if subject.skipped:
             names = joined(map(named, subject.skipped))
             yield Finding(f"There is too little data for an estimate where {subject.by} is {names}.", caution=True)
@@ -149,10 +154,12 @@ class Presenter(ABC, Generic[F]):
         yield Items(self.all_findings, "findings")
 
     def _data_section(self) -> Blocks:
-        subject = self.subject
-        text = f"All {subject.nobs:,} rows were used."
+        subject, used = self.subject, self.subject.n_rows_used
+        text = f"All {used:,} rows were used."
         if dropped := sum(subject.dropped.values()):
-            text = f"Of {subject.nobs + dropped:,} rows, {subject.nobs:,} were used. Dropped: {subject.dropped_text}."
+            text = f"Of {used + dropped:,} rows, {used:,} were used. Dropped: {subject.dropped_text}."
+        if subject.nobs != used:
+            text += f" By their counts they stand for {subject.nobs:,} observations."
         if subject.factors:
             text += f" They fall into {counted(len(self.fits), 'group')} by {subject.by}."
         if subject.n_effective is not None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
+from shapedens.base.display import group_label
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call
 from shapedens.report.tables import Table
@@ -25,10 +26,6 @@ class Fitted(Protocol):
 
 
 F = TypeVar("F", bound=Fitted)
-
-
-def group_label(key: Hashable) -> str:
-    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
 def named(key: Hashable) -> str:
@@ -61,6 +58,10 @@ class Subject(Generic[F]):
 
     @cached_property
     def nobs(self) -> int:
+        return sum(fit.sample.nobs for fit in self.fits)
+
+    @property
+    def n_rows_used(self) -> int:
         return sum(len(fit.sample) for fit in self.fits)
 
     @cached_property
@@ -70,7 +71,7 @@ class Subject(Generic[F]):
             "with a missing value": self.n_unassigned + sum(fit.sample.n_missing for fit in self.fits),
             "with weight 0": sum(fit.sample.n_weightless for fit in self.fits),
         }
-        counts["in groups too small to fit"] = self.n_rows - self.nobs - sum(counts.values())
+        counts["in groups too small to fit"] = self.n_rows - self.n_rows_used - sum(counts.values())
         return {why: count for why, count in counts.items() if count > 0}
 
     @property
@@ -80,7 +81,7 @@ class Subject(Generic[F]):
     @property
     def n_effective(self) -> float | None:
         """The effective sample size, if there are sampling weights."""
-        weighted = any(fit.sample.weights is not None for fit in self.fits)
+        weighted = any(fit.sample.has_sampling_weights for fit in self.fits)
         return sum(fit.sample.n_effective for fit in self.fits) if weighted else None
 
     def titled(self, words: str) -> str:
@@ -107,13 +108,13 @@ class Subject(Generic[F]):
             yield page, which if len(page) < len(self.fits) else ""
 
     def table(self, caption: str, records: Sequence[Record], headings: Sequence[str] = ()) -> Table:
-        """A row for each group, or one fit's list of facts, under those of `headings` that any record has."""
+        """A row for each group with a record, or one fit's list of facts, under those `headings` that are used."""
         present = dict.fromkeys(heading for record in records for heading in record)
         shown = [heading for heading in headings or present if heading in present]
         cells = [[record.get(heading, "n/a") for heading in shown] for record in records]
         if not self.factors:
             return Table(caption, None, list(zip(shown, cells[0], strict=True)))
-        rows = [[label, *row] for label, row in zip(self.labels, cells, strict=False)]
+        rows = [[label, *row] for label, row in zip(self.labels, cells, strict=False) if set(row) != {"n/a"}]
         return Table(caption, [", ".join(self.factors), *shown], rows)
 
     def merged(self, notes: Iterable[Iterable[str]]) -> list[str]:

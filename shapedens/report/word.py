@@ -19,6 +19,7 @@ from shapedens.report.tables import Finding, plain
 _PAGE, _MARGIN = (Mm(210), Mm(297)), Mm(22)
 _TEXT_WIDTH = Length(_PAGE[0] - 2 * _MARGIN)
 _LONGEST_PROPERTY = 255
+_TABLE_STYLE = "Light Shading"
 _GREY = "#48515a"
 # A style's size, colour, and space before and after, in points.
 _STYLES = {
@@ -53,6 +54,8 @@ def as_docx(variables: Mapping[str, Any]) -> bytes:
         document.add_heading(f"{number}  {section.heading}", 1)
         for block in section.blocks:
             _WRITERS[type(block)](document, block)
+            if section.introduces_table and block is section.blocks[0]:
+                document.paragraphs[-1].paragraph_format.keep_with_next = True
     content = io.BytesIO()
     document.save(content)
     return content.getvalue()
@@ -71,6 +74,9 @@ def _blank_document(title: str, author: str) -> Document:
         style.font.bold = colour == INK
         spacing = style.paragraph_format
         spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
+    for shading in document.styles[_TABLE_STYLE].element.iter(qn("w:shd")):
+        shading.attrib.clear()
+        shading.attrib.update({qn("w:val"): "clear", qn("w:fill"): "F1F3F5"})
     page = document.sections[0]
     page.page_width, page.page_height = _PAGE
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN
@@ -111,6 +117,7 @@ def _items(document: Document, block: Items) -> None:
 def _figure(document: Document, block: NumberedFigure) -> None:
     paragraph = document.add_paragraph()
     picture = paragraph.add_run().add_picture(io.BytesIO(block.image), width=_TEXT_WIDTH)
+    picture._inline.attrib.update({"distL": "0", "distR": "0"})
     picture._inline.docPr.set("descr", plain(block.caption))
     paragraph.paragraph_format.keep_with_next, paragraph.paragraph_format.space_after = True, Pt(0)
     _labelled(document, f"Figure {block.number}. ", block.caption, "Caption")
@@ -121,9 +128,13 @@ def _table(document: Document, block: NumberedTable) -> None:
     caption = _labelled(document, f"Table {block.number}. ", f"{source.caption}.", "Caption").paragraph_format
     caption.keep_with_next, caption.space_before, caption.space_after = True, Pt(8), Pt(3)
     lines = [*([source.header] if source.header else []), *source.rows]
-    table = document.add_table(0, len(lines[0]), "Light Shading")
+    table = document.add_table(0, len(lines[0]), _TABLE_STYLE)
     table._tbl.tblPr.find(qn("w:tblLook")).attrib.update(
-        {qn("w:firstRow"): str(int(bool(source.header))), qn("w:firstColumn"): "0", qn("w:val"): "0400"}
+        {
+            qn("w:firstRow"): str(int(bool(source.header))),
+            qn("w:firstColumn"): "0",
+            qn("w:val"): "0420" if source.header else "0400",
+        }
     )
     columns = zip(lines[0], zip(*source.rows, strict=True), strict=True)
     needs = [4 + min(max(map(len, [*heading.split(), *cells])), 40) for heading, cells in columns]  # headings wrap
@@ -136,7 +147,7 @@ def _table(document: Document, block: NumberedTable) -> None:
         for j, (cell, text) in enumerate(zip(row.cells, line, strict=True)):
             [paragraph] = cell.paragraphs
             paragraph._p.style = style  # by its id, since a look-up by name for each cell is slow
-            paragraph.add_run(plain(text))
+            paragraph.add_run(plain(text)).bold = is_header or None
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if j and source.header else None
             paragraph.paragraph_format.keep_with_next = position < (2 if block.is_long else len(lines) - 1)
 

@@ -33,10 +33,11 @@ class Ruler:
     spread: float
     center: float = 0.0
     floor: float = -math.inf  # where a log scale ends; values near it need digits of their own
+    separator: str = ""  # between thousands, from five digits on
 
     @classmethod
     def of_sample(cls, sample: Sample) -> "Ruler":
-        low, median, high = sample.quantile([0.25, 0.5, 0.75])
+        low, median, high = np.quantile(sample.values, [0.25, 0.5, 0.75])
         return cls(float(high - low or sample.values.std()), float(median))
 
     def __call__(self, value: float) -> str:
@@ -46,7 +47,9 @@ class Ruler:
         spread = max(spread, min(abs(value), abs(value - self.center)) / _FAR_SPREADS)  # an outlier needs fewer digits
         decimals = 3 - math.floor(math.log10(2.5 * spread))
         if -3 <= decimals <= 8 and abs(value) < 1e15:
-            return f"{round(value, max(decimals, 0)) + 0:.{max(decimals, 0)}f}"
+            return (
+                f"{round(value, max(decimals, 0)) + 0:{self.separator * bool(abs(value) >= 1e4)}.{max(decimals, 0)}f}"
+            )
         if abs(value) < spread / 2000:
             return "0"
         return f"{value:.{min(max(decimals + math.floor(math.log10(abs(value))), 2), 15)}e}"

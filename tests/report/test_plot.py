@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from scipy.stats import norm
 
 import shapedens as sd
 
+Z = norm.ppf((np.arange(100) + 0.5) / 100)
 NAMES = ["<b>a & b</b>", "$x_1$", r"$\broken$", "50%", "_id", "Größe"]
 
 
@@ -19,14 +21,95 @@ def _no_windows():
 def test_a_plot_holds_the_estimate_the_kde_and_a_histogram_of_area_one():
     fit, ax = sd.fit_shape_constrained(sd.datasets.load("rivers")), Figure().subplots()
     assert fit.plot(ax) is ax
-    for line, density in zip(ax.lines, (fit, fit.unsharpened), strict=True):
-        assert line.get_ydata() == pytest.approx(density.pdf(line.get_xdata()))
+    estimate, kde = (line.get_data() for line in ax.lines)
+    assert estimate[1] == pytest.approx(fit.pdf(estimate[0]))
+    width = sd.select_bandwidth(fit.sample.values, "SJ")
+    assert kde[1] == pytest.approx(norm.pdf(kde[0][:, None], fit.sample.values, width).mean(axis=1), abs=2e-5)
     bars = ax.patches[0].get_data()
     assert bars.values @ np.diff(bars.edges) == pytest.approx(1)
     assert (ax.get_xlabel(), ax.get_ylim()[0]) == ("miles", 0)
     assert ax.get_xlim()[1] > 3710
-    with pytest.raises(sd.ShapedensError, match="kind"):
-        fit.plot(kind="contour")
+
+
+def labels(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_layers_and_the_line_are_the_users_choice():
+    fit = sd.fit_shape_constrained(Z)
+    ax = fit.plot(kde=False, histogram=False, rug=False, c="red", lw=3, label="Mine")
+    assert [(line.get_color(), line.get_linewidth()) for line in ax.lines] == [("red", 3)]
+    assert (len(ax.patches), len(ax.collections), labels(ax)) == (0, 0, ["Mine"])
+    band = fit.confidence_band(0.8, rng=0)
+    for given in (band, 0.8):
+        ax = fit.plot(band=given, rug=False)
+        top = max(path.vertices[:, 1].max() for shade in ax.collections for path in shade.get_paths())
+        assert top == pytest.approx(band.upper.max())
+        assert top < ax.get_ylim()[1]
+    assert labels(band.plot(fit.plot())).count("Estimate") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kind": "contour"}, "kind"),
+        ({"colour": "red"}, "colour"),
+        ({"color": "reddish"}, "reddish"),
+        ({"logx": True}, "not negative"),
+        ({"band": 95}, "level"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(sd.ShapedensError, match=message):
+        sd.fit_shape_constrained(Z).plot(**options)
+
+
+def test_a_users_axes_keep_what_they_had():
+    ax = Figure().subplots()
+    ax.plot([-20, 0], [0, 2], label="Theirs")
+    ax.set_xlabel("Their label")
+    for values in (Z, np.exp(2 * Z)):
+        sd.fit_shape_constrained(values).plot(ax)
+    assert (ax.get_xlabel(), ax.get_xscale()) == ("Their label", "linear")
+    assert ax.get_xlim()[0] <= -20 < 2 <= ax.get_ylim()[1]
+    assert sorted(labels(ax)) == ["Data", "Estimate", "Estimate 2", "Ordinary KDE", "Theirs"]
+    assert ax.lines[1].get_color() != ax.lines[-1].get_color()
+
+
+def test_a_log_axis_can_be_set_before_after_or_by_the_data():
+    fit = sd.fit_shape_constrained(-np.log(norm.sf(Z)))
+    after, before = fit.plot(), fit.plot(Figure().subplots(subplot_kw={"xscale": "log"}))
+    assert after.get_xscale() == "linear"
+    after.set_xscale("log")
+    for ax in (after, before, fit.plot(logx=True)):
+        assert ax.get_xscale() == "log"
+        assert 1e-5 < ax.get_xlim()[0] < 0.02 < 5 < ax.get_xlim()[1]
+    losses = sd.fit_shape_constrained(sd.datasets.load("danish"))
+    assert (losses.plot().get_xscale(), losses.plot(logx=False).get_xscale()) == ("log", "linear")
+    assert losses.plot().get_xlim()[1] > 263
+
+
+def test_an_atom_is_named_and_stays_out_of_the_histogram():
+    ax = sd.fit_shape_constrained(np.r_[np.zeros(50), np.exp(1.5 * Z)]).plot()
+    bars = ax.patches[0].get_data()
+    assert bars.values @ np.diff(bars.edges) == pytest.approx(2 / 3)
+    assert [text.get_text() for text in ax.texts] == ["33% at 0"]
+    assert ax.get_xlim()[0] < 0
+
+
+def test_ridges_run_from_the_top_in_the_groups_order_and_take_colours():
+    groups = sd.fit_shape_constrained({"y": np.r_[Z, Z + 3], "g": ["a"] * 100 + ["b"] * 100}, formula="y ~ g")
+    ax = groups.plot(kind="ridge", color={"b": "red", "a": "green"})
+    assert {label.get_text(): label.get_position()[1] for label in ax.get_yticklabels()} == {"a": 0, "b": -1}
+    assert [line.get_xdata()[line.get_ydata().argmax()] for line in ax.lines] == [fit.mode for fit in groups.values()]
+    assert [line.get_color() for line in (*ax.lines, *groups.plot(color=["k", "c"]).lines)] == [
+        "green",
+        "red",
+        "k",
+        "c",
+    ]
+    with pytest.raises(sd.ShapedensError, match="band does not apply to ridges"):
+        groups.plot(kind="ridge", band=True)
 
 
 def test_steps_are_drawn_as_steps():

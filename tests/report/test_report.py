@@ -8,6 +8,7 @@ import subprocess
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
+import docx
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -52,29 +53,55 @@ def words(path):
     return " ".join(html.unescape(page).split())
 
 
-def test_the_pdf_has_the_numbers_of_the_fit(rivers, pdf):
-    pages = PdfReader(rivers.report(pdf, title="Rivers", author="Hydrology")).pages
+def test_the_first_page_answers_in_plain_words_and_the_rest_has_the_numbers_of_the_fit(rivers, pdf):
+    pages = PdfReader(
+        rivers.report(pdf, title="Rivers", author="Hydrology", intro="Our question.", quantiles=0.9)
+    ).pages
     texts = [" ".join(page.extract_text().split()) for page in pages]
-    text = " ".join(texts)
-    low, high = rivers.mode_interval(rng=0)
+    answer, details = " ".join(texts).split("Technical details")
+    interval = rivers.conf_int(quantile=0.9, rng=0).iloc[0]
     expected = {
         r"peaks at ([\d.]*\d)": rivers.mode,
-        r"Bandwidth ([\d.]+)": rivers.bandwidth,
-        r"Objective value ([\d.]+)": rivers.objective_value,
-        r"99% quantile ([\d.]+) [\d.]+ 2459": rivers.ppf(0.99),
-        r"from 3710\S* to ([\d.]+)": rivers.sharpened.max(),
-        r"interval for the mode ([\d.]+)": low,
-        r"interval for the mode \S+ to ([\d.]*\d)": high,
-        r"\(p = ([\d.]+)\)": rivers.unimodality_test(rng=0).pvalue,
-        r"MISE is ([\d.]+) times": rivers.compare_mise(rng=0).ratio,
+        r"90% quantile ([\d.]+)": rivers.ppf(0.9),
+        r"90% quantile \S+ (\S+) to": interval["lower"],
+        r"90% quantile \S+ \S+ to (\S+) 1054": interval["upper"],
+        r"Mean (\S+) .* 591.2": rivers.mean(),
+        r"Peak \S+ (\S+) to": rivers.mode_interval(rng=0)[0],
+        r"\(p = ([\d.]+) in a test of one peak": rivers.unimodality_test(rng=0).pvalue,
     }
     for pattern, value in expected.items():
-        assert float(re.search(pattern, text)[1]) == pytest.approx(value, rel=2e-3), pattern
+        assert float(re.search(pattern, texts[0])[1]) == pytest.approx(value, rel=2e-3), pattern
+    assert not re.search(r"sd\.|sharpen|KDE|MISE|greedy|andwidth|unimodal", answer)
+    assert float(re.search(r"Bandwidth ([\d.]+)", details)[1]) == pytest.approx(rivers.bandwidth, rel=1e-3)
     assert all(f"Page {j + 1} of {len(pages)}" in page for j, page in enumerate(texts))
-    assert re.findall(r"Figure (\d)\.", text) == list("1234")
+    assert re.findall(r"Figure (\d)\.", answer + details)[:3] == list("123")
     assert not any(page.images for page in pages)  # every figure is drawn with vectors
-    assert all(part in text for part in ("Hydrology", "seed 0", f"shapedens {sd.__version__}"))
+    assert all(part in answer for part in ("Hydrology", "Our question."))
+    assert all(part in details for part in ("seed 0", f"shapedens {sd.__version__}"))
     assert pdf.stat().st_size < 1e6
+
+
+def test_word_holds_what_the_html_holds_and_users_text_stays_text(groups, tmp_path):
+    intro = "<w:p>{{ 7 * 7 }} & **bold**\x00\non one line\n\nThe second paragraph."
+    options = {"title": "<T>" * 100, "intro": intro, "sections": ["findings", "estimate", "data"]}
+    document = docx.Document(groups.report(tmp_path / "a.docx", **options))
+    page = words(groups.report(tmp_path / "a.html", **options))
+    paragraphs = [paragraph.text for paragraph in document.paragraphs]
+    assert paragraphs[2:4] == ["<w:p>{{ 7 * 7 }} & **bold**\\x00 on one line", "The second paragraph."]
+    rows = [" ".join(cell.text for cell in row.cells) for table in document.tables for row in table.rows]
+    assert [text for text in paragraphs + rows if " ".join(text.split()) not in page] == []
+    assert [cell.text for cell in document.tables[0].columns[0].cells] == ["g", *sorted(NAMES)]
+    assert (len(document.inline_shapes), document.core_properties.author) == (1, "")
+    with pytest.raises(sd.ShapedensError, match="template is for HTML and PDF"):
+        groups.report(tmp_path / "a.docx", template=tmp_path / "a.html")
+
+
+def test_no_gain_is_claimed_where_the_data_contradict_the_shape(tmp_path, monkeypatch):
+    fit = sd.fit_shape_constrained(sd.datasets.load("faithful")["eruptions"])
+    monkeypatch.setattr("shapedens.report.density.compare_mise", lambda *_, **__: fit.compare_mise(n_sim=3, rng=0))
+    text = words(fit.report(tmp_path / "a.html", sections=["findings", "mise", "method"]))
+    assert "shows a loss from imposing the shape" in text
+    assert text.index("allows 2 peaks") < text.index("Technical details") < text.index('constraint="bimodal"')
 
 
 def test_names_reach_the_pdf_as_typed(groups, pdf):
@@ -83,18 +110,20 @@ def test_names_reach_the_pdf_as_typed(groups, pdf):
     assert all(name in text for name in [*NAMES, '<i>"T"</i>'])
 
 
-def test_a_long_table_goes_on_in_whole_parts_and_no_heading_is_stranded(pdf):
-    frame = pd.DataFrame({"y": np.arange(400.0) % 7, "g": np.repeat([f"g{j:02}" for j in range(80)], 5)})
-    sd.fit_shape_constrained(frame, formula="y ~ g").report(pdf, sections=["data", "sharpening"])
-    for page in PdfReader(pdf).pages:
-        text = page.extract_text()
-        assert 0 <= text.find("Table") < re.search(r"g\d\d", text).start()
-        assert not re.search(r"What sharpening moved\s*(Density of|Page)", text)
+def test_a_long_table_repeats_its_header_and_fills_its_pages(pdf):
+    frame = pd.DataFrame({"y": np.arange(600.0) % 7, "g": np.repeat([f"g{j:03}" for j in range(120)], 5)})
+    sd.fit_shape_constrained(frame, "decreasing", formula="y ~ g").report(pdf, sections="data")
+    texts = [page.extract_text() for page in PdfReader(pdf).pages]
+    assert all(0 <= text.find("Minimum") < re.search(r"g\d{3}", text).start() for text in texts)
+    assert min(len(re.findall(r"g\d{3}", text)) for text in texts[:-1]) > 35
 
 
 @pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
 def test_the_html_opens_in_a_browser_with_its_figures_and_asks_for_nothing_else(groups, tmp_path):
-    page = groups.report(tmp_path / "report.html", title="<script>document.title='x'</script>", xlabel="$a$")
+    quick = [name for name in SECTIONS if name != "mise"]
+    page = groups.report(
+        tmp_path / "report.html", title="<script>document.title='x'</script>", xlabel="$a$", sections=quick
+    )
     assert not re.search(r"""(src|href)=["'](?!data:)|url\(|@import""", page.read_text(encoding="utf-8"))
     (tmp_path / "probe.html").write_text(
         """<iframe src="report.html" width="900" onload="const page = this.contentDocument;
@@ -117,11 +146,11 @@ def test_the_html_opens_in_a_browser_with_its_figures_and_asks_for_nothing_else(
     ]
     dom = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
     seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
-    assert [width > 0 for width in seen.pop("images")] == [True] * 3
+    assert [width > 0 for width in seen.pop("images")] == [True] * 4
     assert seen == {
         "title": "<script>document.title='x'</script>",
         "labels": sorted(NAMES),
-        "sections": list(SECTIONS),
+        "sections": quick,
         **dict.fromkeys(("scripts", "overflow", "requests"), 0),
     }
 
@@ -203,6 +232,8 @@ def test_a_pdf_embeds_no_local_file(small, pdf, tmp_path):
     [
         ({"sections": ["estimat"]}, "Did you mean 'estimate'"),
         ({"level": 95}, "level"),
+        ({"quantiles": [50, 99]}, "probabilities between 0 and 1"),
+        ({"intro": 3}, "intro must be text"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"rng": "seed"}, "rng"),
         ({"template": "absent.html"}, "template"),

@@ -65,11 +65,56 @@ def test_other_shapes_can_be_contradicted_too(constraint, data):
     assert stats.kstest(data, follow(first, data).cdf).statistic < stats.kstest(data, fit.cdf).statistic / 2
 
 
-@pytest.mark.parametrize("data", [RIVERS, np.r_[Z, 1e5]], ids=["skewed", "outlier"])
-def test_far_moves_get_a_caution(data):
-    fit = sd.fit_shape_constrained(data, bandwidth="shape")
+def test_far_moves_come_with_a_call_that_keeps_the_tail():
+    fit = sd.fit_shape_constrained(RIVERS, bandwidth="shape")
     [finding] = cautions(fit)
-    assert re.match(rf"{np.sum(np.abs(fit.sharpened - data) > 3 * fit.bandwidth)} points? moved by", finding.text)
+    assert f"draws in {np.sum(np.abs(fit.sharpened - RIVERS) > 3 * fit.bandwidth)} outlying values" in finding.text
+    assert follow(finding, RIVERS).sf(3000) > 0.5 / len(RIVERS) > fit.sf(3000)
+
+
+def said(result):
+    return " ".join(finding.text for finding in result.summary().findings)
+
+
+def test_advice_is_given_once_and_names_the_number_of_peaks_that_the_data_show():
+    data = np.r_[Z, Z + 8, Z + 16] - Z[0]
+    for constraint in ("unimodal", "bimodal"):
+        [advice] = [finding for finding in cautions(sd.fit_shape_constrained(data, constraint)) if finding.call]
+        assert "allows 3 peaks" in advice.text
+    better = follow(advice, data)
+    assert len(better.modes) == 3
+    assert "The tests support 3." in said(better)
+
+
+def test_a_large_p_value_claims_no_single_peak_and_a_filled_gap_is_named():
+    text = said(sd.fit_shape_constrained(np.r_[Z[2::5], 7 + Z[12::40] / 2]))
+    low, high = map(float, re.search(r"do not show a second peak.*thin between (\S+) and (\S+),", text).groups())
+    assert 2 < low < 4.5 < high < 6.5
+    assert "thin" not in said(sd.fit_shape_constrained(Z))
+
+
+def test_point_masses_are_named():
+    assert "20% at 0" in said(sd.fit_shape_constrained(np.r_[np.zeros(50), np.exp(Z)]))
+    assert "two point masses" in said(sd.fit_shape_constrained(np.repeat([0.0, 100.0], 500)))
+
+
+def test_nothing_beyond_the_follow_up_is_given_as_measured():
+    frame = pd.DataFrame({"t": np.minimum(Z + 5, 4.9), "event": Z + 5 < 4.9})
+    summary = sd.fit_shape_constrained(frame, formula="Surv(t, event)").summary()
+    rows = {label: cells[0] for label, *cells in summary.tables[1].rows}
+    assert (float(rows["25% quantile"]), rows["Median"]) == (pytest.approx(4.33, abs=0.05), "above 4.900")
+    assert "Mean" not in rows
+    assert "54% above 4.9" in summary.findings[1].text
+
+
+def test_groups_are_said_to_differ_only_if_they_do():
+    def text(shift):
+        return said(
+            sd.fit_shape_constrained({"y": np.r_[Z, Z + shift], "g": ["a"] * 200 + ["b"] * 200}, formula="y ~ g")
+        )
+
+    assert "do not show that the groups differ" in text(0.02)
+    assert re.search(r"groups differ.*medians is 1\.00.*higher at every decile", text(1))
 
 
 def test_mass_below_zero_comes_with_a_call_that_removes_it():
@@ -83,7 +128,7 @@ def test_holm_adjusts_across_groups_and_can_still_reject_among_many():
     values = np.r_[np.tile(Z[::10], 59), Z[::5], Z[::5] + 20]
     frame = pd.DataFrame({"y": values, "g": np.r_[np.repeat(range(59), 20), [59] * 80]})
     verdicts = judge_unimodality(
-        [fit.sample for fit in sd.fit_shape_constrained(frame, formula="y ~ g").values()], Settings()
+        [fit.estimate for fit in sd.fit_shape_constrained(frame, formula="y ~ g").values()], Settings()
     )
     assert [verdict.rejects for verdict in verdicts] == [False] * 59 + [True]
     assert verdicts[-1].adjusted == pytest.approx(60 * verdicts[-1].test.pvalue)

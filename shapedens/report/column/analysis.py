@@ -1,18 +1,45 @@
 """The facts and the resampling that a presenter of one column draws on, each worked out once and only if needed."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from __future__ import annotations
 
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from shapedens.base.errors import ShapedensError
+from shapedens.estimation.estimator import Estimate
 from shapedens.inference.band import Band
 from shapedens.inference.bands import confidence_band, mode_interval
-from shapedens.report.column.facts import Facts
+from shapedens.inference.comparison import compare
+from shapedens.inference.contrasts import GroupComparison
+from shapedens.inference.intervals import Interval, conf_int
+from shapedens.inference.mode_count import count_modes
+from shapedens.report.column.facts import SIGNIFICANCE, Facts
 from shapedens.report.column.verdicts import Verdict, judge_unimodality
 from shapedens.report.density import DensityPresenter
-from shapedens.report.wording import Ruler, about
+from shapedens.report.subject import MAX_SHOWN
+from shapedens.report.wording import Ruler, about, counted
+
+T = TypeVar("T")
+USUAL_QUANTILES = (0.05, 0.25, 0.75, 0.95)
+_MOST_COUNTED = 6  # groups whose modes are counted, of those that have more than one
+Statistic = float | str  # the probability of a quantile, or "mean" or "sd"
+
+
+def span(lower: float, upper: float, write: Ruler) -> str:
+    """An interval in words. An end that the data cannot give is infinite."""
+    if math.isfinite(lower) and math.isfinite(upper):
+        return f"{write(lower)} to {write(upper)}"
+    if math.isfinite(lower):
+        return f"{write(lower)} or more"
+    return f"{write(upper)} or less" if math.isfinite(upper) else "no limits"
 
 
 class Analysis(DensityPresenter):
-    """A list of results has an entry for each fit that is shown: the result, or a sentence on why there is none."""
+    """A list of results has an entry for each fit that is shown: the result, or a sentence on why it failed."""
+
+    has_quantiles = True
 
     @cached_property
     def facts(self) -> list[Facts]:
@@ -20,28 +47,71 @@ class Analysis(DensityPresenter):
 
     @cached_property
     def ruler(self) -> Ruler:
-        """The finest of the groups' rulers, so that a column has one number of decimals."""
-        return min((fit.ruler for fit in self.facts), key=lambda ruler: ruler.spread)
+        return self.finest(fit.ruler for fit in self.facts)
 
     def on_scale(self, words: str) -> str:
-        return self.fits[0].estimator.scale.qualify(words)
+        return self.fits[0].scale.qualify(words)
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        return judge_unimodality([fit.working.sample for fit in self.fits], self.settings)
+        return judge_unimodality(self.fits, self.settings)
 
     @cached_property
-    def bands(self) -> Sequence[Band | str]:
-        settings = self.settings
-        return self.for_each_shown("Bands", lambda fit: confidence_band(fit, settings.level, **settings.resampling))
+    def peak_counts(self) -> dict[int, int]:
+        """How many modes the data show, for the first few fits whose test rejects one."""
+        rejected = [j for j, verdict in enumerate(self.verdicts) if verdict.rejects][:_MOST_COUNTED]
+        options = self.settings.resampling | {"level": 1 - SIGNIFICANCE / max(len(rejected), 1)}
+        samples = {j: self.fits[j].sample.mapped(self.fits[j].scale.forward) for j in rejected}
+        return {j: max(count_modes(sample, **options).modes, 2) for j, sample in samples.items()}
 
     @cached_property
-    def intervals(self) -> Sequence[tuple[float, float] | str]:
-        settings = self.settings
-        return self.for_each_shown("Modes", lambda fit: mode_interval(fit, settings.level, **settings.resampling))
+    def bands(self) -> Sequence[Band | str | None]:
+        return self._of_curves("Bands", confidence_band)
+
+    @cached_property
+    def peak_intervals(self) -> Sequence[tuple[float, float] | str | None]:
+        return self._of_curves("Modes", mode_interval)
+
+    def _of_curves(self, label: str, infer: Callable[..., T]) -> list[T | str | None]:
+        """None where the data are nothing but point masses."""
+        options = self.settings.resampling | {"level": self.settings.level}
+        return self.for_each_shown(label, lambda fit: None if fit.sample.continuous is None else infer(fit, **options))
+
+    @property
+    def quantiles(self) -> list[float]:
+        """The probabilities of those among the key figures."""
+        return sorted({0.5, *(self.settings.quantiles or (() if self.subject.several else USUAL_QUANTILES))})
+
+    @cached_property
+    def intervals(self) -> Sequence[dict[Statistic, Interval] | str]:
+        options = self.settings.resampling | {"level": self.settings.level}
+
+        def work(fit: Estimate) -> dict[Statistic, Interval]:
+            frames = conf_int(fit, **options), conf_int(fit, quantile=self.quantiles, **options)
+            rows = [row for frame in frames for row in frame.itertuples(index=False)]
+            return {at if name == "quantile" else name: Interval(*rest) for name, at, *rest in rows}
+
+        return self.for_each_shown("Intervals", work)
+
+    @cached_property
+    def comparison(self) -> GroupComparison | str | None:
+        """Each group against the first, or why that failed. None for one fit, and in a summary of very many."""
+        if not self.subject.several or (len(self.fits) > MAX_SHOWN and not self.settings.in_report):
+            return None
+        try:
+            groups = dict(zip(self.subject.keys, self.fits, strict=True))
+            return compare(groups, level=self.settings.level, **self.settings.resampling)
+        except ShapedensError as error:
+            return str(error)
 
     def test_notes(self) -> list[str]:
-        return self.subject.merged(
+        notes = self.subject.merged(
             about("test", verdict.test.notes) if verdict.test else [f"Unimodality was not tested. {verdict.reason}"]
             for verdict in self.verdicts
         )
+        if unfinished := sum(verdict.is_open for verdict in self.verdicts):
+            notes.append(
+                f"In {counted(unfinished, 'more group')}, the p-value for one peak is about as small as its resamples "
+                "allow. Those may well have more than one peak too; their own unimodality_test can settle it."
+            )
+        return notes

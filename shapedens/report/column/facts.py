@@ -7,31 +7,31 @@ from typing import cast
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Mask
+from shapedens.base.arrays import Floats
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
-from shapedens.report.wording import Ruler
+from shapedens.report.wording import Ruler, percent
 
 MOVED = 0.01  # bandwidths; a smaller move cannot be seen in the curve
 FAR = 3.0  # bandwidths; beyond this a kernel no longer covers the point it came from
 SIGNIFICANCE = 0.05
+_THIN = 0.5  # of the lower of the peaks on either side
+_LEAST_PEAK = 0.05  # of the highest; a lower one is the noise of a tail
+_LEAST_BESIDE_A_GAP = 0.04, 3  # as a share of the data, and as a count
 
 
 @dataclass(frozen=True, eq=False)
 class Movement:
-    """How far sharpening moved each point, in bandwidths on the scale where the shape is imposed."""
+    """How far sharpening moved each row, in bandwidths on the scale where the shape is imposed."""
 
     before: Floats
     after: Floats
     bandwidths: Floats
+    counts: Floats
 
-    @cached_property
-    def moved(self) -> Mask:
-        return self.bandwidths > MOVED
-
-    @cached_property
-    def furthest(self) -> int:
-        return int(np.argmax(self.bandwidths))
+    def beyond(self, distance: float) -> int:
+        """How many observations moved by more than so many bandwidths."""
+        return round(self.counts @ (self.bandwidths > distance))
 
 
 class Facts:
@@ -39,10 +39,52 @@ class Facts:
 
     def __init__(self, estimate: Estimate) -> None:
         self.estimate, self.sample, self.density = estimate, estimate.sample, cast(Univariate, estimate.density)
+        self.atoms = self.sample.atoms
+
+    @property
+    def curve(self) -> Univariate:
+        """The estimate without its atoms, unless it is nothing else."""
+        return getattr(self.density, "continuous", self.density)
+
+    @property
+    def has_curve(self) -> bool:
+        return self.sample.continuous is not None
+
+    @cached_property
+    def bulk(self) -> Floats:
+        """The curve's quartiles. Point masses alone have their whole range for a bulk."""
+        if not self.has_curve:
+            return np.linspace(*self.density.support(), 3)
+        return self.quartiles if self.curve is self.density else self.curve.ppf([0.25, 0.5, 0.75])
 
     @property
     def kde(self) -> Univariate:
-        return cast(Univariate, self.estimate.unsharpened)
+        return cast(Univariate, self.estimate.ordinary)
+
+    @property
+    def counts(self) -> Floats:
+        return np.ones(len(self.sample)) if self.sample.counts is None else self.sample.counts
+
+    @property
+    def exact_values(self) -> Floats:
+        return self.sample.values[np.equal(*self.sample.ends)]
+
+    @property
+    def lattice(self) -> tuple[float, float]:
+        """The coarsest step to which values were rounded or heaped, or 0, and a value on that lattice."""
+        heaping, rest = self.sample.heaping, self.sample.continuous or self.sample
+        if heaping and heaping.period and heaping.period < (self.bulk[2] - self.bulk[0]):
+            return heaping.period, heaping.origin
+        return rest.rounding_step, rest.ordered[len(rest) // 2]
+
+    @property
+    def unsmoothed_name(self) -> str:
+        low, high = self.sample.ends
+        return "Kaplan–Meier" if np.all((low == high) | (high == np.inf)) else "Turnbull"
+
+    @property
+    def atom_names(self) -> list[str]:
+        return [f"{percent(mass)} at {place:,.10g}" for place, mass in zip(*self.atoms, strict=True)]
 
     @cached_property
     def quartiles(self) -> Floats:
@@ -50,46 +92,94 @@ class Facts:
 
     @cached_property
     def ruler(self) -> Ruler:
-        spread = max(self.quartiles[2] - self.quartiles[0], np.spacing(abs(self.quartiles[1])))
-        return Ruler(float(spread), float(self.quartiles[1]), self.estimate.estimator.scale.floor)
+        low, median, high = self.bulk
+        return Ruler(float(max(high - low, np.spacing(abs(median)))), float(median), self.estimate.scale.floor)
+
+    def hidden_side(self, level: float) -> int | None:
+        """0 if censoring hides this quantile below the lowest limit, 1 if beyond the follow-up, and otherwise None."""
+        if self.has_moments:
+            return None
+        (first, last), place = self.sample.observed_range, self.density.ppf(level)
+        if first <= place <= last and np.isfinite(self.sample.quantile(level)):
+            return None
+        return int(np.isfinite(last) and (place > last or level > self.sample.cdf(last, "left")))
+
+    @property
+    def has_moments(self) -> bool:
+        """Whether the data measure the mean and the SD, which depend on all of both tails."""
+        return bool(np.isinf(self.sample.observed_range).all())
+
+    def quantile_text(self, level: float, write: Ruler, curve: Univariate | None = None) -> str:
+        """A quantile of the estimate or of another `curve`, or else the limit that hides it."""
+        if (side := self.hidden_side(level)) is not None:
+            return f"{('below', 'above')[side]} {write(self.sample.observed_range[side])}"
+        return write(self.quartiles[1] if level == 0.5 and curve is None else (curve or self.density).ppf(level))
+
+    def peak_text(self, write: Ruler) -> str:
+        mode, (first, last) = self.curve.mode, self.sample.observed_range
+        return f"below {write(first)}" if mode < first else f"above {write(last)}" if mode > last else write(mode)
 
     @cached_property
     def movement(self) -> Movement | None:
-        after, working = self.estimate.solution.sharpened, self.estimate.working
-        if after is None or working.solution.sharpened is None or working.bandwidth is None:
+        before, after, smoother = self.sample.values, self.estimate.solution.sharpened, self.estimate.bandwidth
+        if after is None or smoother is None:
             return None
-        distances = np.abs(working.solution.sharpened - working.sample.values) / working.bandwidth.value
-        return Movement(self.estimate.sample.values, after, distances)
+        moved, distances = before != after, np.zeros(len(before))
+        distances[moved] = smoother.distances(*(self.estimate.scale.forward(x[moved]) for x in (before, after)))
+        return Movement(before, after, distances, self.counts)
 
     @property
     def relative_weights(self) -> Floats:
-        """Each point's weight after reweighting, over its weight in the KDE."""
-        after, before = cast(Floats, self.estimate.solution.kernel_weights), self.estimate.sample.weights
+        """Each point's weight after reweighting, over its weight before."""
+        after, before = cast(Floats, self.estimate.solution.kernel_weights), self.sample.weights
         return after * len(after) / (1.0 if before is None else before)
 
     @cached_property
     def mass_below_zero(self) -> float:
-        """The probability of negative values, if the data have none."""
-        return float(self.density.cdf(0.0)) if self.estimate.sample.values.min() >= 0 else 0.0
+        return float(self.density.cdf(-1e-300))
 
-    def _cdf_gap(self, density: Univariate) -> tuple[float, float]:
-        """The largest distance between a cdf and the sample's, and where it is."""
-        places = np.unique(self.sample.ordered[:: max(len(self.sample.ordered) // 2000, 1)])
+    @cached_property
+    def _checked_places(self) -> tuple[Floats, Floats, Floats]:
+        """Places in the data, and the sample's cdf just below and at each."""
+        places = np.unique(self.sample.ends[1][self.sample.order[:: max(len(self.sample) // 2000, 1)]])
+        places = places[np.isfinite(places)]
+        return places, self.sample.cdf(places, "left"), self.sample.cdf(places)
+
+    def cdf_gaps(self, density: Univariate) -> Floats:
+        places, below, at = self._checked_places
         levels = density.cdf(places)
-        gaps = np.abs(levels - levels.clip(self.sample.cdf(places, "left"), self.sample.cdf(places)))
-        return float(gaps.max()), float(places[gaps.argmax()])
+        return np.abs(levels - levels.clip(below, at))
 
     @cached_property
     def gap(self) -> float:
-        return self._cdf_gap(self.density)[0]
+        """The largest distance between the estimate's cdf and the sample's."""
+        return float(self.cdf_gaps(self.density).max(initial=0))
 
     @cached_property
     def misfit(self) -> float | None:
         """A place where the fit's cdf is further from the sample's than chance and smoothing explain.
 
-        Chance is the Dvoretzky–Kiefer–Wolfowitz bound, and smoothing is the KDE's own distance.
+        Chance is the Dvoretzky–Kiefer–Wolfowitz bound, and smoothing is the distance with no shape imposed.
         """
-        chance = math.sqrt(math.log(2 / SIGNIFICANCE) / 2 * np.sum(self.sample.shares**2))
-        if self.gap <= chance or self.gap <= chance + self._cdf_gap(self.kde)[0]:
+        chance = math.sqrt(math.log(2 / SIGNIFICANCE) / 2 / self.sample.n_effective)
+        if self.gap <= chance or self.gap <= chance + self.cdf_gaps(cast(Univariate, self.estimate.unsharpened)).max():
             return None
-        return self._cdf_gap(self.density)[1]
+        return float(self._checked_places[0][self.cdf_gaps(self.density).argmax()])
+
+    @cached_property
+    def thin_stretch(self) -> tuple[float, float] | None:
+        """The deepest valley of the ordinary KDE with a fair share of the data on each side, if it is deep."""
+        rest = self.sample.continuous or self.sample
+        share = max(_LEAST_BESIDE_A_GAP[0], _LEAST_BESIDE_A_GAP[1] / rest.nobs)
+        if share >= 0.5 or not rest.is_exact:
+            return None
+        places = np.linspace(*rest.quantile([share / 2, 1 - share / 2]), 300)
+        heights, levels = self.kde.pdf(places) + 1e-300, rest.cdf(places)
+        peaks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
+        depths = np.where(peaks > _LEAST_PEAK * heights.max(), heights / peaks, 1)
+        thin = (depths < _THIN) & (np.minimum(levels, 1 - levels) >= share - 1e-9)
+        if not thin.any():
+            return None
+        runs = np.cumsum(~thin)
+        stretch = places[thin & (runs == runs[np.where(thin, depths, 1).argmin()])]
+        return float(stretch[0]), float(stretch[-1])

@@ -1,140 +1,167 @@
-"""Findings in plain sentences, computed from the results."""
+"""Findings in plain sentences, for a reader who does not know the method.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+They say what the distribution looks like, whether groups differ, and whether the assumed shape is credible. Of the
+cautions, only the first that has a remedy gives advice, so that there is one thing to do next.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from shapedens.estimation.estimator import Estimate
 from shapedens.inference.band import Band
+from shapedens.inference.basins import valleys_of
 from shapedens.report.column import remedies
-from shapedens.report.column.analysis import Analysis
-from shapedens.report.column.facts import FAR, Facts
+from shapedens.report.column.analysis import Analysis, span
+from shapedens.report.column.differences import differences
+from shapedens.report.column.facts import FAR
+from shapedens.report.column.recording import recording
+from shapedens.report.column.remedies import Trouble
+from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding
-from shapedens.report.wording import counted, joined, number, p_value, percent
+from shapedens.report.wording import counted, in_plain_words, joined, p_value, percent
 
+CONTRADICTION = "The data contradict the constraint"
 NEGATIVE_MASS = 0.01
+_LEAN = 0.2  # of the central 90%, by which one side of the median is longer in a skewed distribution
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
-    yield _comparison(analysis) if analysis.subject.several else _description(analysis)
-    yield from _evidence(analysis)
-    yield from _effect(analysis)
-    yield from _negative_mass(analysis)
+    yield from differences(analysis) if analysis.subject.several else [_description(analysis)]
+    yield from recording(analysis)
+    contradictions = [*_too_many_peaks(analysis)] or [*_misfit(analysis)]
+    if not contradictions:
+        yield from _peaks_shown(analysis)
+    has_advice = False
+    for trouble in [*(contradictions or _far_moves(analysis)), *_negative_mass(analysis)]:
+        if has_advice or (remedy := trouble.remedy(analysis)) is None:
+            yield Finding(trouble.text, caution=True)
+        else:
+            has_advice, call = True, analysis.subject.call.text(**remedy[1])
+            yield Finding(f"{trouble.text} A fit {remedy[0]} suits these data better.", caution=True, call=call)
 
 
 def _description(analysis: Analysis) -> Finding:
     [fit], write = analysis.facts, analysis.ruler
-    modes, (low, median, high) = fit.density.modes, fit.quartiles
-    peaks = f"peaks at {write(fit.density.mode)}"
-    if 1 < len(modes) <= 5:
-        peaks = f"has peaks at {joined(map(write, modes))}, the highest at {write(fit.density.mode)}"
-    text = (
-        f"The estimated density of {analysis.name}, from {len(fit.sample):,} observations, {peaks}. Its median is "
-        f"{write(median)}, and the middle half of it lies between {write(low)} and {write(high)}."
-    )
-    first, last = fit.density.ppf([0.05, 0.95])
-    lean = (first + last - 2 * median) / (last - first)
+    text = f"The estimated median of {analysis.name} is {fit.quantile_text(0.5, write)}"
+    if analysis.settings.in_report and not isinstance(intervals := analysis.intervals[0], str):
+        text += f" ({percent(analysis.settings.level)} confidence interval {span(*intervals[0.5][1:3], write)})"
+    if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
+        first, last = fit.density.ppf([0.05, 0.95])
+        text += f", and nine values in ten lie between {write(first)} and {write(last)}"
+    return Finding(f"{text}. {_outline(analysis)}".rstrip())
+
+
+def _outline(analysis: Analysis) -> str:
+    """Where the curve peaks, and to which side it leans."""
+    [fit], write = analysis.facts, analysis.ruler
+    subject = "Point masses aside, the distribution" if len(fit.atoms.points) else "The distribution"
+    modes = fit.curve.modes
+    if not fit.has_curve:
+        return ""
+    if len(modes) == 1:
+        first, median, last = fit.curve.ppf([0.05, 0.5, 0.95])
+        lean = (first + last - 2 * median) / (last - first)
+        is_skewed = abs(lean) > _LEAN and not analysis.verdicts[0].rejects
+        tail = f", with a long tail of {'high' if lean > 0 else 'low'} values" if is_skewed else ""
+        return f"{subject} peaks at {fit.peak_text(write)}{tail}."
+    if len(modes) > 8:
+        return f"{subject} is highest at {write(fit.curve.mode)}."
+    shares = np.diff(np.r_[0, fit.curve.cdf(valleys_of(fit.curve)), 1]) * (1 - fit.atoms.masses.sum())
+    peaks = [f"{write(mode)} ({percent(share)})" for mode, share in zip(modes, shares, strict=True)]
+    text = f"{subject} has {len(modes)} peaks, given here with the share of values around each: {joined(peaks)}."
     if len(modes) > len(fit.estimate.working.density.modes):
-        text += f" {analysis.on_scale('The shape holds')}; the change back to the data's units adds a peak."
-    elif abs(lean) > 0.2 and len(modes) == 1 and not analysis.verdicts[0].rejects:
-        text += f" It is skewed to the {'right' if lean > 0 else 'left'}."
-    return Finding(text)
+        text += f" {analysis.on_scale('The assumed shape holds')}; the change back to the data's units adds peaks."
+    return text
 
 
-def _comparison(analysis: Analysis) -> Finding:
-    subject, medians = analysis.subject, np.array([fit.quartiles[1] for fit in analysis.facts])
-    lowest, highest = (subject.where([j], [analysis.ruler(medians[j])]) for j in medians.argsort()[[0, -1]])
-    return Finding(
-        f"The density of {analysis.name} was estimated in {len(medians):,} groups by {subject.by}, from "
-        f"{subject.nobs:,} observations. The median is lowest{lowest} and highest{highest}."
+def _test_of_one_peak(analysis: Analysis, positions: list[int]) -> str:
+    """A bracket that gives the least p-value, and says what it tests."""
+    least = f"{'smallest ' * (len(positions) > 1)}p = {p_value(min(analysis.verdicts[j].adjusted for j in positions))}"
+    test = f"{analysis.on_scale('one peak')} against more"
+    return (
+        f"({least} in tests of {test}, adjusted for their number)"
+        if analysis.subject.several
+        else f"({least} in a test of {test})"
     )
 
 
-def _caution(
-    analysis: Analysis,
-    text: str,
-    troubled: Sequence[int],
-    candidates: Callable[[Estimate], Iterable[remedies.Candidate]],
-    helps: Callable[[Facts, Facts], bool],
-) -> Finding:
-    call, fits = analysis.subject.call, [analysis.facts[j] for j in troubled]
-    remedy = remedies.find_remedy(call, fits, analysis.facts, candidates(fits[0].estimate), helps)
-    if remedy is None:
-        return Finding(text, caution=True)
-    return Finding(f"{text} {remedy[0]} suits the data better:", caution=True, call=call.text(**remedy[1]))
+def _too_many_peaks(analysis: Analysis) -> Iterator[Trouble]:
+    allowed, counts = analysis.fits[0].estimator.constraint.max_modes, analysis.peak_counts
+    if allowed is None or max(counts.values(), default=0) <= allowed:
+        return
+    rejected = [j for j, verdict in enumerate(analysis.verdicts) if verdict.rejects]
+    troubled = rejected if allowed == 1 else [j for j, count in counts.items() if count > allowed]
+    peaks, test = (f"{allowed} peaks", "") if allowed > 1 else ("one peak", f" {_test_of_one_peak(analysis, troubled)}")
+    text = f"{CONTRADICTION}, which allows {peaks}. They show more{analysis.subject.where(troubled)}{test}"
+    if any(len(analysis.fits[j].unsharpened.modes) > allowed for j in troubled):
+        text += ", so this estimate misrepresents them."
+    else:
+        text += ". The others are too slight for a smooth curve to show, and may be values that recur."
+    yield Trouble(text, troubled, remedies.counted_modes, remedies.has_more_modes)
 
 
-def _evidence(analysis: Analysis) -> Iterator[Finding]:
-    """What the data say about the shape that was assumed."""
-    verdicts, several, unimodality = analysis.verdicts, analysis.subject.several, analysis.on_scale("unimodality")
-    one_mode = analysis.fits[0].estimator.constraint.max_modes == 1
+def _peaks_shown(analysis: Analysis) -> Iterator[Finding]:
+    """What the tests say of the number of peaks, where that does not contradict the constraint."""
+    subject, verdicts = analysis.subject, analysis.verdicts
+    drawn = max(len(fit.working.density.modes) for fit in analysis.fits[:MAX_SHOWN])
     if rejected := [j for j, verdict in enumerate(verdicts) if verdict.rejects]:
-        values = [f"p = {p_value(verdicts[j].adjusted)}" for j in rejected]
-        where = f"{analysis.subject.where(rejected, values)}, after Holm's adjustment" if several else f" ({values[0]})"
-        if one_mode:
-            text = f"The data contradict the constraint: the test rejects {unimodality}{where}."
-            yield _caution(analysis, text, rejected, remedies.more_modes, remedies.fits_the_modes)
-        else:
-            yield Finding(f"The data have more than one mode: the test rejects {unimodality}{where}.")
-    bands = analysis.bands if analysis.settings.in_report else ()
-    misfits = {j for j, band in enumerate(bands) if isinstance(band, Band) and band.contradicted}
-    misfits |= {j for j, fit in enumerate(analysis.facts) if fit.misfit is not None}
-    if misfits := misfits.difference(rejected if one_mode else ()):
-        yield _misfit(analysis, sorted(misfits))
-    elif not rejected and (tested := [verdict.adjusted for verdict in verdicts if verdict.test]):
-        least = f"{'in any group (smallest Holm-adjusted ' if several else '('}p = {p_value(min(tested))})"
-        yield Finding(f"The data do not show a second mode: the test does not reject {unimodality} {least}.")
+        shown = max(analysis.peak_counts.values())
+        text = f"The data show more than one peak{subject.where(rejected)} {_test_of_one_peak(analysis, rejected)}."
+        text += f" The tests support {'up to ' * (len(rejected) > 1)}{shown}"
+        yield Finding(text + ("; the estimate's further peaks may be due to chance." if drawn > shown else "."))
+    elif tested := [j for j, verdict in enumerate(verdicts) if verdict.test]:
+        doubt = "so the estimate's further peaks may be due to chance" if drawn > 1 else "though one could be missed"
+        test, where = _test_of_one_peak(analysis, tested), " in any group" * subject.several
+        yield Finding(f"The data do not show a second peak{where} {test}, {doubt}.{_thin_data(analysis)}")
 
 
-def _misfit(analysis: Analysis, misfits: list[int]) -> Finding:
-    fit, where = analysis.facts[misfits[0]], analysis.subject.where
-    why = "no curve of that shape fits inside the confidence band"
+def _thin_data(analysis: Analysis) -> str:
+    fits = analysis.facts[:MAX_SHOWN]
+    thin = {j: fit.thin_stretch for j, fit in enumerate(fits) if len(fit.curve.modes) == 1 and fit.thin_stretch}
+    if not thin:
+        return ""
+    stretches = [f"between {analysis.ruler(low)} and {analysis.ruler(high)}" for low, high in thin.values()]
+    where = analysis.subject.where(list(thin), stretches) or f" {stretches[0]}"
+    return f" The data are thin{where}, and there the estimate fills a gap that may be real."
+
+
+def _misfit(analysis: Analysis) -> Iterator[Trouble]:
+    bands, where = analysis.bands if analysis.settings.in_report else (), analysis.subject.where
+    outside = {j for j, band in enumerate(bands) if isinstance(band, Band) and band.contradicted}
+    if not (misfits := [j for j, fit in enumerate(analysis.facts) if j in outside or fit.misfit is not None]):
+        return
+    fit, why = analysis.facts[misfits[0]], "no curve of that shape fits inside the confidence band"
     if (place := fit.misfit) is not None:
         why = (
-            f"it puts {percent(fit.density.cdf(place))} of the probability at or below {fit.ruler(place)}, where "
+            f"it puts {percent(fit.density.cdf(place))} of the values at or below {analysis.ruler(place)}, where "
             f"the data put {percent(fit.sample.cdf(place))}, a gap that chance and smoothing do not explain"
         )
     text = (
-        f"The data contradict the constraint{where(misfits)}. The estimate is {analysis.shape}, but"
-        f"{where(misfits[:1]) * (len(misfits) > 1)} {why}."
+        f"{CONTRADICTION}{where(misfits)}. The estimate is {in_plain_words(analysis.shape)}, "
+        f"but{where(misfits[:1]) * (len(misfits) > 1)} {why}."
     )
-    return _caution(analysis, text, misfits, remedies.other_shapes, remedies.follows_the_data)
+    yield Trouble(text, misfits, remedies.looser_shapes, remedies.follows_the_data)
 
 
-def _effect(analysis: Analysis) -> Iterator[Finding]:
-    """What the constraint changed, compared with the ordinary KDE."""
-    kde = analysis.on_scale("The ordinary kernel estimate (KDE)")
-    before = [len(fit.working.unsharpened.modes) for fit in analysis.fits]
-    after = [len(fit.working.density.modes) for fit in analysis.fits]
-    text = f"{kde} has {counted(before[0], 'mode')}; this estimate has {after[0]:,}."
-    if analysis.subject.several:
-        text = f"{kde} has more modes than this estimate in {np.greater(before, after).sum():,} of the groups."
-    movements = [fit.movement for fit in analysis.facts if fit.movement]
-    if not (moved := sum(int(movement.moved.sum()) for movement in movements)):
-        yield Finding(text + " No point had to move." * bool(movements))
-        return
-    movement, write = max(movements, key=lambda movement: movement.bandwidths.max()), analysis.ruler
-    point = movement.furthest
-    yield Finding(
-        f"{text} Sharpening moved {moved:,} of the {analysis.subject.nobs:,} points, the furthest from "
-        f"{write(movement.before[point])} to {write(movement.after[point])} "
-        f"({number(movement.bandwidths[point], 2)} bandwidths)."
-    )
-    if any(far := [int(np.sum(movement.bandwidths > FAR)) for movement in movements]):
-        yield Finding(
-            f"{counted(sum(far), 'point')} moved by more than {FAR:g} bandwidths, so quantiles near them are "
-            f"unreliable{analysis.subject.where(np.flatnonzero(far).tolist())}. Take those from the sample itself.",
-            caution=True,
-        )
+def _far_moves(analysis: Analysis) -> Iterator[Trouble]:
+    far = {j: fit.movement.beyond(FAR) for j, fit in enumerate(analysis.facts) if fit.movement}
+    if troubled := [j for j, count in far.items() if count]:
+        text = f"To get its shape, the estimate draws in {counted(sum(far.values()), 'outlying value')}"
+        text += " in all, found" * (len(troubled) > 1) + analysis.subject.where(troubled)
+        if not analysis.subject.several and (movement := analysis.facts[0].movement):
+            point, write = movement.bandwidths.argmax(), analysis.ruler
+            text += f", and treats {write(movement.before[point])} as {write(movement.after[point])}"
+        text += ". Its mean and its extreme quantiles may therefore differ from the sample's."
+        yield Trouble(text, troubled, remedies.adaptive_kernels, remedies.moves_nothing_far)
 
 
-def _negative_mass(analysis: Analysis) -> Iterator[Finding]:
-    if any(fit.sample.values.min() < 0 for fit in analysis.fits):
+def _negative_mass(analysis: Analysis) -> Iterator[Trouble]:
+    if any(fit.sample.ordered[0] < 0 for fit in analysis.fits):
         return
     masses = [fit.mass_below_zero for fit in analysis.facts]
     if troubled := [j for j, mass in enumerate(masses) if mass > NEGATIVE_MASS]:
         text = (
             f"No value of {analysis.name} is negative, yet the estimate puts {'up to ' * (len(troubled) > 1)}"
-            f"{percent(max(masses))} of its mass below zero{analysis.subject.where(troubled)}."
+            f"{percent(max(masses))} of them below zero{analysis.subject.where(troubled)}."
         )
-        yield _caution(analysis, text, troubled, remedies.positive_support, remedies.stays_positive)
+        yield Trouble(text, troubled, remedies.bound_at_zero, remedies.stays_positive)

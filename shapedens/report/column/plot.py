@@ -1,9 +1,13 @@
-"""Drawing densities of one column. A drawing does not grow with n, and an outlier cannot hide the bulk."""
+"""Drawing densities of one column on given axes. A drawing does not grow with n.
+
+Nothing here fixes the limits of the axes. Only the stretch that is to be shown is drawn, so matplotlib finds limits
+that suit it, whatever else the axes hold, and any scale that is set later.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,142 +15,149 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Univariate
 from shapedens.inference.band import Band
+from shapedens.report.column.axis import RESOLUTION, Axis
 from shapedens.report.column.facts import Facts
-from shapedens.report.drawing import ACCENT, ESTIMATE, GREY, INK, KDE, LITERAL, PALE, abridged, label_axes
-from shapedens.report.tables import plain
-from shapedens.report.wording import counted
+from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
-View = tuple[float, float]
-_RESOLUTION = 600
-_MOST_IN_RUG = 5000  # more would be a solid bar
-_MOST_IN_LEGEND = 30
-_COLOURS = ("#173f6b", "#c0571a", "#2a8a6b", "#8a4f9e", "#222222", "#3b93c9", "#b08a00")
-_DASHES = ("-", (0, (5, 2)), (0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (6, 1.3, 1, 1.3, 1, 1.3)))
+_MOST_BRACKETS = 60
+_RIDGE_HEIGHT = 1.35  # rows
 
 
-def view_of(fits: Sequence[Facts], spreads: float = 10) -> View:
-    """The stretch to draw: all the data, unless they go more than `spreads` interquartile ranges out."""
-    ends = []
-    for fit in fits:
-        low, _, high = fit.quartiles
-        fences = low - spreads * (high - low), high + spreads * (high - low)
-        ends += [*fit.density.ppf([0.001, 0.999]).clip(*fences)]
-        ends += [value for value in fit.sample.ordered[[0, -1]] if fences[0] <= value <= fences[1]]
-    margin = 0.03 * (max(ends) - min(ends))
-    return min(ends) - margin, max(ends) + margin
+@dataclass(frozen=True)
+class Layers:
+    """What is drawn beside the estimate."""
+
+    band: Band | None = None
+    kde: bool = False
+    histogram: bool = False
+    rug: bool = False
+    tinted: bool = False  # in the estimate's colour and out of the legend, where several fits share the axes
 
 
-def beyond_view(fits: Sequence[Facts], view: View) -> str:
-    """A line for the axis label that owns up to the values left out."""
-    values = np.concatenate([fit.sample.values for fit in fits])
-    sides = [(values[values < view[0]], "down", np.min), (values[values > view[1]], "up", np.max)]
-    parts = [f"{counted(len(out), 'value')} {way} to {end(out):.4g}" for out, way, end in sides if len(out)]
-    return f"\n(beyond the axis: {' and '.join(parts)})" if parts else ""
-
-
-def curve(density: Univariate, view: View) -> tuple[Floats, Floats]:
+def curve(density: Univariate, axis: Axis) -> tuple[Floats, Floats]:
     """Places and heights that show every corner, jump and narrow peak."""
-    knots = density.knots[(density.knots >= view[0]) & (density.knots <= view[1])]
-    corners = np.r_[knots[:: len(knots) // _RESOLUTION + 1], density.support()]
-    nudge = 1e-7 * (view[1] - view[0])
-    even = np.linspace(*view, _RESOLUTION)
-    by_mass = np.linspace(density.ppf(0.02), density.ppf(0.98), _RESOLUTION // 2)
-    places = np.unique(np.r_[even, by_mass, corners - nudge, corners + nudge, density.mode])
-    places = places[(places >= view[0]) & (places <= view[1])]
+    knots = density.knots[axis.holds(density.knots)]
+    corners = np.r_[knots[:: len(knots) // RESOLUTION + 1], density.support()]
+    nudge = 1e-7 * np.minimum(axis.high - axis.low, np.abs(corners))  # none at 0, which would stretch a log axis
+    by_mass = density.ppf(np.linspace(0.02, 0.98, RESOLUTION // 4))
+    places = np.unique(np.r_[axis.grid(), by_mass, corners - nudge, corners + nudge, -1e-300, density.modes[:20]])
+    places = places[axis.holds(places)]
     return places, density.pdf(places)
 
 
-def draw_fit(ax: Axes, fit: Facts, view: View, band: Band | str | None = None) -> None:
-    """The estimate, the KDE, a histogram, a rug and any band."""
-    ax.plot(*curve(fit.density, view), label="Estimate", **ESTIMATE)
-    ax.plot(*curve(fit.kde, view), label="Ordinary KDE", **KDE)
-    edges = _bin_edges(fit, view)
-    heights = np.diff(fit.sample.cdf(edges, "left")) / np.diff(edges)
-    ax.stairs(heights, edges, fill=True, color=PALE, linewidth=0, label="Data", zorder=1)
-    if len(fit.sample) <= _MOST_IN_RUG:
-        draw_rug(ax, fit.sample.values, view)
-    if isinstance(band, Band):
-        band.shade(ax, "#4f86c0")
-    ax.set_xlim(view)
-    ax.autoscale(axis="y")
-    ax.set_ylim(bottom=0, auto=None)
+def draw_fit(ax: Axes, fit: Facts, axis: Axis, layers: Layers, style: Mapping[str, Any]) -> Line2D:
+    """Draw the estimate in `style` with its `layers`, and return its line."""
+    [line] = ax.plot(*curve(fit.density, axis), **ESTIMATE | {"label": "Estimate"} | dict(style))
+    line.sticky_edges.x[:], line.sticky_edges.y[:] = [axis.low, axis.high], [0]
+    ax.update_datalim([(axis.high, 0)])
+    tint = {"color": line.get_color(), "label": None} if layers.tinted else {}
+    if layers.kde and fit.has_curve:
+        ax.plot(*curve(fit.kde, axis), **KDE | {"label": "Ordinary KDE"} | tint)
+    if layers.histogram and fit.has_curve:
+        bars = {"color": PALE, "label": "Data", "alpha": 0.15 if layers.tinted else 1} | tint
+        ax.stairs(*_histogram(fit, axis), fill=True, linewidth=0, zorder=1, **bars)
+    if layers.rug:
+        _draw_rug(ax, fit.exact_values[axis.thinned(fit.exact_values)], tint.get("color", GREY))
+    if (band := layers.band) is not None:
+        shown = axis.holds(band.x)
+        band = replace(band, **{name: getattr(band, name)[shown] for name in ("x", "estimate", "lower", "upper")})
+        band.shade(ax, line.get_color() if "color" in style else BAND)
+    _draw_atoms(ax, fit, axis, line.get_color(), named=not layers.tinted)
+    for limit, words in zip(fit.sample.observed_range, ("Lowest limit", "End of follow-up"), strict=True):
+        if axis.holds(np.array(limit)) and not layers.tinted:
+            ax.axvline(limit, color=GREY, linewidth=0.8, linestyle=":", label=words)
+    return line
 
 
-def _bin_edges(fit: Facts, view: View) -> Floats:
-    """Freedman and Diaconis' width or less, as a whole number of steps if the data are rounded."""
-    span, (low, _, high) = view[1] - view[0], fit.quartiles
+def _histogram(fit: Facts, axis: Axis) -> tuple[Floats, Floats]:
+    """Heights and edges. Atoms are left out, and censored values count as in the Kaplan–Meier estimate."""
+    low, high = fit.sample.ends
+    edges = np.unique(np.r_[low, high])
+    if len(edges) > _MOST_BRACKETS or not np.any(np.isfinite(high - low) & (low < high)):
+        edges = _even_edges(fit, axis)
+    first, last = fit.sample.observed_range
+    edges = np.unique(edges.clip(max(axis.low, first), min(axis.high, last)))
+    side = "left" if fit.sample.is_exact else "right"  # a bracket holds its upper end
+    below = (
+        fit.sample.cdf(edges, side) - np.r_[0, fit.atoms.masses.cumsum()][fit.atoms.points.searchsorted(edges, side)]
+    )
+    return np.diff(below).clip(0) / np.diff(edges), edges
+
+
+def _even_edges(fit: Facts, axis: Axis) -> Floats:
+    """Freedman and Diaconis' width or less, on the axis's scale. No bin splits a cell of rounded values."""
+    scale, (start, stop), (step, recorded) = axis.scale, axis.ends, fit.lattice
+    low, high = scale.forward(fit.bulk[::2].clip(axis.low))
+    span = stop - start
     width = float(np.clip(min(2 * (high - low), span / 3) / fit.sample.n_effective ** (1 / 3), span / 120, span / 8))
-    step, values = fit.sample.rounding_step, fit.sample.ordered
-    origin = values[len(values) // 2] - step / 2
-    if step:
+    boundary = recorded - step / 2
+    if step and axis.is_linear:
         width = step * max(round(width / step), 1)
-    finite = [bound for bound in fit.density.support() if np.isfinite(bound) and view[0] <= bound <= view[1]]
-    if finite and not (step > width / 10):
-        origin = finite[0]
-    return origin + width * np.arange(np.floor((view[0] - origin) / width), np.ceil((view[1] - origin) / width) + 1)
+    bounds = [bound for bound in fit.curve.support() if axis.holds(np.array(bound))]
+    origin = float(scale.forward(np.array(bounds[0] if bounds and step <= width / 10 else max(boundary, axis.low))))
+    edges = scale.inverse(origin + width * np.arange((start - origin) // width, (stop - origin) // width + 2))
+    return boundary + step * np.round((edges - boundary) / step) if step else edges
 
 
-def thinned(values: Floats, view: View) -> Any:
-    """The positions of values in the view, keeping one of any that would be drawn on the same spot."""
-    inside = np.flatnonzero((values >= view[0]) & (values <= view[1]))
-    spots = np.full(_RESOLUTION + 1, -1)
-    spots[((values[inside] - view[0]) * (_RESOLUTION / (view[1] - view[0]))).astype(np.int64)] = inside
-    return spots[spots >= 0]
-
-
-def draw_rug(ax: Axes, values: Floats, view: View) -> None:
+def _draw_rug(ax: Axes, ticks: Floats, colour: Any) -> None:
     from matplotlib.collections import PathCollection
     from matplotlib.path import Path
 
-    ticks = values[thinned(values, view)]
     ends = np.column_stack([np.repeat(ticks, 2), np.tile([0, 0.03], len(ticks))])
     rug = Path(ends, np.tile([Path.MOVETO, Path.LINETO], len(ticks)))  # one path keeps a vector file small
-    style: dict[str, Any] = {"facecolors": "none", "edgecolors": GREY, "linewidths": 0.5, "zorder": 3}
+    style: dict[str, Any] = {"facecolors": "none", "edgecolors": colour, "linewidths": 0.5, "zorder": 3}
     ax.add_collection(PathCollection([rug], transform=ax.get_xaxis_transform(), **style), autolim=False)
 
 
-def shared_view(fits: Sequence[Facts]) -> View | None:
-    """One axis for all panels, unless that would squeeze some group into a spike."""
-    low, high = view_of(fits)
-    narrowest = min(fit.quartiles[2] - fit.quartiles[0] for fit in fits)
-    return (low, high) if high - low < 60 * narrowest else None
+def _draw_atoms(ax: Axes, fit: Facts, axis: Axis, colour: Any, named: bool) -> None:
+    """An atom has no density. It is a stem whose share of the axes' height is its probability."""
+    shown = axis.holds(fit.atoms.points)
+    for place, mass, name in zip(*(np.array(part)[shown] for part in (*fit.atoms, fit.atom_names)), strict=True):
+        top, is_left = np.clip(mass, 0.05, 0.92), place < axis.grid(3)[1]
+        ax.axvline(place, 0, top, color=colour, linewidth=2, marker="o", markevery=[1], markersize=4, zorder=5)
+        if named:
+            ax.annotate(
+                name,
+                (place, top),
+                (3 if is_left else -3, 4),
+                xycoords=ax.get_xaxis_transform(),
+                textcoords="offset points",
+                ha="left" if is_left else "right",
+                bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
+                zorder=6,
+            )
 
 
-def draw_overlay(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], by: str, name: str) -> Axes:
-    view = view_of(fits)
-    lines = [
-        ax.plot(
-            *curve(fit.density, view),
-            color=_COLOURS[j % len(_COLOURS)],
-            linestyle=_DASHES[j % len(_DASHES)],
-            linewidth=1.6 if len(fits) <= 10 else 0.9,
-            label=plain(label),
-        )[0]
-        for j, (fit, label) in enumerate(zip(fits, labels, strict=True))
-    ]
-    ax.set(xlim=view, ylim=(0, None))
-    label_axes(ax, name + beyond_view(fits, view))
-    if len(fits) <= _MOST_IN_LEGEND:
-        # The names go in afterwards, since a legend would drop one that starts with an underscore.
-        legend = ax.legend(lines, [" "] * len(lines), frameon=False, handlelength=3, ncols=math.ceil(len(fits) / 10))
-        for text, line in zip(legend.get_texts(), lines, strict=True):
-            text.set(text=line.get_label(), **LITERAL)
-        legend.set_title(plain(by))
-        legend.get_title().set(**LITERAL)
-    return ax
+def draw_survival(ax: Axes, fit: Facts, axis: Axis, style: Mapping[str, Any]) -> None:
+    """The share above each value: the estimate, over the steps that censored data give without smoothing."""
+    first, last = fit.sample.observed_range
+    places = axis.grid().clip(first, last)
+    [line] = ax.plot(places, fit.density.sf(places), **ESTIMATE | dict(style))
+    steps = {"color": style.get("color", GREY), "linewidth": 0.7, "drawstyle": "steps-post"}
+    ax.plot(places, 1 - fit.sample.cdf(places), label=fit.unsmoothed_name, **steps)
+    line.sticky_edges.y[:] = [0]
+    ax.update_datalim([(places[-1], 0)])
 
 
-def draw_ranges(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], by: str, name: str) -> None:
-    """A line for each group: its central 90%, its middle half, its median and its mode."""
-    rows = np.arange(len(fits))
-    first, low, median, high, last = np.array([fit.density.ppf([0.05, 0.25, 0.5, 0.75, 0.95]) for fit in fits]).T
-    ax.hlines(rows, first, last, color=GREY, linewidth=0.8, label="Central 90%")
-    ax.hlines(rows, low, high, color="#9db9d8", linewidth=5, label="Middle half")
-    ax.plot(median, rows, "|", markersize=7, mew=1.5, color=INK, label="Median")
-    ax.plot([fit.density.mode for fit in fits], rows, "o", markersize=4, mew=0, color=ACCENT, label="Mode")
-    ax.set_yticks(rows, [abridged(label, 40) for label in labels], fontsize=7.5, **LITERAL)
-    ax.set_ylim(len(fits) - 0.3, -0.7)
-    label_axes(ax, name, by)
+def draw_ridges(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], axis: Axis, styles: Sequence[Any]) -> None:
+    """A row for each group, from the top down. Each curve is scaled to one height, with a line at its median."""
+    for row, (fit, style) in enumerate(zip(fits, styles, strict=True)):
+        places, heights = curve(fit.density, axis)
+        unit, depth = _RIDGE_HEIGHT / (heights.max() or 1), {"zorder": 2 + row / len(fits)}
+        [line] = ax.plot(places, unit * heights - row, **ESTIMATE | {"linewidth": 0.9} | depth | style)
+        line.sticky_edges.x[:] = [axis.low, axis.high]
+        ax.fill_between(places, -row, unit * heights - row, color=line.get_color(), alpha=0.2, linewidth=0, **depth)
+        atoms = axis.holds(fit.atoms.points)
+        marks, tops = fit.atoms.points[atoms], fit.atoms.masses[atoms]
+        ax.vlines(marks, -row, tops - row, color=line.get_color(), linewidth=2.5, **depth)
+        if fit.hidden_side(0.5) is None:
+            median = fit.quartiles[1]
+            ax.vlines(
+                median, -row, unit * fit.density.pdf(median) - row, color=line.get_color(), linewidth=0.8, **depth
+            )
+    size = "medium" if len(fits) <= 20 else "x-small"
+    ax.set_yticks(-np.arange(len(fits)), [abridged(label, 40) for label in labels], fontsize=size, **LITERAL)

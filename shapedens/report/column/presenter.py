@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shapedens.base.errors import match_name
-from shapedens.densities.base import weighted_moments
-from shapedens.report.column import sections
+from shapedens.data.recording import heaping_notes
+from shapedens.report.blocks import Blocks
+from shapedens.report.column import figures, sections
 from shapedens.report.column.analysis import Analysis
-from shapedens.report.column.findings import findings
-from shapedens.report.column.plot import beyond_view, draw_fit, draw_overlay, view_of
-from shapedens.report.drawing import facet_figure, label_axes, new_axes
+from shapedens.report.column.differences import comparison_section
+from shapedens.report.column.facts import MOVED
+from shapedens.report.column.findings import CONTRADICTION, findings
+from shapedens.report.column.key_figures import estimate_section, label_of, sample_moments
 from shapedens.report.presenter import Contents
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, Table
-from shapedens.report.wording import Ruler, number, p_value, percent
+from shapedens.report.wording import Ruler, number, p_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,50 +36,80 @@ class ColumnPresenter(Analysis):
     def contents(self) -> Contents:
         return {
             **super().contents,
-            "estimate": ("The estimate", partial(sections.estimate, self)),
+            "estimate": ("The distribution", partial(estimate_section, self)),
+            "comparison": ("How the groups differ", partial(comparison_section, self)),
             "sharpening": ("What sharpening moved", partial(sections.sharpening, self)),
-            "unimodality": ("Unimodality", partial(sections.unimodality, self)),
+            "unimodality": ("The number of modes", partial(sections.unimodality, self)),
             "qq": ("Agreement with the data", partial(sections.qq, self)),
         }
+
+    def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
+        return figures.plot(self, ax, options)
 
     def own_findings(self) -> Iterator[Finding]:
         return findings(self)
 
+    def fit_section(self) -> Blocks:
+        yield from sections.fit_figures(self)
+        yield from super().fit_section()
+        if not self.subject.factors:
+            yield self.detail_table()
+        yield from sections.band_notes(self)
+
+    def is_contradicted(self) -> bool:
+        return any(finding.text.startswith(CONTRADICTION) for finding in self.all_findings)
+
     def topics(self) -> list[str]:
-        return ["band", "test", *["holm"] * self.subject.several]
+        samples, tested = [fit.sample for fit in self.fits], self.includes("findings", "unimodality")
+        used = {
+            "atoms": any(len(sample.atoms.points) for sample in samples),
+            "censoring": not all(sample.is_exact for sample in samples),
+            "intervals": self.includes("findings", "estimate"),
+            "band": self.includes("estimate", "fit"),
+            "comparison": self.subject.several and self.includes("findings", "comparison"),
+            "test": tested,
+            "count": tested and bool(self.peak_counts),
+            "holm": tested and self.subject.several,
+        }
+        return [topic for topic, is_used in used.items() if is_used]
 
     def summary_notes(self) -> list[str]:
         return [*self.solver_notes(), *self.test_notes()]
+
+    def solver_notes(self) -> list[str]:
+        return [*self.subject.merged(heaping_notes(fit.sample) for fit in self.fits), *super().solver_notes()]
 
     def own_numbers(self, position: int) -> dict[str, Any]:
         fit = self.facts[position]
         mean, deviation, *_ = fit.density.moments()
         row = {"mode": fit.density.mode, "mean": mean, "std": deviation}
         row |= dict(zip(("q25", "median", "q75"), fit.quartiles.tolist(), strict=True))
-        row |= {"modes": len(fit.density.modes), "unsharpened_modes": len(fit.kde.modes)}
+        row |= {"modes": len(fit.density.modes), "unsharpened_modes": len(fit.estimate.unsharpened.modes)}
         if fit.movement is not None:
-            row |= {"moved": int(fit.movement.moved.sum()), "largest_move": float(fit.movement.bandwidths.max())}
+            row |= {"moved": fit.movement.beyond(MOVED), "largest_move": float(fit.movement.bandwidths.max())}
         return row
 
     def own_cells(self, position: int) -> dict[str, str]:
-        row = self.own_numbers(position)
-        places = {"Mode": "mode", "Mean": "mean", "SD": "std", "Median": "median"}
-        cells = {heading: self.ruler(row[name]) for heading, name in places.items()}
-        cells["KDE modes"] = f"{row['unsharpened_modes']:,}"
-        if "moved" in row:
-            cells |= {"Moved": f"{row['moved']:,}", "Largest move": number(round(row["largest_move"], 2), 2)}
+        fit, write = self.facts[position], self.ruler
+        cells = {"Mode": fit.peak_text(write), "Median": fit.quantile_text(0.5, write)}
+        if fit.has_moments:
+            cells |= dict(zip(("Mean", "SD"), map(write, fit.density.moments()), strict=False))
+        if (movement := fit.movement) is not None:
+            cells |= {
+                "Moved": f"{movement.beyond(MOVED):,}",
+                "Largest move": number(movement.bandwidths.max().round(2), 2),
+            }
         return cells
 
     def solution_record(self) -> dict[str, str]:
         [fit], cells, record = self.facts, self.cells[0], super().solution_record()
-        for label, estimate in {
-            self.on_scale("Number of modes"): fit.estimate.working,
-            "Number of modes": fit.estimate,
-        }.items():
-            record[label] = f"{len(estimate.density.modes):,} (KDE: {len(estimate.unsharpened.modes):,})"
-        if fit.movement is not None:
+        scales = {self.on_scale("Number of modes"): fit.estimate.working, "Number of modes": fit.estimate}
+        for label, estimate in scales.items():
+            record[label] = f"{len(estimate.density.modes):,} (ordinary KDE: {len(estimate.ordinary.modes):,})"
+        if (movement := fit.movement) is not None:
             record["Points moved"] = f"{cells['Moved']} of {cells['n']}"
-            distance = np.abs(fit.movement.after - fit.movement.before).max()
+        if movement is not None and movement.beyond(MOVED):
+            distance = np.abs(movement.after - movement.before)[movement.bandwidths.argmax()]
             record["Largest move"] = f"{self.ruler(distance)} ({cells['Largest move']} bandwidths)"
         if test := self.verdicts[0].test:
             record["Test of unimodality"] = (
@@ -88,27 +118,15 @@ class ColumnPresenter(Analysis):
         return record
 
     def detail_table(self) -> Table:
-        [fit], write, size = self.facts, self.ruler, self.fits[0].sample.n_effective
-        mean, deviation, *shape = weighted_moments(fit.sample.values, fit.sample.weights)
-        observed = (mean, deviation * math.sqrt(size / (size - 1)) if size > 1 else math.nan, *shape)
-        moments = zip(fit.density.moments(), fit.kde.moments(), observed, strict=True)
-        forms = {"Mean": write, "Standard deviation": write, "Skewness": Ruler(10.0), "Excess kurtosis": Ruler(10.0)}
-        rows = [[label, *map(form, values)] for (label, form), values in zip(forms.items(), moments, strict=True)]
-        quantiles = zip(fit.density.ppf(QUANTILES), fit.kde.ppf(QUANTILES), fit.sample.quantile(QUANTILES), strict=True)
-        for level, values in zip(QUANTILES, quantiles, strict=True):
-            rows.append(["Median" if level == 0.5 else f"{percent(level)} quantile", *map(write, values)])
-        return Table("Moments and quantiles", ["", "Estimate", "KDE", "Sample"], rows)
-
-    def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
-        kinds = ["overlay", "facet"] if self.subject.factors else ["line"]
-        kind = match_name("kind", options.kind or kinds[0], kinds)
-        if kind == "facet":
-            figure, columns = facet_figure(len(self.fits), ax)
-            return sections.draw_panels(self, range(len(self.fits)), (), columns, figure)
-        ax, view = ax or new_axes(), view_of(self.facts)
-        if kind == "overlay":
-            return draw_overlay(ax, self.facts, self.subject.labels, self.subject.by, self.name)
-        draw_fit(ax, self.facts[0], view)
-        label_axes(ax, self.name + beyond_view(self.facts, view))
-        ax.legend(frameon=False)
-        return ax
+        [fit], write = self.facts, self.ruler
+        curves, rows = (fit.density, fit.kde), []
+        if fit.has_moments:
+            forms = {"Mean": write, "Standard deviation": write, "Skewness": Ruler(10), "Excess kurtosis": Ruler(10)}
+            moments = zip(*(curve.moments() for curve in curves), sample_moments(fit), strict=True)
+            rows = [[label, *map(form, values)] for (label, form), values in zip(forms.items(), moments, strict=True)]
+        for level, observed in zip(QUANTILES, fit.sample.quantile(QUANTILES), strict=True):
+            rows.append(
+                [label_of(level), *(fit.quantile_text(level, write, curve) for curve in curves), write(observed)]
+            )
+        header = ["", "Estimate", "Ordinary KDE", "Sample" if fit.sample.is_exact else fit.unsmoothed_name]
+        return Table("Moments and quantiles" if fit.has_moments else "Quantiles", header, rows)

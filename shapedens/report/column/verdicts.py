@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shapedens.data.sample import Sample
+from shapedens.estimation.estimator import Estimate
+from shapedens.inference.levels import holm
 from shapedens.inference.replicate import MAX_RESAMPLES
-from shapedens.inference.unimodality import UnimodalityTest, unimodality_test
+from shapedens.inference.unimodality import UnimodalityTest, unimodality_of
 from shapedens.report.column.facts import SIGNIFICANCE
 from shapedens.report.presenter import attempts
 from shapedens.report.settings import Settings
+from shapedens.report.subject import MAX_SHOWN
 
-_MANY_GROUPS = 50
-_SCREENING_RESAMPLES = 199
+_ENOUGH = 10  # resamples as extreme as the data, after which one of many groups is plainly not rejected
+_RETEST_BUDGET = 500_000  # resamples
 
 
 @dataclass(frozen=True)
@@ -21,31 +23,26 @@ class Verdict:
     test: UnimodalityTest | None = None
     adjusted: float = 1.0
     reason: str | None = None
+    is_open: bool = False  # it is not rejected, but more resamples might reject it
 
     @property
     def rejects(self) -> bool:
         return self.adjusted <= SIGNIFICANCE
 
 
-def judge_unimodality(samples: Sequence[Sample], settings: Settings) -> list[Verdict]:
-    outcomes = attempts("Testing unimodality", lambda sample: _test(sample, len(samples), settings), samples)
-    adjusted = [outcome.pvalue for outcome in outcomes if not isinstance(outcome, str)]
-    if len(adjusted) > 1:
-        from statsmodels.stats.multitest import multipletests
-
-        adjusted = multipletests(adjusted, method="holm")[1].tolist()
-    remaining = iter(adjusted)
+def judge_unimodality(fits: Sequence[Estimate], settings: Settings) -> list[Verdict]:
+    """A p-value cannot fall below 1 / (1 + resamples), so the smallest ones get the resamples that Holm needs."""
+    options = settings.resampling | {"enough": _ENOUGH if len(fits) > MAX_SHOWN else None}
+    outcomes = attempts("Testing unimodality", lambda fit: unimodality_of(fit, **options), fits)
+    tests = {j: outcome for j, outcome in enumerate(outcomes) if not isinstance(outcome, str)}
+    needed = min(round(2 * len(tests) / SIGNIFICANCE), MAX_RESAMPLES)
+    floored = [j for j, test in tests.items() if test.n_boot < needed and test.pvalue * (1 + test.n_boot) < 3.5]
+    floored.sort(key=lambda j: -tests[j].statistic * tests[j].nobs ** 0.5)
+    affordable = _RETEST_BUDGET // max(needed, 1)
+    tests |= {j: unimodality_of(fits[j], n_boot=needed, **options) for j in floored[:affordable]}
+    adjusted = dict(zip(tests, holm([test.pvalue for test in tests.values()]).tolist(), strict=True))
+    unfinished = {j for j in floored[affordable:] if adjusted[j] > SIGNIFICANCE}
     return [
-        Verdict(reason=outcome) if isinstance(outcome, str) else Verdict(outcome, next(remaining))
-        for outcome in outcomes
+        Verdict(tests[j], adjusted[j], is_open=j in unfinished) if j in tests else Verdict(reason=str(outcome))
+        for j, outcome in enumerate(outcomes)
     ]
-
-
-def _test(sample: Sample, n_tests: int, settings: Settings) -> UnimodalityTest:
-    """A p-value cannot fall below 1 / (1 + resamples), so a small one gets the resamples that Holm needs."""
-    n_boot = _SCREENING_RESAMPLES if n_tests > _MANY_GROUPS else None
-    test = unimodality_test(sample, n_boot=n_boot, **settings.resampling)
-    needed = min(round(2 * n_tests / SIGNIFICANCE), MAX_RESAMPLES)
-    while test.n_boot < needed and test.pvalue * (1 + test.n_boot) < 3.5:
-        test = unimodality_test(sample, n_boot=min(8 * test.n_boot, needed), **settings.resampling)
-    return test

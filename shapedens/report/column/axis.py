@@ -1,0 +1,137 @@
+"""The axis on which a column is drawn: the stretch that it shows, and its scale.
+
+A linear axis stops short of far outliers, and its label owns up to them. Strongly skewed data get a logarithmic
+axis instead, with a linear stretch at its start if they hold zeros.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.base.errors import ShapedensError
+from shapedens.densities.scales import IDENTITY, Asinh, Log, Scale
+from shapedens.report.column.facts import Facts
+from shapedens.report.wording import counted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RESOLUTION = 600
+_FENCE = 10  # interquartile ranges beyond the quartiles, on the axis's scale
+# Strong skew: the central 95% reaches this many times further above the median than below it, and spans this factor.
+_SKEW = 7
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    scale: Scale = IDENTITY
+
+    @property
+    def is_linear(self) -> bool:
+        return self.scale == IDENTITY
+
+    @property
+    def ends(self) -> Floats:
+        """On the scale."""
+        return self.scale.forward(np.array([self.low, self.high]))
+
+    def grid(self, count: int = RESOLUTION) -> Floats:
+        return np.r_[self.low, self.scale.inverse(np.linspace(*self.ends, count)[1:-1]), self.high]
+
+    def holds(self, values: Floats) -> Mask:
+        return (values >= self.low) & (values <= self.high)
+
+    def thinned(self, values: Floats) -> Ints:
+        """The positions of values on the axis, keeping the last of any that would be drawn on the same spot."""
+        inside, spots = np.flatnonzero(self.holds(values)), np.full(RESOLUTION + 1, -1)
+        spots[np.interp(self.scale.forward(values[inside]), self.ends, [0, RESOLUTION]).astype(np.int64)] = inside
+        return spots[spots >= 0]
+
+    def label(self, name: str, fits: Sequence[Facts]) -> str:
+        """The variable's name, and the values that are left out."""
+        values = np.concatenate([fit.sample.values for fit in fits])
+        counts = np.concatenate([fit.counts for fit in fits])
+        sides = [(values < self.low, "down", values.min()), (values > self.high, "up", values.max())]
+        parts = [f"{counted(round(counts @ out), 'value')} {way} to {end:.4g}" for out, way, end in sides if out.any()]
+        return f"{name}\n(beyond the axis: {' and '.join(parts)})" if parts else name
+
+    def set_scale(self, ax: Axes, side: str = "x", most_ticks: int = 9) -> None:
+        from matplotlib import ticker
+
+        axis, scale = getattr(ax, f"{side}axis"), self.scale
+        if self.is_linear:
+            ax.locator_params(side, nbins=most_ticks)  # type: ignore[arg-type]
+            return
+        if isinstance(scale, Asinh):
+            getattr(ax, f"set_{side}scale")("function", functions=(scale.forward, scale.inverse))
+            axis.set_major_locator(ticker.FixedLocator(self._powers_of_ten(scale, most_ticks)))
+        else:
+            getattr(ax, f"set_{side}scale")("log")
+            multiples = (1, 2, 5) if 3 * math.log10(self.high / self.low) <= most_ticks else (1,)
+            axis.set_major_locator(ticker.LogLocator(subs=multiples, numticks=most_ticks + 2))
+            axis.set_minor_formatter(ticker.NullFormatter())
+        axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{x:,.10g}" if abs(x) < 1e7 else f"{x:.4g}"))
+
+    def _powers_of_ten(self, scale: Asinh, most: int) -> list[float]:
+        """Ticks at round distances from a round place near the scale's centre."""
+        first, last = math.ceil(math.log10(scale.spread)), math.ceil(math.log10(self.high - self.low))
+        origin = round(scale.center, -first)
+        sides = [sign for sign in (-1, 1) if self.holds(np.array(origin + sign * 10.0**first))]
+        powers = range(first, last + 1)[:: math.ceil(len(sides) * (last - first + 1) / most) or 1]
+        return sorted([origin, *(origin + sign * 10.0**power for sign in sides for power in powers)])
+
+
+def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
+    least = min(fit.sample.ordered[0] for fit in fits)
+    if logx and least < 0:
+        raise ShapedensError(f"logx needs values that are not negative; got one of {least:g}.")
+    if not (least >= 0 and _is_skewed(fits) if logx is None else logx):
+        return axis_on(IDENTITY, fits)
+    if least > 0:
+        return axis_on(Log(), fits)
+    positive = np.concatenate([fit.sample.values[fit.sample.values > 0] for fit in fits])
+    return axis_on(Asinh(0.0, float(np.quantile(positive, 0.02))), fits)
+
+
+def _is_skewed(fits: Sequence[Facts]) -> bool:
+    """Whether the typical fit is strongly skewed, or the fits together are."""
+    low, median, high = np.array([fit.curve.ppf([0.025, 0.5, 0.975]) for fit in fits]).T
+    high = np.minimum(high, [fit.sample.ordered[-1] for fit in fits])
+    typical = np.mean((high - median > _SKEW * (median - low)) & (high > _SKEW * low)) >= 0.5
+    return bool(typical or high.max() > _SKEW**2 * high.min())
+
+
+def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
+    """All the data and nearly all of the curve, as far as the fences."""
+    ends = []
+    for fit in fits:
+        values = fit.sample.ordered[fit.sample.ordered > scale.floor]
+        low, high = scale.forward(fit.bulk[::2].clip(values[0]))
+        fences = scale.inverse(np.array([low - _FENCE * (high - low), high + _FENCE * (high - low)]))
+        tails = values[[0, -1]]
+        if scale == IDENTITY:  # a long, empty tail is cut sooner
+            far, near = fit.curve.ppf([[0.001, 0.999], [0.01, 0.99]])
+            tails = np.r_[far.clip(*(tails + 0.1 * np.ptp(tails) * np.array([-1, 1]))), near]
+        ends += [*tails.clip(*fit.sample.observed_range).clip(*fences), *fit.atoms.points[fit.atoms.points == 0]]
+        inside = values[(values >= fences[0]) & (values <= fences[1])]
+        ends += [*inside[:1], *inside[-1:]]
+    low, high = scale.forward(np.sort([end for end in ends if end > scale.floor])[[0, -1]])
+    return Axis(*scale.inverse(np.array([low - 0.03 * (high - low), high + 0.03 * (high - low)])), scale)
+
+
+def whole_axis(fit: Facts, values: Floats) -> Axis:
+    """An axis that leaves none of the `values` out. Far outliers are drawn nearer."""
+    usual, low, high = choose_axis([fit]), values.min(), values.max()
+    if low > 0 and not usual.is_linear:
+        return Axis(low, high, Log())
+    first, median, third = fit.bulk
+    is_near = usual.is_linear and high - low < 2 * _FENCE * (third - first)
+    return Axis(low, high, IDENTITY if is_near else Asinh(median, third - first))

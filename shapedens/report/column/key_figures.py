@@ -1,0 +1,131 @@
+"""The section that answers a report's question: the main figure, and the key figures with their intervals."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from shapedens.densities.base import weighted_moments
+from shapedens.inference.band import Band
+from shapedens.report.blocks import Blocks, Figure, notes
+from shapedens.report.column import figures
+from shapedens.report.column.analysis import Analysis, Statistic, span
+from shapedens.report.column.axis import choose_axis
+from shapedens.report.column.facts import Facts
+from shapedens.report.settings import PlotOptions
+from shapedens.report.tables import Table
+from shapedens.report.wording import percent
+
+_MOST_OVERLAID = 5
+_FIGURES_IN_A_ROW = 3
+UNMEASURED = "not measured"
+_MOMENTS = {"mean": "Mean", "sd": "Standard deviation"}
+
+
+def label_of(statistic: Statistic) -> str:
+    if isinstance(statistic, str):
+        return _MOMENTS[statistic]
+    return "Median" if statistic == 0.5 else f"{100 * statistic:.10g}% quantile"
+
+
+def sample_moments(fit: Facts) -> tuple[float, ...]:
+    """The mean, SD, skewness and excess kurtosis. Censored values and brackets give none."""
+    size = fit.sample.n_effective
+    if not fit.sample.is_exact or size <= 1:
+        return (math.nan,) * 4
+    mean, deviation, *shape = weighted_moments(fit.sample.values, fit.sample.weights)
+    return mean, deviation * math.sqrt(size / (size - 1)), *shape
+
+
+def estimate_section(analysis: Analysis) -> Blocks:
+    subject = analysis.subject
+    [(page, which)] = subject.pages()
+    caption = f"The estimated distribution of {analysis.name}{f' by {subject.by}' * subject.several}{which}. "
+    if len(page) > _MOST_OVERLAID:
+        caption += "Each curve is scaled to the same height, and its upright line is the median."
+        height = min(1.2 + 0.25 * len(page), 4.6)
+        yield Figure(lambda figure: figures.ridges(analysis, page, PlotOptions(), figure.subplots()), caption, height)
+    else:
+        yield Figure(partial(figures.main_figure, analysis), caption + _how_to_read(analysis), 2.7)
+    yield from _group_tables(analysis, which) if subject.several else [_single_table(analysis)]
+    yield from analysis.failures("intervals", analysis.intervals)
+    yield from notes(subject.merged(_open_ends(analysis, j) for j in page))
+
+
+def _open_ends(analysis: Analysis, position: int) -> list[str]:
+    """Why an interval that is shown has an open or doubtful end. The findings explain censoring."""
+    found, fit = analysis.intervals[position], analysis.facts[position]
+    if isinstance(found, str) or not fit.has_moments:
+        return []
+    shown: list[Statistic] = [*analysis.quantiles, *(["mean"] if analysis.subject.several else _MOMENTS)]
+    return [f"{label_of(statistic)}: {found[statistic].note}" for statistic in shown if found[statistic].note]
+
+
+def _how_to_read(analysis: Analysis) -> str:
+    fits, text = analysis.facts, "Values are most common where a curve is high."
+    if not choose_axis(fits).is_linear:
+        text += " The axis is logarithmic, so compare heights and not areas."
+    if not analysis.subject.several and isinstance(band := analysis.bands[0], Band):
+        text += (
+            f" With {percent(band.level)} confidence, the whole true curve lies inside the band from "
+            f"{span(*band.calibrated, analysis.ruler)}. Beyond that range the band is paler, and only a guide."
+        )
+    if any(len(fit.atoms.points) for fit in fits):
+        text += " A stem marks a single value that many observations share."
+    if not all(fit.sample.is_exact for fit in fits):
+        text += f" On the right, steps show the data without smoothing (the {fits[0].unsmoothed_name} estimate)."
+    return text
+
+
+def _cells(analysis: Analysis, position: int, statistic: Statistic) -> tuple[str, str]:
+    """A figure and its interval."""
+    fit, found, write = analysis.facts[position], analysis.intervals[position], analysis.ruler
+    interval = "" if isinstance(found, str) else span(found[statistic].lower, found[statistic].upper, write)
+    if not isinstance(statistic, str):
+        return fit.quantile_text(statistic, write), interval
+    return (write(fit.density.moments()[statistic == "sd"]), interval) if fit.has_moments else (UNMEASURED, "")
+
+
+def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
+    """The interval is for the true peak, so it is left out where the data contradict the fit's."""
+    fit, ends = analysis.facts[position], analysis.peak_intervals[position]
+    peak = fit.peak_text(analysis.ruler)
+    return peak, span(*ends, analysis.ruler) if isinstance(ends, tuple) and not analysis.verdicts[
+        position
+    ].rejects else ""
+
+
+def _single_table(analysis: Analysis) -> Table:
+    [fit], write = analysis.facts, analysis.ruler
+    observed = [*fit.sample.quantile(analysis.quantiles), *sample_moments(fit)[:2]]
+    rows = [
+        [label_of(statistic), *_cells(analysis, 0, statistic), write(value) if np.isfinite(value) else ""]
+        for statistic, value in zip([*analysis.quantiles, *_MOMENTS], observed, strict=True)
+    ]
+    if fit.has_curve:
+        rows.append(["Highest peak" if len(fit.curve.modes) > 1 else "Peak", *_peak_cells(analysis, 0), ""])
+    level = analysis.quantiles[-1]
+    return Table(
+        f"Key figures. The estimates come from the smooth curve, and so differ a little from the sample's own. "
+        f"The {100 * level:.10g}% quantile is the value that {100 * level:.10g}% of values do not exceed",
+        ["", "Estimate", f"{percent(analysis.settings.level)} confidence interval", "In the sample"],
+        rows,
+    )
+
+
+def _group_tables(analysis: Analysis, which: str) -> Blocks:
+    records = []
+    for j, fit in enumerate(analysis.facts[: len(analysis.intervals)]):
+        statistics: list[Statistic] = [*analysis.quantiles, "mean"]
+        cells = {label_of(statistic): _cells(analysis, j, statistic) for statistic in statistics}
+        if len(cells) % _FIGURES_IN_A_ROW:
+            cells["Peak"] = _peak_cells(analysis, j)
+        figures_ = {label: f"{value} ({interval})" if interval else value for label, (value, interval) in cells.items()}
+        records.append({"n": f"{fit.sample.nobs:,}"} | figures_)
+    caption = (
+        f"Key figures, with {percent(analysis.settings.level)} confidence intervals in brackets{which}. They come "
+        "from the smooth curves, and so differ a little from the samples' own"
+    )
+    headings = list(records[0])[1:]
+    for start in range(0, len(headings), _FIGURES_IN_A_ROW):
+        yield analysis.subject.table(caption, records, ["n", *headings[start : start + _FIGURES_IN_A_ROW]])

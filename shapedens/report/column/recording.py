@@ -1,0 +1,63 @@
+"""Findings on how the data were recorded: point masses, and censoring with the limits of what it lets us measure."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from shapedens.data.recording import atom_notes, weight_notes
+from shapedens.report.column.analysis import Analysis
+from shapedens.report.tables import Finding
+from shapedens.report.wording import joined, percent
+
+
+def recording(analysis: Analysis) -> Iterator[Finding]:
+    yield from _atoms(analysis)
+    yield from _censoring(analysis)
+    cautions = analysis.subject.merged(
+        [*islice(atom_notes(fit.sample), 1, None), *weight_notes(fit.sample)] for fit in analysis.fits
+    )
+    yield from (Finding(text, caution=True) for text in cautions)
+
+
+def _atoms(analysis: Analysis) -> Iterator[Finding]:
+    names = {j: joined(fit.atom_names) for j, fit in enumerate(analysis.facts) if fit.atom_names}
+    if not names:
+        return
+    first, listed = analysis.facts[0], analysis.subject.where(list(names), names.values())
+    if analysis.subject.several:
+        yield Finding(f"There are point masses, values that many observations share exactly,{listed}.")
+    elif first.has_curve:
+        yield Finding(
+            f"Many observations share a value exactly: {names[0]}. Such a point mass (an atom) counts in every figure, "
+            f"but stands apart from the curve, which describes the other {percent(1 - first.atoms.masses.sum())}."
+        )
+    else:
+        count = {2: "two", 3: "three"}.get(len(first.atom_names), len(first.atom_names))
+        yield Finding(f"The data are just {count} point masses: {names[0]}. No curve and no test of modes applies.")
+
+
+def _censoring(analysis: Analysis) -> Iterator[Finding]:
+    samples = [fit.sample for fit in analysis.fits]
+    if all(sample.is_exact for sample in samples):
+        return
+    low, high, counts = np.concatenate([sample.cells[:3] for sample in samples], axis=1)
+    kinds = {
+        "to lie above a limit (right-censored)": np.isinf(high),
+        "to lie below a limit (left-censored)": np.isinf(low),
+        "by a bracket": (low < high) & np.isfinite(high - low),
+    }
+    parts = [f"{round(counts @ rows):,} are known only {kind}" for kind, rows in kinds.items() if rows.any()]
+    text = f"Of the {analysis.subject.nobs:,} values, {joined(parts)}. The estimate allows for that."
+    for side, words in enumerate(("below the lowest limit", "beyond the end of follow-up")):
+        limits = {
+            j: f"{percent(sample.turnbull.masses[-side])} {('below', 'above')[side]} {limit:,.10g}"
+            for j, sample in enumerate(samples)
+            if np.isfinite(limit := sample.observed_range[side])
+        }
+        if limits:
+            where = analysis.subject.where(list(limits), limits.values()) or f" ({limits[0]})"
+            text += f" Some of the distribution lies {words}{where}."
+    if not all(fit.has_moments for fit in analysis.facts):
+        text += " The data do not say how far, so the mean and any quantile there are not measured."
+    yield Finding(text)
