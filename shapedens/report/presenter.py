@@ -5,6 +5,7 @@ A presenter is made for one summary, plot or report, and keeps whatever it resam
 
 from __future__ import annotations
 
+import math
 import platform
 import tomllib
 from abc import ABC, abstractmethod
@@ -18,6 +19,7 @@ from shapedens.base.errors import ShapedensError
 from shapedens.base.progress import progress_bar
 from shapedens.base.resources import data_folder
 from shapedens.base.version import VERSION
+from shapedens.data.sample import Sample
 from shapedens.estimation.call import as_code
 from shapedens.report.blocks import Blocks, Items, Text, notes
 from shapedens.report.settings import PlotOptions, Settings
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Contents = Mapping[str, tuple[str, Callable[[], Blocks]]]  # from a section's name to its heading and its builder
+_QUARTILES = (0.25, 0.5, 0.75)
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib")
 
 
@@ -137,7 +140,7 @@ class Presenter(ABC, Generic[F]):
             write = self.finest(map(Ruler.of_sample, columns))
             for label, column in zip(self.subject.labels, columns, strict=True):
                 stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
-                rows.append([stub, f"{column.nobs:,}", *map(write, column.quantile([0, 0.25, 0.5, 0.75, 1]))])
+                rows.append([stub, f"{column.nobs:,}", *_five_numbers(column, write)])
         header = [", ".join(self.subject.factors), "n", "Minimum", "25%", "Median", "75%", "Maximum"]
         return Table(f"The values of {self.name} as recorded, without smoothing", header, rows)
 
@@ -189,6 +192,16 @@ class Presenter(ABC, Generic[F]):
         if cited:
             yield Text("References", "subheading")
             yield Items(cited, "references")
+
+
+def _five_numbers(column: Sample, write: Ruler) -> list[str]:
+    """The extremes and the quartiles. One that censoring hides is given by its limit."""
+    (low, high), (first, last) = column.ends, column.observed_range
+    least = write(low.min()) if math.isfinite(low.min()) else f"below {write(high[low == -math.inf].min())}"
+    greatest = write(high.max()) if math.isfinite(high.max()) else f"above {write(low[high == math.inf].max())}"
+    hidden = [f"below {write(first)}" if level < column.cdf(first) else f"above {write(last)}" for level in _QUARTILES]
+    quartiles = zip(column.quantile(_QUARTILES), hidden, strict=True)
+    return [least, *(write(value) if math.isfinite(value) else limit for value, limit in quartiles), greatest]
 
 
 def attempts(label: str, work: Callable[[Any], T], fits: Sequence[object]) -> list[T | str]:

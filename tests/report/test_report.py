@@ -111,7 +111,7 @@ def test_names_reach_the_pdf_as_typed(groups, pdf):
 
 
 def test_a_long_table_repeats_its_header_and_fills_its_pages(pdf):
-    frame = pd.DataFrame({"y": np.arange(600.0) % 7, "g": np.repeat([f"g{j:03}" for j in range(120)], 5)})
+    frame = pd.DataFrame({"y": 1 + np.arange(600.0) % 7, "g": np.repeat([f"g{j:03}" for j in range(120)], 5)})
     sd.fit_shape_constrained(frame, "decreasing", formula="y ~ g").report(pdf, sections="data")
     texts = [page.extract_text() for page in PdfReader(pdf).pages]
     assert all(0 <= text.find("Minimum") < re.search(r"g\d{3}", text).start() for text in texts)
