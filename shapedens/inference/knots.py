@@ -50,10 +50,10 @@ class Knots:
             shares = np.maximum(rest.shares, 1e-100)
             return cls(rest.ordered, _halves(shares), _halves(shares**2))
         cells = rest.unrounded_cells() if rest.is_exact else rest.rounding.widen(_redistributed(rest), ANYWHERE)
-        return cls._of_cells(cells)._bridging(sample.atoms.points)
+        return cls._of_cells(cells, has_duplicates(rest))._bridging(sample.atoms.points)
 
     @classmethod
-    def _of_cells(cls, cells: CellTally) -> "Knots":
+    def _of_cells(cls, cells: CellTally, are_duplicates: bool) -> "Knots":
         low, high, places = cells.low, cells.high, _outermost(cells)
         # Each cell is shared among the gaps that it touches. Gap 0 and the last lie outside the knots.
         first, last = np.searchsorted(places, low), np.searchsorted(places, high, "right")
@@ -63,12 +63,14 @@ class Knots:
         ends = np.concatenate(([-np.inf], places, [np.inf]))
         overlap = np.minimum(high[cell], ends[gap + 1]) - np.maximum(low[cell], ends[gap])
         parts = np.divide(overlap, (high - low)[cell], out=np.full(len(cell), 0.5), where=(high > low)[cell])
+        is_heap = np.bincount(cell, parts > _SLIVER) > _OWN_GAPS
+        squares = np.where(are_duplicates & ~is_heap, np.maximum(cells.masses**2, cells.squares), cells.squares)
         masses, variances = (
             np.bincount(gap, parts * (total / cells.masses.sum() ** power)[cell])[1:-1]
-            for power, total in ((1, cells.masses), (2, cells.squares))
+            for power, total in ((1, cells.masses), (2, squares))
         )
         heaps = None
-        if (is_heap := np.bincount(cell, parts > _SLIVER) > _OWN_GAPS).any():
+        if is_heap.any():
             from scipy.sparse import csr_array
 
             given = csr_array((parts * cells.masses[cell] / cells.masses.sum(), (cell, gap)))[is_heap][:, 1:-1]
@@ -139,6 +141,14 @@ class Knots:
             totals[:, 1:-1] += (rng.standard_gamma(sizes, (count, len(sizes))) / sizes) @ self.heaps.masses
         totals.cumsum(axis=1, out=totals)
         return totals[:, :-1] / totals[:, -1:]
+
+
+def has_duplicates(sample: Sample) -> bool:
+    """Whether there are ties that rounding does not explain, such as round sums of several years in one year's money.
+
+    They come in clumps, so each run of them is as noisy as one observation of their whole weight.
+    """
+    return sample.is_exact and sample.has_ties and not sample.rounding_step
 
 
 def levels_of(masses: Floats) -> Floats:

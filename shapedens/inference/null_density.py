@@ -46,7 +46,7 @@ class NullDensity:
         places = np.interp(levels, self.levels, self.edges)
         widths = places[:, 1:] - places[:, :-1]
         found = reaches(masses, widths, modes, observed)
-        if len(self.valleys):
+        if modes > 1:
             cuts = [(places < valley).sum(axis=1) for valley in (-np.inf, *self.valleys, np.inf)]
             for first, stop in pairwise(cuts):
                 found |= reaches(masses, widths, 1, observed, np.column_stack((first, np.maximum(stop - 1, 0))))

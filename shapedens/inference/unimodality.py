@@ -18,7 +18,7 @@ from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference import critical
-from shapedens.inference.knots import Knots
+from shapedens.inference.knots import Knots, has_duplicates
 from shapedens.inference.mode_tests import Exceedances, Resampling, excess_mass_test
 from shapedens.inference.null_density import UNIFORM, sharpened_null
 from shapedens.inference.replicate import replicate, resample_count
@@ -230,10 +230,8 @@ def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     if rest.heaping is not None:
         notes.append(f"The data are heaped: {rest.heaping.description}. The heaps were spread over their cells.")
     elif rest.has_ties and (tied := rest.rounding.counts[rest.rounding.counts > 1].sum()):
-        notes.append(
-            f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for rounding and spread "
-            "evenly over their cells."
-        )
+        taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
+        notes.append(f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}.")
     low, high = rest.observed_range
     if hidden := [f"{side} {end:g}" for side, end in (("below", low), ("above", high)) if math.isfinite(end)]:
         notes.append(f"Censoring hides any mode {' or '.join(hidden)}.")

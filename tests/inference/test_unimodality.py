@@ -166,6 +166,10 @@ def test_point_masses_are_left_out(method):
     assert sd.unimodality_test(np.r_[np.zeros(90), Z + 9], method, atoms=[], n_boot=99, rng=0).pvalue == 0.01
 
 
+def test_round_sums_in_the_money_of_several_years_are_no_modes():
+    assert sd.count_modes(sd.datasets.load("danish").iloc[:, -1], max_modes=2, rng=0).modes == 1
+
+
 def test_the_hole_that_an_atom_leaves_is_no_valley():
     x = np.random.default_rng(0).normal(40, 5, 20_000).round()
     assert sd.unimodality_test(x, atoms=[40], n_boot=99, rng=0).pvalue > 0.2
