@@ -49,7 +49,7 @@ class Knots:
         if rest.is_exact and not rest.has_ties:
             shares = np.maximum(rest.shares, 1e-100)
             return cls(rest.ordered, _halves(shares), _halves(shares**2))
-        cells = rest.unrounded_cells() if rest.is_exact else rest.rounding.widen(_redistributed(rest), ANYWHERE)
+        cells = rest.rounding.widen(rest.cells if rest.is_exact else _redistributed(rest), ANYWHERE)
         return cls._of_cells(cells, has_duplicates(rest))._bridging(sample.atoms.points)
 
     @classmethod
