@@ -71,8 +71,10 @@ class Rows:
             sample.has_whole_weights = not (self.weights[used] % 1).any()
         if self.intervals is not None and (self.intervals.low[used] != self.intervals.high[used]).any():
             sample.low, sample.high = self.intervals.low[used], self.intervals.high[used]
-            if ((sample.low == 0) & (sample.high == 0)).any() and sample.values.min() == 0:
-                sample.low = sample.low.clip(0)  # where zeros are recorded as such, a value below a limit is not one
+            if np.where(np.isinf(sample.low), sample.high > 0, sample.low >= 0).all():
+                sample.limits = 0.0, np.inf  # times and amounts: what lies below a limit is not negative either
+                if (sample.high == 0).any():  # nor is it 0, where zeros are recorded as such
+                    sample.low = sample.low.clip(0)
             _check_overlap(sample)
         self.check(sample)
         return sample

@@ -58,6 +58,7 @@ class Sample:
     low: Floats | None = None  # each value lies above `low` and at or below `high`; both None if all are exact
     high: Floats | None = None
     given_atoms: tuple[float, ...] | None = None  # None to find them
+    limits: tuple[float, float] = ANYWHERE  # that the recording implies, such as 0 for times and a top code
     has_whole_weights: bool = False  # as they were given, which suggests that they are counts
     source: "tuple[Sample, Callable[[Floats], Floats]] | None" = None  # the sample as recorded, and the map from it
 
@@ -121,9 +122,14 @@ class Sample:
     def mapped(self, increasing: Callable[[Floats], Floats]) -> "Sample":
         """The sample on another scale, such as its logs, with the heaps and atoms that were found as recorded."""
         low, high = (None if end is None else increasing(end) for end in (self.low, self.high))
-        atoms = tuple(increasing(self.atoms.points))
+        lower, upper = increasing(np.array(self.limits)).tolist()
         values = increasing(self.values)
-        return replace(self, values=values, low=low, high=high, given_atoms=atoms, source=(self, increasing))
+        return replace(self, values=values, low=low, high=high, limits=(lower, upper), source=(self, increasing))
+
+    def within(self, bounds: tuple[float, float]) -> tuple[float, float]:
+        """The bounds, with the recording's limit on any side that they leave open."""
+        lower, upper = np.where(np.isinf(bounds), self.limits, bounds).tolist()
+        return (lower, upper) if lower < upper else bounds
 
     def take(self, chosen: Ints | Mask) -> "Sample":
         """Some of the rows, without their labels."""
@@ -135,7 +141,7 @@ class Sample:
         if np.array_equal(low, high):
             low = high = None
         part = Sample(self.values[chosen], weights, self.names, movable, counts=counts, low=low, high=high)
-        part.given_atoms = self.given_atoms
+        part.given_atoms, part.limits = self.given_atoms, self.limits
         return part
 
     @cached_property
@@ -259,6 +265,8 @@ class Sample:
     @cached_property
     def at_atom(self) -> Mask | None:
         """Whether each row lies at an atom; None if none does."""
+        if self.source:
+            return self.source[0].at_atom
         if self.dim > 1 or self.given_atoms == () or (self.given_atoms is None and not self.has_ties):
             return None
         values, counts = self.rounding.values, self.rounding.counts
@@ -280,6 +288,8 @@ class Sample:
         """The values that hold probability of their own, and each one's share of the sample."""
         if self.at_atom is None:
             return NO_ATOMS
+        if self.source:
+            return Tally(self.source[1](self.source[0].atoms.points), self.source[0].atoms.masses)
         places = np.unique(self.values[self.at_atom])
         low, high, masses = (*self.cells[:2], self.cells.masses) if self.is_exact else self.turnbull
         return Tally(places, masses[(low == high) & np.isin(low, places)] / masses.sum())
@@ -296,9 +306,11 @@ class Sample:
             return None
         if self.source and (recorded := self.source[0].continuous):
             return recorded.mapped(self.source[1])
-        return replace(
-            self.take(rows), given_atoms=(), index=self.index, rows=rows if self.rows is None else self.rows[rows]
-        )
+        rest = replace(self.take(rows), given_atoms=(), index=self.index)
+        rest.rows = rows if self.rows is None else self.rows[rows]
+        if self.atoms.points[-1] > rest.ends[1].max():  # a top code
+            rest.limits = self.limits[0], float(self.atoms.points[-1])
+        return rest
 
     @cached_property
     def turnbull(self) -> Turnbull:

@@ -25,18 +25,6 @@ class CellTally(NamedTuple):
     def mapped(self, increasing: Callable[[Floats], Floats]) -> "CellTally":
         return self._replace(low=increasing(self.low), high=increasing(self.high))
 
-    def resampled_masses(self, rng: np.random.Generator) -> Floats:
-        """Each cell's mass in a bootstrap sample of the observations, at a cost that their number does not change.
-
-        Where a cell's weights differ, the sum of those drawn is a gamma variable with the right mean and variance.
-        """
-        drawn = rng.multinomial(round(self.counts.sum()), self.counts / self.counts.sum())
-        mean = self.masses / self.counts
-        dispersion = self.squares / self.masses - mean
-        masses, uneven = drawn * mean, dispersion > 1e-9 * mean
-        masses[uneven] = rng.gamma(masses[uneven] / dispersion[uneven], dispersion[uneven])
-        return masses
-
 
 def first_of_each(ordered: Floats) -> Ints:
     """Where each distinct one of some sorted values or rows first stands."""

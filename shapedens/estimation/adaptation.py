@@ -24,21 +24,21 @@ _CENTERING_STEPS = 2
 
 def adapt(sample: Sample, constraint: KernelConstraint, adjust: float) -> AdaptiveSmoother:
     check_within(constraint.bounds, sample.ordered[0], sample.ordered[-1], "the data")
-    center = None
+    center, limited = None, OnScale(constraint, IDENTITY, sample.within(constraint.bounds))
     if part_of(constraint, Symmetric):
         center = _center_of_symmetry(sample, constraint)
         mirrored = OnScale(constraint, IDENTITY, _balanced(constraint.bounds, center))
         kernel = choose_kernel(_with_mirror_image(sample, center), mirrored, adjust, (center, center))
         kernel = replace(kernel, bounds=_balanced(kernel.bounds, center))
     else:
-        kernel = choose_kernel(sample, constraint, adjust)
+        kernel = choose_kernel(sample, limited, adjust)
     bell = part_of(constraint, Bell)
     places = (*(given_modes(constraint) or ()), *((bell and bell.inflections) or ()))
     if places and not kernel.bounds[0] <= min(places) <= max(places) <= kernel.bounds[1]:
         kernel = replace(kernel, bounds=constraint.bounds if center is None else mirrored.bounds)
     earliest, latest = _allowed_centers(kernel, constraint)
     if center is None and not earliest <= kernel.scale.center <= latest:
-        kernel = replace(choose_kernel(sample, constraint, adjust, (earliest, latest)), bounds=kernel.bounds)
+        kernel = replace(choose_kernel(sample, limited, adjust, (earliest, latest)), bounds=kernel.bounds)
     return AdaptiveSmoother(kernel.width, ADAPTIVE, kernel.notes, kernel.bounds, kernel.scale, kernel, center)
 
 

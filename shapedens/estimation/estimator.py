@@ -16,7 +16,7 @@ from shapedens.densities.transformed import in_data_units
 from shapedens.densities.with_atoms import PointMasses, with_atoms
 from shapedens.estimation.adaptation import adapt
 from shapedens.estimation.methods import METHODS, methods_for
-from shapedens.estimation.points import Points, beside_atoms, repeated_points, spread_points
+from shapedens.estimation.points import Points, beside_atoms, off_atoms, repeated_points, spread_points
 from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints import ConstraintLike, as_constraint
@@ -80,7 +80,7 @@ class Estimator:
     def _fit_beside_atoms(self, sample: Sample, rng: Seed) -> "Estimate":
         if sample.continuous is None:
             return Estimate(self, sample, Solution(PointMasses(*sample.atoms), self.constraint, converged=True))
-        rest = self.fit(sample.continuous, rng)
+        rest = self.fit(off_atoms(sample, sample.continuous), rng)
         solution = beside_atoms(sample, rest.solution, with_atoms(rest.density, *sample.atoms))
         return Estimate(self, sample, solution, rest.bandwidth, rest)
 

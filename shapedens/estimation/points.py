@@ -54,8 +54,7 @@ def repeated_points(sample: Sample) -> Points:
 def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
     """Censored, bracketed, heaped and rounded rows, spread over their intervals within `bounds`."""
     low, high = sample.ends
-    if np.where(np.isinf(low), high > 0, low >= 0).all() and not sample.source and bounds[1] > 0:
-        bounds = max(bounds[0], 0.0), bounds[1]  # where all that is known is positive, so is what lies below a limit
+    bounds = sample.within(bounds)
     guide = Guide(sample.cells, cells := _within(sample.unrounded_cells(), bounds), bounds)
     if sample.movable is None:
         values, masses, counts = guide.spread(cells)
@@ -69,6 +68,7 @@ def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
     weights = None if np.allclose(masses, masses[0]) else normalised(masses[order])
     repeats = None if np.allclose(counts, 1) else counts[order]
     points = Sample(values[order], weights, sample.names, movable, counts=repeats, given_atoms=())
+    points.limits = sample.limits
 
     def members() -> tuple[Ints, Ints]:
         """The points in each row's interval, or the nearest one. Searching in order is much the quicker."""
@@ -90,6 +90,17 @@ def _within(cells: CellTally, bounds: tuple[float, float]) -> CellTally:
     """Cut the cells off at the bounds. One that lies outside them stays there, for the fit to refuse."""
     low, high = np.maximum(cells.low, bounds[0]), np.minimum(cells.high, bounds[1])
     return cells._replace(low=np.minimum(low, cells.high), high=np.maximum(high, cells.low))
+
+
+def off_atoms(sample: Sample, rest: Sample) -> Sample:
+    """The rows that are not at atoms, less the part of each interval's mass that belongs to the atoms within it."""
+    if rest.is_exact:
+        return rest
+    (low, high), (places, masses) = rest.ends, sample.atoms
+    at_atoms = ((low[:, None] < places) & (places <= high[:, None])) @ masses
+    below = np.where(np.isinf(low), 0, sample.cdf(low))
+    left = 1 - at_atoms / np.maximum(sample.cdf(high) - below, 1e-300)
+    return replace(rest, weights=normalised(left.clip(1e-9) * (1.0 if rest.weights is None else rest.weights)))
 
 
 def beside_atoms(sample: Sample, solution: Solution, density: Density) -> Solution:

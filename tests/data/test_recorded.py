@@ -32,16 +32,6 @@ def test_counts_and_repeated_rows_make_one_sample(weighted):
     np.testing.assert_allclose(table.cdf(x), rows.cdf(x))
 
 
-def test_a_resample_of_cells_varies_as_one_of_rows_does():
-    rng = np.random.default_rng(0)
-    x, weights = rng.integers(3, size=200), rng.lognormal(size=200)
-    cells = as_sample(x, weights).cells
-    by_row = [np.bincount(x[rows], weights[rows]) / weights.mean() for rows in rng.integers(200, size=(3000, 200))]
-    by_cell = [cells.resampled_masses(rng) for _ in range(3000)]
-    np.testing.assert_allclose(np.std(by_cell, axis=0), np.std(by_row, axis=0), rtol=0.06)
-    np.testing.assert_allclose(np.mean(by_cell, axis=0), cells.masses, rtol=0.02)
-
-
 def test_right_censoring_gives_kaplan_and_meier():
     sample = as_sample(sd.Surv(LUNG.days, LUNG.died))
     theirs = stats.ecdf(stats.CensoredData.right_censored(LUNG.days, LUNG.died == 0)).cdf

@@ -164,6 +164,20 @@ def test_censored_rows_with_counts_are_repeated_rows():
     np.testing.assert_allclose(fit(data, counts=counts).ppf(QUARTILES), fit(repeated).ppf(QUARTILES), rtol=1e-6)
 
 
+def test_times_are_not_negative_and_nothing_exceeds_a_top_code():
+    assert fit(LUNG, formula="Surv(days, died)").cdf(0) == 0
+    assert fit(LUNG, ["unimodal", sd.Bounded(lower=-500)], formula="Surv(days, died)").support()[0] >= -500
+    capped = fit(GAMMA.rvs(1000, random_state=0).clip(max=6))
+    assert (capped.sf(6), capped.ppf(0.999)) == (0, 6)
+
+
+def test_censored_rows_are_shared_between_an_atom_and_the_rest():
+    rng = np.random.default_rng(0)
+    x, followed = np.where(rng.random(3000) < 0.4, 2, GAMMA.rvs(3000, random_state=rng)), rng.exponential(4, 3000)
+    model, t = fit(sd.Surv(np.minimum(x, followed), x <= followed)), np.array([1, 1.9, 2, 3, 5])
+    np.testing.assert_allclose(model.cdf(t), 0.6 * GAMMA.cdf(t) + 0.4 * (t >= 2), atol=0.02)
+
+
 def test_brackets_keep_two_modes_apart():
     rng = np.random.default_rng(0)
     x = rng.normal(size=2000) + 5 * rng.integers(2, size=2000)
