@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import shapedens as sd
-from shapedens.data.recording import recording_notes
+from shapedens.data.recording import heaping_notes, recording_cautions
 from shapedens.data.rows import as_sample
 from tests.recordings import heaped, significant
 
@@ -14,7 +14,8 @@ LUNG = sd.datasets.load("lung")
 
 
 def notes(data, **options):
-    return " ".join(recording_notes(as_sample(data, **options)))
+    sample = as_sample(data, **options)
+    return " ".join([*heaping_notes(sample), *recording_cautions(sample)])
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -133,7 +134,8 @@ ORDINARY = {
 @pytest.mark.parametrize("kind", ORDINARY)
 def test_counts_scales_and_rounding_give_no_atoms_and_no_heaps(kind):
     for seed, n in enumerate([100, 300, 300, 2000, 2000, 50_000]):
-        assert notes(ORDINARY[kind](np.random.default_rng(seed), n)) == ""
+        sample = as_sample(ORDINARY[kind](np.random.default_rng(seed), n))
+        assert (sample.at_atom, sample.heaping) == (None, None)
 
 
 @pytest.mark.parametrize("n", [500, 20_000])
@@ -158,7 +160,9 @@ def test_heaps_are_named_are_not_atoms_and_are_undone(record, named, n):
     low, high, _, masses, _ = sample.unrounded_cells()
     t = np.linspace(*sample.quantile([0.01, 0.99]), 200)
     cdf = ((t[:, None] - low) / np.maximum(high - low, 1e-12)).clip(0, 1) @ masses / n
-    assert np.abs(cdf - stats.ecdf(x).cdf.evaluate(t)).max() < 0.006 + 0.5 / n**0.5
+    # Across a cell w wide, an even spread is off by up to w² max |f′| / 8, which is 0.021 for w = 10.
+    error, as_recorded = (np.abs(each - stats.ecdf(x).cdf.evaluate(t)).max() for each in (cdf, sample.cdf(t)))
+    assert error < min(0.021, as_recorded / 2) + 0.4 / n**0.5
 
 
 def test_heaps_are_found_in_any_units():

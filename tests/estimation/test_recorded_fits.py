@@ -72,6 +72,16 @@ def test_two_point_masses_are_just_that(constraint):
         model.unimodality_test()
 
 
+def test_a_summary_names_codes_and_offers_them_as_no_peak():
+    rng = np.random.default_rng(0)
+    incomes = np.where(rng.random(2000) < 0.2, 0, rng.lognormal(10.5, 0.7, 2000).clip(max=150_000)).round()
+    coded = np.r_[np.full(50, -999), rng.normal(40, 5, 450)]
+    for values, words in ((incomes, "That is censoring"), (coded, "--na=-999")):
+        model = fit(values)
+        assert words in " ".join(str(model.summary()).split())
+        assert model.unimodality_test(rng=0).pvalue > 0.05
+
+
 def test_the_chests_are_5738_men():
     model = fit(CHESTS, counts="men")
     assert (model.nobs, round(model.mean(), 2), round(model.std(), 2)) == (5738, 39.83, 2.05)
@@ -203,5 +213,5 @@ def test_the_command_takes_counts_atoms_and_limits(tmp_path, capsys):
     path.write_text("lead,n\n0,30\n<0.9,25\n1.1,14\n1.6,12\n2.3,9\n3.1,6\n4.4,3\n7.2,1\n", encoding="utf-8")
     assert main(["fit", str(path), "--counts", "n", "--atoms", "0"]) == 0
     printed = " ".join(capsys.readouterr().out.split())
-    assert "a point mass at 0 (30%)" in printed
-    assert "Of 100 values, there are 25" in printed
+    assert "30% at 0" in printed
+    assert "Of the 100 values, 25 are known only" in printed

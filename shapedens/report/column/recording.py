@@ -1,11 +1,10 @@
 """Findings on how the data were recorded: point masses, and censoring with the limits of what it lets us measure."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
-from shapedens.data.recording import atom_notes, weight_notes
+from shapedens.data.recording import recording_cautions
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.tables import Finding
 from shapedens.report.wording import joined, percent
@@ -14,9 +13,7 @@ from shapedens.report.wording import joined, percent
 def recording(analysis: Analysis) -> Iterator[Finding]:
     yield from _atoms(analysis)
     yield from _censoring(analysis)
-    cautions = analysis.subject.merged(
-        [*islice(atom_notes(fit.sample), 1, None), *weight_notes(fit.sample)] for fit in analysis.fits
-    )
+    cautions = analysis.subject.merged(recording_cautions(fit.sample) for fit in analysis.fits)
     yield from (Finding(text, caution=True) for text in cautions)
 
 
