@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import shapedens as sd
+from shapedens.spec.constraints import as_constraint
 
 REFERENCE = [json.loads(line) for line in (Path(__file__).parent / "reference/sharpening.jsonl").open()]
 
@@ -68,3 +69,11 @@ def shape(seed, x, bandwidth):
         ["bell", sd.Unimodal(first)],
     ]
     return choices[rng.integers(len(choices))]
+
+
+def places_are_given(constraint):
+    """Then weights alone may be unable to reach the shape: a mode cannot stand where there are no data."""
+    parts = as_constraint(constraint).parts
+    is_tied_to_a_bound = len({type(part) for part in parts} & {sd.Symmetric, sd.Bounded}) == 2
+    options = ("mode", "at", "inflections", "center")
+    return is_tied_to_a_bound or any(getattr(part, name, None) is not None for part in parts for name in options)

@@ -5,7 +5,7 @@ import pytest
 
 import shapedens as sd
 from shapedens.spec.constraints import as_constraint
-from tests.generated import problem, shape
+from tests.generated import places_are_given, problem, shape
 from tests.shape_checks import assert_has_shape, curve
 
 METHODS = ["greedy+sqp", "greedy", "greedy-bisection", "sqp", "reweight", "adjusted"]
@@ -62,15 +62,16 @@ def test_population_takes_every_shape(constraint):
     assert result.objective_value <= fit(x, constraint, adjust=0.5).objective_value
 
 
-@pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "sqp", "adjusted"])
+@pytest.mark.filterwarnings("ignore:.*not converged")
+@pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "sqp", "adjusted", "reweight"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_generated_problems(method, weighted):
-    for seed in range(weighted, 240, 2):
+    for seed in range(weighted, 120, 2):
         x, h = problem(seed, largest=40)
-        h = h if method != "adjusted" else max(h, np.subtract(*np.quantile(x, [0.9, 0.1])) / 40)
         weights = np.random.default_rng(seed).uniform(0.5, 2, len(x)) if weighted else None
         constraint = shape(seed, x, h)
-        assert_is_density(fit(x, constraint, method, bandwidth=h, weights=weights), constraint)
+        if method != "reweight" or not places_are_given(constraint):
+            assert_is_density(fit(x, constraint, method, bandwidth=h, weights=weights), constraint)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -21,7 +21,7 @@ from shapedens.solvers.shapes.shape import Shape
 
 _REACH = 7.5
 # Over more kernel widths than this, differences of each order would leave the program too slow or too inexact.
-_MOST_WIDTHS = {1: 1600.0, 2: 400.0, 3: 100.0}
+_MOST_WIDTHS = {1: 8000.0, 2: 400.0, 3: 100.0}
 
 
 class BandedRows(NamedTuple):
@@ -40,7 +40,7 @@ class Basis(ABC):
     """Variable i is the mass of a small group of kernels of one `width`, in bandwidths, around centers[i]."""
 
     width: float
-    fills_voids: bool
+    tolerance: float  # by how much of the peak a sign may be wrong, so that some masses meet all rows strictly
     centers: Floats
     offsets: Floats  # (kernel of the group, variable)
     shares: Floats
@@ -80,7 +80,7 @@ class Basis(ABC):
 class DataBasis(Basis):
     """The data's own kernels. Points within a sixteenth of a bandwidth share a factor on their weights."""
 
-    width, fills_voids = 1.0, False
+    width, tolerance = 1.0, 1e-12
     _SPACING = 1 / 12
     _BLUR = 0.6  # in cells: a little more than makes up for the deepest dip between two of them
 
@@ -105,7 +105,7 @@ class DataBasis(Basis):
 class LatticeBasis(Basis):
     """Kernels on a lattice. At half the bandwidth they can reproduce the KDE, and bend it more sharply than its own."""
 
-    fills_voids = True
+    tolerance = 0.0
 
     def __init__(
         self, points: Floats, weights: Floats, shape: Shape, bridges: Floats, order: int, reach: float

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Mask
+from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress
@@ -27,33 +27,36 @@ from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import ISE
 
-RANGE = 400.0  # bandwidths from a mode, beyond which data get no weight unless the fit fails without them
+_REACH = 2000.0  # bandwidths from a mode that a lattice can cover
 _RIVAL_HEIGHT = 0.6
 _FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
 
-# From sorted points, their weights, the shape, the modes and how far from them to go: a basis, and the points it uses.
-MakeBasis = Callable[[Floats, Floats, Shape, Floats, float], tuple[Basis, Mask]]
+# From sorted points, their weights, the shape and the places where modes may be: a basis, and the points that it uses.
+MakeBasis = Callable[[Floats, Floats, Shape, Floats], tuple[Basis, Mask | slice]]
 
 
-def _within_range(points: Floats, modes: Floats, reach: float) -> Mask:
-    return np.searchsorted(modes, points - reach) < np.searchsorted(modes, points + reach)
+def _nearest(places: Floats, to: Floats) -> Ints:
+    return np.searchsorted((places[1:] + places[:-1]) / 2, to)
 
 
-def _data_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats, reach: float) -> tuple[Basis, Mask]:
+def _data_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats) -> tuple[Basis, Mask]:
     """No weights can carry a curve across a void, so only the stretches that hold a mode count."""
     stretch = np.concatenate(([0], (np.diff(points) > 8).cumsum()))
-    nearest = np.searchsorted((points[1:] + points[:-1]) / 2, modes)
-    used = np.isin(stretch, stretch[nearest]) & _within_range(points, points[nearest], reach)
+    used = np.isin(stretch, stretch[_nearest(points, modes)])
     return DataBasis(points[used], weights[used], shape), used
 
 
-def _lattice_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats, reach: float) -> tuple[Basis, Mask]:
-    used = _within_range(points, modes, reach)
-    used[np.abs(points - modes[0]).argmin()] = True
-    ends = min(points[used][0], modes[0]), max(points[used][-1], modes[-1])
-    stride = max(8.0, reach / 200)
+def _lattice_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats) -> tuple[Basis, slice]:
+    """Points beyond the lattice's reach are brought to its end. A bell's rows lose their digits on a long lattice."""
+    low, middle, high = points[weights.cumsum().searchsorted([0.25, 0.5, 0.75])]
+    reach = _REACH if shape.orders == [1] else min(400, 30 + 8 * (high - low))
+    if shape.is_located or shape.signs[0].first_sign < 0:  # a mode or centre may have been put far from all the data
+        reach += np.abs(modes - middle).min()
+    nearest = modes[_nearest(modes, points)]
+    points = points.clip(nearest - reach, nearest + reach)
+    stride, ends = max(8.0, reach / 2000), (min(points[0], modes[0]), max(points[-1], modes[-1]))
     bridges = (stride * np.unique(np.round(modes / stride))[:, None] + np.arange(-reach, reach, stride)).clip(*ends)
-    return LatticeBasis(*compress(points[used], weights[used]), shape, bridges.ravel(), max(shape.orders), reach), used
+    return LatticeBasis(*compress(points, weights), shape, np.unique(bridges), max(shape.orders), reach), slice(None)
 
 
 def _best_center(kde: KernelDensity, limits: Range) -> float:
@@ -61,7 +64,7 @@ def _best_center(kde: KernelDensity, limits: Range) -> float:
     if limits[0] == limits[1]:
         return limits[0]
     low, middle, high = kde.ppf([0.02, 0.5, 0.98])
-    reach = min(max(middle - low, high - middle), RANGE * kde.bandwidth)
+    reach = min(max(middle - low, high - middle), _REACH * kde.bandwidth)
     grid = middle + kde.bandwidth / 4 * np.arange(-(steps := math.ceil(4 * reach / kde.bandwidth) + 24), steps + 1)
     heights = kde.pdf(grid)
     centers = np.linspace(grid[0], grid[-1], 2 * len(grid) - 1)
@@ -98,16 +101,12 @@ class Mixture:
 class TurnsGuess(NamedTuple):
     seed: Floats  # modes and antimodes
     spreads: Range = (1.0, 1.0)  # on each side of the mode, from which a bell's inflections are guessed
-    overshoot: float = 0.0
-    wide: bool = True
-    reach: int = 0
 
 
 class Projections(Search[Mixture]):
     def __init__(self, make_basis: MakeBasis, kde: Mixture, shape: Shape, relaxed: "Projections | None") -> None:
         super().__init__(shape, relaxed)
         self.make_basis, self.kde = make_basis, kde
-        self.programs: dict[tuple[bytes, int], MassProgram] = {}
 
     @cached_property
     def guesses(self) -> list[TurnsGuess]:
@@ -122,44 +121,44 @@ class Projections(Search[Mixture]):
             seeds += list(turning.rival_modes(_RIVAL_HEIGHT)[:3, None])
         return [TurnsGuess(seed) for seed in seeds]
 
-    def project(self, guess: TurnsGuess) -> Iterator[Mixture]:
-        shape, points, modes = self.shape, self.kde.places, guess.seed[::2]
+    @cached_property
+    def program(self) -> tuple[MassProgram, Mask | slice]:
+        shape, points = self.shape, self.kde.places
+        given = [low for signs in shape.signs for low, high in signs.ranges if low == high]
+        modes = np.union1d([guess.seed[::2] for guess in self.guesses], given)
         if shape.signs[0].gapped:
             low, high = shape.signs[0].ranges[0]
-            modes = np.union1d(points[(points >= low) & (points <= high)], guess.seed)
-        basis, used = self.make_basis(points, self.kde.masses, shape, modes, _reaches(shape, points)[guess.reach])
-        if (program := self.programs.get(key := (used.tobytes(), guess.reach))) is None:
-            program = self.programs[key] = MassProgram(basis, shape)
-        patterns = seeded_patterns(shape, guess.seed, guess.spreads)
-        masses, converged = project(program, patterns, guess.overshoot, guess.wide)
-        if masses is not None and masses.sum() > 1e-6:
-            masses, width = masses / masses.sum(), program.basis.width
-            floor = _FLOOR * width * float(program.quadrature_nodes.times(masses).max())
-            yield Mixture(*program.basis.kernels(masses), used, width, program.distance(masses), converged, floor)
+            modes = np.union1d(points[(points >= low) & (points <= high)], modes)
+        basis, used = self.make_basis(points, self.kde.masses, shape, modes)
+        return MassProgram(basis, shape), used
+
+    def project(self, guess: TurnsGuess, overshoot: float) -> Iterator[Mixture]:
+        program, used = self.program
+        masses, converged = project(program, seeded_patterns(self.shape, *guess), overshoot)
+        if masses is not None:
+            basis, floor = program.basis, _FLOOR * program.basis.width * program.peak
+            yield Mixture(*basis.kernels(masses), used, basis.width, program.distance(masses), converged, floor)
 
 
-def _reaches(shape: Shape, points: Floats) -> list[float]:
-    """The program loses its digits over a long, thin tail, so it may need a shorter one.
-
-    The last reach is for a mode or centre that was put far from all the data.
-    """
-    spread = float(points[3 * len(points) // 4] - points[len(points) // 4])
-    reach = min(RANGE, (150 if shape.orders == [1] else 30) + 8 * spread)
-    given = [abs(low) for signs in shape.signs for low, high in signs.ranges if low == high]
-    return [reach, reach / 3, reach / 10, reach + abs(float(points[len(points) // 2])) + max(given, default=0.0)]
+def _likely(search: Projections) -> list[TurnsGuess]:
+    return search.guesses
 
 
-def _varied(**changes: float) -> Start:
-    return Start(lambda search: (guess._replace(**changes) for guess in search.guesses), Projections.project)
+def _if_located(search: Projections) -> list[TurnsGuess]:
+    return search.guesses if search.shape.is_located else []
+
+
+def _lone_kernel(search: Projections) -> Iterator[TurnsGuess]:
+    """The sign changes of a single kernel are always feasible."""
+    seed, points = search.guesses[0].seed, search.kde.places
+    yield TurnsGuess(np.full(len(seed), points[_nearest(points, seed[:1])]))
 
 
 _STARTS = (
-    _varied(),
-    _varied(overshoot=0.6),
-    _varied(overshoot=4.0),
-    _varied(reach=1),
-    _varied(reach=2),
-    _varied(reach=3),
+    Start(_likely, partial(Projections.project, overshoot=0.0)),
+    Start(_if_located, partial(Projections.project, overshoot=0.6)),
+    Start(_if_located, partial(Projections.project, overshoot=4.0)),
+    Start(_lone_kernel, partial(Projections.project, overshoot=0.0)),
 )
 
 

@@ -1,123 +1,79 @@
 """The quadratic program for the masses of a basis: least ISE to the KDE, for given signs on a shape's rows."""
 
+import math
+
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints
+from shapedens.base.arrays import Floats
 from shapedens.densities.gaussian_sums import cover_between
 from shapedens.solvers.reweighting.bases import BandedRows, Basis
-from shapedens.solvers.shapes.quadratic import minimise
-from shapedens.solvers.shapes.rows import EQUALITY, INEQUALITY, ROW, SOFT
+from shapedens.solvers.reweighting.interior import Rows, least_squares
 from shapedens.solvers.shapes.shape import Shape
 
-_LEAST_BEND = 1e-5  # at a turn that was given, relative to the peak
-_INERTIA = 1e-5  # the cost of changing the masses in one solve, relative to the ISE's
+# Relative to the peak:
+_LEAST_BEND = 1e-5  # at a sign change that was given
+_NEARLY_ZERO = 1e-11  # the derivative there
+_RIDGE = 1e-7  # the cost of changing the masses where the curve does not show it, relative to the ISE
 
 
 class MassProgram:
-    """The ISE is a sum of squares over quadrature nodes, which enter as soft rows and so keep the program banded."""
+    """The unknowns are the changes in the masses. The ISE is a sum of squares over quadrature nodes."""
 
     def __init__(self, basis: Basis, shape: Shape) -> None:
         self.basis, self.shape = basis, shape
         self.signed = [basis.signed(order) for order in shape.orders]
         places, self.spacing = cover_between(basis.centers, *basis.bounds, 0.8 * basis.width, 5 * basis.width)
-        (self.quadrature_nodes,) = basis.sampled(places, (0,))
-        self.target = self.quadrature_nodes.times(basis.natural)
-        self.peak = float(self.target.max())
-        count = len(basis.centers)
-        positive = BandedRows(basis.centers, np.arange(count), np.full((count, 1), 1 / basis.width))
-        parts = [(derivative, INEQUALITY, 0.0) for derivative, _ in self.signed]
-        parts += [(self.quadrature_nodes, SOFT, 0.0), (positive, INEQUALITY, 0.0), *self._anchors()]
-        self.bands = [band for band, _, _ in parts]
-        sizes = [len(band.places) for band in self.bands]
-        rows = np.zeros(sum(sizes), ROW)
-        rows["kind"], rows["low"] = (
-            np.repeat([p[1] for p in parts], sizes),
-            np.concatenate([b.low for b in self.bands]),
-        )
-        widths = np.repeat([band.entries.shape[1] for band in self.bands], sizes)
-        rows["start"], rows["softness"] = np.cumsum(widths) - widths, (rows["kind"] == SOFT) / self.spacing
-        rows["high"] = rows["low"] + np.concatenate([_used_width(band) for band in self.bands])
-        self.least = np.repeat([p[2] for p in parts], sizes)
-        self.order = np.argsort(np.concatenate([band.places for band in self.bands]), kind="stable")
-        self.rows = rows[self.order]
-        self.inertia = _INERTIA
+        (self.curve,) = basis.sampled(places, (0,))
+        self.peak = float(self.curve.times(basis.natural).max())
+        masses = BandedRows(basis.centers, np.arange(len(basis.centers)), np.ones((len(basis.centers), 1)))
+        ridge = np.sqrt(_RIDGE / basis.freedom)[:, None]
+        self.squares = self._stack([_scaled(self.curve, math.sqrt(self.spacing * basis.width)), _scaled(masses, ridge)])
+        self.fixed = [(masses, 0.0), *self._anchors()]
 
-    def _anchors(self) -> list[tuple[BandedRows, int, float]]:
-        """Rows on the curve itself, with their least values: at turns that were given, and where a tail ends."""
+    def _anchors(self) -> list[tuple[BandedRows, float]]:
+        """Rows on the curve itself, with their least values: at sign changes that were given, and where a tail ends."""
         wanted = []
         for signs in self.shape.signs:
             for k, (earliest, latest) in enumerate(signs.ranges):
                 before = signs.first_sign * (-1) ** k
                 if earliest == latest:
-                    wanted.append((earliest, signs.order, before, EQUALITY, 0.0))
-                    wanted.append((earliest, signs.order + 1, -before, INEQUALITY, _LEAST_BEND))
+                    wanted += [(earliest, signs.order, sign, -_NEARLY_ZERO) for sign in (-1, 1)]
+                    wanted.append((earliest, signs.order + 1, -before, _LEAST_BEND))
                     continue
                 if k == 0:
-                    wanted.append((earliest, signs.order, before, INEQUALITY, 0.0))
+                    wanted.append((earliest, signs.order, before, 0.0))
                 if k == len(signs.ranges) - 1:
-                    wanted.append((latest, signs.order, -before, INEQUALITY, 0.0))
-        rows = []
-        for place, order, sign, kind, least in wanted:
-            if self.shape.lower < place < self.shape.upper:
-                (band,) = self.basis.sampled(np.array([place]), (order,))
-                rows.append((band._replace(entries=sign * band.entries), kind, least * self.peak))
-        return rows
+                    wanted.append((latest, signs.order, -before, 0.0))
+        return [
+            (_scaled(self.basis.sampled(np.array([place]), (order,))[0], sign), least * self.peak)
+            for place, order, sign, least in wanted
+            if self.shape.lower < place < self.shape.upper
+        ]
+
+    def _stack(self, bands: list[BandedRows]) -> Rows:
+        low = np.concatenate([band.low for band in bands])
+        entries, row = np.zeros((len(low), max(band.entries.shape[1] for band in bands))), 0
+        for band in bands:
+            entries[row : (row := row + len(band.low)), : band.entries.shape[1]] = band.entries
+        size = entries.shape[1] - (np.abs(entries[:, ::-1]) > 1e-15).argmax(axis=1)
+        return Rows(low, np.minimum(size, len(self.basis.centers) - low), entries)
 
     def distance(self, masses: Floats) -> float:
-        """The ISE, less the KDE's square, so that bases which cover different points can be compared."""
-        curve = self.quadrature_nodes.times(masses)
-        return float(self.spacing * curve @ (curve - 2 * self.target))
+        """The ISE."""
+        return float(self.spacing * (self.curve.times(masses - self.basis.natural) ** 2).sum())
 
-    def extent(self, masses: Floats, response: float) -> float:
-        """About how much mass a unit of the mass multiplier adds, given the `response` to its last change."""
-        covered = self.spacing * max(int(np.count_nonzero(self.quadrature_nodes.times(masses) > 1e-7 * self.peak)), 2)
-        return min(max(response, covered / 2), self.spacing * len(self.target)) if response else covered
-
-    def restart(self, signs: list[Floats]) -> None:
-        """Forget the last solution. A cheaper program, without the ISE or with few rows, finds most that bind."""
-        self.inertia, self.rows["multiplier"] = _INERTIA, 0.0
-        if self.basis.fills_voids:
-            voids = np.concatenate([density.times(self.basis.natural) < 1e-4 * self.peak for _, density in self.signed])
-            self.rows["multiplier"][np.argsort(self.order)[: len(voids)]] = 1e-30 * voids
-            self.solve(signs, self.basis.natural, None)
-        else:
-            self.solve([sign * (np.arange(len(sign)) % 8 == 0) for sign in signs], self.basis.natural, 0.0)
-
-    def solve(self, signs: list[Floats], start: Floats, mass_multiplier: float | None) -> Floats | None:
-        """Masses near `start` whose curve is nearest to the KDE plus `mass_multiplier`, or for None just nearest.
-
-        None if the rows cannot be met.
-        """
-        bands = self.bands.copy()
-        for p, (derivative, density) in enumerate(self.signed):
-            sign = signs[p][:, None]
-            bands[p] = derivative._replace(entries=sign * derivative.entries - self.shape.margin * density.entries)
-        values = [band.times(start) for band in bands]
-        values[len(signs)] -= self.target + (mass_multiplier or 0.0)
-        self.rows["value"] = (np.concatenate(values) - self.least)[self.order]
-        entries = np.concatenate([band.entries.ravel() for band in bands])
-        asked = np.concatenate([*signs, np.ones(len(self.rows) - sum(map(len, signs)))])[self.order] != 0
-        used = np.flatnonzero(asked & ((self.rows["kind"] != SOFT) | (mass_multiplier is not None)))
-        tolerance = self.peak * (1e-12 if mass_multiplier is None else 1e-7)
-        # More inertia conditions the program better, at the price of more solves.
-        while (
-            (found := self._minimise(used, entries, tolerance)) is None
-            and self.inertia < 0.1
-            and mass_multiplier is not None
-        ):
-            self.inertia *= 100
-        return None if found is None else start + found
-
-    def _minimise(self, used: Ints, entries: Floats, tolerance: float) -> Floats | None:
-        rows, inverse_diagonal = self.rows[used], self.basis.freedom * self.basis.width / self.inertia
-        step = minimise(rows, entries, inverse_diagonal, np.zeros(len(inverse_diagonal)), tolerance)
-        self.rows["multiplier"] = 0.0
-        if step is not None:
-            self.rows["multiplier"][used] = rows["multiplier"]
-        return step
+    def solve(self, signs: list[Floats]) -> tuple[Floats | None, bool]:
+        """The masses, or None if the rows cannot have these signs, and whether the solver converged."""
+        natural, conditions = self.basis.natural, self.fixed.copy()
+        for sign, (derivative, density) in zip(signs, self.signed, strict=True):
+            entries, asked = sign[:, None] * derivative.entries - self.shape.margin * density.entries, sign != 0
+            band = BandedRows(derivative.places[asked], derivative.low[asked], entries[asked])
+            conditions.append((band, -self.basis.tolerance * self.peak))
+        values = np.concatenate([band.times(natural) - least for band, least in conditions])
+        rows = self._stack([band for band, _ in conditions])
+        change, converged = least_squares(self.squares, rows, values, 1 - natural.sum(), len(natural))
+        return None if change is None else np.maximum(natural + change, 0), converged
 
 
-def _used_width(band: BandedRows) -> np.ndarray:
-    """How many of each row's entries, from the first, are not negligible."""
-    matters = np.abs(band.entries) > 1e-14 * np.abs(band.entries).max(axis=1, keepdims=True, initial=0)
-    return np.where(matters.any(axis=1), matters.shape[1] - matters[:, ::-1].argmax(axis=1), 0)
+def _scaled(band: BandedRows, factor: Floats | float) -> BandedRows:
+    return band._replace(entries=factor * band.entries)

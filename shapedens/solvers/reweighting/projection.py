@@ -1,6 +1,7 @@
-"""Finding the turns of the mixture that is closest to the KDE.
+"""Finding where the derivatives of the mixture that is closest to the KDE change sign.
 
-Each turn starts in a gap where nothing is asked, and the gap closes in on where the solution changes sign.
+With those places fixed the problem is convex. Each starts in a *gap*, a stretch where no sign is asked for, and the gap
+closes in on where the solution changes sign.
 """
 
 import numpy as np
@@ -13,10 +14,10 @@ _MAX_SOLVES = 30
 _GAP = 0.75
 
 
-class Turning:
-    """The turns of one derivative, each with the gap around it."""
+class Gaps:
+    """The sign changes of one derivative, each with the gap around it."""
 
-    def __init__(self, signs: Signs, sign_changes: Floats, places: Floats, overshoot: float, wide: bool) -> None:
+    def __init__(self, signs: Signs, sign_changes: Floats, places: Floats, overshoot: float) -> None:
         """Monotone tails are imposed `overshoot` farther in than they end."""
         self.signs, self.places = signs, places
         self.earliest, self.latest = np.reshape(signs.ranges, (-1, 2)).T.copy()
@@ -24,8 +25,8 @@ class Turning:
         room = np.minimum(overshoot, (self.latest - self.earliest) / 2)
         self.earliest, self.latest = self.earliest + room, self.latest - room
         self.sign_changes = sign_changes.clip(self.earliest, self.latest)
-        # Noise hides where a higher derivative turns, so its gaps can start wide.
-        gap = np.ptp(sign_changes) / (1.5 * signs.order) if wide and signs.order > 1 and len(sign_changes) > 1 else _GAP
+        # Noise hides where a higher derivative changes sign, so its gaps can start wide.
+        gap = np.ptp(sign_changes) / (1.5 * signs.order) if signs.order > 1 and len(sign_changes) > 1 else _GAP
         self.gaps = np.where(self.is_given, 0.0, gap)
 
     def _gap_ends(self) -> tuple[Floats, Floats]:
@@ -41,7 +42,7 @@ class Turning:
         return np.where(passed == reached, self.signs.first_sign * (-1.0) ** passed, 0.0)
 
     def close_in(self, values: Floats, negligible: float) -> bool:
-        """Move each turn to where the least has the wrong sign in its gap. True if none has, and none is held back."""
+        """Move each change to where the least has the wrong sign in its gap. True if none has, and none is held back."""
         settled, sign_changes = True, self.sign_changes
         edges = np.r_[self.places[0] - 1e-3, self.places, self.places[-1] + 1e-3]
         for k, (low, high) in enumerate(zip(*self._gap_ends(), strict=True)):
@@ -65,33 +66,18 @@ class Turning:
         return settled
 
 
-def project(program: MassProgram, patterns: np.ndarray, overshoot: float, wide: bool) -> tuple[Floats | None, bool]:
-    """Masses with the program's shape, whose turns are found from those of `patterns`, and whether they settled."""
+def project(program: MassProgram, patterns: np.ndarray, overshoot: float) -> tuple[Floats | None, bool]:
+    """Masses with the program's shape, whose sign changes start from `patterns`, and whether they converged."""
     derivatives = [derivative for derivative, _ in program.signed]
-    turnings = [
-        Turning(signs, pattern["sign_changes"][: pattern["count"]], derivative.places, overshoot, wide)
+    gaps = [
+        Gaps(signs, pattern["sign_changes"][: pattern["count"]], derivative.places, overshoot)
         for signs, pattern, derivative in zip(program.shape.signs, patterns, derivatives, strict=True)
     ]
-    masses = natural = program.basis.natural
-    distance = mass_multiplier = raised = 0.0  # the multiplier keeps the total mass at 1
-    program.restart([turning.required() for turning in turnings])
     for _ in range(_MAX_SOLVES):
-        found = program.solve([turning.required() for turning in turnings], masses, mass_multiplier)
-        if found is None or not 1e-9 < found.sum() < 10:
-            return None, False
-        response = (found.sum() - masses.sum()) / raised if raised else 0.0
-        masses, missing = found, 1 - found.sum()
-        last, distance = distance, program.distance(masses) - program.distance(natural)
-        raised = missing / program.extent(masses, response)
-        mass_multiplier += raised
-        cost_of_missing = abs(missing) * (abs(missing) * program.peak + 2 * abs(mass_multiplier))
-        settled = abs(distance - last) + cost_of_missing <= 0.002 * distance
-        for turning, derivative in zip(turnings, derivatives, strict=True):
-            settled &= turning.close_in(derivative.times(masses), 1e-7 * program.peak)
-        if settled:
+        masses, converged = program.solve([each.required() for each in gaps])
+        if masses is None:
             break
-    # A last, small projection without gaps or the ISE regains the digits that those cost.
-    for turning in turnings:
-        turning.gaps[:] = 0
-    found = program.solve([turning.required() for turning in turnings], masses, None)
-    return None if found is None else np.where(found > 1e-13 * natural.max(), found, 0.0), bool(settled)
+        values = (derivative.times(masses) for derivative in derivatives)
+        if min([each.close_in(found, 1e-12 * program.peak) for each, found in zip(gaps, values, strict=True)]):
+            return masses, converged
+    return masses, False

@@ -19,7 +19,7 @@ class Pairs:
         middles = ((cuts[:-1] + cuts[1:]) / 2)[real][::-1]
         self.low = np.searchsorted(from_below, middles)
         self.high = len(weights) - 1 - np.searchsorted(from_above, middles)
-        self.weight = np.diff(cuts)[real][::-1]
+        self.weight = np.diff(cuts)[real][::-1].copy()
         self.radius = (ascending[self.high] - ascending[self.low]) / 2
         self.middle = (ascending[self.high] + ascending[self.low]) / 2
 

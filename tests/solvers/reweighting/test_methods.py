@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import shapedens as sd
+from shapedens.solvers.reweighting import interior
 from tests.generated import REFERENCE, problem
 from tests.shape_checks import assert_has_shape
 
@@ -67,12 +68,42 @@ def test_adjusted_keeps_density_on_a_far_outlier():
     assert fit(x).pdf(29) < 1e-100
 
 
-@pytest.mark.parametrize("method", ["reweight", "adjusted"])
 @pytest.mark.parametrize("outlier", [1e5, 1e12])
-def test_an_extreme_outlier_is_left_out(method, outlier):
-    result = fit(np.r_[stats.norm.ppf(np.arange(0.5, 200) / 200), outlier], method=method)
+def test_adjusted_keeps_the_mass_of_an_extreme_outlier_in_the_tail(outlier):
+    x = np.r_[stats.norm.ppf(np.arange(0.5, 200) / 200), outlier]
+    result = fit(x, method="adjusted", bandwidth=0.3)
     assert_has_shape(result)
-    assert result.cdf(10) == pytest.approx(1)
+    assert 1 - result.cdf(10) == pytest.approx(1 / 201, rel=0.05)
+    assert_has_shape(fit(x, method="reweight", bandwidth=0.3))
+
+
+def test_convergence_is_measured(monkeypatch):
+    x = sd.datasets.load("rivers")["miles"]
+    assert fit(x, method="adjusted", bandwidth=60).converged
+    monkeypatch.setattr(interior, "_iterate", lambda *arguments, run=interior._iterate: (run(*arguments)[0], 1.0))
+    with pytest.warns(sd.ShapedensWarning, match="not converged"):
+        assert not fit(x, method="adjusted", bandwidth=60).converged
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_interior_point_method_matches_a_dense_solver(seed):
+    rng, count = np.random.default_rng(seed), 12
+    low = np.arange(count - 2)
+    squares = interior.Rows(np.arange(count), np.ones(count, np.int64), rng.uniform(0.5, 2, (count, 1)))
+    rows, dense = (
+        interior.Rows(low, np.full(count - 2, 3), rng.normal(size=(count - 2, 3))),
+        np.zeros((count - 2, count)),
+    )
+    dense[low[:, None], low[:, None] + np.arange(3)] = rows.entries
+    values = rng.normal(size=count - 2)
+    ours, converged = interior.least_squares(squares, rows, values, 0.5, count)
+    conditions = [optimize.LinearConstraint(dense, -values), optimize.LinearConstraint(np.ones(count), 0.5, 0.5)]
+    theirs = optimize.minimize(
+        lambda d: ((squares.entries[:, 0] * d) ** 2).sum(), np.zeros(count), constraints=conditions
+    )
+    assert converged
+    assert (dense @ ours + values).min() >= -1e-12
+    assert ((squares.entries[:, 0] * ours) ** 2).sum() == pytest.approx(theirs.fun, rel=1e-3)
 
 
 def test_a_shape_that_weights_cannot_reach_is_an_error():
