@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import accumulate, compiled, lean
 
 REACH = 9.0  # a kernel is below 3e-18 of its peak beyond this many bandwidths
@@ -109,7 +109,7 @@ def _recurrences(points: Floats, weights: Floats, starts: Floats, stops: Floats,
         for i in range(len(x)):
             previous[i], current[i] = 0.0, 1.0
         last_norm = np.inf
-        for k in range(NODES_PER_BOX):
+        for k in range(jacobi.shape[1]):
             norm = moment = 0.0
             for i in range(len(x)):
                 norm = accumulate(norm, w[i] * current[i] ** 2)
@@ -134,6 +134,14 @@ def box_starts(points: Floats, width: float) -> np.ndarray:
     return np.concatenate(([0], np.flatnonzero(boxes[1:] != boxes[:-1]) + 1, [len(points)]))
 
 
+def gauss_nodes(points: Floats, weights: Floats, starts: Ints, stops: Ints, count: int) -> tuple[Floats, Floats]:
+    """For each run of points, `count` nodes with its first 2 · count moments: offsets from its first, and shares."""
+    jacobi = np.zeros((len(starts), count, count))
+    _recurrences(points, weights, starts, stops, jacobi)
+    offsets, vectors = np.linalg.eigh(jacobi)
+    return offsets, vectors[:, 0, :] ** 2
+
+
 def compress(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Sorted nodes and weights, few to a bandwidth, whose kernels sum to those of the sorted points."""
     edges = box_starts(points, 1.0)
@@ -142,10 +150,7 @@ def compress(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     if not crowded.any():
         return points, weights
     starts = edges[:-1][crowded]
-    jacobi = np.zeros((len(starts), NODES_PER_BOX, NODES_PER_BOX))
-    _recurrences(points, weights, starts, edges[1:][crowded], jacobi)
-    offsets, vectors = np.linalg.eigh(jacobi)
-    shares = vectors[:, 0, :] ** 2
+    offsets, shares = gauss_nodes(points, weights, starts, edges[1:][crowded], NODES_PER_BOX)
     masses = np.add.reduceat(weights, edges[:-1])[crowded]
     kept, used = np.repeat(~crowded, sizes), shares > 0
     nodes = np.concatenate((points[kept], (points[starts, None] + offsets)[used]))

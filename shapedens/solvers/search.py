@@ -6,11 +6,9 @@ the cheapest candidate that the shape's certificate passes.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-import numpy as np
-
-from shapedens.base.arrays import Floats
 from shapedens.solvers.shapes.shape import Shape, SignChanges
 
 
@@ -33,28 +31,37 @@ class Start(NamedTuple):
 
     guesses: Callable[[Any], Iterable[Any]]
     refine: Callable[[Any, Any], Iterable[Any]]
-    always: bool = False  # otherwise it is tried only while the best candidate has not converged
+    always: bool = False  # otherwise it is tried only until the search is finished
 
 
 class Search(Generic[C]):
     """The search for one shape. `relaxed` is the finished search for that shape without its given places."""
 
     def __init__(self, shape: Shape, relaxed: "Search[C] | None") -> None:
-        self.shape, self.relaxed = shape, relaxed
+        self.wanted, self.relaxed = shape, relaxed
         self.best: C | None = None
         self.sign_changes: SignChanges = {}
+
+    @cached_property
+    def shape(self) -> Shape:
+        """The shape as solvers see it."""
+        return self.wanted.rounded()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.best is not None and self.best.converged
 
     def offer(self, candidate: C) -> bool:
         """Keep the candidate if it is the cheapest so far and has the shape."""
         if self.best is not None and not candidate.cost < self.best.cost:
             return False
-        if (sign_changes := candidate.certify(self.shape)) is not None:
+        if (sign_changes := candidate.certify(self.wanted)) is not None:
             self.best, self.sign_changes = candidate, sign_changes
         return sign_changes is not None
 
     def run(self, starts: Sequence[Start]) -> None:
         for start in starts:
-            if start.always or self.best is None or not self.best.converged:
+            if start.always or not self.is_finished:
                 for guess in start.guesses(self):
                     for candidate in start.refine(self, guess):
                         self.offer(candidate)
@@ -78,12 +85,3 @@ def find_best(
             if sign_changes is not None:
                 return search.best, sign_changes
     return None
-
-
-def rounded(places: Floats) -> Floats:
-    """Places in bandwidths, to 6e-8.
-
-    A search can amplify the last bit of its input into another local minimum. After rounding it has the same input,
-    bit for bit, whatever the units of the data.
-    """
-    return np.rint(places * 2.0**24) / 2.0**24

@@ -9,7 +9,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,18 +18,10 @@ from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError, finite_number, finite_vector, look_up, positive_number
 from shapedens.densities.base import gauss_legendre
 from shapedens.densities.kernel import KernelDensity
+from shapedens.spec.losses import ARCTAN, POWER, Loss
 from shapedens.spec.matching import rematch
 
-POWER, ARCTAN, NO_LOSS = 0, 1, 2
 Terms: TypeAlias = tuple[Floats, Floats, Floats]
-
-
-class Loss(NamedTuple):
-    """A smooth cost of moving d bandwidths: (d² + width²)^(power / 2), the integral of arctan(d / width), or none."""
-
-    family: int
-    power: float
-    width: float
 
 
 @dataclass(frozen=True)

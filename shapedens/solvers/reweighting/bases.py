@@ -12,8 +12,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermeval
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.densities.blocks import Blocks
-from shapedens.densities.gaussian_sums import ROOT_TWO_PI, cover_between
+from shapedens.densities.gaussian_sums import ROOT_TWO_PI, box_starts, cover_between, gauss_nodes
 from shapedens.densities.kernel import mirror_images, reflections
 from shapedens.densities.warp import chain_rule
 from shapedens.solvers.shapes.seeds import heights_at
@@ -78,7 +77,7 @@ class Basis(ABC):
 
 
 class DataBasis(Basis):
-    """The data's own kernels. Points within a sixteenth of a bandwidth share a factor on their weights."""
+    """The data's own kernels. Points within a quarter of a bandwidth share a factor on their weights."""
 
     width, tolerance = 1.0, 1e-12
     _SPACING = 1 / 12
@@ -86,12 +85,11 @@ class DataBasis(Basis):
 
     def __init__(self, points: Floats, weights: Floats, shape: Shape) -> None:
         super().__init__(shape)
-        self.points, self.blocks = points, Blocks(points, weights)
-        self.centers, self.natural = self.blocks.center, self.blocks.weight
-        self.offsets, masses = self.blocks.kernels()
-        self.shares, self.freedom = masses / self.natural, self.natural / self.natural.mean()
-        if len(self.centers) == len(points):
-            self.offsets, self.shares = np.zeros((1, len(points))), np.ones((1, len(points)))
+        edges = box_starts(points, 1 / 4)
+        self.points, self.weights, self.sizes = points, weights, np.diff(edges)
+        self.centers, self.natural = points[edges[:-1]], np.add.reduceat(weights, edges[:-1])
+        offsets, shares = gauss_nodes(points, weights, edges[:-1], edges[1:], min(3, self.sizes.max()))
+        self.offsets, self.shares, self.freedom = offsets.T, shares.T, self.natural / self.natural.mean()
 
     def signed(self, order: int) -> tuple[BandedRows, BandedRows]:
         places, _ = cover_between(self.centers, *self.bounds, self._SPACING, 2.5)
@@ -99,7 +97,7 @@ class DataBasis(Basis):
         return derivative, density
 
     def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
-        return self.points, self.blocks.weights * np.repeat(masses / self.natural, self.blocks.sizes)
+        return self.points, self.weights * np.repeat(masses / self.natural, self.sizes)
 
 
 class LatticeBasis(Basis):

@@ -20,7 +20,7 @@ _GAP = 1e-4  # the duality gap at which to stop, relative to the objective
 _FEASIBLE = 1e-14  # the share of the first violations that may be left
 
 
-class Rows(NamedTuple):
+class BandedMatrix(NamedTuple):
     """Row j has entries[j, :size[j]] for the variables from low[j] on."""
 
     low: Ints
@@ -29,19 +29,19 @@ class Rows(NamedTuple):
 
 
 @lean
-def _multiply(rows: Rows, vector: Floats, out: Floats) -> None:
+def _multiply(rows: BandedMatrix, vector: Floats, out: Floats) -> None:
     for j in range(len(out)):
         out[j] = dot(rows.entries[j], vector[rows.low[j] : rows.low[j] + rows.size[j]])
 
 
 @lean
-def _add_transposed(rows: Rows, factors: Floats, out: Floats) -> None:
+def _add_transposed(rows: BandedMatrix, factors: Floats, out: Floats) -> None:
     for j in range(len(factors)):
         add_multiple(factors[j], rows.entries[j], out[rows.low[j] : rows.low[j] + rows.size[j]])
 
 
 @lean
-def _add_squares(rows: Rows, weights: Floats, first: Ints, band: Floats) -> None:
+def _add_squares(rows: BandedMatrix, weights: Floats, first: Ints, band: Floats) -> None:
     """Add Aᵀ diag(weights) A to a symmetric matrix whose entry (i, k) is band[i, k − first[i]], for k ≤ i."""
     for j in range(len(weights)):
         low, entries = rows.low[j], rows.entries[j]
@@ -88,7 +88,7 @@ def _longest_step(slack: Floats, slack_step: Floats, multiplier: Floats, multipl
 
 @compiled
 def _iterate(
-    squares: Rows, rows: Rows, values: Floats, total: float, first: Ints, bands: Floats,
+    squares: BandedMatrix, rows: BandedMatrix, values: Floats, total: float, first: Ints, bands: Floats,
     by_variable: Floats, by_row: Floats, by_square: Floats,
 ) -> tuple[float, float]:  # fmt: skip
     """Give the share of the first violations that is left, and the relative gap."""
@@ -140,7 +140,9 @@ def _iterate(
     return left, gap
 
 
-def least_squares(squares: Rows, rows: Rows, values: Floats, total: float, count: int) -> tuple[Floats | None, bool]:
+def least_squares(
+    squares: BandedMatrix, rows: BandedMatrix, values: Floats, total: float, count: int
+) -> tuple[Floats | None, bool]:
     """The `count` variables, or None if the rows cannot be met, and whether they are at the minimum."""
     first = np.arange(count)
     for each in (squares, rows):

@@ -59,8 +59,11 @@ def _lattice_basis(points: Floats, weights: Floats, shape: Shape, modes: Floats)
     return LatticeBasis(*compress(points, weights), shape, np.unique(bridges), max(shape.orders), reach), slice(None)
 
 
-def _best_center(kde: KernelDensity, limits: Range) -> float:
-    """The centre about which the KDE overlaps most with its mirror image, and so is nearest to being symmetric."""
+def _best_center(kde: KernelDensity, limits: Range, near: Floats | None) -> float:
+    """The centre about which the KDE overlaps most with its mirror image, and so is nearest to being symmetric.
+
+    If `near` holds sorted values, it is within half a bandwidth of one where the limits allow.
+    """
     if limits[0] == limits[1]:
         return limits[0]
     low, middle, high = kde.ppf([0.02, 0.5, 0.98])
@@ -69,15 +72,17 @@ def _best_center(kde: KernelDensity, limits: Range) -> float:
     heights = kde.pdf(grid)
     centers = np.linspace(grid[0], grid[-1], 2 * len(grid) - 1)
     overlaps = np.where((centers >= limits[0]) & (centers <= limits[1]), np.convolve(heights, heights), -np.inf)
+    if near is not None:
+        overlaps -= overlaps.max() * (np.abs(near[_nearest(near, centers)] - centers) > kde.bandwidth / 2)
     best = int(overlaps.argmax())
     before, at, after = overlaps[[max(best - 1, 0), best, min(best + 1, len(centers) - 1)]]
     curved = math.isfinite(before + after) and before + after < 2 * at
     shift = (after - before) / (2 * at - before - after) / 2 if curved else 0.0
-    return float(np.clip(centers[best] + shift * kde.bandwidth / 8, *limits))
+    return float(np.clip(centers[best] + np.clip(shift, -1, 1) * kde.bandwidth / 8, *limits))
 
 
 @dataclass(eq=False)
-class Mixture:
+class Weighting:
     """A candidate: kernels of one `width`, in bandwidths, made for the sorted points that are `used`."""
 
     places: Floats
@@ -103,15 +108,15 @@ class TurnsGuess(NamedTuple):
     spreads: Range = (1.0, 1.0)  # on each side of the mode, from which a bell's inflections are guessed
 
 
-class Projections(Search[Mixture]):
-    def __init__(self, make_basis: MakeBasis, kde: Mixture, shape: Shape, relaxed: "Projections | None") -> None:
+class Projections(Search[Weighting]):
+    def __init__(self, make_basis: MakeBasis, kde: Weighting, shape: Shape, relaxed: "Projections | None") -> None:
         super().__init__(shape, relaxed)
         self.make_basis, self.kde = make_basis, kde
 
     @cached_property
     def guesses(self) -> list[TurnsGuess]:
         """Where the sign changes may be. The projection finds only nearby ones."""
-        shape, turning = self.shape, TurningPoints(self.kde.kernels(self.shape), self.shape)
+        shape, turning = self.shape, TurningPoints(self.kde.kernels(self.wanted), self.shape)
         seeds = turning.seeds(shape)
         if shape.orders != [1]:  # a bell may follow the peak or the bulk, and either of them on each side
             peak, bulk = turning.flanks(seeds[0][0]), spreads_about(seeds[0][0], self.kde.places, self.kde.masses)
@@ -123,7 +128,7 @@ class Projections(Search[Mixture]):
 
     @cached_property
     def program(self) -> tuple[MassProgram, Mask | slice]:
-        shape, points = self.shape, self.kde.places
+        shape, points = self.wanted, self.kde.places  # the program is convex, and needs no rounding
         given = [low for signs in shape.signs for low, high in signs.ranges if low == high]
         modes = np.union1d([guess.seed[::2] for guess in self.guesses], given)
         if shape.signs[0].gapped:
@@ -132,12 +137,12 @@ class Projections(Search[Mixture]):
         basis, used = self.make_basis(points, self.kde.masses, shape, modes)
         return MassProgram(basis, shape), used
 
-    def project(self, guess: TurnsGuess, overshoot: float) -> Iterator[Mixture]:
+    def project(self, guess: TurnsGuess, overshoot: float) -> Iterator[Weighting]:
         program, used = self.program
         masses, converged = project(program, seeded_patterns(self.shape, *guess), overshoot)
         if masses is not None:
             basis, floor = program.basis, _FLOOR * program.basis.width * program.peak
-            yield Mixture(*basis.kernels(masses), used, basis.width, program.distance(masses), converged, floor)
+            yield Weighting(*basis.kernels(masses), used, basis.width, program.distance(masses), converged, floor)
 
 
 def _likely(search: Projections) -> list[TurnsGuess]:
@@ -151,7 +156,8 @@ def _if_located(search: Projections) -> list[TurnsGuess]:
 def _lone_kernel(search: Projections) -> Iterator[TurnsGuess]:
     """The sign changes of a single kernel are always feasible."""
     seed, points = search.guesses[0].seed, search.kde.places
-    yield TurnsGuess(np.full(len(seed), points[_nearest(points, seed[:1])]))
+    median = points[search.kde.masses.cumsum().searchsorted(0.5)]
+    yield TurnsGuess(np.full(len(seed), points[0] if search.shape.signs[0].first_sign < 0 else median))
 
 
 _STARTS = (
@@ -166,11 +172,12 @@ def _fit(make_basis: MakeBasis, sample: Sample, constraint: KernelConstraint, *,
     kde = KernelDensity(sample.values, bandwidth, sample.weights, constraint.bounds)
     standardised = StandardisedConstraint(constraint, kde, sample.ordered)
     if standardised.symmetric:
-        standardised.fold_at(_best_center(kde, standardised.center_range))
+        needs_data = make_basis is _data_basis and constraint.max_modes == 1  # weights cannot put a peak in a void
+        standardised.fold_at(_best_center(kde, standardised.center_range, sample.ordered if needs_data else None))
     shapes, points = standardised.shapes(), standardised.standardise(sample.ordered)
     points = np.abs(points) if standardised.symmetric else points
     rank, shares = points.argsort(kind="stable"), sample.ordered_weights / sample.ordered_weights.sum()
-    unchanged = Mixture(points[rank].clip(shapes[-1].lower, shapes[-1].upper), shares[rank], slice(None))
+    unchanged = Weighting(points[rank].clip(shapes[-1].lower, shapes[-1].upper), shares[rank], slice(None))
     if (found := find_best(partial(Projections, make_basis, unchanged), shapes, unchanged, _STARTS)) is None:
         raise ShapedensError(
             f"No weights were found that make the estimate {constraint.description} at bandwidth {bandwidth:g}. "

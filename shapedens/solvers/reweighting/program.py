@@ -7,7 +7,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.densities.gaussian_sums import cover_between
 from shapedens.solvers.reweighting.bases import BandedRows, Basis
-from shapedens.solvers.reweighting.interior import Rows, least_squares
+from shapedens.solvers.reweighting.interior import BandedMatrix, least_squares
 from shapedens.solvers.shapes.shape import Shape
 
 # Relative to the peak:
@@ -50,13 +50,13 @@ class MassProgram:
             if self.shape.lower < place < self.shape.upper
         ]
 
-    def _stack(self, bands: list[BandedRows]) -> Rows:
+    def _stack(self, bands: list[BandedRows]) -> BandedMatrix:
         low = np.concatenate([band.low for band in bands])
         entries, row = np.zeros((len(low), max(band.entries.shape[1] for band in bands))), 0
         for band in bands:
             entries[row : (row := row + len(band.low)), : band.entries.shape[1]] = band.entries
         size = entries.shape[1] - (np.abs(entries[:, ::-1]) > 1e-15).argmax(axis=1)
-        return Rows(low, np.minimum(size, len(self.basis.centers) - low), entries)
+        return BandedMatrix(low, np.minimum(size, len(self.basis.centers) - low), entries)
 
     def distance(self, masses: Floats) -> float:
         """The ISE."""

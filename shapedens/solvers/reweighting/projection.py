@@ -67,7 +67,7 @@ class Gaps:
 
 
 def project(program: MassProgram, patterns: np.ndarray, overshoot: float) -> tuple[Floats | None, bool]:
-    """Masses with the program's shape, whose sign changes start from `patterns`, and whether they converged."""
+    """Masses whose sign changes are found from those of `patterns`, and whether they converged."""
     derivatives = [derivative for derivative, _ in program.signed]
     gaps = [
         Gaps(signs, pattern["sign_changes"][: pattern["count"]], derivative.places, overshoot)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,15 @@ SignChanges: TypeAlias = dict[int, list[float]]  # for each constrained derivati
 MARGIN = 1e-6
 ANYWHERE = (-math.inf, math.inf)
 _TURN_TOLERANCE = 1e-5
+
+
+def rounded(places: Any) -> Any:
+    """Places in bandwidths, to 6e-8.
+
+    A search can amplify the last bit of its input into another local minimum. After rounding it has the same input,
+    bit for bit, whatever the units of the data. The certificate always sees exact values.
+    """
+    return np.rint(places * 2.0**24) / 2.0**24
 
 
 class Signs(NamedTuple):
@@ -48,6 +57,13 @@ class Shape:
         signs = tuple(s._replace(ranges=tuple(map(move, s.ranges[::direction]))) for s in self.signs)
         return Shape(signs, *move((self.lower, self.upper)), self.margin, self.warp.moved(origin, unit))
 
+    def rounded(self) -> "Shape":
+        lower, upper, *warp = rounded(np.array((self.lower, self.upper, *self.warp))).tolist()
+        signs = self.signs
+        if self.is_located:
+            signs = tuple(s._replace(ranges=tuple(map(tuple, rounded(np.array(s.ranges)).tolist()))) for s in signs)
+        return Shape(signs, lower, upper, self.margin, Warp(*warp))
+
     def folded(self) -> "Shape":
         """The right half of the shape, if it is also symmetric about 0."""
         halves = []
@@ -71,7 +87,7 @@ class Shape:
 
     def kernel_peaking_at(self, places: Floats) -> Floats:
         """Where a lone kernel must stand for its peak to be at each place."""
-        return (places + self.warp.tilt(places)).clip(self.lower, self.upper)
+        return (places + self.warp.tilt(places)).clip(self.lower, self.upper) if self.warp.rate else places
 
     @cached_property
     def orders(self) -> list[int]:

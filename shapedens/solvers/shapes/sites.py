@@ -186,7 +186,7 @@ def gather_rows(
 ) -> tuple[np.ndarray, int, float]:  # fmt: skip
     """Slide the turns to where the curve has them, and list the rows in order of place.
 
-    `probes` holds places, and the first and second derivatives of an objective in log f there. The results are room
+    `quadrature_nodes` holds places, and an objective's first two derivatives in log f there. The results are room
     for rows, how much of it is used, and the worst violation in units of the margin.
     """
     mixture = Mixture(points, masses, patterns[0].center, patterns[0].rate)

@@ -46,7 +46,7 @@ class StandardisedConstraint:
         self.origin = float(ascending[(count - 1) // 2] / 2 + ascending[count // 2] / 2)
         lean = (lowest - self.origin) + (highest - self.origin)
         if abs(lean) < 1e-6 * (highest - lowest):
-            lean = float(np.average(ascending - self.origin))
+            lean = float(np.average(kde.centers - self.origin, weights=kde.weights)) + 1e-6 * (highest - lowest)
         self.unit = kde.bandwidth if lean >= 0 else -kde.bandwidth
         if (highest - lowest) / kde.bandwidth > _WIDEST or max(highest, -lowest) > 1e300:
             raise ShapedensError(
@@ -59,7 +59,6 @@ class StandardisedConstraint:
             )
         # The margin by which signs must hold has to survive rounding to the data's units.
         self.margin = max(MARGIN, 16 * math.ulp(self.origin) / kde.bandwidth)
-        self.is_coarse = math.ulp(max(highest, -lowest)) > 1e-9 * kde.bandwidth
 
     def _on_scale(self, what: str, places: tuple[float, ...] | None) -> tuple[float, ...] | None:
         if places is None:

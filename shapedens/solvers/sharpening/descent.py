@@ -14,14 +14,15 @@ from shapedens.solvers.sharpening import greedy, sqp
 from shapedens.solvers.sharpening.binned import BinnedPoints
 from shapedens.solvers.sharpening.grid import lay_grid
 from shapedens.solvers.sharpening.layout import Bins
-from shapedens.spec.objectives import NO_LOSS, POWER, L, Loss, Objective, OfDensities, Pointwise
+from shapedens.spec.losses import NO_LOSS, POWER, Loss
+from shapedens.spec.objectives import L, Objective, OfDensities, Pointwise
 
 GREEDY_TOLERANCE = 0.02
 _PASSES_PER_TOLERANCE = 100
 _GRID_SPACING = 1 / 8
 _TOLERANCE = 1e-4
 _MAX_STEPS = 300
-MAX_WORK = 2e9  # multiplications, or about half a second: for all the descents of one search
+MAX_WORK = 3.5e9  # multiplications, or about half a second: for all the descents of one search
 _LEAST_WORK_PER_BIN = 1e5  # a descent that cannot afford this would not get anywhere
 _NO_QUADRATURE = np.empty((3, 0))
 _NO_ROWS = np.empty(0, ROW)
@@ -112,7 +113,7 @@ class Descent:
             )
             self.rows = sqp.iterate(
                 self.y, self.ascending, self.slot, controls, self.bins, self.patterns, loss,
-                sqp.Settings(*limits, value, size), rows, self.rows, 1 if integrating else steps,
+                sqp.Limits(*limits, value, size), rows, self.rows, 1 if integrating else steps,
             )  # fmt: skip
             phase = controls.item(0)[0]
         self.work -= controls["work"].item()

@@ -1,5 +1,8 @@
 """The greedy search of Wolters (2009), Tables A.1 and A.2: walk points home while the shape holds.
 
+A *pass* tries each moveable point once, farthest from home first. A point is *moveable* if the shape would bear
+a step of the tolerance toward its home.
+
 The search is compiled. Given a `veto`, a Python function that can refuse a move, the same code runs as Python.
 """
 
@@ -21,7 +24,7 @@ _TRIALS_PER_CALL = 200_000  # short calls let Ctrl-C through
 STEPS, MOVEABLE, ORDERINGS, PASSES, TRIALS = range(5)
 
 
-class Search(NamedTuple):
+class Sweeps(NamedTuple):
     """The state between passes."""
 
     y: Floats
@@ -51,7 +54,7 @@ def _feasible(grid: Grid, bins: Bins, i: int, place: float, veto: Veto) -> bool:
 
 
 @shared
-def _step_out(search: Search, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
+def _step_out(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
     """Table A.2: step toward home, and stop before the first infeasible step."""
     start, home, steps = search.y[i], search.target[i], search.counts[STEPS]
     distance = abs(home - start)
@@ -67,7 +70,7 @@ def _step_out(search: Search, grid: Grid, bins: Bins, i: int, veto: Veto) -> flo
 
 
 @shared
-def _bisect(search: Search, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
+def _bisect(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
     """Table A.1: halve the way home until a boundary of the feasible set is within the tolerance."""
     near, far = search.y[i], search.target[i]
     nudged = near + math.copysign(search.tolerance, far - near)
@@ -82,7 +85,7 @@ def _bisect(search: Search, grid: Grid, bins: Bins, i: int, veto: Veto) -> float
 
 
 @shared
-def _prepare_sweep(search: Search, grid: Grid, bins: Bins, veto: Veto) -> None:
+def _prepare_sweep(search: Sweeps, grid: Grid, bins: Bins, veto: Veto) -> None:
     """Sort, unless that repeats an ordering. Then list the moveable points, farthest from home first."""
     y, target, counts = search.y, search.target, search.counts
     for i in range(len(y)):
@@ -115,7 +118,7 @@ def _prepare_sweep(search: Search, grid: Grid, bins: Bins, veto: Veto) -> None:
 
 
 @compiled
-def run_passes(search: Search, grid: Grid, bins: Bins, passes: int, veto: Veto) -> None:
+def run_passes(search: Sweeps, grid: Grid, bins: Bins, passes: int, veto: Veto) -> None:
     """Make up to `passes` sweeps through the moveable points."""
     y, counts = search.y, search.counts
     if counts[ORDERINGS] == 0:
@@ -149,7 +152,7 @@ def run_passes(search: Search, grid: Grid, bins: Bins, passes: int, veto: Veto) 
 
 @compiled
 def place_all(grid: Grid, bins: Bins, y: Floats) -> bool:
-    """Put the bodies on an empty grid, and say whether the shape holds."""
+    """Put the bins on an empty grid, and say whether the shape holds."""
     for i in range(len(y)):
         put_at(grid, bins, i, y[i])
     feasible = True
@@ -158,9 +161,9 @@ def place_all(grid: Grid, bins: Bins, y: Floats) -> bool:
     return feasible
 
 
-def begin_search(start: Floats, tolerance: float, bisect: bool) -> Search:
+def begin_search(start: Floats, tolerance: float, bisect: bool) -> Sweeps:
     count = len(start)
-    return Search(
+    return Sweeps(
         start.copy(),
         np.empty(count),
         np.empty(count),
@@ -176,7 +179,7 @@ def begin_search(start: Floats, tolerance: float, bisect: bool) -> Search:
 
 
 def finish_search(
-    search: Search,
+    search: Sweeps,
     grid: Grid,
     bins: Bins,
     veto: Veto = None,

@@ -1,4 +1,4 @@
-"""A grid of derivative values that tells, in constant time, whether moving one body keeps the shape.
+"""A grid of derivative values that tells, in constant time, whether moving one bin keeps the shape.
 
 A grid alone would miss valleys between its cells. But Gaussian smoothing never adds a sign change, and the curve
 is a smoothing of the cell values of a KDE with slightly narrower kernels. So the grid holds that narrower KDE, and
@@ -30,7 +30,7 @@ class Grid(NamedTuple):
     required: Floats  # the sign that a cell must have, or 0; empty if no cell has one
     orders: Ints
     allowance: Ints  # how many more runs of positive cells each pattern may have
-    stamps: Floats  # (body, pattern, cell): what each body adds; one more for the trial
+    stamps: Floats  # (bin, pattern, cell): what each bin adds; one more for the trial
     stamp_cell: Ints  # where each stamp begins
     ends: Floats  # the grid covers only some stretches of the line: from begins[s] to ends[s]
     begins: Floats
@@ -43,7 +43,7 @@ class Grid(NamedTuple):
 
 @lean
 def _stamp(grid: Grid, bins: Bins, i: int, place: float, slot: int) -> bool:
-    """Compute what body i at `place` adds to the cells. False if the grid does not reach there."""
+    """Compute what bin i at `place` adds to the cells. False if the grid does not reach there."""
     stretch = first_at_least(grid.ends, place)
     if stretch == len(grid.ends) or place < grid.begins[stretch]:
         return False
@@ -99,7 +99,7 @@ def _add(grid: Grid, slot: int, factor: float) -> None:
 
 @dual
 def bears_nudge(grid: Grid, i: int, shift: float) -> bool:
-    """Whether the shape would hold if body i, not lifted, moved by at most a cell.
+    """Whether the shape would hold if bin i, not lifted, moved by at most a cell.
 
     Interpolating its stamp is right to a hundredth of the move's effect, and much quicker than `fits_at`.
     """
@@ -111,13 +111,13 @@ def bears_nudge(grid: Grid, i: int, shift: float) -> bool:
 
 @dual
 def lift(grid: Grid, i: int) -> None:
-    """Take body i off the grid, so that places can be tried for it."""
+    """Take bin i off the grid, so that places can be tried for it."""
     _add(grid, i, -1.0)
 
 
 @dual
 def fits_at(grid: Grid, bins: Bins, i: int, place: float) -> bool:
-    """Whether the shape would hold with the lifted body i at `place`."""
+    """Whether the shape would hold with the lifted bin i at `place`."""
     trial = len(grid.stamps) - 1
     fits = _stamp(grid, bins, i, place, trial)
     for p in range(len(grid.orders)):
@@ -137,7 +137,7 @@ def put_at(grid: Grid, bins: Bins, i: int, place: float) -> None:
 
 
 def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: bool = True) -> Grid:
-    """An empty grid over wherever bodies can get to from `start`."""
+    """An empty grid over wherever bins can get to from `start`."""
     lower, upper = shape.lower, shape.upper
     spacing, anchor = lattice(lower, upper, spacing)
     width = 32 * math.ceil(_REACH / spacing / 16) + 3  # whole vectors, between cells that stay empty
@@ -190,7 +190,7 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
 
 
 def _stretches(start: Floats, homes: Floats) -> tuple[list[float], list[float]]:
-    """Bodies that share a mode are never far apart, so none can get far from where some body starts."""
+    """Bins that share a mode are never far apart, so none can get far from where some bin starts."""
     lowest, highest = float(min(start.min(), homes.min())), float(max(start.max(), homes.max()))
     if highest - lowest < 500:
         return [lowest], [highest]

@@ -97,7 +97,7 @@ def improve(
     problem.points = problem.exact  # a start on the boundary of the shape must not be rounded across it
     bins = BinnedPoints(problem, in_blocks=False).bins
     begun = standardised.standardise(v[order])
-    if shape.certify(*problem.kernels(np.sort(begun))) is None:
+    if shape.certify(*problem.kernels(np.sort(begun), problem.weights, shape)) is None:
         modes = len(KernelDensity(v, bandwidth).modes)
         raise ShapedensError(f"start must have a unimodal KDE; at bandwidth {bandwidth:g} it has {modes} modes.")
     state = greedy.begin_search(begun, max(tolerance, 1e-12), bisect)
@@ -120,7 +120,7 @@ def improve(
         # The start is too near the boundary for the grid to vouch for it, so the certificate judges each move.
         grid = lay_grid(shape, bins, begun, spacing, narrowed=False)
         greedy.place_all(grid, bins, begun)
-        rules.append(lambda y: shape.certify(*problem.kernels(np.sort(y))) is not None)
+        rules.append(lambda y: shape.certify(*problem.kernels(np.sort(y), problem.weights, shape)) is not None)
     if not isinstance(measure, Pointwise):  # moving toward home can only lower those
         ceiling = measure(result(begun), x, bandwidth)
         rules.append(lambda y: measure(result(y), x, bandwidth) <= ceiling)

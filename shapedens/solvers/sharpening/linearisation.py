@@ -1,8 +1,8 @@
-"""The quadratic model of a sharpening problem at the bodies' present places.
+"""The quadratic model of a sharpening problem at the bins' present places.
 
-Each kernel depends on one body, so the Hessian of the Lagrangian is diagonal, but for one term of rank one for
-each constrained minimum, which moves as the bodies do. That term becomes a soft row. An objective that measures the
-density adds soft rows too, one at each of its probes.
+Each kernel depends on one bin, so the Hessian of the Lagrangian is diagonal, but for one term of rank one for
+each constrained minimum, which moves as the bins do. That term becomes a soft row. An objective that measures the
+density adds soft rows too, one at each of its quadrature nodes.
 """
 
 import math
@@ -18,20 +18,20 @@ from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.quadratic import add_multiple
 from shapedens.solvers.shapes.rows import ROUGH_REACH
 from shapedens.solvers.sharpening.layout import Bins, match_homes
-from shapedens.spec.objectives import ARCTAN, NO_LOSS, Loss
+from shapedens.spec.losses import ARCTAN, NO_LOSS, Loss
 
 _LEAST_DENSITY_CURVATURE = 0.05
 
 
 class Linearisation(NamedTuple):
-    """Indexed by the bodies' rank, so that a row's coefficients lie together."""
+    """Indexed by the bins' rank, so that a row's coefficients lie together."""
 
     places: Floats
     centers: Floats  # (layer, rank): the kernels
     masses: Floats
     pull: Floats  # Aᵀλ
     force: Floats  # minus the gradient of the loss
-    quadrature_force: Floats  # minus the gradient of what the probes measure
+    quadrature_force: Floats  # minus the gradient of what the quadrature nodes measure
     inverse_diagonal: Floats  # the inverse of a positive diagonal, which stands in for the Hessian's
     excess: Floats  # by how much that diagonal overstates the Hessian's
     step_limit: Floats  # the model of the loss holds for steps well below this
@@ -39,7 +39,7 @@ class Linearisation(NamedTuple):
 
 @lean
 def arrange(local: Linearisation, bins: Bins, y: Floats, ascending: Ints, slot: Ints, spare: Ints) -> None:
-    """Sort the bodies, match them to their homes, and lay out their kernels."""
+    """Sort the bins, match them to their homes, and lay out their kernels."""
     sort_by(y, ascending, spare)
     match_homes(bins.exchange_group, bins.group_start, ascending, spare, slot)
     for rank in range(len(y)):

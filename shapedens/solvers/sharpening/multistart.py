@@ -38,9 +38,13 @@ class MultiStart(Search[Arrangement]):
         self.problem, self.work = problem, MAX_WORK
         self.objective = _RC if isinstance(problem.objective, Custom) else problem.objective
 
+    @property
+    def is_finished(self) -> bool:
+        return self.best is not None and (self.best.converged or self.work <= 0)
+
     @cached_property
     def turning(self) -> TurningPoints:
-        return TurningPoints(self.problem.kernels(self.problem.points), self.shape)
+        return TurningPoints(self.problem.kernels(self.problem.points, self.problem.weights, self.shape), self.shape)
 
     @cached_property
     def seeds(self) -> list[Floats]:
@@ -86,14 +90,14 @@ class MultiStart(Search[Arrangement]):
     def settle(self, guess: Guess, converged: bool = True) -> Iterator[Arrangement]:
         """Take a result of the greedy search. Its grid places a given turn only to within a cell: make that exact."""
         found = self.binned.arrangement(guess.y, converged)
-        if self.shape.is_located and found.certify(self.shape) is None:
+        if self.shape.is_located and found.certify(self.wanted) is None:
             found = self.binned.arrangement(self.descent(guess, self.shape.margin).project().y, converged)
         yield found
 
     def iron(self, points: Floats) -> Iterator[Arrangement]:
         """Take places for the points themselves, or the nearest ones without the ripple of unequal weights."""
         found = Arrangement(self.problem, points, self.binned.gather(points), converged=False)
-        if found.certify(self.shape) is None:
+        if found.certify(self.wanted) is None:
             order = points.argsort(kind="stable")
             there = MultiStart(self.problem.rehomed(points, order), self.shape, None)
             there.placed = None
@@ -115,7 +119,7 @@ class MultiStart(Search[Arrangement]):
         margin, start = self.shape.margin, guess
         while (descent := self._minimise(start, self.objective, margin)).feasible:
             yield (found := self.binned.arrangement(descent.y, descent.converged))
-            if found.certify(self.shape) is not None or margin > _WIDEST_MARGIN:
+            if found.certify(self.wanted) is not None or margin > _WIDEST_MARGIN:
                 break
             margin, start = 30 * margin, Guess(descent.y)  # a ripple too fine for the rows yields to a wider margin
         if guess.feasible:

@@ -14,8 +14,7 @@ from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity, mirror_images
-from shapedens.solvers.search import rounded
-from shapedens.solvers.shapes.shape import Shape, SignChanges
+from shapedens.solvers.shapes.shape import Shape, SignChanges, rounded
 from shapedens.solvers.shapes.standardised import StandardisedConstraint
 from shapedens.solvers.sharpening.pairing import Pairs
 from shapedens.spec.constraints.kernel import KernelConstraint
@@ -25,7 +24,10 @@ LARGE = 1500  # with more points than this, it pays to group close ones
 
 
 class Problem:
-    """`points` are the data in bandwidths and in ascending order, or under symmetry the radii of their pairs."""
+    """`points` are the data in bandwidths and in ascending order, or under symmetry the radii of their pairs.
+
+    Solvers see them and their `weights` rounded; `exact` and `exact_weights` are not.
+    """
 
     def __init__(self, sample: Sample, constraint: KernelConstraint, bandwidth: float, objective: Objective) -> None:
         self.objective = objective
@@ -45,9 +47,13 @@ class Problem:
         self.is_plain = sample.weights is None and not self.has_mask and self.pairs is None
         self.is_large = len(self.exact) > LARGE
         self.shapes = standardised.shapes()
-        self.lower, self.upper = self.shapes[0].lower, self.shapes[0].upper
+        self.lower, self.upper = rounded(np.array((self.shapes[0].lower, self.shapes[0].upper))).tolist()
         self.is_bounded = self.shapes[0].is_bounded
-        self.points = rounded(self.exact).clip(self.lower, self.upper) if self.is_bounded else rounded(self.exact)
+        self.points, self.exact_weights = rounded(self.exact), self.weights
+        if sample.weights is not None:
+            self.weights = np.maximum(self.weights, 1e-30).astype(np.float32).astype(float)
+        if self.is_bounded:
+            self.points = self.points.clip(self.lower, self.upper)
 
     def _pair_up(self, pairs: Pairs) -> None:
         if self.has_mask:
@@ -65,14 +71,14 @@ class Problem:
         twin.points, twin.weights, twin.mobility = points[order], self.weights[order], self.mobility[order]
         return twin
 
-    def kernels(self, points: Floats) -> tuple[Floats, Floats]:
+    def kernels(self, points: Floats, weights: Floats, shape: Shape) -> tuple[Floats, Floats]:
         """Sorted kernels, with reflections, whose sum is the curve of `points`."""
-        kernels = points, self.weights
+        kernels = points, weights
         if self.is_bounded:
-            kernels = mirror_images(*kernels, self.lower, self.upper)
+            kernels = mirror_images(*kernels, shape.lower, shape.upper)
         elif not self.is_plain:
             order = points.argsort(kind="stable")
-            kernels = points[order], self.weights[order]
+            kernels = points[order], weights[order]
         return compress(*kernels) if self.is_large else kernels
 
     def in_data_units(self, points: Floats) -> Floats:
@@ -99,8 +105,8 @@ class Arrangement:
     def certify(self, shape: Shape) -> SignChanges | None:
         """The certificate sees the places as they are after rounding to the data's units."""
         if id(shape) not in self._certificates:
-            kernels = self.problem.kernels(self.problem.standardised.standardise(self.places))
-            self._certificates[id(shape)] = shape.certify(*kernels)
+            problem, points = self.problem, self.problem.standardised.standardise(self.places)
+            self._certificates[id(shape)] = shape.certify(*problem.kernels(points, problem.exact_weights, shape))
         return self._certificates[id(shape)]
 
     @cached_property
@@ -121,7 +127,7 @@ class Arrangement:
         if problem.pairs is None:
             return KernelDensity(self.sharpened, problem.kde.bandwidth, problem.kde.weights, bounds)
         centers = np.concatenate((2 * problem.standardised.origin - self.places, self.places)).clip(*bounds)
-        return KernelDensity(centers, problem.kde.bandwidth, np.tile(problem.weights, 2), bounds)
+        return KernelDensity(centers, problem.kde.bandwidth, np.tile(problem.exact_weights, 2), bounds)
 
     @cached_property
     def cost(self) -> float:

@@ -1,5 +1,6 @@
 """Sequential quadratic programming for sharpening: the loop, its trust region, and when it stops.
 
+Each step solves a quadratic program whose *rows* are the linearised conditions for the shape.
 Once the objective has settled, or the steps or the work allowed run out, further steps only restore the constraints.
 """
 
@@ -17,7 +18,7 @@ from shapedens.solvers.shapes.sites import gather_rows
 from shapedens.solvers.sharpening.layout import Bins
 from shapedens.solvers.sharpening.linearisation import Linearisation, arrange, differentiate_rows, model_objective
 from shapedens.solvers.sharpening.stepping import MAX_RADIUS, energy_of, lengthen, local_step, norm_of, restore
-from shapedens.spec.objectives import NO_LOSS, Loss
+from shapedens.spec.losses import NO_LOSS, Loss
 
 DESCENDING, SETTLED, STOPPED, CONVERGED, FEASIBLE, FAILED = range(6)  # the first three are still at work
 _MAX_RESTORATIONS = 30
@@ -44,7 +45,7 @@ CONTROL = np.dtype(
 FRESH = np.array([(DESCENDING, 0, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, MAX_RADIUS, 1.0)], CONTROL)
 
 
-class Settings(NamedTuple):
+class Limits(NamedTuple):
     lower: float
     upper: float
     margin: float  # by which each sign must hold
@@ -119,7 +120,7 @@ def _carry_along(places: Floats, step: Floats, rows: np.ndarray, patterns: np.nd
 @compiled
 def iterate(
     y: Floats, ascending: Ints, slot: Ints, controls: np.ndarray, bins: Bins, patterns: np.ndarray, loss: Loss,
-    settings: Settings, quadrature_nodes: Floats, previous: np.ndarray, steps: int,
+    limits: Limits, quadrature_nodes: Floats, previous: np.ndarray, steps: int,
 ) -> np.ndarray:  # fmt: skip
     """Take up to `steps` steps, and give the last rows for the next call."""
     control, (layers, count) = controls[0], bins.mass.shape
@@ -138,9 +139,9 @@ def iterate(
             points, point_masses = kernels[0], kernels[1]
             _merge_layers(centers, masses, indices[0], indices[1], kernels)
         room, used, violation = gather_rows(
-            patterns, points, point_masses, settings.lower, settings.upper, settings.margin, quadrature_nodes, previous
+            patterns, points, point_masses, limits.lower, limits.upper, limits.margin, quadrature_nodes, previous
         )
-        spent = control.restorations >= _MAX_RESTORATIONS or control.work > 1.5 * settings.max_work
+        spent = control.restorations >= _MAX_RESTORATIONS or control.work > 1.5 * limits.max_work
         if control.phase != DESCENDING and (violation < 0.5 or spent):
             control.phase = FAILED if not violation < 1 else CONVERGED if control.phase == SETTLED else FEASIBLE
             break
@@ -150,13 +151,13 @@ def iterate(
         program = set_up(
             rows, entries, local.inverse_diagonal, plain(8 + 40 * (quadrature_nodes.shape[1] > 0)), plain(1)
         )
-        tolerance = min(max(0.1, violation / 100) * settings.margin, max(1e-4, settings.margin / 10))
+        tolerance = min(max(0.1, violation / 100) * limits.margin, max(1e-4, limits.margin / 10))
         descending = control.phase == DESCENDING
-        energy, debt, negligible = 0.0, 0.0, settings.tolerance * (size + settings.quadrature_size) + 1e-10
+        energy, debt, negligible = 0.0, 0.0, limits.tolerance * (size + limits.quadrature_size) + 1e-10
         if descending:
             for j in range(used):
                 debt -= rows[j].multiplier * rows[j].value * (rows[j].kind != SOFT)
-            _review(control, value + settings.quadrature_value + debt, negligible, violation * settings.margin < 1e-3)
+            _review(control, value + limits.quadrature_value + debt, negligible, violation * limits.margin < 1e-3)
             energy = _descend(control, local, program, tolerance, step, scratch)
         if not descending or control.step_norm > 1.5 * control.radius:
             control.step_norm *= descending
@@ -171,7 +172,7 @@ def iterate(
             previous = rows
             if energy < negligible or control.idle >= _PATIENCE:
                 control.phase = SETTLED
-            elif control.steps >= settings.max_steps or control.work > settings.max_work:
+            elif control.steps >= limits.max_steps or control.work > limits.max_work:
                 control.phase = STOPPED
         else:
             control.restorations += 1
@@ -179,7 +180,7 @@ def iterate(
         settled_now = descending and control.phase == SETTLED and loss.family != NO_LOSS
         for rank in range(count):
             i = ascending[rank]
-            y[i] = min(max(y[i] + step[rank], settings.lower), settings.upper)
+            y[i] = min(max(y[i] + step[rank], limits.lower), limits.upper)
             home = bins.homes[slot[i]]
             if settled_now and abs(local.pull[rank]) < 1e-7 * bins.weight[i] and abs(y[i] - home) < 1e-3:
                 y[i] = home  # nothing holds it away

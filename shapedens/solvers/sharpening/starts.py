@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.densities.kernel import KernelDensity
+from shapedens.densities.kernel import fold
 from shapedens.solvers.shapes.seeds import heights_at
 from shapedens.solvers.sharpening.descent import walk
 from shapedens.solvers.sharpening.multistart import Guess, MultiStart
@@ -18,15 +18,15 @@ _FEW = 400  # points
 def piled(search: MultiStart, seed: Floats) -> Iterator[Floats]:
     """Arrangements that are likely to have the shape: first the paper's, with every point at its mode."""
     binned, shape = search.binned, search.shape
-    homes, first, modes = binned.homes, shape.signs[0], seed[::2]
+    homes, first, modes = binned.homes, shape.signs[0], shape.kernel_peaking_at(seed[::2])
     if first.gapped:  # the grid asks for the sign a little beyond where the tail ends
-        earliest, latest = first.ranges[0]
+        earliest, latest = shape.kernel_peaking_at(np.array(first.ranges[0]))
         yield homes.clip(earliest, latest)
         yield homes.clip(earliest + 0.25, max(latest - 0.25, shape.lower))
     if len(seed) > 1:
         yield modes[np.searchsorted(seed[1::2], homes)]
         yield modes[np.arange(len(homes)) * len(modes) // len(homes)]  # a given mode may have too few points near it
-    yield np.full(len(homes), seed[0])
+    yield np.full(len(homes), modes[0])
     if len(fixed := homes[binned.bins.mobility == 0]):
         yield np.full(len(homes), np.median(fixed))
 
@@ -79,11 +79,11 @@ def placed_points(search: MultiStart) -> Iterator[Floats]:
         yield search.placed
 
 
-def data(search: MultiStart) -> Iterator[Guess]:
+def data(search: MultiStart) -> Iterable[Guess]:
     """The data with their gaps closed. Noise in a higher derivative is too much for the SQP, and is smoothed first."""
-    for seed in search.seeds:
-        guess = _closed_up(search, seed)
-        yield guess if search.shape.orders == [1] else _smoothed(search, guess.y, seed[0])
+    if search.shape.orders != [1]:
+        return _bells(search)
+    return (_closed_up(search, seed) for seed in search.seeds if search.placed is None)  # which is the better start
 
 
 def data_if_masked(search: MultiStart) -> Iterable[Guess]:
@@ -97,7 +97,10 @@ def rival_modes(search: MultiStart) -> Iterator[Guess]:
         return
     mode = search.sign_changes[1][0]
     places = np.concatenate(([mode], search.seeds[0], search.rivals))
-    heights, distances = heights_at(search.binned.kernels(search.best.y), places), np.abs(places - mode)
+    heights, distances = (
+        heights_at(search.binned.kernels(search.best.y), places, search.shape.warp),
+        np.abs(places - mode),
+    )
     for rival in places[((heights > _SHOULDER * heights[0]) | (distances > 8)) & (distances > 1)][:3]:
         yield _closed_up(search, np.array([rival]))
 
@@ -105,8 +108,8 @@ def rival_modes(search: MultiStart) -> Iterator[Guess]:
 def shrunk(search: MultiStart) -> Iterator[Guess]:
     """The data, drawn toward a mode until they have the shape."""
     for seed in search.seeds:
-        y = _closed_up(search, seed).y
-        yield Guess(search.binned.keep_fixed(seed[0] + _shrinkage(search, y, seed[0]) * (y - seed[0])), feasible=True)
+        y = _closed_up(search, seed).y if search.placed is None else search.binned.gather(search.placed)
+        yield _shrunk(search, y, seed[0])
 
 
 def warped(search: MultiStart) -> Iterator[Guess]:
@@ -159,29 +162,47 @@ def _close_toward(points: Floats, place: float) -> Floats:
     return np.delete(along - along[split] + place, split)
 
 
-def _shrinkage(search: MultiStart, y: Floats, center: float) -> float:
-    """How far y must be drawn toward `center` to have the shape. Like a wider bandwidth, that never adds a turn."""
-    binned, free, scale = search.binned, search.problem.shapes[0], 1.0
-    while scale > 1e-4 and free.certify(*binned.kernels(binned.keep_fixed(center + scale * (y - center)))) is None:
-        scale *= 0.8
-    return scale
+def _shrunk(search: MultiStart, y: Floats, center: float) -> Guess:
+    """Draw y toward `center` until it has the shape. Like a wider bandwidth, that never adds a sign change."""
+    binned, free = search.binned, (search.relaxed or search).shape
+    for scale in 0.85 ** np.arange(60):
+        drawn = binned.keep_fixed(fold(center + scale * (y - center), free.lower, free.upper))
+        if free.certify(*binned.kernels(drawn)) is not None:
+            break
+    return Guess(drawn, feasible=True)
 
 
-def _smoothed(search: MultiStart, y: Floats, center: float) -> Guess:
-    """For a bell: the quantiles of a KDE of y that is wide enough to be one, brought back to the spread of y."""
+def _bells(search: MultiStart) -> Iterator[Guess]:
+    """Smooth curves near the data: one that peaks among them, and one that peaks on each bound close to them."""
     binned, shape = search.binned, search.shape
-    weight = binned.bins.weight
-    below = weight.cumsum() - weight / 2
-    levels = below / weight.sum()
-    wide = KernelDensity(y, 1 / _shrinkage(search, y, center), weight, (shape.lower, shape.upper))
-    quantiles = wide.ppf(levels)
-    if not shape.is_bounded:
-        (low, middle, high), own = (np.interp((0.25, 0.5, 0.75), levels, places) for places in (quantiles, y))
-        quantiles = own[1] + (quantiles - middle) * (own[2] - own[0]) / max(high - low, 1e-9)
-    # A convex tail that ends in one kernel falls at least as steeply as that kernel does.
-    masses, beyond = np.diff(below), np.minimum(below[1:], weight.sum() - below[:-1])
-    if quantiles[0] - shape.lower < 1:
-        beyond = weight.sum() - below[:-1]
-    along = np.concatenate(([0], np.minimum(np.diff(quantiles), masses / np.sqrt(beyond)).cumsum()))
-    peak = np.abs(quantiles - center).argmin()
-    return Guess(binned.keep_fixed((along - along[peak] + quantiles[peak]).clip(shape.lower, shape.upper)))
+    homes, weight = binned.homes, binned.bins.weight
+    low, middle, high = homes[weight.cumsum().searchsorted(weight.sum() * np.array([0.25, 0.5, 0.75]))]
+    if shape.signs[0].first_sign > 0:
+        yield _shrunk(search, _smooth_quantiles(homes, weight, max(shape.orders)), middle)
+    for bound in (shape.lower, shape.upper):
+        if abs(bound - middle) < 2 * (high - low + 1) or shape.signs[0].first_sign < 0 == bound:
+            mirrored = np.concatenate((homes, 2 * bound - homes))
+            order = mirrored.argsort(kind="stable")
+            y = _smooth_quantiles(mirrored[order], np.tile(weight, 2)[order], max(shape.orders))
+            yield _shrunk(search, y[order.argsort()[: len(homes)]], bound)
+
+
+def _smooth_quantiles(points: Floats, weight: Floats, order: int) -> Floats:
+    """Places Q(z) at the points' normal scores z, where log Q′ is the convex parabola that fits the points best."""
+    from scipy.special import ndtri
+
+    total, below = weight.sum(), weight.cumsum() - weight / 2
+    scores = ndtri(below / total)
+    grid = np.linspace(-2, 2, 9)
+    middles, slopes = grid[1:] - 0.25, np.diff(np.interp(grid, scores, points)) / 0.5
+    fit = np.polynomial.polynomial.polyfit(middles, np.log(np.hypot(slopes, 0.3)), 2, w=np.exp(-(middles**2) / 2))
+    between = (scores[1:] + scores[:-1]) / 2
+    gaps = np.exp(fit[0] + between * (fit[1] + max(fit[2], 0) * between)) * np.diff(scores)
+    # Along a tail, derivative order − 1 only grows inward from what the last kernel gives it. That sets a least
+    # density for the mass beyond. The constants are the least with which a tail of equal kernels has the shape.
+    masses, before = np.diff(below), weight.cumsum()[:-1]
+    ends = (weight[0], before), (weight[-1], np.maximum(total - before, weight[-1]))
+    least = sum((last * (beyond / last) ** (1.06 - 1 / order)) ** -8.0 for last, beyond in ends) ** -0.125
+    gaps = masses / np.hypot(masses / gaps, (0.45 + 0.3 * order) * least)
+    y = np.concatenate(([0], np.minimum(gaps, 1).cumsum()))
+    return y + np.interp(0, scores, points - y)

@@ -89,9 +89,9 @@ def test_convergence_is_measured(monkeypatch):
 def test_the_interior_point_method_matches_a_dense_solver(seed):
     rng, count = np.random.default_rng(seed), 12
     low = np.arange(count - 2)
-    squares = interior.Rows(np.arange(count), np.ones(count, np.int64), rng.uniform(0.5, 2, (count, 1)))
+    squares = interior.BandedMatrix(np.arange(count), np.ones(count, np.int64), rng.uniform(0.5, 2, (count, 1)))
     rows, dense = (
-        interior.Rows(low, np.full(count - 2, 3), rng.normal(size=(count - 2, 3))),
+        interior.BandedMatrix(low, np.full(count - 2, 3), rng.normal(size=(count - 2, 3))),
         np.zeros((count - 2, count)),
     )
     dense[low[:, None], low[:, None] + np.arange(3)] = rows.entries
