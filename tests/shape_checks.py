@@ -61,7 +61,8 @@ def deepest_valley(values):
 def count_peaks(values):
     """Peaks that stand more than the tolerance above the valleys on both sides."""
     floor, peaks, rising, extreme = TOLERANCE * values.max(), 0, True, -np.inf
-    for value in values:
+    rises = np.diff(values) > 0
+    for value in values[np.r_[True, rises[1:] != rises[:-1], True]]:
         if (value > extreme) == rising:
             extreme = value
         elif abs(value - extreme) > floor:

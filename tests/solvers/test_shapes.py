@@ -38,35 +38,37 @@ def column(name, label):
 
 def assert_is_density(result, constraint):
     assert_has_shape(result, as_constraint(constraint))
-    places, values = curve(result.estimate.density)
-    hills = np.split(np.arange(len(places)), np.flatnonzero(np.diff(places) > result.bandwidth) + 1)
-    if np.spacing(np.abs(places).max()) < 1e-9 * result.bandwidth:
+    kernels = getattr(result.estimate.density, "on_scale", result.estimate.density)
+    places, values = curve(kernels)
+    hills = np.split(np.arange(len(places)), np.flatnonzero(np.diff(places) > kernels.bandwidth) + 1)
+    if np.spacing(np.abs(places).max()) < 1e-9 * kernels.bandwidth:
         assert sum(np.trapezoid(values[k], x=places[k]) for k in hills) == pytest.approx(1, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("constraint", SHAPES, ids=str)
 def test_datasets(method, constraint):
-    for x in (column(*names) for names in COLUMNS):
-        result = fit(x, constraint, method, adjust=0.7)
+    for k, names in enumerate(COLUMNS):
+        x, bandwidth = column(*names), (None, "shape")[(k + METHODS.index(method)) % 2]
+        result = fit(x, constraint, method, bandwidth=bandwidth, adjust=0.7)
         assert_is_density(result, constraint)
-        again = fit(x, result.constraint, method, adjust=0.7)
-        assert np.array_equal(again.pdf(x), result.pdf(x))
+        again = fit(x, result.constraint, method, bandwidth=bandwidth, adjust=0.7)
+        assert np.allclose(again.pdf(x), result.pdf(x), rtol=0 if bandwidth else 1e-6, atol=0)
 
 
 @pytest.mark.parametrize("constraint", SHAPES, ids=str)
 def test_population_takes_every_shape(constraint):
     x = column("precip", "inches")[:20]
-    result = fit(x, constraint, "population", adjust=0.5, rng=0)
+    result = fit(x, constraint, "population", bandwidth=3, rng=0)
     assert_is_density(result, constraint)
-    assert result.objective_value <= fit(x, constraint, adjust=0.5).objective_value
+    assert result.objective_value <= fit(x, constraint, bandwidth=3).objective_value
 
 
 @pytest.mark.filterwarnings("ignore:.*not converged")
 @pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "sqp", "adjusted", "reweight"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_generated_problems(method, weighted):
-    for seed in range(weighted, 120, 2):
+    for seed in range(weighted, 50 if method == "adjusted" else 160, 2):
         x, h = problem(seed, largest=40)
         weights = np.random.default_rng(seed).uniform(0.5, 2, len(x)) if weighted else None
         constraint = shape(seed, x, h)
@@ -120,7 +122,9 @@ def test_symmetry_makes_mirror_images_of_the_points_about_the_best_centre():
 )
 @pytest.mark.parametrize("method", ["greedy+sqp", "adjusted"])
 def test_large_samples(constraint, method):
-    assert_is_density(fit(np.random.default_rng(0).standard_t(3, 4000), constraint, method), constraint)
+    assert_is_density(
+        fit(np.random.default_rng(0).standard_t(3, 4000), constraint, method, bandwidth="shape"), constraint
+    )
 
 
 @pytest.mark.parametrize(

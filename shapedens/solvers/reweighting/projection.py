@@ -42,7 +42,7 @@ class Gaps:
         return np.where(passed == reached, self.signs.first_sign * (-1.0) ** passed, 0.0)
 
     def close_in(self, values: Floats, negligible: float) -> bool:
-        """Move each change to where the least has the wrong sign in its gap. True if none has, and none is held back."""
+        """Move each change to where least is wrong in its gap. True if nothing is, and no change is held back."""
         settled, sign_changes = True, self.sign_changes
         edges = np.r_[self.places[0] - 1e-3, self.places, self.places[-1] + 1e-3]
         for k, (low, high) in enumerate(zip(*self._gap_ends(), strict=True)):

@@ -9,7 +9,7 @@ from shapedens.base.arrays import Floats
 from shapedens.densities.gaussian_sums import ROOT_TWO_PI, compress, cover_between, log_kernel_sums
 from shapedens.solvers.shapes.rows import ROW
 from shapedens.solvers.shapes.seeds import seeded_patterns, spreads_about
-from shapedens.solvers.shapes.shape import Shape
+from shapedens.solvers.shapes.shape import Shape, rounded
 from shapedens.solvers.sharpening import greedy, sqp
 from shapedens.solvers.sharpening.binned import BinnedPoints
 from shapedens.solvers.sharpening.grid import lay_grid
@@ -143,9 +143,9 @@ def _quadrature(binned: BinnedPoints, objective: OfDensities, start: Floats, smo
         places = np.r_[-places, places] if folded else places
         weights = np.full(len(places), spacing)
     else:
-        data = standardised.standardise(problem.ordered)
+        data = rounded(standardised.standardise(problem.ordered))
         places, weights = compress(data, np.ones(len(data)) if kde.weights is None else kde.weights[problem.order])
-    log_f0 = np.maximum(kde.logpdf(standardised.restore(places)) + math.log(kde.bandwidth), -1e6)
+    log_f0 = rounded(np.maximum(kde.logpdf(standardised.restore(places)) + math.log(kde.bandwidth), -1e6))
     places = np.abs(places) if folded else places
     log_f, log_total = np.empty(len(places)), math.log(total * ROOT_TWO_PI)
 

@@ -46,6 +46,7 @@ def test_sorted_forms_match_in_order():
     assert sd.RC(sorted=True)(Y[::-1], X) == pytest.approx(sd.RC()(np.sort(Y), np.sort(X)))
 
 
+@pytest.mark.filterwarnings("ignore:.*not converged")
 @pytest.mark.parametrize("objective", NAMES, ids=str)
 def test_each_fit_is_best_by_its_own_measure(objective):
     for case in REFERENCE[::9]:
@@ -70,7 +71,7 @@ def test_each_objective_really_leaves_the_rc_fit(objective):
 
 def test_a_true_l1_leaves_most_points_exactly_at_home():
     x = sd.datasets.load("rivers")["miles"].to_numpy(float)
-    assert np.mean(sd.fit_shape_constrained(x, objective="L1").sharpened == x) > 0.75
+    assert np.mean(sd.fit_shape_constrained(x, objective="L1", bandwidth="shape").sharpened == x) > 0.75
 
 
 @pytest.mark.parametrize(
