@@ -210,6 +210,14 @@ def _contradiction(reason: str) -> ShapedensError:
     return ShapedensError(f"The constraints contradict each other: {reason}.")
 
 
+def without_places(constraint: KernelConstraint) -> KernelConstraint:
+    """The constraint with its modes, inflections and centre left to be found."""
+    if isinstance(constraint, Combined):
+        return Combined(tuple(map(without_places, constraint.parts)))
+    places = {name: None for name in ("mode", "at", "inflections", "center") if hasattr(constraint, name)}
+    return replace(constraint, **places)
+
+
 def given_modes(constraint: KernelConstraint) -> tuple[float, ...] | None:
     unimodal, modes = part_of(constraint, Unimodal), part_of(constraint, Modes)
     single = (unimodal.mode,) if unimodal and unimodal.mode is not None else None

@@ -170,7 +170,7 @@ def iterate(
             control.promised = (debt + dot(local.force, step) + dot(local.quadrature_force, step)) / 2
             control.steps += 1
             previous = rows
-            if energy < negligible or control.idle >= _PATIENCE:
+            if max(energy, control.promised) < negligible or control.idle >= _PATIENCE:
                 control.phase = SETTLED
             elif control.steps >= limits.max_steps or control.work > limits.max_work:
                 control.phase = STOPPED

@@ -144,7 +144,7 @@ def _closed_up(search: MultiStart, seed: Floats) -> Guess:
         for tail, edge in ((homes < earliest, earliest), (homes > latest, latest)):
             y[tail] = _close_toward(homes[tail], edge)
     else:
-        parts = np.split(homes, np.searchsorted(homes, seed[1::2]))
+        parts = np.split(homes, homes.searchsorted(seed[1::2])) if len(seed) > 1 else [homes]
         y = np.concatenate([_close_toward(part, mode) for part, mode in zip(parts, seed[::2], strict=True)])
     if len(seed) == 1 and not shape.is_located and binned.bins.mobility.all() and not search.problem.pairs:
         # The highest peak need not hold most of the mass: leave the median point at home.
@@ -156,10 +156,10 @@ def _closed_up(search: MultiStart, seed: Floats) -> Guess:
 
 
 def _close_toward(points: Floats, place: float) -> Floats:
-    split = np.searchsorted(points, place)
-    gaps = np.minimum(np.diff(np.insert(points, split, place)), _WIDEST_GAP)
-    along = np.concatenate(([0.0], np.cumsum(gaps)))
-    return np.delete(along - along[split] + place, split)
+    split = points.searchsorted(place)
+    joined = np.concatenate(([place], points[:split], [place], points[split:]))
+    along = (joined[1:] - joined[:-1]).clip(0, _WIDEST_GAP).cumsum()
+    return np.concatenate((along[:split], along[split + 1 :])) + (place - along[split])
 
 
 def _shrunk(search: MultiStart, y: Floats, center: float) -> Guess:
