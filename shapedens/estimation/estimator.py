@@ -18,6 +18,7 @@ from shapedens.estimation.adaptation import adapt
 from shapedens.estimation.methods import METHODS, methods_for
 from shapedens.estimation.points import Points, beside_atoms, off_atoms, repeated_points, spread_points
 from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
+from shapedens.solvers.shapes.standardised import without_places
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints import ConstraintLike, as_constraint
 from shapedens.spec.constraints.base import Constraint
@@ -92,8 +93,10 @@ class Estimator:
         return Estimate(self, sample, smoother.fit(sample, shape, self.objective, partial(self._solve, rng)), smoother)
 
     def fixed_smoother(self, sample: Sample) -> FixedSmoother:
+        shape = without_places(cast(KernelConstraint, self.constraint))  # a part of the data may not reach them
+
         def fit_at(part: Sample, bandwidth: float) -> Univariate:
-            return cast(Univariate, self._solve(0, part, self.constraint, bandwidth, self.objective).density)
+            return cast(Univariate, self._solve(0, part, shape, bandwidth, self.objective).density)
 
         chosen = choose_bandwidth(sample, self.bandwidth, self.adjust, self.constraint, fit_at)
         return FixedSmoother(chosen.value, chosen.rule, chosen.notes, self.constraint.bounds)
