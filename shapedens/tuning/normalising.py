@@ -1,0 +1,92 @@
+"""The scale asinh((x − center) / spread) on which standardised points are most like a *reference* density.
+
+The reference is a normal, which makes the fit Johnson's S_U distribution. With one abrupt edge it is half of a normal
+that is centred on the edge, and between two edges it is uniform. Reflected kernels leave each of these in its family.
+"""
+
+import math
+
+from shapedens.base.arrays import Floats
+from shapedens.base.jit import compiled, lean
+
+_DIFFERENCE = 0.02  # the step of the finite differences
+_CLOSE_ENOUGH = 0.01  # a gain in log likelihood
+
+
+@lean
+def stretch(x: float, center: float, spread: float) -> float:
+    """asinh((x − center) / spread), in half the time of the C library's."""
+    u = (x - center) / spread
+    return math.copysign(math.log(abs(u) + math.sqrt(1 + u * u)), u) if abs(u) > 1e-4 else u - u * u * u / 6
+
+
+@compiled
+def fit_reference(
+    points: Floats, shares: Floats, center: float, spread: float, edges: tuple[float, float]
+) -> tuple[float, float, float]:
+    """The reference's middle and standard deviation on the scale, and the points' mean log Jacobian."""
+    origin = stretch(0.0, center, spread)
+    mean = square = log_jacobian = 0.0
+    for i in range(len(points)):
+        z, offset = stretch(points[i], center, spread) - origin, points[i] - center
+        mean, square = mean + shares[i] * z, square + shares[i] * z * z
+        log_jacobian -= 0.5 * shares[i] * math.log(spread * spread + offset * offset)
+    low, high = stretch(edges[0], center, spread) - origin, stretch(edges[1], center, spread) - origin
+    if high - low < math.inf:
+        return origin + (low + high) / 2, (high - low) / math.sqrt(12.0), log_jacobian
+    middle = low if low > -math.inf else high if high < math.inf else mean
+    return origin + middle, math.sqrt(square - 2 * middle * mean + middle * middle), log_jacobian
+
+
+@lean
+def _loss(
+    points: Floats, shares: Floats, size: float, center: float, spread: float, edges: tuple[float, float]
+) -> float:
+    """The negative log likelihood, less a constant, with a penalty on bending that is worth a few observations.
+
+    Relative to its width at the median, a kernel at x has a squared width of (1 + skew · x)² + (tails · x)².
+    """
+    _, sd, log_jacobian = fit_reference(points, shares, center, spread, edges)
+    square = center * center + spread * spread
+    skew, tails, log_square = center / square, spread / square, math.log(square)
+    penalty = 2 * math.log((1 + 4 * skew * skew) * (1 + tails * tails)) + 0.15 * log_square * log_square
+    return size * (math.log(sd) - log_jacobian) + penalty
+
+
+@compiled
+def most_likely_scale(
+    points: Floats, shares: Floats, size: float, edges: tuple[float, float], limits: tuple[float, float]
+) -> tuple[float, float]:
+    """The centre, within `limits`, and the spread.
+
+    Each damped Newton step moves the centre by p spreads and multiplies the spread by exp(q). Mirrored data take
+    mirrored steps, so the results agree to rounding however early the search stops.
+    """
+    center = min(max(0.0, limits[0]), limits[1])
+    spread, d = 1.5 + abs(center), _DIFFERENCE
+    loss = _loss(points, shares, size, center, spread, edges)
+    for _ in range(60):
+        slope_p = slope_q = pp = qq = pq = 0.0  # the gradient and the Hessian, from the eight points around
+        for k in range(8):
+            p, q = (k + k // 4) // 3 - 1.0, (k + k // 4) % 3 - 1.0
+            rise = _loss(points, shares, size, center + p * d * spread, spread * math.exp(q * d), edges) - loss
+            along_p, along_q = p * (1 - q * q) * rise / d, q * (1 - p * p) * rise / d
+            slope_p, slope_q = slope_p + along_p / 2, slope_q + along_q / 2
+            pp, qq, pq = pp + p * along_p / d, qq + q * along_q / d, pq + p * q * rise / (4 * d * d)
+        if (center == limits[0] and slope_p >= 0) or (center == limits[1] and slope_p <= 0):
+            slope_p, pp, pq = 0.0, 1.0, 0.0
+        least_curvature = (pp + qq) / 2 - math.hypot((pp - qq) / 2, pq)
+        damping = max(-least_curvature, 0.0) + 0.3 * math.hypot(slope_p, slope_q) + 1e-3
+        pp, qq = pp + damping, qq + damping
+        p, q = (pq * slope_q - qq * slope_p) / (pp * qq - pq * pq), (pq * slope_p - pp * slope_q) / (pp * qq - pq * pq)
+        gain = -(p * slope_p + q * slope_q)
+        while gain > _CLOSE_ENOUGH:
+            moved, grown = min(max(center + p * spread, limits[0]), limits[1]), spread * math.exp(q)
+            trial = _loss(points, shares, size, moved, grown, edges)
+            if trial < loss:
+                center, spread, loss = moved, grown, trial
+                break
+            p, q, gain = p / 2, q / 2, gain / 2
+        else:
+            break
+    return center, spread
