@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from shapedens.report.drawing import Drawing, render
 from shapedens.report.tables import Finding, Table
 
-_MOST_ROWS_KEPT_WHOLE = 12
+_MOST_ROWS_KEPT_WHOLE = 10
 _WIDEST_LABEL = 20
 
 

@@ -116,6 +116,11 @@ def label_figure(figure: Figure, xlabel: str, ylabel: str = "Density") -> None:
     figure.supylabel(plain(ylabel), fontsize="medium", **LITERAL)
 
 
+def merged(*styles: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords for matplotlib, of which the later ones win."""
+    return {name: value for style in styles for name, value in style.items()}
+
+
 def line_styles(
     options: Mapping[str, Any], keys: Sequence[Hashable], first: int = 0, distinct: bool = False
 ) -> list[dict[str, Any]]:
@@ -133,7 +138,7 @@ def line_styles(
         for j, colour in enumerate(colours, first):
             own = {"color": COLOURS[j % len(COLOURS)], "linestyle": _DASHES[j % len(_DASHES)]} if distinct else {}
             thin = {"linewidth": 0.9} if len(keys) > 10 else {}
-            styles.append(own | thin | shared | ({} if colour is None else {"color": colour}))
+            styles.append(merged(own, thin, shared, {} if colour is None else {"color": colour}))
             lines.Line2D([], [], **styles[-1])
     except KeyError as error:
         raise ShapedensError(f"color has no entry for the group {error}.") from None
@@ -151,9 +156,11 @@ def _entries(axes: Sequence[Axes], first: Sequence[Any] = ()) -> dict[str, Any]:
     return entries
 
 
-def legend(ax: Axes, title: str = "", first: Sequence[Any] = ()) -> None:
+def legend(ax: Axes, title: str = "", first: Sequence[Any] = (), loc: Any = None) -> None:
     entries = _entries([ax], first)
-    box = ax.legend(entries.values(), [" "] * len(entries), frameon=False, handlelength=3, ncols=len(entries) // 11 + 1)
+    box = ax.legend(
+        entries.values(), [" "] * len(entries), loc=loc, frameon=False, handlelength=3, ncols=len(entries) // 11 + 1
+    )
     for text, (label, handle) in zip(box.get_texts(), entries.items(), strict=True):
         text.set(text=plain(label), **LITERAL if handle in first else {})
     box.set_title(plain(title))

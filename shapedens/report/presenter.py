@@ -76,7 +76,7 @@ class Presenter(ABC, Generic[F]):
         return [*self.findings(), *self._losses()]
 
     @abstractmethod
-    def numbers(self) -> list[dict[str, Any]]:
+    def numbers(self) -> Iterable[dict[str, Any]]:
         """Each fit as a row of numbers."""
 
     @abstractmethod

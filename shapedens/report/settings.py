@@ -27,6 +27,10 @@ class Settings:
     def resampling(self) -> dict[str, Any]:
         return {"rng": self.seed, "n_jobs": self.n_jobs}
 
+    @property
+    def at_level(self) -> dict[str, Any]:
+        return {"level": self.level, **self.resampling}
+
 
 @dataclass(frozen=True)
 class PlotOptions:

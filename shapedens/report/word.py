@@ -143,13 +143,16 @@ def _table(document: Document, block: NumberedTable) -> None:
     style = document.styles["Cell"].style_id
     for position, line in enumerate(lines):
         row, is_header = table.add_row(), position == 0 and bool(source.header)
+        following = len(lines) - 1 - position
         row._tr.get_or_add_trPr().extend(map(_element, ["cantSplit", "tblHeader"][: 1 + is_header]))
         for j, (cell, text) in enumerate(zip(row.cells, line, strict=True)):
             [paragraph] = cell.paragraphs
             paragraph._p.style = style  # by its id, since a look-up by name for each cell is slow
             paragraph.add_run(plain(text)).bold = is_header or None
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if j and source.header else None
-            paragraph.paragraph_format.keep_with_next = position < (2 if block.is_long else len(lines) - 1)
+            paragraph.paragraph_format.keep_with_next = following > 0 and not (
+                block.is_long and min(position, following) > 3
+            )
 
 
 _WRITERS: dict[type, Any] = {Text: _text, Items: _items, NumberedFigure: _figure, NumberedTable: _table}

@@ -9,6 +9,7 @@ import numpy as np
 from shapedens.data.sample import Sample
 
 _FAR_SPREADS = 1000
+_LEAST_P = 1e-5
 _PLAIN_WORDS = {
     "unimodal": "single-peaked",
     " mode": " peak",
@@ -62,7 +63,14 @@ def percent(share: float) -> str:
     return f"{np.format_float_positional(round(100 * share, min(decimals, 6)), trim='-')}%"
 
 
+def p_is(value: float) -> str:
+    """Words such as "p = 0.012"."""
+    return f"p {'= ' * (value >= _LEAST_P)}{p_value(value)}"
+
+
 def p_value(value: float) -> str:
+    if value < _LEAST_P:
+        return "< 0.00001"
     return f"{value:.3f}" if value >= 0.00095 else np.format_float_positional(value, 1, fractional=False)
 
 

@@ -64,6 +64,7 @@ class Presented(ABC):
             Where to draw; by default, on a new figure. What it holds, its labels and its scale are kept.
         kind : str, optional
             For groups, "overlay", "ridge" or "facet". For two columns, "contour", "surface" or "mesh".
+            "survival" draws the share above each value, over the Kaplan–Meier curve.
         band : bool, float or Band, optional
             True draws a 95% confidence band, and a number draws one of that level.
         kde, histogram, rug : bool, optional

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from shapedens.base.errors import ShapedensError
 from shapedens.estimation.estimator import Estimate
@@ -49,6 +49,11 @@ class Analysis(DensityPresenter):
     def ruler(self) -> Ruler:
         return self.finest(fit.ruler for fit in self.facts)
 
+    @property
+    def has_curves(self) -> bool:
+        """Whether there is more to the data than point masses."""
+        return any(fit.has_curve for fit in self.facts)
+
     def on_scale(self, words: str) -> str:
         return self.fits[0].scale.qualify(words)
 
@@ -60,7 +65,7 @@ class Analysis(DensityPresenter):
     def peak_counts(self) -> dict[int, int]:
         """How many modes the data show, for the first few fits whose test rejects one."""
         rejected = [j for j, verdict in enumerate(self.verdicts) if verdict.rejects][:_MOST_COUNTED]
-        options = self.settings.resampling | {"level": 1 - SIGNIFICANCE / max(len(rejected), 1)}
+        options: dict[str, Any] = self.settings.resampling | {"level": 1 - SIGNIFICANCE / max(len(rejected), 1)}
         samples = {j: self.fits[j].sample.mapped(self.fits[j].scale.forward) for j in rejected}
         return {j: max(count_modes(sample, **options).modes, 2) for j, sample in samples.items()}
 
@@ -74,7 +79,7 @@ class Analysis(DensityPresenter):
 
     def _of_curves(self, label: str, infer: Callable[..., T]) -> list[T | str | None]:
         """None where the data are nothing but point masses."""
-        options = self.settings.resampling | {"level": self.settings.level}
+        options = self.settings.at_level
         return self.for_each_shown(label, lambda fit: None if fit.sample.continuous is None else infer(fit, **options))
 
     @property
@@ -84,7 +89,7 @@ class Analysis(DensityPresenter):
 
     @cached_property
     def intervals(self) -> Sequence[dict[Statistic, Interval] | str]:
-        options = self.settings.resampling | {"level": self.settings.level}
+        options = self.settings.at_level
 
         def work(fit: Estimate) -> dict[Statistic, Interval]:
             frames = conf_int(fit, **options), conf_int(fit, quantile=self.quantiles, **options)
@@ -100,7 +105,7 @@ class Analysis(DensityPresenter):
             return None
         try:
             groups = dict(zip(self.subject.keys, self.fits, strict=True))
-            return compare(groups, level=self.settings.level, **self.settings.resampling)
+            return compare(groups, **self.settings.at_level)
         except ShapedensError as error:
             return str(error)
 

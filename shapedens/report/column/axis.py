@@ -1,14 +1,15 @@
 """The axis on which a column is drawn: the stretch that it shows, and its scale.
 
 A linear axis stops short of far outliers, and its label owns up to them. Strongly skewed data get a logarithmic
-axis instead, with a linear stretch at its start if they hold zeros.
+axis instead, with a linear stretch at its start if they hold zeros. Heights there are still the density's,
+unless that would flatten a quartile out of sight.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 RESOLUTION = 600
+BY_AREA = "Share per tenfold range"
+_VISIBLE = 0.03  # of the greatest height
 _FENCE = 10  # interquartile ranges beyond the quartiles, on the axis's scale
 # Strong skew: the central 95% reaches this many times further above the median than below it, and spans this factor.
 _SKEW = 7
@@ -33,6 +36,15 @@ class Axis:
     low: float
     high: float
     scale: Scale = IDENTITY
+    by_area: bool = False  # heights are per tenfold range, so that areas on a logarithmic axis are shares
+
+    @property
+    def ylabel(self) -> str:
+        return BY_AREA if self.by_area else "Density"
+
+    def stretch(self, places: Floats) -> Floats | float:
+        """The factor from a density to its height in the drawing."""
+        return math.log(10) * np.exp(-self.scale.log_jacobian(places)) if self.by_area else 1.0
 
     @property
     def is_linear(self) -> bool:
@@ -44,7 +56,7 @@ class Axis:
         return self.scale.forward(np.array([self.low, self.high]))
 
     def grid(self, count: int = RESOLUTION) -> Floats:
-        return np.r_[self.low, self.scale.inverse(np.linspace(*self.ends, count)[1:-1]), self.high]
+        return np.r_[self.low, self.scale.inverse(np.linspace(self.ends[0], self.ends[1], count)[1:-1]), self.high]
 
     def holds(self, values: Floats) -> Mask:
         return (values >= self.low) & (values <= self.high)
@@ -60,8 +72,11 @@ class Axis:
         values = np.concatenate([fit.sample.values for fit in fits])
         counts = np.concatenate([fit.counts for fit in fits])
         sides = [(values < self.low, "down", values.min()), (values > self.high, "up", values.max())]
-        parts = [f"{counted(round(counts @ out), 'value')} {way} to {end:.4g}" for out, way, end in sides if out.any()]
-        return f"{name}\n(beyond the axis: {' and '.join(parts)})" if parts else name
+        parts = [
+            f"{counted(round(counts[out].sum()), 'value')} {way} to {end:.4g}" for out, way, end in sides if out.any()
+        ]
+        left_out = ",\nand ".join(parts)
+        return f"{name}\n(beyond the axis: {left_out})" if parts else name
 
     def set_scale(self, ax: Axes, side: str = "x", most_ticks: int = 9) -> None:
         from matplotlib import ticker
@@ -72,21 +87,26 @@ class Axis:
             return
         if isinstance(scale, Asinh):
             getattr(ax, f"set_{side}scale")("function", functions=(scale.forward, scale.inverse))
-            axis.set_major_locator(ticker.FixedLocator(self._powers_of_ten(scale, most_ticks)))
+            axis.set_major_locator(ticker.FixedLocator(self._round_places(scale, most_ticks)))
         else:
             getattr(ax, f"set_{side}scale")("log")
-            multiples = (1, 2, 5) if 3 * math.log10(self.high / self.low) <= most_ticks else (1,)
+            if (decades := math.log10(self.high / self.low)) > 5:
+                return  # matplotlib's powers of ten are shorter
+            multiples = (1, 2, 5) if 3 * decades <= most_ticks else (1,)
             axis.set_major_locator(ticker.LogLocator(subs=multiples, numticks=most_ticks + 2))
             axis.set_minor_formatter(ticker.NullFormatter())
         axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{x:,.10g}" if abs(x) < 1e7 else f"{x:.4g}"))
 
-    def _powers_of_ten(self, scale: Asinh, most: int) -> list[float]:
-        """Ticks at round distances from a round place near the scale's centre."""
-        first, last = math.ceil(math.log10(scale.spread)), math.ceil(math.log10(self.high - self.low))
-        origin = round(scale.center, -first)
-        sides = [sign for sign in (-1, 1) if self.holds(np.array(origin + sign * 10.0**first))]
-        powers = range(first, last + 1)[:: math.ceil(len(sides) * (last - first + 1) / most) or 1]
-        return sorted([origin, *(origin + sign * 10.0**power for sign in sides for power in powers)])
+    def _round_places(self, scale: Asinh, most: int) -> list[float]:
+        """Ticks at round distances from a round place near the scale's centre: the roundest that leave room."""
+        first, last = math.floor(math.log10(scale.spread)), math.ceil(math.log10(self.high - self.low))
+        origin, room = round(scale.center, -first - 1), np.ptp(self.ends) / (most + 1)
+        distances = np.outer([1, 5, 2], 10.0 ** np.arange(last, first - 1, -1)).ravel()
+        places, ticks = origin + np.r_[0, np.outer(distances, [1, -1]).ravel()], np.empty(0)
+        for place in places[self.holds(places)]:
+            if np.all(np.abs(scale.forward(ticks) - scale.forward(place)) >= room):
+                ticks = np.append(ticks, place)
+        return sorted(ticks)
 
 
 def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
@@ -95,10 +115,10 @@ def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
         raise ShapedensError(f"logx needs values that are not negative; got one of {least:g}.")
     if not (least >= 0 and _is_skewed(fits) if logx is None else logx):
         return axis_on(IDENTITY, fits)
-    if least > 0:
-        return axis_on(Log(), fits)
     positive = np.concatenate([fit.sample.values[fit.sample.values > 0] for fit in fits])
-    return axis_on(Asinh(0.0, float(np.quantile(positive, 0.02))), fits)
+    axis = axis_on(Log() if least > 0 else Asinh(0.0, float(np.quantile(positive, 0.02))), fits)
+    heights = np.array([fit.curve.pdf(np.r_[fit.bulk, fit.curve.mode]) for fit in fits if fit.has_curve])
+    return replace(axis, by_area=logx is None and heights.size > 0 and heights.min() < _VISIBLE * heights.max())
 
 
 def _is_skewed(fits: Sequence[Facts]) -> bool:
@@ -124,7 +144,8 @@ def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
         inside = values[(values >= fences[0]) & (values <= fences[1])]
         ends += [*inside[:1], *inside[-1:]]
     low, high = scale.forward(np.sort([end for end in ends if end > scale.floor])[[0, -1]])
-    return Axis(*scale.inverse(np.array([low - 0.03 * (high - low), high + 0.03 * (high - low)])), scale)
+    low, high = scale.inverse(np.array([low - 0.03 * (high - low), high + 0.03 * (high - low)]))
+    return Axis(low, high, scale)
 
 
 def whole_axis(fit: Facts, values: Floats) -> Axis:

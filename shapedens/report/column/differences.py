@@ -8,7 +8,7 @@ import numpy as np
 
 from shapedens.base.display import group_label
 from shapedens.base.errors import ShapedensError
-from shapedens.inference.contrasts import GroupComparison
+from shapedens.inference.contrasts import DECILES, GroupComparison
 from shapedens.inference.levels import holm
 from shapedens.inference.likeness import likeness_pvalue
 from shapedens.report.blocks import Blocks, Figure, Text, notes
@@ -17,7 +17,7 @@ from shapedens.report.drawing import COLOURS
 from shapedens.report.presenter import NotApplicable
 from shapedens.report.subject import named
 from shapedens.report.tables import Finding, Table
-from shapedens.report.wording import counted, joined, p_value, percent
+from shapedens.report.wording import counted, joined, p_is, p_value, percent
 
 _MOST_DESCRIBED = 3  # groups that get a sentence of their own
 _MOST_PLOTTED = 5
@@ -40,7 +40,7 @@ def differences(analysis: Analysis) -> Iterator[Finding]:
 def _verdict(analysis: Analysis, comparison: GroupComparison) -> Iterator[str]:
     count, alpha = len(analysis.fits), round(1 - comparison.level, 12)
     everyone = "both" if count == 2 else f"all {count:,}"
-    test = f"(p = {p_value(comparison.pvalue)} in a test that {everyone} have the same distribution)"
+    test = f"({p_is(comparison.pvalue)} in a test that {everyone} have the same distribution)"
     if comparison.pvalue > alpha:
         yield f"The data do not show that the groups differ {test}. That does not prove them alike."
         return
@@ -66,7 +66,7 @@ def _other_pairs(analysis: Analysis, alpha: float) -> Iterator[str]:
     if (least := pvalues.min()) <= alpha:
         yield (
             f"The clearest difference is between {joined(named(keys[j]) for j in pairs[pvalues.argmin()])} "
-            f"(p = {p_value(least)} in a test that those two are alike, adjusted for the {len(pairs)} pairs)."
+            f"({p_is(least)} in a test that those two are alike, adjusted for the {len(pairs)} pairs)."
         )
 
 
@@ -90,6 +90,8 @@ def _median_shift(analysis: Analysis, row: Any) -> str:
 
 
 def _deciles(levels: list[float]) -> str:
+    if len(levels) == len(DECILES):
+        return "every decile"
     if len(levels) > 2 and np.allclose(np.diff(levels), 0.1):
         return f"every decile from the {percent(levels[0])} to the {percent(levels[-1])} quantile"
     return f"the {joined(map(percent, levels))} quantile{'s' * (len(levels) > 1)}"
@@ -121,7 +123,7 @@ def comparison_section(analysis: Analysis) -> Blocks:
         "note",
     )
     if len(rows) <= _MOST_PLOTTED:
-        from matplotlib import cycler
+        from matplotlib.rcsetup import cycler
 
         colours = cycler(color=COLOURS[1:])  # as in the figure of the densities
         yield Figure(

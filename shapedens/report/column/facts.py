@@ -8,15 +8,17 @@ from typing import cast
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.densities.base import Univariate
+from shapedens.densities.base import Density, Univariate
 from shapedens.estimation.estimator import Estimate
+from shapedens.inference.basins import valleys_of
 from shapedens.report.wording import Ruler, percent
 
 MOVED = 0.01  # bandwidths; a smaller move cannot be seen in the curve
 FAR = 3.0  # bandwidths; beyond this a kernel no longer covers the point it came from
 SIGNIFICANCE = 0.05
+_SLIGHT = 0.02
 _THIN = 0.5  # of the lower of the peaks on either side
-_LEAST_PEAK = 0.05  # of the highest; a lower one is the noise of a tail
+_LEAST_PEAK = 0.1  # of the highest; a lower one is the noise of a tail
 _LEAST_BESIDE_A_GAP = 0.04, 3  # as a share of the data, and as a count
 
 
@@ -31,7 +33,14 @@ class Movement:
 
     def beyond(self, distance: float) -> int:
         """How many observations moved by more than so many bandwidths."""
-        return round(self.counts @ (self.bandwidths > distance))
+        return round(float(self.counts[self.bandwidths > distance].sum()))
+
+
+def notable_peaks(curve: Density) -> dict[float, float]:
+    """The share of the curve around each mode, leaving out the slight ones, such as a lone value in a tail makes."""
+    line = curve.univariate("Peaks")
+    shares = np.diff(np.r_[0, line.cdf(valleys_of(line)), 1])
+    return {mode: share for mode, share in zip(line.modes, shares, strict=False) if share > _SLIGHT}
 
 
 class Facts:
@@ -83,6 +92,11 @@ class Facts:
         return "Kaplan–Meier" if np.all((low == high) | (high == np.inf)) else "Turnbull"
 
     @property
+    def limit_names(self) -> tuple[str, str]:
+        """What the ends of the observed range are."""
+        return "lowest limit", "end of follow-up" if self.unsmoothed_name == "Kaplan–Meier" else "highest limit"
+
+    @property
     def atom_names(self) -> list[str]:
         return [f"{percent(mass)} at {place:,.10g}" for place, mass in zip(*self.atoms, strict=True)]
 
@@ -115,9 +129,9 @@ class Facts:
             return f"{('below', 'above')[side]} {write(self.sample.observed_range[side])}"
         return write(self.quartiles[1] if level == 0.5 and curve is None else (curve or self.density).ppf(level))
 
-    def peak_text(self, write: Ruler) -> str:
+    def peak_text(self, write: Ruler, at: str = "") -> str:
         mode, (first, last) = self.curve.mode, self.sample.observed_range
-        return f"below {write(first)}" if mode < first else f"above {write(last)}" if mode > last else write(mode)
+        return f"below {write(first)}" if mode < first else f"above {write(last)}" if mode > last else at + write(mode)
 
     @cached_property
     def movement(self) -> Movement | None:
@@ -173,7 +187,7 @@ class Facts:
         share = max(_LEAST_BESIDE_A_GAP[0], _LEAST_BESIDE_A_GAP[1] / rest.nobs)
         if share >= 0.5 or not rest.is_exact:
             return None
-        places = np.linspace(*rest.quantile([share / 2, 1 - share / 2]), 300)
+        places = np.linspace(rest.quantile(share / 2), rest.quantile(1 - share / 2), 300)
         heights, levels = self.kde.pdf(places) + 1e-300, rest.cdf(places)
         peaks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
         depths = np.where(peaks > _LEAST_PEAK * heights.max(), heights / peaks, 1)

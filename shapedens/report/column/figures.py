@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from shapedens.base.display import new_axes
@@ -14,10 +15,11 @@ from shapedens.densities.scales import Log
 from shapedens.inference.band import Band
 from shapedens.inference.bands import confidence_band
 from shapedens.report.column.analysis import Analysis
-from shapedens.report.column.axis import Axis, axis_on, choose_axis
+from shapedens.report.column.axis import BY_AREA, Axis, axis_on, choose_axis
 from shapedens.report.column.facts import Facts
 from shapedens.report.column.plot import Layers, draw_fit, draw_ridges, draw_survival
 from shapedens.report.drawing import (
+    GREY,
     facet_figure,
     label_axes,
     label_figure,
@@ -39,7 +41,7 @@ _MOST_SQUEEZE = 60  # a shared axis is at most this many interquartile ranges of
 
 
 def plot(analysis: Analysis, ax: Axes | None, options: PlotOptions) -> Any:
-    kinds = ["overlay", "ridge", "facet"] if analysis.subject.factors else ["line"]
+    kinds = ["overlay", "ridge", "facet", "survival"] if analysis.subject.factors else ["line", "survival"]
     kind, everyone = match_name("kind", options.kind or kinds[0], kinds), range(len(analysis.fits))
     if kind == "facet":
         figure, columns = facet_figure(len(everyone), ax)
@@ -52,7 +54,36 @@ def plot(analysis: Analysis, ax: Axes | None, options: PlotOptions) -> Any:
             ax = new_axes()
             ax.figure.set_figheight(max(ax.figure.get_figheight(), 0.16 * len(everyone)))  # type: ignore[union-attr]
         return ridges(analysis, everyone, options, ax)
-    return overlay(analysis, options, _bands(analysis, options), ax or new_axes())
+    if kind == "survival":
+        options.allow("a survival curve", "logx", "line")
+        return survival(analysis, options, ax or new_axes())
+    ax = overlay(analysis, options, _bands(analysis, options), ax or new_axes())
+    if kind == "line" and not analysis.fits[0].sample.is_exact and options.histogram is not False:
+        _add_survival(analysis.facts[0], ax)
+    return ax
+
+
+def _add_survival(fit: Facts, ax: Axes) -> None:
+    """Censored data are seen best in their survival curve, which gets a scale of its own on the right."""
+    right = ax.twinx()
+    draw_survival(right, fit, Axis(*ax.get_xlim()), {"color": GREY, "linewidth": 1, "label": "Estimated share above"})
+    right.set(ylabel="Share above", ylim=(0, 1.05))
+    ax.figure.sca(ax)
+    legend(ax, first=right.lines, loc="upper right")
+
+
+def survival(analysis: Analysis, options: PlotOptions, ax: Axes) -> Axes:
+    subject, axis = analysis.subject, _axis_for(ax, analysis.facts, options.logx)
+    styles = line_styles(options.line, subject.keys, distinct=subject.several)
+    labels = subject.labels if subject.factors else ["Estimate"]
+    lines = [
+        draw_survival(ax, fit, axis, {"label": label} | style)
+        for fit, label, style in zip(analysis.facts, labels, styles, strict=True)
+    ]
+    label_axes(ax, axis.label(analysis.name, analysis.facts), "Share above", keep=True)
+    if len(lines) <= _MOST_IN_LEGEND:
+        legend(ax, subject.by, lines)
+    return ax
 
 
 def _bands(analysis: Analysis, options: PlotOptions) -> Sequence[Band | str | None]:
@@ -77,7 +108,7 @@ def _layers(fit: Facts, options: PlotOptions, bands: Sequence[Band | str | None]
 def _axis_for(ax: Axes, fits: Sequence[Facts], logx: bool | None) -> Axis:
     """Axes that the user has scaled or drawn on keep their scale, unless `logx` says otherwise."""
     if logx is None and ax.get_xscale() == "log":
-        return axis_on(Log(), fits)
+        return replace(axis_on(Log(), fits), by_area=ax.get_ylabel() == BY_AREA)
     is_settled = logx is None and (ax.has_data() or ax.get_xscale() != "linear")
     axis = choose_axis(fits, False if is_settled else logx)
     if not axis.is_linear:
@@ -106,7 +137,9 @@ def overlay(analysis: Analysis, options: PlotOptions, bands: Sequence[Band | str
         styles = [{"label": f"Estimate {earlier + 1}"} | dict(styles[0])]
     for j, (fit, style) in enumerate(zip(fits, styles, strict=True)):
         draw_fit(ax, fit, axis, _layers(fit, options, bands, j, alone), style).set_gid("estimate")
-    label_axes(ax, axis.label(analysis.name, fits), keep=True)
+    if not analysis.has_curves:
+        ax.set(ylim=(0, 1), ylabel="Probability")
+    label_axes(ax, axis.label(analysis.name, fits), axis.ylabel, keep=True)
     if len(fits) <= _MOST_IN_LEGEND:
         legend(ax, subject.by, [line for line in ax.lines if line.get_gid() == "estimate"])
     return ax
@@ -130,11 +163,11 @@ def draw_panels(
     shared = bool(common.ends @ [-1, 1] < _MOST_SQUEEZE * min(spreads)) or len(fits) == 1
     axes = panels(figure, subject.by, [subject.labels[j] for j in page], columns, shared)
     for ax, fit, j in zip(axes, fits, page, strict=True):
-        axis = common if shared else axis_on(common.scale, [fit])
+        axis = common if shared else replace(axis_on(common.scale, [fit]), by_area=common.by_area)
         axis.set_scale(ax, most_ticks=max(9 // columns, 4))
         draw_fit(ax, fit, axis, _layers(fit, options, bands, j, alone=True), styles[j])
         ax.locator_params("y", nbins=4)
-    label_figure(figure, common.label(analysis.name, fits))
+    label_figure(figure, common.label(analysis.name, fits), common.ylabel)
     legend_above(figure, *axes)
     return axes
 
@@ -146,11 +179,7 @@ def main_figure(analysis: Analysis, figure: Any) -> None:
     ax, *beside = figure.subplots(1, 1 + is_censored, squeeze=False)[0]
     overlay(analysis, PlotOptions(kde=False), () if several else analysis.bands, ax)
     for other in beside:
-        axis = _axis_for(other, fits, None)
-        for fit, style in zip(fits, line_styles({}, analysis.subject.keys, distinct=several), strict=True):
-            draw_survival(other, fit, axis, style)
-        label_axes(other, axis.label(analysis.name, fits), "Share above")
-        legend(other)
+        survival(analysis, PlotOptions(), other)
     if not several:
         ax.get_legend().remove()
         legend_above(figure, ax)

@@ -9,11 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from shapedens.inference.band import Band
-from shapedens.inference.basins import valleys_of
 from shapedens.report.column import remedies
 from shapedens.report.column.analysis import Analysis, span
 from shapedens.report.column.differences import differences
-from shapedens.report.column.facts import FAR
+from shapedens.report.column.facts import FAR, notable_peaks
 from shapedens.report.column.recording import recording
 from shapedens.report.column.remedies import Trouble
 from shapedens.report.subject import MAX_SHOWN
@@ -32,7 +31,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     if not contradictions:
         yield from _peaks_shown(analysis)
     has_advice = False
-    for trouble in [*(contradictions or _far_moves(analysis)), *_negative_mass(analysis)]:
+    for trouble in contradictions or [*_far_moves(analysis), *_negative_mass(analysis)]:
         if has_advice or (remedy := trouble.remedy(analysis)) is None:
             yield Finding(trouble.text, caution=True)
         else:
@@ -44,7 +43,9 @@ def _description(analysis: Analysis) -> Finding:
     [fit], write = analysis.facts, analysis.ruler
     text = f"The estimated median of {analysis.name} is {fit.quantile_text(0.5, write)}"
     if analysis.settings.in_report and not isinstance(intervals := analysis.intervals[0], str):
-        text += f" ({percent(analysis.settings.level)} confidence interval {span(*intervals[0.5][1:3], write)})"
+        ends = intervals[0.5].lower, intervals[0.5].upper
+        if np.isfinite(ends).any():
+            text += f" ({percent(analysis.settings.level)} confidence interval {span(*ends, write)})"
     if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
         first, last = fit.density.ppf([0.05, 0.95])
         text += f", and nine values in ten lie between {write(first)} and {write(last)}"
@@ -58,17 +59,16 @@ def _outline(analysis: Analysis) -> str:
     modes = fit.curve.modes
     if not fit.has_curve:
         return ""
-    if len(modes) == 1:
+    if len(modes) == 1 or len(notable_peaks(fit.curve)) <= 1:
         first, median, last = fit.curve.ppf([0.05, 0.5, 0.95])
         lean = (first + last - 2 * median) / (last - first)
         is_skewed = abs(lean) > _LEAN and not analysis.verdicts[0].rejects
         tail = f", with a long tail of {'high' if lean > 0 else 'low'} values" if is_skewed else ""
-        return f"{subject} peaks at {fit.peak_text(write)}{tail}."
-    if len(modes) > 8:
-        return f"{subject} is highest at {write(fit.curve.mode)}."
-    shares = np.diff(np.r_[0, fit.curve.cdf(valleys_of(fit.curve)), 1]) * (1 - fit.atoms.masses.sum())
-    peaks = [f"{write(mode)} ({percent(share)})" for mode, share in zip(modes, shares, strict=True)]
-    text = f"{subject} has {len(modes)} peaks, given here with the share of values around each: {joined(peaks)}."
+        return f"{subject} peaks {fit.peak_text(write, 'at ')}{tail}."
+    rest = 1 - fit.atoms.masses.sum()
+    peaks = [f"{write(mode)} ({percent(rest * share)})" for mode, share in notable_peaks(fit.curve).items()]
+    text = f"{subject} has {len(modes):,} peaks. With the share of values around each, they are at {joined(peaks)}"
+    text += f", apart from {counted(len(modes) - len(peaks), 'slight one')}." if len(peaks) < len(modes) else "."
     if len(modes) > len(fit.estimate.working.density.modes):
         text += f" {analysis.on_scale('The assumed shape holds')}; the change back to the data's units adds peaks."
     return text
@@ -93,10 +93,10 @@ def _too_many_peaks(analysis: Analysis) -> Iterator[Trouble]:
     troubled = rejected if allowed == 1 else [j for j, count in counts.items() if count > allowed]
     peaks, test = (f"{allowed} peaks", "") if allowed > 1 else ("one peak", f" {_test_of_one_peak(analysis, troubled)}")
     text = f"{CONTRADICTION}, which allows {peaks}. They show more{analysis.subject.where(troubled)}{test}"
-    if any(len(analysis.fits[j].unsharpened.modes) > allowed for j in troubled):
+    if any(len(notable_peaks(analysis.fits[j].working.unsharpened)) > allowed for j in troubled):
         text += ", so this estimate misrepresents them."
     else:
-        text += ". The others are too slight for a smooth curve to show, and may be values that recur."
+        text += ". The others are too slight for a smooth curve to show, and may be chance or values that recur."
     yield Trouble(text, troubled, remedies.counted_modes, remedies.has_more_modes)
 
 
@@ -112,6 +112,7 @@ def _peaks_shown(analysis: Analysis) -> Iterator[Finding]:
     elif tested := [j for j, verdict in enumerate(verdicts) if verdict.test]:
         doubt = "so the estimate's further peaks may be due to chance" if drawn > 1 else "though one could be missed"
         test, where = _test_of_one_peak(analysis, tested), " in any group" * subject.several
+        where += " that could be tested" * (len(tested) < len(verdicts))
         yield Finding(f"The data do not show a second peak{where} {test}, {doubt}.{_thin_data(analysis)}")
 
 

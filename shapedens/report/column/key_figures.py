@@ -63,7 +63,9 @@ def _open_ends(analysis: Analysis, position: int) -> list[str]:
 
 def _how_to_read(analysis: Analysis) -> str:
     fits, text = analysis.facts, "Values are most common where a curve is high."
-    if not choose_axis(fits).is_linear:
+    if (axis := choose_axis(fits)).by_area:
+        text = "The axis is logarithmic, and areas are shares. That puts peaks further right than in the table."
+    elif not axis.is_linear:
         text += " The axis is logarithmic, so compare heights and not areas."
     if not analysis.subject.several and isinstance(band := analysis.bands[0], Band):
         text += (
@@ -98,15 +100,18 @@ def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
 def _single_table(analysis: Analysis) -> Table:
     [fit], write = analysis.facts, analysis.ruler
     observed = [*fit.sample.quantile(analysis.quantiles), *sample_moments(fit)[:2]]
+    statistics: list[Statistic] = [*analysis.quantiles, *_MOMENTS]
     rows = [
         [label_of(statistic), *_cells(analysis, 0, statistic), write(value) if np.isfinite(value) else ""]
-        for statistic, value in zip([*analysis.quantiles, *_MOMENTS], observed, strict=True)
+        for statistic, value in zip(statistics, observed, strict=True)
     ]
     if fit.has_curve:
         rows.append(["Highest peak" if len(fit.curve.modes) > 1 else "Peak", *_peak_cells(analysis, 0), ""])
     level = analysis.quantiles[-1]
+    is_coarse = fit.has_curve and fit.lattice[0] > 0.1 * (fit.bulk[2] - fit.bulk[0])
     return Table(
-        f"Key figures. The estimates come from the smooth curve, and so differ a little from the sample's own. "
+        f"Key figures. The estimates come from the smooth curve{', as if no value were rounded' * bool(is_coarse)}, "
+        "and so differ a little from the sample's own. "
         f"The {100 * level:.10g}% quantile is the value that {100 * level:.10g}% of values do not exceed",
         ["", "Estimate", f"{percent(analysis.settings.level)} confidence interval", "In the sample"],
         rows,
@@ -120,8 +125,8 @@ def _group_tables(analysis: Analysis, which: str) -> Blocks:
         cells = {label_of(statistic): _cells(analysis, j, statistic) for statistic in statistics}
         if len(cells) % _FIGURES_IN_A_ROW:
             cells["Peak"] = _peak_cells(analysis, j)
-        figures_ = {label: f"{value} ({interval})" if interval else value for label, (value, interval) in cells.items()}
-        records.append({"n": f"{fit.sample.nobs:,}"} | figures_)
+        texts = {label: f"{value} ({interval})" if interval else value for label, (value, interval) in cells.items()}
+        records.append({"n": f"{fit.sample.nobs:,}"} | texts)
     caption = (
         f"Key figures, with {percent(analysis.settings.level)} confidence intervals in brackets{which}. They come "
         "from the smooth curves, and so differ a little from the samples' own"

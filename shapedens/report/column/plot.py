@@ -17,7 +17,7 @@ from shapedens.densities.base import Univariate
 from shapedens.inference.band import Band
 from shapedens.report.column.axis import RESOLUTION, Axis
 from shapedens.report.column.facts import Facts
-from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged
+from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged, merged
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,30 +46,31 @@ def curve(density: Univariate, axis: Axis) -> tuple[Floats, Floats]:
     by_mass = density.ppf(np.linspace(0.02, 0.98, RESOLUTION // 4))
     places = np.unique(np.r_[axis.grid(), by_mass, corners - nudge, corners + nudge, -1e-300, density.modes[:20]])
     places = places[axis.holds(places)]
-    return places, density.pdf(places)
+    return places, density.pdf(places) * axis.stretch(places)
 
 
 def draw_fit(ax: Axes, fit: Facts, axis: Axis, layers: Layers, style: Mapping[str, Any]) -> Line2D:
     """Draw the estimate in `style` with its `layers`, and return its line."""
-    [line] = ax.plot(*curve(fit.density, axis), **ESTIMATE | {"label": "Estimate"} | dict(style))
+    [line] = ax.plot(*curve(fit.density, axis), **merged(ESTIMATE, {"label": "Estimate"}, style))
     line.sticky_edges.x[:], line.sticky_edges.y[:] = [axis.low, axis.high], [0]
     ax.update_datalim([(axis.high, 0)])
     tint = {"color": line.get_color(), "label": None} if layers.tinted else {}
     if layers.kde and fit.has_curve:
-        ax.plot(*curve(fit.kde, axis), **KDE | {"label": "Ordinary KDE"} | tint)
+        ax.plot(*curve(fit.kde, axis), **merged(KDE, {"label": "Ordinary KDE"}, tint))
     if layers.histogram and fit.has_curve:
-        bars = {"color": PALE, "label": "Data", "alpha": 0.15 if layers.tinted else 1} | tint
+        bars = merged({"color": PALE, "label": "Data", "alpha": 0.15 if layers.tinted else 1}, tint)
         ax.stairs(*_histogram(fit, axis), fill=True, linewidth=0, zorder=1, **bars)
     if layers.rug:
         _draw_rug(ax, fit.exact_values[axis.thinned(fit.exact_values)], tint.get("color", GREY))
     if (band := layers.band) is not None:
         shown = axis.holds(band.x)
-        band = replace(band, **{name: getattr(band, name)[shown] for name in ("x", "estimate", "lower", "upper")})
+        heights = {name: getattr(band, name)[shown] * axis.stretch(band.x[shown]) for name in ("lower", "upper")}
+        band = replace(band, x=band.x[shown], **heights)
         band.shade(ax, line.get_color() if "color" in style else BAND)
     _draw_atoms(ax, fit, axis, line.get_color(), named=not layers.tinted)
-    for limit, words in zip(fit.sample.observed_range, ("Lowest limit", "End of follow-up"), strict=True):
+    for limit, words in zip(fit.sample.observed_range, fit.limit_names, strict=True):
         if axis.holds(np.array(limit)) and not layers.tinted:
-            ax.axvline(limit, color=GREY, linewidth=0.8, linestyle=":", label=words)
+            ax.axvline(limit, color=GREY, linewidth=0.8, linestyle=":", label=words.capitalize())
     return line
 
 
@@ -81,11 +82,12 @@ def _histogram(fit: Facts, axis: Axis) -> tuple[Floats, Floats]:
         edges = _even_edges(fit, axis)
     first, last = fit.sample.observed_range
     edges = np.unique(edges.clip(max(axis.low, first), min(axis.high, last)))
-    side = "left" if fit.sample.is_exact else "right"  # a bracket holds its upper end
+    side: Any = "left" if fit.sample.is_exact else "right"  # a bracket holds its upper end
     below = (
         fit.sample.cdf(edges, side) - np.r_[0, fit.atoms.masses.cumsum()][fit.atoms.points.searchsorted(edges, side)]
     )
-    return np.diff(below).clip(0) / np.diff(edges), edges
+    widths = np.diff(axis.scale.forward(edges)) / np.log(10) if axis.by_area else np.diff(edges)
+    return np.diff(below).clip(0) / widths, edges
 
 
 def _even_edges(fit: Facts, axis: Axis) -> Floats:
@@ -132,8 +134,8 @@ def _draw_atoms(ax: Axes, fit: Facts, axis: Axis, colour: Any, named: bool) -> N
             )
 
 
-def draw_survival(ax: Axes, fit: Facts, axis: Axis, style: Mapping[str, Any]) -> None:
-    """The share above each value: the estimate, over the steps that censored data give without smoothing."""
+def draw_survival(ax: Axes, fit: Facts, axis: Axis, style: Mapping[str, Any]) -> Line2D:
+    """The share above each value: the estimate, over the steps that the data give without smoothing."""
     first, last = fit.sample.observed_range
     places = axis.grid().clip(first, last)
     [line] = ax.plot(places, fit.density.sf(places), **ESTIMATE | dict(style))
@@ -141,13 +143,15 @@ def draw_survival(ax: Axes, fit: Facts, axis: Axis, style: Mapping[str, Any]) ->
     ax.plot(places, 1 - fit.sample.cdf(places), label=fit.unsmoothed_name, **steps)
     line.sticky_edges.y[:] = [0]
     ax.update_datalim([(places[-1], 0)])
+    return line
 
 
 def draw_ridges(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], axis: Axis, styles: Sequence[Any]) -> None:
     """A row for each group, from the top down. Each curve is scaled to one height, with a line at its median."""
     for row, (fit, style) in enumerate(zip(fits, styles, strict=True)):
         places, heights = curve(fit.density, axis)
-        unit, depth = _RIDGE_HEIGHT / (heights.max() or 1), {"zorder": 2 + row / len(fits)}
+        unit = _RIDGE_HEIGHT / (heights.max() or 1)
+        depth: dict[str, Any] = {"zorder": 2 + row / len(fits)}
         [line] = ax.plot(places, unit * heights - row, **ESTIMATE | {"linewidth": 0.9} | depth | style)
         line.sticky_edges.x[:] = [axis.low, axis.high]
         ax.fill_between(places, -row, unit * heights - row, color=line.get_color(), alpha=0.2, linewidth=0, **depth)
@@ -157,7 +161,12 @@ def draw_ridges(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], axis: Ax
         if fit.hidden_side(0.5) is None:
             median = fit.quartiles[1]
             ax.vlines(
-                median, -row, unit * fit.density.pdf(median) - row, color=line.get_color(), linewidth=0.8, **depth
+                median,
+                -row,
+                unit * np.interp(median, places, heights) - row,
+                color=line.get_color(),
+                linewidth=0.8,
+                **depth,
             )
     size = "medium" if len(fits) <= 20 else "x-small"
     ax.set_yticks(-np.arange(len(fits)), [abridged(label, 40) for label in labels], fontsize=size, **LITERAL)

@@ -74,7 +74,7 @@ class ColumnPresenter(Analysis):
         return [topic for topic, is_used in used.items() if is_used]
 
     def summary_notes(self) -> list[str]:
-        return [*self.solver_notes(), *self.test_notes()]
+        return [*self.solver_notes(), *(self.test_notes() if self.has_curves else ())]
 
     def solver_notes(self) -> list[str]:
         return [*self.subject.merged(heaping_notes(fit.sample) for fit in self.fits), *super().solver_notes()]
@@ -101,7 +101,12 @@ class ColumnPresenter(Analysis):
             }
         return cells
 
+    def method_record(self) -> dict[str, str]:
+        return super().method_record() if self.has_curves else {}
+
     def solution_record(self) -> dict[str, str]:
+        if not self.has_curves:
+            return {}
         [fit], cells, record = self.facts, self.cells[0], super().solution_record()
         scales = {self.on_scale("Number of modes"): fit.estimate.working, "Number of modes": fit.estimate}
         for label, estimate in scales.items():
@@ -119,14 +124,18 @@ class ColumnPresenter(Analysis):
 
     def detail_table(self) -> Table:
         [fit], write = self.facts, self.ruler
-        curves, rows = (fit.density, fit.kde), []
+        curves, rows = {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve else {}), []
         if fit.has_moments:
             forms = {"Mean": write, "Standard deviation": write, "Skewness": Ruler(10), "Excess kurtosis": Ruler(10)}
-            moments = zip(*(curve.moments() for curve in curves), sample_moments(fit), strict=True)
+            moments = zip(*(curve.moments() for curve in curves.values()), sample_moments(fit), strict=True)
             rows = [[label, *map(form, values)] for (label, form), values in zip(forms.items(), moments, strict=True)]
         for level, observed in zip(QUANTILES, fit.sample.quantile(QUANTILES), strict=True):
             rows.append(
-                [label_of(level), *(fit.quantile_text(level, write, curve) for curve in curves), write(observed)]
+                [
+                    label_of(level),
+                    *(fit.quantile_text(level, write, curve) for curve in curves.values()),
+                    write(observed),
+                ]
             )
-        header = ["", "Estimate", "Ordinary KDE", "Sample" if fit.sample.is_exact else fit.unsmoothed_name]
+        header = ["", *curves, "Sample" if fit.sample.is_exact else fit.unsmoothed_name]
         return Table("Moments and quantiles" if fit.has_moments else "Quantiles", header, rows)

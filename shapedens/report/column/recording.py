@@ -46,7 +46,7 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
     }
     parts = [f"{round(counts @ rows):,} are known only {kind}" for kind, rows in kinds.items() if rows.any()]
     text = f"Of the {analysis.subject.nobs:,} values, {joined(parts)}. The estimate allows for that."
-    for side, words in enumerate(("below the lowest limit", "beyond the end of follow-up")):
+    for side, words in enumerate(analysis.facts[0].limit_names):
         limits = {
             j: f"{percent(sample.turnbull.masses[-side])} {('below', 'above')[side]} {limit:,.10g}"
             for j, sample in enumerate(samples)
@@ -54,7 +54,7 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
         }
         if limits:
             where = analysis.subject.where(list(limits), limits.values()) or f" ({limits[0]})"
-            text += f" Some of the distribution lies {words}{where}."
+            text += f" Some of the distribution lies beyond the {words}{where}."
     if not all(fit.has_moments for fit in analysis.facts):
         text += " The data do not say how far, so the mean and any quantile there are not measured."
     yield Finding(text)

@@ -10,7 +10,7 @@ from shapedens.base.errors import ShapedensError
 from shapedens.estimation.estimator import Estimator
 from shapedens.report import SEED
 from shapedens.report.column.analysis import Analysis
-from shapedens.report.column.facts import FAR, Facts
+from shapedens.report.column.facts import FAR, Facts, notable_peaks
 from shapedens.spec.constraints import CONSTRAINTS
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import Bounded, Modes
@@ -53,7 +53,7 @@ def counted_modes(analysis: Analysis) -> Iterator[Candidate]:
 
 
 def has_more_modes(before: Facts, after: Facts) -> bool:
-    return len(after.estimate.working.density.modes) > len(before.estimate.working.density.modes)
+    return len(notable_peaks(after.estimate.working.density)) > len(notable_peaks(before.estimate.working.density))
 
 
 def looser_shapes(analysis: Analysis) -> Iterator[Candidate]:

@@ -82,6 +82,8 @@ def _largest_moves(analysis: Analysis) -> Blocks:
 
 
 def unimodality(analysis: Analysis) -> Blocks:
+    if not analysis.has_curves:
+        raise NotApplicable("Point masses have no density.")
     subject, verdicts = analysis.subject, analysis.verdicts
     rejections = sum(verdict.rejects for verdict in verdicts)
     outcome = "rejects that" if rejections else "does not reject that"

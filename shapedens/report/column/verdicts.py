@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.levels import holm
@@ -32,7 +33,7 @@ class Verdict:
 
 def judge_unimodality(fits: Sequence[Estimate], settings: Settings) -> list[Verdict]:
     """A p-value cannot fall below 1 / (1 + resamples), so the smallest ones get the resamples that Holm needs."""
-    options = settings.resampling | {"enough": _ENOUGH if len(fits) > MAX_SHOWN else None}
+    options: dict[str, Any] = settings.resampling | {"enough": _ENOUGH if len(fits) > MAX_SHOWN else None}
     outcomes = attempts("Testing unimodality", lambda fit: unimodality_of(fit, **options), fits)
     tests = {j: outcome for j, outcome in enumerate(outcomes) if not isinstance(outcome, str)}
     needed = min(round(2 * len(tests) / SIGNIFICANCE), MAX_RESAMPLES)
