@@ -257,6 +257,11 @@ def _check_spread(sample: Sample) -> None:
         if not sample.is_exact:
             ends = np.concatenate(sample.ends)
             low, high = float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max())
+            if not _varies(low, high):
+                raise TooLittleData(
+                    f"{_subject(name)} says only how many values lie on each side of {low:.12g}, and so nothing of "
+                    "their spread. A density needs at least 2 distinct values or limits."
+                )
         if not _varies(low, high):
             raise TooLittleData(
                 f"{_subject(name)} is constant: all {sample.nobs:,} values are {low:.12g}. "

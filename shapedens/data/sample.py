@@ -59,6 +59,7 @@ class Sample:
     high: Floats | None = None
     given_atoms: tuple[float, ...] | None = None  # None to find them
     limits: tuple[float, float] = ANYWHERE  # that the recording implies, such as 0 for times and a top code
+    is_spread: bool = False  # the points of smoothed EM, whose counts give their sample's size and are not ties
     has_whole_weights: bool = False  # as they were given, which suggests that they are counts
     source: "tuple[Sample, Callable[[Floats], Floats]] | None" = None  # the sample as recorded, and the map from it
 
@@ -227,7 +228,7 @@ class Sample:
 
     @property
     def has_ties(self) -> bool:
-        return self.counts is not None or len(self.runs) < len(self)
+        return not self.is_spread and (self.counts is not None or len(self.runs) < len(self))
 
     @cached_property
     def rounding(self) -> Rounding:

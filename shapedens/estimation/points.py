@@ -12,6 +12,8 @@ from shapedens.densities.base import Density
 from shapedens.estimation.spreading import Guide
 from shapedens.solvers.solution import Solution
 
+_MOST_PER_POINT = 30  # observations, on average; kernels chosen for more would resolve the points themselves
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
@@ -66,9 +68,9 @@ def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
         movable = flags.repeat([layer.shape[1] for layer in layers])[values.argsort(kind="stable")]
     order = values.argsort(kind="stable")
     weights = None if np.allclose(masses, masses[0]) else normalised(masses[order])
+    counts *= min(_MOST_PER_POINT * len(counts) / counts.sum(), 1)
     repeats = None if np.allclose(counts, 1) else counts[order]
-    points = Sample(values[order], weights, sample.names, movable, counts=repeats, given_atoms=())
-    points.limits = sample.limits
+    points = Sample(values[order], weights, sample.names, movable, counts=repeats, limits=sample.limits, is_spread=True)
 
     def members() -> tuple[Ints, Ints]:
         """The points in each row's interval, or the nearest one. Searching in order is much the quicker."""

@@ -29,7 +29,6 @@ _SMOOTHING = 1.5  # times n^(-1/5)
 _MAX_STEPS, _TOLERANCE = 100, 2e-4
 _PILOT_STEPS, _PILOT_LEVELS = 3, np.linspace(0.02, 0.98, 25)
 _POINTS = 1000  # that stand for any greater number of observations in a few cells
-_MOST_PER_POINT = 100  # observations; a kernel fit for more would resolve the points themselves
 _SHIFTS, _BENDS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3]), np.array([1000, 1, 0.5, 0.2])
 
 
@@ -59,7 +58,8 @@ def normal_scores(cells: CellTally, least: float, greatest: float) -> NormalScor
     pilot = turnbull(cells, _PILOT_STEPS)
     levels = pilot.masses.cumsum()[:-1]
     if len(levels) < 2:
-        unit = greatest - least or abs(least) or 1.0
+        widths = (cells.high - cells.low)[(cells.low < cells.high) & np.isfinite(cells.high - cells.low)]
+        unit = float(np.median(widths)) if len(widths) else greatest - least
         return NormalScores(Asinh(pilot.high[0], 1000 * unit, 1000), -float(ndtri(pilot.masses[0].clip(0.02, 0.98))), 1)
     picked = np.unique(np.searchsorted(levels, _PILOT_LEVELS).clip(max=len(levels) - 1))
     picked = picked if len(picked) > 2 else np.arange(len(levels))
@@ -142,5 +142,5 @@ class Guide:
             cuts = np.sin(cuts * (np.pi / 2)) ** 2
         levels = np.interp(cuts[1::2] * between.sum(), np.append(0, between.cumsum()), ends[order])
         points, shares = self.scores.inverse(np.interp(levels, self.levels, self.edges)), np.diff(cuts[::2])
-        spread = points, mass * shares, min(size, _MOST_PER_POINT * count) * shares
+        spread = points, mass * shares, size * shares
         return np.append(staying[0], spread[0]), np.append(staying[1], spread[1]), np.append(staying[2], spread[2])

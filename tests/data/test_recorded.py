@@ -101,6 +101,7 @@ def test_a_logarithm_applies_to_both_ends():
         (lambda: as_sample([1, 2, 3], counts=[0, 0, 0]), "no values"),
         (lambda: as_sample(sd.Surv([1, 2, 3], [0, 0, 0])), "no event: every value is right-censored, from row 0"),
         (lambda: as_sample(sd.Surv([1, 2, 3], [4, 5, 6], "interval2")), "all overlap"),
+        (lambda: as_sample(pd.cut([1, 2, 3], [-np.inf, 2, np.inf])), "each side of 2"),
         (lambda: sd.Surv([1, 2, 3], [0, 1, 3]), "got 3 in row 2"),
         (lambda: sd.Surv([1, 2, 3], [0, 1]), "one length"),
         (lambda: sd.Surv([1, 2], [0, 1], "middle"), "must be one of"),
