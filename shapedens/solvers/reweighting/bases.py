@@ -77,7 +77,10 @@ class Basis(ABC):
 
 
 class DataBasis(Basis):
-    """The data's own kernels. Points within a quarter of a bandwidth share a factor on their weights."""
+    """The data's own kernels. Close points share a factor on their weights.
+
+    The work grows as the cube of the factors to a bandwidth, so more points share more widely, up to half a bandwidth.
+    """
 
     width, tolerance = 1.0, 1e-12
     _SPACING = 1 / 12
@@ -85,7 +88,7 @@ class DataBasis(Basis):
 
     def __init__(self, points: Floats, weights: Floats, shape: Shape) -> None:
         super().__init__(shape)
-        edges = box_starts(points, 1 / 4)
+        edges = box_starts(points, min(len(points) / 800, 1 / 2))
         self.points, self.weights, self.sizes = points, weights, np.diff(edges)
         self.centers, self.natural = points[edges[:-1]], np.add.reduceat(weights, edges[:-1])
         offsets, shares = gauss_nodes(points, weights, edges[:-1], edges[1:], min(3, self.sizes.max()))

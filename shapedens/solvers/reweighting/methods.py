@@ -139,7 +139,8 @@ class Projections(Search[Weighting]):
 
     def project(self, guess: TurnsGuess, overshoot: float) -> Iterator[Weighting]:
         program, used = self.program
-        masses, converged = project(program, seeded_patterns(self.shape, *guess), overshoot)
+        to_beat = math.inf if self.best is None else self.best.cost
+        masses, converged = project(program, seeded_patterns(self.shape, *guess), overshoot, to_beat)
         if masses is not None:
             basis, floor = program.basis, _FLOOR * program.basis.width * program.peak
             yield Weighting(*basis.kernels(masses), used, basis.width, program.distance(masses), converged, floor)

@@ -12,6 +12,8 @@ from shapedens.solvers.shapes.shape import Signs
 
 _MAX_SOLVES = 30
 _GAP = 0.75
+_GAIN = 0.003  # of the ISE: sign changes that move on for less than this have settled
+_HOPELESS = 1.3  # times the ISE of an earlier start
 
 
 class Gaps:
@@ -41,9 +43,9 @@ class Gaps:
         reached, passed = (np.searchsorted(np.sort(ends), self.places) for ends in self._gap_ends())
         return np.where(passed == reached, self.signs.first_sign * (-1.0) ** passed, 0.0)
 
-    def close_in(self, values: Floats, negligible: float) -> bool:
-        """Move each change to where least is wrong in its gap. True if nothing is, and no change is held back."""
-        settled, sign_changes = True, self.sign_changes
+    def close_in(self, values: Floats, negligible: float) -> tuple[bool, bool]:
+        """Move each change to where least is wrong in its gap. Say if anything is, and if a gap held its change back."""
+        any_wrong, any_held, sign_changes = False, False, self.sign_changes
         edges = np.r_[self.places[0] - 1e-3, self.places, self.places[-1] + 1e-3]
         for k, (low, high) in enumerate(zip(*self._gap_ends(), strict=True)):
             before, after = (
@@ -60,24 +62,30 @@ class Gaps:
             )
             wrong = min(inside[:crossing].min(initial=0), -inside[crossing:].max(initial=0)) < -negligible
             free_to_go = self.earliest[k] < low if crossing == 0 else crossing == stop - first and high < self.latest[k]
-            if wrong or (free_to_go and 0 < first + crossing < len(values) and np.abs(inside).max() > negligible):
-                self.gaps[k] *= 0.6 if wrong else 0.9
-                settled = False
-        return settled
+            held = free_to_go and 0 < first + crossing < len(values) and np.abs(inside).max() > negligible
+            self.gaps[k] *= 0.55 if wrong else 1.2 if held else 1.0
+            any_wrong, any_held = any_wrong or bool(wrong), any_held or bool(held)
+        return any_wrong, any_held
 
 
-def project(program: MassProgram, patterns: np.ndarray, overshoot: float) -> tuple[Floats | None, bool]:
+def project(program: MassProgram, patterns: np.ndarray, overshoot: float, to_beat: float) -> tuple[Floats | None, bool]:
     """Masses whose sign changes are found from those of `patterns`, and whether they converged."""
     derivatives = [derivative for derivative, _ in program.signed]
     gaps = [
         Gaps(signs, pattern["sign_changes"][: pattern["count"]], derivative.places, overshoot)
         for signs, pattern, derivative in zip(program.shape.signs, patterns, derivatives, strict=True)
     ]
+    best, least = None, np.inf
     for _ in range(_MAX_SOLVES):
         masses, converged = program.solve([each.required() for each in gaps])
-        if masses is None:
+        if masses is None or (distance := program.distance(masses)) > _HOPELESS * to_beat:
             break
         values = (derivative.times(masses) for derivative in derivatives)
-        if min([each.close_in(found, 1e-12 * program.peak) for each, found in zip(gaps, values, strict=True)]):
-            return masses, converged
-    return masses, False
+        states = [each.close_in(found, 1e-12 * program.peak) for each, found in zip(gaps, values, strict=True)]
+        is_wrong, is_held = np.any(states, axis=0)
+        if not is_wrong:
+            has_settled = not is_held or abs(distance / least - 1) < _GAIN
+            best, least = (masses, distance) if distance < least else (best, least)
+            if has_settled:
+                return best, converged
+    return best, False
