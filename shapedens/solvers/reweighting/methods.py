@@ -73,7 +73,7 @@ def _best_center(kde: KernelDensity, limits: Range, near: Floats | None) -> floa
     centers = np.linspace(grid[0], grid[-1], 2 * len(grid) - 1)
     overlaps = np.where((centers >= limits[0]) & (centers <= limits[1]), np.convolve(heights, heights), -np.inf)
     if near is not None:
-        overlaps -= overlaps.max() * (np.abs(near[_nearest(near, centers)] - centers) > kde.bandwidth / 2)
+        overlaps -= heights @ heights * (np.abs(near[_nearest(near, centers)] - centers) > kde.bandwidth / 2)
     best = int(overlaps.argmax())
     before, at, after = overlaps[[max(best - 1, 0), best, min(best + 1, len(centers) - 1)]]
     curved = math.isfinite(before + after) and before + after < 2 * at

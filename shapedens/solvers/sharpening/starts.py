@@ -156,6 +156,8 @@ def _closed_up(search: MultiStart, seed: Floats) -> Guess:
 
 
 def _close_toward(points: Floats, place: float) -> Floats:
+    if not len(points):
+        return points
     split = points.searchsorted(place)
     joined = np.concatenate(([place], points[:split], [place], points[split:]))
     along = (joined[1:] - joined[:-1]).clip(0, _WIDEST_GAP).cumsum()
