@@ -110,10 +110,13 @@ class Analysis(DensityPresenter):
             return str(error)
 
     def test_notes(self) -> list[str]:
-        notes = self.subject.merged(
-            about("test", verdict.test.notes) if verdict.test else [f"Unimodality was not tested. {verdict.reason}"]
-            for verdict in self.verdicts
-        )
+        def remarks(fit: Estimate, verdict: Verdict) -> list[str]:
+            if verdict.test is None:
+                return [f"Unimodality was not tested. {verdict.reason}"]
+            heaping = fit.sample.heaping  # which the notes on the fit describe
+            return about("test", (note for note in verdict.test.notes if not (heaping and heaping.description in note)))
+
+        notes = self.subject.merged(map(remarks, self.fits, self.verdicts))
         if unfinished := sum(verdict.is_open for verdict in self.verdicts):
             notes.append(
                 f"In {counted(unfinished, 'more group')}, the p-value for one peak is about as small as its resamples "

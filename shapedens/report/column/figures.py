@@ -19,7 +19,7 @@ from shapedens.report.column.axis import BY_AREA, Axis, axis_on, choose_axis
 from shapedens.report.column.facts import Facts
 from shapedens.report.column.plot import Layers, draw_fit, draw_ridges, draw_survival
 from shapedens.report.drawing import (
-    GREY,
+    COLOURS,
     facet_figure,
     label_axes,
     label_figure,
@@ -66,8 +66,9 @@ def plot(analysis: Analysis, ax: Axes | None, options: PlotOptions) -> Any:
 def _add_survival(fit: Facts, ax: Axes) -> None:
     """Censored data are seen best in their survival curve, which gets a scale of its own on the right."""
     right = ax.twinx()
-    draw_survival(right, fit, Axis(*ax.get_xlim()), {"color": GREY, "linewidth": 1, "label": "Estimated share above"})
-    right.set(ylabel="Share above", ylim=(0, 1.05))
+    draw_survival(right, fit, Axis(*ax.get_xlim()), {"color": COLOURS[2], "linewidth": 1.2, "label": "Estimated share above"})
+    right.set_ylabel("Share above", color=COLOURS[2])
+    right.set_ylim(0, 1.05)
     ax.figure.sca(ax)
     legend(ax, first=right.lines, loc="upper right")
 

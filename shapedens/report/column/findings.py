@@ -93,6 +93,8 @@ def _too_many_peaks(analysis: Analysis) -> Iterator[Trouble]:
     troubled = rejected if allowed == 1 else [j for j, count in counts.items() if count > allowed]
     peaks, test = (f"{allowed} peaks", "") if allowed > 1 else ("one peak", f" {_test_of_one_peak(analysis, troubled)}")
     text = f"{CONTRADICTION}, which allows {peaks}. They show more{analysis.subject.where(troubled)}{test}"
+    if unsettled := sum(verdict.is_open for verdict in analysis.verdicts):
+        text += f", and perhaps in {unsettled:,} others"
     if any(len(notable_peaks(analysis.fits[j].working.unsharpened)) > allowed for j in troubled):
         text += ", so this estimate misrepresents them."
     else:

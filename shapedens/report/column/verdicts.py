@@ -14,7 +14,8 @@ from shapedens.report.settings import Settings
 from shapedens.report.subject import MAX_SHOWN
 
 _ENOUGH = 10  # resamples as extreme as the data, after which one of many groups is plainly not rejected
-_RETEST_BUDGET = 500_000  # resamples
+_FIRST_OF_MANY = 255  # resamples
+_RETEST_BUDGET = 300_000  # resamples
 
 
 @dataclass(frozen=True)
@@ -33,16 +34,21 @@ class Verdict:
 
 def judge_unimodality(fits: Sequence[Estimate], settings: Settings) -> list[Verdict]:
     """A p-value cannot fall below 1 / (1 + resamples), so the smallest ones get the resamples that Holm needs."""
-    options: dict[str, Any] = settings.resampling | {"enough": _ENOUGH if len(fits) > MAX_SHOWN else None}
-    outcomes = attempts("Testing unimodality", lambda fit: unimodality_of(fit, **options), fits)
+    is_many = len(fits) > MAX_SHOWN
+    options: dict[str, Any] = settings.resampling | {"enough": _ENOUGH if is_many else None}
+    first = _FIRST_OF_MANY if is_many else None
+    outcomes = attempts("Testing unimodality", lambda fit: unimodality_of(fit, n_boot=first, **options), fits)
     tests = {j: outcome for j, outcome in enumerate(outcomes) if not isinstance(outcome, str)}
     needed = min(round(2 * len(tests) / SIGNIFICANCE), MAX_RESAMPLES)
     floored = [j for j, test in tests.items() if test.n_boot < needed and test.pvalue * (1 + test.n_boot) < 3.5]
-    floored.sort(key=lambda j: -tests[j].statistic * tests[j].nobs ** 0.5)
-    affordable = _RETEST_BUDGET // max(needed, 1)
-    tests |= {j: unimodality_of(fits[j], n_boot=needed, **options) for j in floored[:affordable]}
+    floored.sort(key=lambda j: tests[j].statistic * tests[j].nobs ** 0.5)
+    budget = _RETEST_BUDGET
+    while floored and budget > 0:
+        j = floored.pop()
+        tests[j] = unimodality_of(fits[j], n_boot=needed, **options)
+        budget -= tests[j].n_boot
     adjusted = dict(zip(tests, holm([test.pvalue for test in tests.values()]).tolist(), strict=True))
-    unfinished = {j for j in floored[affordable:] if adjusted[j] > SIGNIFICANCE}
+    unfinished = {j for j in floored if adjusted[j] > SIGNIFICANCE}
     return [
         Verdict(tests[j], adjusted[j], is_open=j in unfinished) if j in tests else Verdict(reason=str(outcome))
         for j, outcome in enumerate(outcomes)
