@@ -31,7 +31,7 @@ def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
     beside = np.where(gaps <= _APART * gaps.min(), [counts[1:], counts[:-1]], 0)
     is_atom &= counts >= _RATIO_AT_AN_END * np.maximum(np.append(beside[0], 0), np.append(0, beside[1]))
     by_chance = 1 + counts[~is_atom & (counts > 1)].sum() / max(counts[~is_atom].sum(), 1)  # 2 where all are tied
-    for at in np.flatnonzero(is_atom):
+    for at in np.flatnonzero(is_atom).tolist():
         explained = _explained(values, counts, at, by_chance)
         if levels[at] >= 0:
             peers = np.flatnonzero(levels >= levels[at])

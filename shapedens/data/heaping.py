@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints
+from shapedens.base.arrays import Floats, Ints, Mask
 
 _FACTORS = (5, 2, 3, 7)
 # Standard errors of a surplus that show heaping at all, a coarser lattice still, and tens among fives. Those are
@@ -42,16 +42,18 @@ class Heaping:
 
 
 class _Lattice(NamedTuple):
-    """Those of the distinct values that lie at origin + step · index."""
+    """Those of the distinct values that lie at origin + step · multiples."""
 
     members: Ints
-    index: Ints
+    multiples: Ints
     step: float
     origin: float
 
     def coarser(self, factor: int, phase: int) -> "_Lattice":
-        on = self.index % factor == phase
-        return _Lattice(self.members[on], self.index[on] // factor, self.step * factor, self.origin + self.step * phase)
+        on = self.multiples % factor == phase
+        return _Lattice(
+            self.members[on], self.multiples[on] // factor, self.step * factor, self.origin + self.step * phase
+        )
 
 
 def find_heaping(values: Floats, counts: Floats) -> Heaping | None:
@@ -102,8 +104,8 @@ def _beside_heaps(index: Ints, counts: Floats, factor: int, phase: int) -> tuple
     below, offset = np.divmod(index - phase, factor)
     points, at = np.unique(np.concatenate((below, below + 1)), return_inverse=True)
 
-    def total(to_below: Floats, to_above: Floats) -> Floats:
-        return np.bincount(at, np.concatenate((counts * to_below, counts * to_above)))
+    def total(to_below: Floats | Mask, to_above: Floats | Mask) -> Floats:
+        return np.bincount(at, np.concatenate((counts * to_below, counts * to_above))).astype(np.float64)
 
     between, along = offset > 0, offset / factor
     own, around = total(~between, 0 * along), total(between * (1 - along), along) / (factor - 1)
@@ -113,7 +115,7 @@ def _beside_heaps(index: Ints, counts: Floats, factor: int, phase: int) -> tuple
 def _coarser(chain: list[_Lattice], values: Floats, counts: Floats) -> _Lattice | None:
     """The next lattice that has heaps: the one that keeps the greatest surplus, if any is beyond chance."""
     lattice = chain[-1]
-    index, counts = lattice.index, counts[lattice.members]
+    index, counts = lattice.multiples, counts[lattice.members]
     if len(index) < 3:
         return None
     evidence = dict.fromkeys(
@@ -155,8 +157,8 @@ def _apportion(chain: list[_Lattice], values: Floats, counts: Floats) -> Heaping
     left = counts[chain[0].members]
     for level, (finer, coarser) in enumerate(pairwise(chain), 1):
         factor, phase = round(coarser.step / finer.step), round((coarser.origin - finer.origin) / finer.step)
-        points, own, around, _ = _beside_heaps(finer.index, left, factor, phase)
-        left = (own - around).clip(0)[np.searchsorted(points, coarser.index)]
+        points, own, around, _ = _beside_heaps(finer.multiples, left, factor, phase)
+        left = (own - around).clip(0)[np.searchsorted(points, coarser.multiples)]
         rows[np.searchsorted(heaped, coarser.members), level] = left
     halves = np.array([lattice.step for lattice in chain]) / 2
     centres, margin = values[heaped, None], halves[0] * is_whole

@@ -134,15 +134,12 @@ class Sample:
 
     def take(self, chosen: Ints | Mask) -> "Sample":
         """Some of the rows, without their labels."""
-        weights, movable, counts, low, high = (
-            None if column is None else column[chosen]
-            for column in (self.weights, self.movable, self.counts, self.low, self.high)
-        )
-        weights = None if weights is None else normalised(weights)
-        if np.array_equal(low, high):
-            low = high = None
-        part = Sample(self.values[chosen], weights, self.names, movable, counts=counts, low=low, high=high)
-        part.given_atoms, part.limits = self.given_atoms, self.limits
+        part = Sample(self.values[chosen], names=self.names, given_atoms=self.given_atoms, limits=self.limits)
+        part.weights = None if self.weights is None else normalised(self.weights[chosen])
+        part.movable = None if self.movable is None else self.movable[chosen]
+        part.counts = None if self.counts is None else self.counts[chosen]
+        if not self.is_exact and np.less(*self.ends)[chosen].any():
+            part.low, part.high = (end[chosen] for end in self.ends)
         return part
 
     @cached_property
@@ -270,19 +267,19 @@ class Sample:
             return self.source[0].at_atom
         if self.dim > 1 or self.given_atoms == () or (self.given_atoms is None and not self.has_ties):
             return None
-        values, counts = self.rounding.values, self.rounding.counts
-        if self.given_atoms is not None:
-            places = np.array(self.given_atoms)
-        elif counts.max(initial=0) >= FEWEST_ROWS and (self.is_exact or len(values) > 2):
-            places = values[find_atoms(values, counts, self.rounding.heaping)]
-        else:
-            return None
-        at_atom = np.isin(self.values, places) & np.equal(*self.ends) if len(places) else np.False_
-        if not at_atom.any():
+        places = self._found_atoms() if self.given_atoms is None else self.given_atoms
+        if not len(places) or not (at_atom := np.isin(self.values, places) & np.equal(*self.ends)).any():
             return None
         others = self.values[~at_atom]
         # One value that is left over can carry no density either.
         return at_atom | (self.is_exact and (not len(others) or others.min() == others.max()))
+
+    def _found_atoms(self) -> Floats:
+        exact = self.cells.low == self.cells.high
+        values, counts = self.cells.low[exact], self.cells.counts[exact]
+        if counts.max(initial=0) < FEWEST_ROWS or (len(values) <= 2 and not self.is_exact):
+            return np.empty(0)
+        return values[find_atoms(values, counts, self.rounding.heaping)]
 
     @cached_property
     def atoms(self) -> Tally:
@@ -302,7 +299,7 @@ class Sample:
 
     @cached_property
     def _off_atoms(self) -> "Sample | None":
-        rows = np.flatnonzero(np.logical_not(self.at_atom))
+        rows = np.flatnonzero(~np.asarray(self.at_atom))
         if not len(rows):
             return None
         if self.source and (recorded := self.source[0].continuous):
@@ -360,9 +357,9 @@ class Sample:
         if is_rounded and units.max() < max(len(self) / _FEW_TIES, 30):
             units = np.arange(len(self))
         numbers = fold_numbers(units.max() + 1, count)[units]
-        unrounded = unrounded.reshape(self.values.shape)
+        scored = unrounded.reshape(self.values.shape)
         return [
-            Fold(Sample(self.ordered[~out], normalised(self.shares[~out])), unrounded[out], self.shares[out])
+            Fold(Sample(self.ordered[~out], normalised(self.shares[~out])), scored[out], self.shares[out])
             for out in (numbers == number for number in range(numbers.max() + 1))
             if len(tally(self.ordered[~out], self.shares[~out]).points) > self.dim
         ]

@@ -72,7 +72,7 @@ def innermost(low: Floats, high: Floats) -> tuple[Floats, Floats, Ints, Ints]:
 def _product_limit(first: Ints, stop: Ints, shares: Floats, size: int) -> Floats:
     """Kaplan and Meier's masses, for rows that each cover one interval or all from some one on."""
     single = stop == first + 1
-    events = np.bincount(first[single], shares[single], size)
+    events = np.bincount(first[single], shares[single], size).astype(np.float64)
     at_risk = np.bincount(np.where(single, stop, first), shares, size + 1)[:0:-1].cumsum()[::-1]
     hazards = np.append(events[:-1] / at_risk[:-1], 1)
     return hazards * np.append(1, np.cumprod(1 - hazards[:-1]))

@@ -107,7 +107,7 @@ def off_atoms(sample: Sample, rest: Sample) -> Sample:
 
 def beside_atoms(sample: Sample, solution: Solution, density: Density) -> Solution:
     """The solution for the continuous rows, extended to all. Rows at atoms stay, and keep their share."""
-    rest, moved, kernel_weights = np.logical_not(sample.at_atom), solution.sharpened, solution.kernel_weights
+    rest, moved, kernel_weights = ~np.asarray(sample.at_atom), solution.sharpened, solution.kernel_weights
     if moved is not None:
         moved = sample.values.copy()
         moved[rest] = solution.sharpened

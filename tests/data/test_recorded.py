@@ -189,6 +189,11 @@ def test_a_far_atom_may_be_a_missing_code(code, decimals):
     assert notes(x, atoms=[]) == ""
 
 
+def test_values_next_to_an_atom_do_not_hide_it():
+    x = np.r_[np.zeros(600), 1e-13, np.random.default_rng(0).exponential(size=399)]
+    np.testing.assert_allclose(as_sample(x).atoms, [[0], [0.6]])
+
+
 def test_an_atom_takes_its_part_of_the_rows_censored_before_it():
     time, event = np.r_[1.5, 2.5, np.full(6, 4.0), 5.5, 6.5], np.r_[1, 0, np.ones(8)]
     np.testing.assert_allclose(as_sample(sd.Surv(time, event), atoms=[4]).atoms.masses, 0.9 * 6 / 8)

@@ -34,7 +34,7 @@ def bulk_folds(sample: Sample, count: int) -> list[Fold]:
     """Folds of the sample without its wild values, moved and mirrored in a way that no tuning constant notices."""
     near = sample.take(sample.order)
     columns = near.values.reshape(len(near), -1)
-    inner = near.take((np.abs(Frame.around(columns).inward(columns)) < WILD).all(axis=1))
+    inner = near.take(np.abs(Frame.around(columns).inward(columns)).max(axis=1) < WILD)
     if len(inner.tally.points) > sample.dim:
         near = inner
     turned = (near.values - np.median(near.values, axis=0)) * orientation(near.ordered, near.ordered_weights)
