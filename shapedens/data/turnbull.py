@@ -83,7 +83,7 @@ def _maximise(first: Ints, stop: Ints, shares: Floats, size: int, most_steps: in
     from scipy.optimize import isotonic_regression
 
     def at_ends(terms: Floats, sign: int) -> Floats:
-        return np.bincount(stop, terms, size + 1) + sign * np.bincount(first, terms, size + 1)
+        return np.bincount(np.append(stop, first), np.append(terms, sign * terms), size + 1).astype(np.float64)
 
     def log_likelihood(cdf: Floats) -> float:
         return float(shares @ np.log(np.maximum(cdf[stop] - cdf[first], 1e-300)))
