@@ -90,11 +90,11 @@ class Axis:
             axis.set_major_locator(ticker.FixedLocator(self._round_places(scale, most_ticks)))
         else:
             getattr(ax, f"set_{side}scale")("log")
+            axis.set_minor_locator(ticker.NullLocator())  # they cost more to draw than all the rest
             if (decades := math.log10(self.high / self.low)) > 5:
                 return  # matplotlib's powers of ten are shorter
             multiples = (1, 2, 5) if 3 * decades <= most_ticks else (1,)
             axis.set_major_locator(ticker.LogLocator(subs=multiples, numticks=most_ticks + 2))
-            axis.set_minor_formatter(ticker.NullFormatter())
         axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{x:,.10g}" if abs(x) < 1e7 else f"{x:.4g}"))
 
     def _round_places(self, scale: Asinh, most: int) -> list[float]:
