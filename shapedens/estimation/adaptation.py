@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from shapedens.data.sample import Sample
-from shapedens.densities.kernel import KernelDensity
+from shapedens.densities.kernel import UNBOUNDED, KernelDensity
 from shapedens.densities.scales import IDENTITY
 from shapedens.estimation.smoothing import ADAPTIVE, AdaptiveSmoother
 from shapedens.solvers.shapes.standardised import StandardisedConstraint, check_within, given_modes
@@ -24,22 +24,37 @@ _CENTERING_STEPS = 2
 
 def adapt(sample: Sample, constraint: KernelConstraint, adjust: float) -> AdaptiveSmoother:
     check_within(constraint.bounds, sample.ordered[0], sample.ordered[-1], "the data")
-    center, limited = None, OnScale(constraint, IDENTITY, sample.within(constraint.bounds))
+    bounds, center, centers = sample.within(constraint.bounds), None, UNBOUNDED
     if part_of(constraint, Symmetric):
         center = _center_of_symmetry(sample, constraint)
-        mirrored = OnScale(constraint, IDENTITY, _balanced(constraint.bounds, center))
-        kernel = choose_kernel(_with_mirror_image(sample, center), mirrored, adjust, (center, center))
+        sample, centers = _with_mirror_image(sample, center), (center, center)
+        bounds = _balanced(constraint.bounds, center)
+
+    def choose() -> AdaptiveKernel:
+        return choose_kernel(sample, OnScale(constraint, IDENTITY, bounds), adjust, centers)
+
+    kernel = choose()
+    if (cleared := _clear_of_places(kernel, sample, constraint)) != bounds:
+        bounds = cleared
+        kernel = choose()
+    if center is not None:
         kernel = replace(kernel, bounds=_balanced(kernel.bounds, center))
-    else:
-        kernel = choose_kernel(sample, limited, adjust)
-    bell = part_of(constraint, Bell)
-    places = (*(given_modes(constraint) or ()), *((bell and bell.inflections) or ()))
-    if places and not kernel.bounds[0] <= min(places) <= max(places) <= kernel.bounds[1]:
-        kernel = replace(kernel, bounds=constraint.bounds if center is None else mirrored.bounds)
-    earliest, latest = _allowed_centers(kernel, constraint)
-    if center is None and not earliest <= kernel.scale.center <= latest:
-        kernel = replace(choose_kernel(sample, limited, adjust, (earliest, latest)), bounds=kernel.bounds)
+    elif not (centers := _allowed_centers(kernel, constraint))[0] <= kernel.scale.center <= centers[1]:
+        kernel = replace(choose(), bounds=kernel.bounds)
     return AdaptiveSmoother(kernel.width, ADAPTIVE, kernel.notes, kernel.bounds, kernel.scale, kernel, center)
+
+
+def _clear_of_places(kernel: AdaptiveKernel, sample: Sample, constraint: KernelConstraint) -> tuple[float, float]:
+    """The bounds to give. A mode that was given beyond the data takes the place of an edge that was found there."""
+    bell, modes, bounds = part_of(constraint, Bell), given_modes(constraint), list(kernel.given_bounds)
+    inflections = bell.inflections if bell else None
+    for end, outward in (0, -1), (-1, 1):
+        edge, extreme = kernel.bounds[end], float(sample.ordered[end])
+        if edge != bounds[end] and modes and modes[end] != edge and outward * (modes[end] - extreme) >= 0:
+            bounds[end] = modes[end]
+        if edge != kernel.given_bounds[end] and inflections and outward * (inflections[end] - edge) > 0:
+            bounds[end] = 2 * inflections[end] - extreme
+    return bounds[0], bounds[1]
 
 
 def _allowed_centers(kernel: AdaptiveKernel, constraint: KernelConstraint) -> tuple[float, float]:
