@@ -19,6 +19,7 @@ from shapedens.report.presenter import Contents, NotApplicable, Presenter, metho
 from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding, Table
 from shapedens.report.wording import counted, number
+from shapedens.spec.constraints import CONSTRAINTS
 
 _GROUP_SIMULATIONS = 300  # shared among the groups
 _GROUP_BUDGET = 200_000  # observations fitted in those simulations
@@ -53,6 +54,10 @@ class DensityPresenter(Presenter[Estimate]):
     def topics(self) -> list[str]:
         """The keys in methods.toml of the inference that the report holds."""
         return []
+
+    @property
+    def imposes_shape(self) -> bool:
+        return self.fits[0].estimator.constraint != CONSTRAINTS["none"]
 
     def is_contradicted(self) -> bool:
         """Whether the data contradict the constraint."""
@@ -145,7 +150,7 @@ class DensityPresenter(Presenter[Estimate]):
     def method_paragraphs(self) -> Sequence[str]:
         texts, method, bandwidth = method_texts(), self.fits[0].estimator.method, self.fits[0].bandwidth
         family = next(entry for entry in texts["family"] if method in entry["methods"])
-        estimation = [family["text"], family["methods"][method]]
+        estimation = [family["text"], family["methods"][method]] if self.imposes_shape else [texts["no-shape"]]
         if bandwidth is not None:
             estimation.append(texts["bandwidth"].get(bandwidth.rule or "given", texts["bandwidth"]["other"]))
         topics = filter(None, [self.fits[0].scale.name, *self.topics()])
@@ -190,10 +195,11 @@ class DensityPresenter(Presenter[Estimate]):
             return f"{evidence}. The simulated figures below assume that shape, so they are no evidence of a gain."
         ratios = np.array([(risk.unsharpened / risk.best_kde, risk.ratio) for risk in risks])
         kernels, shape = np.exp(np.log(ratios).mean(axis=0))
+        effect = f", and imposing the shape multiplies that by {shape:.2f}" * self.imposes_shape
         return (
             f"In simulations from the estimate{', on average over the groups' * self.subject.several}, the smoother "
-            f"with no shape imposed has {kernels:.2f} times the MISE of the best ordinary KDE, and imposing the shape "
-            f"multiplies that by {shape:.2f}. Such simulations favour the estimate that they are drawn from."
+            f"with no shape imposed has {kernels:.2f} times the MISE of the best ordinary KDE{effect}. "
+            "Such simulations favour the estimate that they are drawn from."
         )
 
 

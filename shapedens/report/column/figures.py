@@ -66,7 +66,9 @@ def plot(analysis: Analysis, ax: Axes | None, options: PlotOptions) -> Any:
 def _add_survival(fit: Facts, ax: Axes) -> None:
     """Censored data are seen best in their survival curve, which gets a scale of its own on the right."""
     right = ax.twinx()
-    draw_survival(right, fit, Axis(*ax.get_xlim()), {"color": COLOURS[2], "linewidth": 1.2, "label": "Estimated share above"})
+    draw_survival(
+        right, fit, Axis(*ax.get_xlim()), {"color": COLOURS[2], "linewidth": 1.2, "label": "Estimated share above"}
+    )
     right.set_ylabel("Share above", color=COLOURS[2])
     right.set_ylim(0, 1.05)
     ax.figure.sca(ax)

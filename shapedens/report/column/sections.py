@@ -43,6 +43,8 @@ def band_notes(analysis: Analysis) -> Blocks:
 
 
 def sharpening(analysis: Analysis) -> Blocks:
+    if not analysis.imposes_shape:
+        raise NotApplicable("No shape was imposed.")
     subject, first = analysis.subject, analysis.facts[0]
     movements = [fit.movement for fit in analysis.facts if fit.movement]
     moved = sum(movement.beyond(MOVED) for movement in movements)

@@ -1,4 +1,4 @@
-"""Methods "reweight" (Hall and Huang 2002) and "adjusted" (Wolters and Braun 2018).
+"""Methods "reweight" (Hall and Huang 2002) and "adjusted" (Wolters and Braun 2017).
 
 Both look for the mixture of a basis's kernels that has the shape and is nearest to the KDE. They differ in the basis.
 """
