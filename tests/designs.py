@@ -55,6 +55,11 @@ def counted(truth, n, rng):
     return {"data": values[counts > 0] * _step(truth, 5), "counts": counts[counts > 0]}
 
 
+def with_atom(truth, n, rng):
+    """A fifth of the values lie at one place, below nearly all the rest."""
+    return {"data": np.where(rng.random(n) < 0.2, truth.ppf(1e-4), truth.rvs(n, rng))}
+
+
 def right_censored(truth, n, rng):
     """30%, at limits that vary."""
     x, limits = truth.rvs(n, rng), truth.ppf(rng.uniform(0.42, 0.98, n))

@@ -28,7 +28,7 @@ figure, axes = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constra
 for ax, shown in zip(axes, (fit.confidence_band(kind="pointwise", rng=0), band), strict=True):
     ax.plot(shown.x, truth.pdf(shown.x), "k--", lw=1, label="Truth")
     shown.plot(ax)
-page.figure(figure, "Pointwise and simultaneous bands. They are paler outside the central 90% of the data.")
+page.figure(figure, "Pointwise and simultaneous bands. They are paler outside the central 98% of the data.")
 page.text(
     """
     The band is not centred on the estimate. Smoothing lowers a peak, so the band is built around a second

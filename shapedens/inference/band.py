@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+CALIBRATED_TAIL = 0.01  # the mass on each side of the range where the level holds
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Band:
@@ -68,7 +70,8 @@ class Band:
         failed = f", of which {self.failures:,} failed" if self.failures else ""
         headline = (
             f"{self.label} for the true density, from {self.n_boot:,} resamples{failed}.\n"
-            f"It is calibrated from {start:.{digits}g} to {stop:.{digits}g}, the central 90% of the data."
+            f"It is calibrated from {start:.{digits}g} to {stop:.{digits}g}, the central "
+            f"{1 - 2 * CALIBRATED_TAIL:.0%} of the data as far as they were observed."
         )
         return "\n".join((headline, *self.notes))
 
@@ -144,7 +147,8 @@ class Band:
         curve = drawn.get("Estimate") or ax.plot(self.x[order], self.estimate[order], color="C0", label="Estimate")[0]
         self.shade(ax, getattr(curve, "get_color", lambda: "C0")())
         ax.set_ylabel("Density")
-        ax.set_ylim(0, max(top, 1.15 * max(self.upper.max(), self.estimate.max())))
+        heights = np.r_[self.upper, self.estimate]
+        ax.set_ylim(0, max(top, 1.15 * np.max(heights, where=np.isfinite(heights), initial=0)))
         ax.legend(frameon=False)
         if self.contradicted:
             ax.set_title("The data contradict the constraint", fontsize="medium")

@@ -74,7 +74,8 @@ def compare(
     if any(np.isfinite(sample.observed_range).any() for sample in samples):
         notes.append(
             "Censoring hides the far values. A shift that depends on them has an open end, and is in part an "
-            "extrapolation. In prob_greater and overlap, values that are hidden in either group count as ties."
+            "extrapolation. For the chance of a higher value and for the overlap, values that are hidden in "
+            "either group count as ties."
         )
     if min(sample.n_effective for sample in samples) < 10:
         notes.append("A shift has an open end at a decile that has less than one value beyond it.")

@@ -182,9 +182,7 @@ class _Intervals:
                 notes.append(self._hidden(side))
             elif (index := abs(power) * self._tail_indices[side]) > _HOPELESS_INDEX:
                 ends[end] = sign * math.inf
-                notes.append(
-                    f"The {_SIDES[end]} end is open: the tail is so heavy that the true value may be infinite."
-                )
+                notes.append(f"The {_SIDES[end]} end is open: the tail is too heavy for one to hold its level.")
             elif index > _DOUBTFUL_INDEX:
                 notes.append(f"The tail is heavy, and rare values could put the truth past the {_SIDES[end]} end.")
         return ends, " ".join(dict.fromkeys(notes))
@@ -207,19 +205,14 @@ class _Intervals:
 
     @cached_property
     def _tail_indices(self) -> list[float]:
-        """For each tail that is not bounded, a lower 95% limit of its extreme-value index, by Hill's estimator."""
-        data, indices = self.data, []
-        count = min(2 * math.sqrt(data.size), data.size / 8)
-        median = data.quantile(0.5)
-        for side, level in enumerate([count / data.size, 1 - count / data.size]):
-            # Measured from the far side of the bulk, the index of a light tail is not overstated.
-            threshold, origin = data.quantile(level), data.quantile(0.75 - side / 2)
-            if math.isfinite(data.support[side]) or threshold == median or count < 3:
-                indices.append(0.0)
-                continue
-            excesses = np.log(np.maximum((data.places - origin) / (threshold - origin), 1))
-            indices.append(data.shares @ excesses * data.size / (count + 1.645 * math.sqrt(count)))
-        return indices
+        """The extreme-value index that each tail surely has: over many of its values, and over the outermost few."""
+        data = self.data
+        many = min(2 * math.sqrt(data.size), data.size / 8)
+        allowance = 1 + 1.645 / math.sqrt(many)
+        return [
+            0.0 if math.isfinite(end) or many < 3 else min(hill(many) / allowance, hill(max(many / 4, 3)))
+            for end, hill in zip(data.support, (partial(_hill, data, side) for side in (0, 1)), strict=True)
+        ]
 
     def _hidden(self, side: int) -> str:
         limit, share = self.data.sample.observed_range[side], self.data.lumps[side]
@@ -227,6 +220,14 @@ class _Intervals:
             f"The data say only that {100 * share:.3g}% lies {('below', 'above')[side]} {limit:.6g}, and not where. "
             "That leaves an end open, and the estimate is in part an extrapolation."
         )
+
+
+def _hill(data: Empirical, side: int, count: float) -> float:
+    """Hill's estimate from the outer `count` values. Measured from the far quartile, a light tail's is low."""
+    threshold, origin = data.quantile(abs(side - count / data.size)), data.quantile(0.75 - side / 2)
+    if threshold == origin:
+        return 0.0
+    return data.shares @ np.log(np.maximum((data.places - origin) / (threshold - origin), 1)) * data.size / count
 
 
 def _t_statistics(counts: Floats, moments: Floats, _: int, rng: np.random.Generator) -> Floats:

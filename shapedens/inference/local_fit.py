@@ -1,147 +1,185 @@
 """An estimate of the density with so little bias that a bootstrap of it covers the truth.
 
-A constrained fit cannot serve: its bias is as large as its noise, and resampling does not see bias. This is a
-local quadratic fit to the binned data. Away from the ends of the support that is the debiased kernel
-(3 − u²) φ(u) / 2, and at the ends it corrects itself. It is linear in the bins' masses, so a resample costs
-one multinomial draw and one sparse product, at any n.
+A constrained fit cannot serve: its bias is as large as its noise, and resampling does not see bias. This one is made
+on the scale of the adaptive kernels, where the data are nearly normal. Around each place, a normal density times a
+quadratic is fitted to the binned data. That has no bias for a normal, and little for any smooth density, even at an
+end of the support. It is linear in the masses of the rows, so a resample costs one multinomial draw and one product.
 """
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
-from shapedens.data.sample import Sample
-from shapedens.inference.local_widths import lay_cells
-from shapedens.tuning.rules import choose_bandwidth
+from shapedens.base.arrays import Floats, Mask
+from shapedens.base.errors import ShapedensError
+from shapedens.data.tally import CellTally
+from shapedens.densities.scales import Asinh
+from shapedens.estimation.estimator import Estimate
+from shapedens.inference.local_rows import kinds_of_row, resampled_masses, row_effects
+from shapedens.inference.local_widths import in_bandwidths, lay_cells
+from shapedens.tuning.adaptive import fit_scale
 
 _REACH = 4.5  # in bandwidths
-_ROUNDING_FLOOR = 0.6  # the least bandwidth, in rounding cells
 _NEAR_BOUND = 10  # a known bound within this many gaps of the data is where the support ends
 _OFFSET = 0.1  # observations added under the root, which steadies it where there are few
+_START_DEGREES = 100  # the start is Student's density: a normal, but for outliers that it must not make impossible
 
 
 @dataclass(frozen=True, eq=False)
 class LocalFit:
-    """Places are measured from `origin` in multiples of `unit`, and densities are per `unit`."""
+    """Places and heights are on `scale`, whose unit is the bandwidth at a typical density. Atoms are left out."""
 
-    origin: float
-    unit: float
+    scale: Asinh  # from the scale on which the shape is imposed
     edges: Floats
     at_bound: tuple[bool, bool]  # whether each outer edge is a known bound
+    lumps: Floats  # the mass that censoring hides below the first edge, and above the last
     farthest: tuple[float, float]  # how far beyond the data a peak at an abrupt end could lie
     masses: Floats
-    counts: Floats  # the effective number of observations in each cell
-    smoother: Any  # a sparse matrix from masses to heights
+    smoother: Floats  # the matrix from the cells' masses to heights
+    rows: CellTally  # the kinds of row, with masses that sum to 1 without the atoms
+    effects: Floats  # the matrix from their masses to heights
     offset: Floats
     root_error: Floats  # the standard error of `root(heights)`
+    is_coarse: Mask  # where the recording, and not the sample's size, sets the bandwidth
     notes: tuple[str, ...]
 
-    @property
+    @cached_property
     def places(self) -> Floats:
         return (self.edges[1:] + self.edges[:-1]) / 2
 
-    @property
+    @cached_property
     def heights(self) -> Floats:
-        return self.smoother @ self.masses
+        return self.effects @ self.rows.masses
+
+    @property
+    def levels(self) -> Floats:
+        """The cdf at each place."""
+        return self.lumps[0] + np.cumsum(self.masses) - self.masses / 2
 
     def central_cells(self, tail: float) -> tuple[int, int]:
-        """The range of cells that leaves out at most the mass `tail` on each side."""
-        left, right = (np.searchsorted(np.cumsum(self.masses[::way]), tail + 1e-9) for way in (1, -1))
-        return int(left), len(self.masses) - int(right)
+        """The range of cells that leaves out at most the mass `tail` on each side, lumps included."""
+        left, right = (
+            np.searchsorted(lump + np.cumsum(self.masses[::way]), tail + 1e-9)
+            for lump, way in zip(self.lumps, (1, -1), strict=True)
+        )
+        first = min(int(left), len(self.masses) - 1)
+        return first, max(len(self.masses) - int(right), first + 1)
 
     def root(self, heights: Floats) -> Floats:
         """The scale on which the error is close to normal, and its variance nearly free of the height."""
         return np.sqrt(np.maximum(heights + self.offset, 0.0))
 
-    def limits(self, critical: float) -> tuple[Floats, Floats]:
+    def limits(self, critical: Floats | float) -> tuple[Floats, Floats]:
         """The heights that lie `critical` standard errors to either side."""
-        root, margin = self.root(np.maximum(self.heights, 0.0)), critical * self.root_error
+        root = self.root(np.maximum(self.heights, 0.0))
+        # A bandwidth that cannot shrink leaves a bias at any n. Smoothing again shows how large it is.
+        bias = self.is_coarse * (self.smoother @ (self.heights * np.diff(self.edges)) - self.heights)
+        margin = np.hypot(critical * self.root_error, bias / (2 * root))
         lower = np.maximum(root - margin, 0.0) ** 2 - self.offset
         # As for a Poisson mean, the upper limit needs part of an observation more where there are few.
         upper = (np.sqrt(root**2 + 3 * self.offset) + margin) ** 2 - self.offset
         return np.maximum(lower, 0.0), upper
 
-    def resampled_heights(self, rng: np.random.Generator) -> Floats:
-        total = self.counts.sum()
-        masses = rng.multinomial(round(total), self.counts / total) * self.masses / np.maximum(self.counts, 1)
-        return self.smoother @ (masses / masses.sum())
+    def resampled_heights(self, count: int, rng: np.random.Generator) -> Floats:
+        """A row for each of `count` resamples of the observations."""
+        masses = resampled_masses(self.rows, count, rng)
+        return masses @ self.effects.T * (self.rows.masses.sum() / masses.sum(axis=1, keepdims=True))
 
 
-def fit_locally(data: Sample, bounds: tuple[float, float]) -> LocalFit:
-    from scipy.sparse import csr_array
+def fit_locally(estimate: Estimate) -> LocalFit:
+    """The local fit, which depends on the estimate only through its data, its transform and any declared bounds."""
+    recorded, bounds = estimate.sample.continuous, estimate.estimator.constraint.bounds
+    if recorded is None:
+        raise ShapedensError("The data are only point masses, so there is no density to give limits for.")
+    # Points that stand for the rows choose the scale and the bandwidths. The rows themselves are fitted.
+    untied, grain = estimate.working.sample.untied(bounds), 1 / recorded.n_effective
+    shares = untied.weights / untied.weights.sum()
+    scale = in_bandwidths(fit_scale(estimate.working.sample), untied.values, shares, recorded.n_effective)
+    points, (lowest, highest) = scale.forward(untied.values), scale.forward(np.array(bounds))
 
-    sample = data.untied(bounds)
-    unit = choose_bandwidth(Sample(sample.values, None if data.weights is None else sample.weights), "SJ").value
-    origin = float(sample.values[len(data) // 2])
-    points, shares = (sample.values - origin) / unit, sample.weights / len(data)
-    lowest, highest = ((bound - origin) / unit for bound in bounds)
-    low, high = apparent_support(points)
-    low = lowest if points[0] - lowest <= _NEAR_BOUND * (points[0] - low) else low
-    high = highest if highest - points[-1] <= _NEAR_BOUND * (high - points[-1]) else high
-    floors = _ROUNDING_FLOOR * sample.cells / unit
-    edges, widths = lay_cells(points, np.r_[0, np.cumsum(shares)], floors, low, high)
+    def on_scale(x: Floats) -> Floats:
+        """Only an end that is open stays infinite, and not one at 0 on the log scale."""
+        return np.where(np.isinf(x), x, scale.forward(estimate.scale.forward(x)).clip(-1e300))
+
+    rows, observed = recorded.unrounded_cells().mapped(on_scale), on_scale(np.array(recorded.observed_range))
+    has_lump = np.isfinite(observed)
+    low, high = np.where(has_lump, observed, _support(points, lowest, highest)).tolist()
+    if not low < high:
+        raise ShapedensError("The data say only how much lies on each side of one place, which gives no density.")
+    edges, widths, is_coarse = lay_cells(points, shares, rows, low, high)
     places, volumes = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
-    size = len(places)
-    cell_of = np.searchsorted(edges[1:-1], points)
-    masses, squares = (np.bincount(cell_of, shares**power, size).astype(float) for power in (1, 2))
+    smoother = _local_quadratic(places, volumes, widths, _log_start(places, points, shares))
 
-    # Rounding, and then spreading, each blur the density by a variance of cell² / 12. So does binning.
-    rounding = sample.cells[np.searchsorted(points, places).clip(max=len(points) - 1)] / unit
-    blur = (rounding / widths) ** 2 / 6 + (volumes / widths) ** 2 / 12
-    rows, columns, bells, kernels = _local_quadratic(places, volumes, widths, blur)
-    smoother = csr_array((kernels, (rows, columns)), shape=(size, size))
+    kinds, coverage = kinds_of_row(rows, edges, has_lump)
+    masses, effects = row_effects(coverage, kinds.masses, smoother, volumes, grain)
+    lumps, masses, heights = masses[[0, -1]], masses[1:-1], effects @ kinds.masses
 
-    # The mass that one observation carries, overall and near each place: 1 / n without weights.
-    grain = squares.sum()
-    local_grain = (np.bincount(rows, bells * squares[columns]) + grain**2) / (
-        np.bincount(rows, bells * masses[columns]) + grain
-    )
-    one_observation = local_grain * np.bincount(rows, kernels * (kernels * volumes[columns]))
-    heights = np.maximum(smoother @ masses, 0)
-    variance = one_observation - heights * (2 * local_grain - grain)
-    beyond = 3 * grain / np.sum(masses * heights)  # at a typical density, this would hold three observations
+    # The mass that one observation carries near each place: 1 / n, and more where weights or intervals cost precision.
+    roughness = smoother**2 @ volumes
+    as_recorded = (effects - heights[:, None]) ** 2 @ kinds.squares
+    if_plain = grain * ((smoother - heights[:, None]) ** 2 @ masses + heights**2 * lumps.sum())
+    one_more = (grain * roughness) ** 2
+    local_grain = grain * (as_recorded + one_more) / (if_plain + one_more)
+
+    beyond = 3 * grain / np.sum(masses * heights.clip(0))  # at a typical density, this would hold three observations
+    if at_atoms := estimate.sample.nobs - recorded.nobs:  # they are resampled too, as rows that add no height
+        odds = 1 / (1 - estimate.sample.atoms.masses.sum()) - 1
+        kinds = CellTally(*map(np.append, kinds, (np.nan, np.nan, at_atoms, odds, odds**2 / at_atoms)))
+        effects = np.pad(effects, ((0, 0), (0, 1)))
     return LocalFit(
-        origin,
-        unit,
-        edges,
-        (low == lowest, high == highest),
-        (max(lowest, points[0] - beyond), min(highest, points[-1] + beyond)),
-        masses,
-        np.divide(masses**2, squares, out=np.zeros(size), where=squares > 0),
-        smoother,
-        _OFFSET * one_observation,
-        np.sqrt(np.maximum(variance, one_observation / 4)) / 2,
-        sample.notes,
+        scale=scale,
+        edges=edges,
+        at_bound=(low == lowest, high == highest),
+        lumps=lumps,
+        farthest=(max(lowest, min(points[0], low) - beyond), min(highest, max(points[-1], high) + beyond)),
+        masses=masses,
+        smoother=smoother,
+        rows=kinds,
+        effects=effects,
+        offset=_OFFSET * local_grain * roughness,
+        root_error=np.sqrt(local_grain * np.maximum(roughness - heights / kinds.masses.sum(), roughness / 4)) / 2,
+        is_coarse=is_coarse,
+        notes=untied.notes,
     )
 
 
-def apparent_support(ordered: Floats) -> tuple[float, float]:
-    """The range of sorted values, and one more gap at each end."""
+def _support(ordered: Floats, lowest: float, highest: float) -> tuple[float, float]:
+    """The range of sorted points and one more gap at each end, or up to a known bound that is near."""
     gaps = min(3, len(ordered) - 1)
     below, above = (ordered[gaps] - ordered[0]) / gaps, (ordered[-1] - ordered[-1 - gaps]) / gaps
-    return ordered[0] - below, ordered[-1] + above
+    return (
+        lowest if ordered[0] - lowest <= _NEAR_BOUND * below else ordered[0] - below,
+        highest if highest - ordered[-1] <= _NEAR_BOUND * above else ordered[-1] + above,
+    )
 
 
-def _local_quadratic(
-    places: Floats, volumes: Floats, widths: Floats, blur: Floats
-) -> tuple[np.ndarray, np.ndarray, Floats, Floats]:
-    """The smoother's rows and columns, with the Gaussian weight and the equivalent kernel at each entry.
+def _log_start(places: Floats, points: Floats, shares: Floats) -> Floats:
+    mean = shares @ points
+    scores = (places - mean) / math.sqrt(shares @ (points - mean) ** 2)
+    return -_START_DEGREES / 2 * np.log1p(scores**2 / _START_DEGREES)
 
-    Around each place, a + b u + c u² is fitted to the histogram. The height is a − `blur` · c, which takes
-    out a blur of that variance.
+
+def _local_quadratic(places: Floats, volumes: Floats, widths: Floats, log_start: Floats) -> Floats:
+    """The matrix from the cells' masses to heights.
+
+    Around each place, start · (a + b u + c u²) is given the same first three moments as the histogram, under a
+    Gaussian weight in u. The height is start · a, less the blur that binning adds.
     """
-    size = len(places)
-    first = np.minimum(np.searchsorted(places, places - _REACH * widths), np.arange(size) - 2).clip(0)
-    stop = np.maximum(np.searchsorted(places, places + _REACH * widths), np.arange(size) + 3).clip(max=size)
-    lengths = stop - first
-    rows = np.repeat(np.arange(size), lengths)
-    columns = np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)
-    u = ((places[columns] - places[rows]) / widths[rows]).clip(-2 * _REACH, 2 * _REACH)
-    bells = np.exp(-u * u / 2)
-    measure = bells * volumes[columns] / widths[rows]
-    moments = np.stack([np.bincount(rows, measure * u**power) for power in range(5)], axis=1)
-    inverse = np.linalg.pinv(moments[:, [[0, 1, 2], [1, 2, 3], [2, 3, 4]]], hermitian=True)
-    constant, linear, quadratic = (inverse[:, 0] - blur[:, None] * inverse[:, 2])[rows].T
-    return rows, columns, bells, bells * (constant + u * (linear + u * quadratic)) / widths[rows]
+    ranks = np.arange(len(places))
+    u = (places - places[:, None]) / widths[:, None]
+    near = (np.abs(u) < _REACH) | (np.abs(ranks - ranks[:, None]) < 3)
+    u = u.clip(-2 * _REACH, 2 * _REACH)
+    bells = np.exp(-u * u / 2) * near / widths[:, None]
+    terms, moments = bells * volumes * np.exp((log_start - log_start[:, None]).clip(-30, 30)), []
+    for _ in range(5):
+        moments.append(terms.sum(axis=1))
+        terms = terms * u
+    inverse = np.linalg.pinv(np.transpose(moments)[:, [[0, 1, 2], [1, 2, 3], [2, 3, 4]]], hermitian=True)
+    slope = np.gradient(log_start, places) * widths
+    curvature = slope**2 + np.gradient(slope / widths, places) * widths**2
+    blur = (volumes / widths) ** 2 / 24
+    wanted = np.transpose([1 - blur * curvature, -2 * blur * slope, -2 * blur])
+    constant, linear, quadratic = np.einsum("pi,pij->jp", wanted, inverse)[:, :, None]
+    return bells * (constant + u * (linear + u * quadratic))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import as_generator, look_up, whole_number
 from shapedens.data.rows import as_sample
-from shapedens.inference.bands import checked_level
 from shapedens.inference.knots import Knots
+from shapedens.inference.levels import checked_level
 from shapedens.inference.mode_tests import Resampling, excess_mass_test
 from shapedens.inference.null_density import sharpened_null
 from shapedens.inference.replicate import resample_count

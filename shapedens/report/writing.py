@@ -23,7 +23,7 @@ from shapedens.base.errors import ShapedensError, ShapedensWarning, as_generator
 from shapedens.base.progress import progress_bar
 from shapedens.base.resources import data_folder
 from shapedens.base.version import VERSION
-from shapedens.inference.bands import checked_level
+from shapedens.inference.levels import checked_level
 from shapedens.inference.replicate import check_jobs
 from shapedens.report import SECTIONS, SEED, TECHNICAL_SECTIONS
 from shapedens.report.blocks import Section, Text, numbered

@@ -5,7 +5,6 @@
 Each study prints a Markdown table of docs/calibration.md; `times` is for docs/performance.md.
 """
 
-import argparse
 import itertools
 import time
 
@@ -18,21 +17,11 @@ from shapedens.data.rows import as_sample
 from shapedens.inference.comparison import compare
 from shapedens.inference.contrasts import DECILES
 from shapedens.inference.likeness import likeness_pvalue
+from tests.benchmarks.studies import head, run_studies, show
 from tests.designs import DESIGNS, UNSEEN, counted, plain, right_censored, weighted
 from tests.panel import PANEL
 
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.99, 0.995])
-
-
-def show(*cells):
-    print(
-        "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
-    )
-
-
-def head(*names):
-    show(*names)
-    print("|---|" + "--:|" * (len(names) - 1))
 
 
 def holds(table, truths):
@@ -185,16 +174,5 @@ def times(_, rng):
         show("30% censored" if censored else "lognormal", f"{n:,}", *seconds)
 
 
-def main():
-    studies = {study.__name__: study for study in (times, ranks, means, recorded, level, power, shifts)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("studies", nargs="*", default=["times"], metavar="study", help=", ".join(studies))
-    parser.add_argument("--samples", type=int, help="samples for each row")
-    options = parser.parse_args()
-    for name in options.studies:
-        print()
-        studies[name](options.samples, np.random.default_rng(0))
-
-
 if __name__ == "__main__":
-    main()
+    run_studies(__doc__, times, ranks, means, recorded, level, power, shifts)

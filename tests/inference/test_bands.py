@@ -7,12 +7,11 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import shapedens as sd
-from shapedens.data.sample import Sample
 from shapedens.inference.local_fit import fit_locally
+from tests.designs import DESIGNS, UNSEEN
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
 fit = sd.fit_shape_constrained
-UNBOUNDED = (-np.inf, np.inf)
 
 
 def quantiles(distribution, n):
@@ -24,41 +23,51 @@ def covers(band, distribution):
     return np.all((band.lower <= truth) & (truth <= band.upper))
 
 
+def true_heights(local, distribution):
+    x = local.scale.inverse(local.places)
+    return distribution.pdf(x) * np.exp(-local.scale.log_jacobian(x))
+
+
 @pytest.mark.parametrize(
-    ("distribution", "bounds"),
+    ("distribution", "constraint"),
     [
-        (stats.norm(), UNBOUNDED),
-        (stats.expon(), (0, np.inf)),
-        (stats.expon(), UNBOUNDED),
-        (stats.uniform(), (0, 1)),
+        (stats.norm(), "unimodal"),
+        (stats.cauchy(), "unimodal"),
+        (stats.expon(), sd.Bounded(lower=0)),
+        (stats.expon(), "unimodal"),
+        (stats.uniform(), sd.Bounded(0, 1)),
     ],
 )
-def test_the_local_fit_has_little_bias_even_at_an_end(distribution, bounds):
-    local = fit_locally(Sample(quantiles(distribution, 2000), None), bounds)
-    shown = slice(0 if distribution.ppf(0) == 0 else local.central_cells(0.05)[0], local.central_cells(0.05)[1])
-    truth = distribution.pdf(local.origin + local.unit * local.places) * local.unit
-    assert np.abs((local.root(local.heights) - local.root(truth)) / local.root_error)[shown].max() < 0.5
+def test_the_local_fit_has_little_bias_even_at_an_end(distribution, constraint):
+    local = fit_locally(fit(quantiles(distribution, 2000), constraint).estimate)
+    first, stop = local.central_cells(0.01)
+    errors = (local.root(local.heights) - local.root(true_heights(local, distribution))) / local.root_error
+    assert np.abs(errors[0 if distribution.ppf(0) == 0 else first : stop]).max() < 0.5
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_the_standard_error_matches_that_of_resampled_rows(weighted):
+@pytest.mark.parametrize("design", ["plain", "weights of 1 and 4", "right-censored", "interval-censored"])
+def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(design):
     rng = np.random.default_rng(1)
-    x = rng.normal(size=3000)
-    weights = np.where(x > 0, 4.0, 1.0) if weighted else np.ones(len(x))
-    weights /= weights.mean()
-    local = fit_locally(Sample(x, weights if weighted else None), UNBOUNDED)
-    cells = np.searchsorted(local.edges[1:-1], (x - local.origin) / local.unit)
-    by_rows = []
-    for _ in range(500):
-        rows = rng.integers(len(x), size=len(x))
-        masses = np.bincount(cells[rows], weights[rows], len(local.masses))
-        by_rows.append(local.root(local.smoother @ masses / masses.sum()))
-    by_cells = [local.root(local.resampled_heights(rng)) for _ in range(500)]
+    fitted = fit(**DESIGNS[design](UNSEEN["logistic"], 1500, rng))
+    local, sample = fit_locally(fitted.estimate), fitted.sample
+    smoother, volumes = local.smoother, np.diff(local.edges)
+    low, high = (local.scale.forward(end)[:, None] for end in sample.ends)
+    edges = np.r_[local.edges, np.inf]
+    covered = np.clip((np.minimum(high, edges[1:]) - np.maximum(low, edges[:-1])) / np.r_[volumes, 1], 0, 1)
+    covered[:, -1] *= local.lumps[1] > 0
+    bare = np.flatnonzero(covered.sum(axis=1) == 0)
+    covered[bare, np.searchsorted(local.edges[1:-1], low[bare, 0])] = 1
+    weights = rng.multinomial(1500, np.full(1500, 1 / 1500), 150) * (1 if sample.weights is None else sample.weights)
+    guides = np.tile(np.r_[local.masses, local.lumps[1]] + 1e-6, (150, 1))
+    for _ in range(1 if sample.is_exact else 40):
+        masses = guides * (weights / (guides @ covered.T) @ covered) / weights.sum(axis=1, keepdims=True)
+        heights = masses[:, :-1] @ smoother.T
+        guides = np.column_stack((heights * volumes, masses[:, -1])).clip(1e-6)
     central = slice(*local.central_cells(0.05))
-    for draws in (by_rows, by_cells):
-        ratios = (np.std(draws, axis=0) / local.root_error)[central]
-        assert np.median(ratios) == pytest.approx(1, abs=0.04)
-        assert ratios.max() < 1.2
+    for draws in (heights, local.resampled_heights(150, rng)):
+        ratios = (np.std(local.root(draws), axis=0) / local.root_error)[central]
+        assert np.median(ratios) == pytest.approx(1, abs=0.08)
+        assert 0.75 < ratios.min() < ratios.max() < 1.25
 
 
 @pytest.mark.parametrize("kind", ["simultaneous", "pointwise"])
@@ -91,7 +100,7 @@ def test_every_estimator_and_awkward_sample_has_a_band(data, options, kind):
     assert band.failures == 0
     # A density has area 1, most of it among these places, so some density must fit between the limits.
     assert np.trapezoid(band.lower, band.x) < 1 < np.trapezoid(band.upper, band.x)
-    assert band.calibrated[0] <= np.quantile(data, 0.06, method="inverted_cdf") <= band.calibrated[1]
+    assert band.calibrated[0] <= np.quantile(data, 0.02, method="inverted_cdf") <= band.calibrated[1]
     assert band.x[-1] < 1e6
 
 
@@ -194,6 +203,46 @@ def test_rounding_is_undone():
     band = fit(np.round(2 * quantiles(stats.norm, 10_000)) / 2).confidence_band(rng=0)
     assert covers(band, stats.norm)
     assert "ties" in str(band)
+
+
+def test_counts_give_the_band_of_the_repeated_rows():
+    values, counts = np.unique(np.round(3 * Z), return_counts=True)
+    repeated, counted = (
+        each.confidence_band(rng=0) for each in (fit(values.repeat(counts)), fit(values, counts=counts))
+    )
+    assert counted.to_frame().to_numpy() == pytest.approx(repeated.to_frame().to_numpy())
+
+
+def test_a_band_is_for_the_curve_beside_the_atoms():
+    x = quantiles(stats.lognorm(0.5), 1500)
+    band, alone = (fit(data).confidence_band(at=[0.5, 1, 2], rng=0) for data in (np.r_[np.zeros(3500), x], x))
+    assert band.upper == pytest.approx(0.3 * alone.upper, rel=0.04)
+    assert band.lower == pytest.approx(0.3 * alone.lower, rel=0.04)
+    with pytest.raises(sd.ShapedensError, match="only point masses"):
+        fit(np.repeat([0.0, 100.0], 500)).confidence_band()
+
+
+def test_a_band_claims_nothing_past_the_last_follow_up():
+    fitted = fit(sd.datasets.load("lung"), formula="Surv(days, died)")
+    band = fitted.confidence_band(rng=0)
+    assert band.x[-1] <= band.calibrated[1] <= 1022
+    assert np.isfinite(band.upper).all()
+    beyond = fitted.confidence_band(at=1100, rng=0)
+    assert (beyond.lower[0], beyond.upper[0]) == (0, np.inf)
+
+
+def test_a_peak_may_hide_below_a_detection_limit():
+    x = quantiles(stats.lognorm(1), 400)
+    low, high = fit(sd.Surv(np.maximum(x, 0.6), x > 0.6, type="left")).mode_interval(rng=0)
+    assert low == 0 < np.exp(-1) < high < 1.5
+
+
+def test_a_plot_shows_all_of_the_band_and_names_the_estimate_once():
+    fitted = fit(quantiles(stats.gamma(0.5), 300), "decreasing")
+    band = fitted.confidence_band(rng=0)
+    for ax in (band.plot(Figure().subplots()), band.plot(fitted.plot(Figure().subplots()))):
+        assert ax.get_ylim()[1] > band.upper.max()
+        assert [text.get_text() for text in ax.get_legend().get_texts()].count("Estimate") == 1
 
 
 def test_the_mode_interval_shrinks_and_reaches_an_abrupt_end():

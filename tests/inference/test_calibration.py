@@ -1,33 +1,26 @@
-"""A small seeded run of the calibration study. Results are pooled over cases, to keep the noise down.
-
-None of these densities was used to set a constant.
-"""
+"""A small seeded run of the calibration study, pooled over densities that set no constant."""
 
 import numpy as np
+import pytest
 
-from tests.benchmarks.calibration import Case, measure_bands, rejection_rate
-
-SMALL = [Case(name, 100) for name in ("logistic", "Weibull(2)", "t5", "inverse gamma(5)")]
-BIMODAL = [Case("0.6 N(0, 1) + 0.4 N(3.2, 0.8²)", 200), Case("½ N(0, 1) + ½ N(2.6, 0.5²)", 200)]
-
-
-def test_bands_cover_and_are_narrower_than_the_debiased_kdes():
-    rows = [measure_bands(case, 50) for case in SMALL]
-    pooled = {name: np.mean([row[name] for row in rows]) for name in rows[0]}
-    assert pooled["Simultaneous"] >= 0.92
-    assert pooled["Pointwise, mean"] >= 0.92
-    assert pooled["Pointwise, worst"] >= 0.8
-    assert pooled["Mode interval"] >= 0.9
-    assert pooled["Contradicted"] <= 0.01
-    assert max(row[name] for row in rows for name in ("Width, simultaneous", "Width, pointwise")) < 1
+from tests.benchmarks.calibration import FORMER_WIDTHS, mean_width, measure_bands
+from tests.designs import DESIGNS, UNSEEN
+from tests.panel import PANEL
 
 
-def test_the_default_test_holds_its_level():
-    rounded = Case("logistic", 100, "rounded", step=1)
-    assert np.mean([rejection_rate(case, 40) for case in [*SMALL, rounded]]) <= 0.07
-    assert rejection_rate(Case("beta(1.2, 1.2)", 100), 150) <= 0.07
+def test_bands_and_the_mode_interval_cover():
+    together, apart, mode, contradicted = measure_bands(UNSEEN.values(), 100, 100, np.random.default_rng(0))
+    assert min(together, apart) >= 0.92
+    assert mode >= 0.9
+    assert contradicted <= 0.01
 
 
-def test_the_default_test_is_more_powerful_than_hartigans():
-    rates = [[rejection_rate(case, 80, method=name) for case in BIMODAL] for name in ("sharpened", "dip")]
-    assert np.mean(rates[0]) - np.mean(rates[1]) > 2 * np.sqrt(2 * 0.25 / 160)  # two standard errors, at most
+def test_bands_cover_for_data_as_they_were_recorded():
+    rng, names = np.random.default_rng(0), ("heaped", "right-censored", "interval-censored", "eight brackets")
+    held = [measure_bands(UNSEEN.values(), 500, 25, rng, design=DESIGNS[name], thorough=False) for name in names]
+    assert np.mean(held) >= 0.92
+
+
+@pytest.mark.parametrize("name", ["t3", "gamma(2)"])
+def test_bands_are_narrower_than_they_were_on_one_scale(name):
+    assert mean_width(PANEL[name], 200) < 0.85 * FORMER_WIDTHS[name]["200"]

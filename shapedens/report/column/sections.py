@@ -30,7 +30,7 @@ def fit_figures(analysis: Analysis) -> Blocks:
         if subject.several and not page[0]:
             caption += (
                 f" With {percent(analysis.settings.level)} confidence, a group's true density lies inside its band "
-                "over the central 90% of its data; the band is paler beyond."
+                "over the central 98% of its data; the band is paler beyond."
             )
         draw = partial(draw_panels, analysis, page, PlotOptions(), analysis.bands if subject.several else (), columns)
         yield Figure(draw, caption, 0.6 + {1: 1.7, 4: 0.95}.get(columns, 1.45) * math.ceil(len(page) / columns))
