@@ -31,7 +31,7 @@ ANYWHERE = (-math.inf, math.inf)
 
 _PLAUSIBLE, _CERTAIN = -1.0, 12.0  # an edge's evidence
 _EVIDENCE_SHARE = 0.7  # of an edge's evidence counts beside cross-validation, which sees the same values
-_EDGE_COSTS = (0.0, 5.5, 6.5)  # in log likelihood, for none, one and two: a false edge does more harm than a missed one
+_EDGE_COST = 5.5  # in log likelihood, for having any: a false edge does more harm than a missed one
 _GIVEN_CREDIT = 3.0  # for an edge at a bound that was given
 _OVERSHOOT = 1.2  # the likelihood attends to far values, and makes the spread about this much too small for the peak
 _DECISIVENESS = 22.0  # a straightened scale whose merit is 1 / this higher has e times the weight
@@ -96,7 +96,7 @@ class _Candidate:
 
     def straightened(self, bend: float) -> "_Candidate":
         """The scale with a share `bend` of this one's curvature at the median."""
-        return self if bend == 1 else self.with_spread(math.sqrt((self.unit / bend) ** 2 - self.center**2))
+        return self if bend >= 1 else self.with_spread(math.hypot(self.spread, self.unit * math.sqrt(bend**-2 - 1)))
 
     def reference(self) -> tuple[float, float, float]:
         return fit_reference(self.groups.points, self.groups.shares, self.center, self.spread, self.edges)
@@ -111,7 +111,7 @@ class _Candidate:
             points, shares, size, scale, (middle, sd), self.bounds, self.shrinks
         )
         # Corrected kernels can be wider than plain ones, and the more so in a large sample.
-        log_odds = (validated + 2 * plug_in) / 3 + 0.04 * (1 + math.log(size))
+        log_odds = (validated + 2 * plug_in) / 3 + math.log(size) / 20
         narrowness = float(shares @ (1 / np.hypot(self.spread, points - self.center))) / (sd * _width(log_odds))
         return log_odds, evidence + size * (log_jacobian - math.log(sd)), math.log(narrowness)
 
@@ -133,11 +133,13 @@ def choose_kernel(
         middle, sd, _ = chosen.reference()
 
     scale, undone = _in_data_units(chosen, center), rate * min(adjust, 1.0)
+    # The variance that kernels add, less what the sample's own lacks. Coarse rounding must not collapse the centres.
+    surplus = min(undone / sd, max(width, 0.8)) ** 2 - 1 / (groups.size - 1)
     lower, upper = (
         bound if math.isfinite(bound) else groups.median + groups.unit * found
         for bound, found in zip(given, chosen.bounds, strict=True)
     )
-    first, last = (math.asinh((groups.points[end] - chosen.center) / chosen.spread) for end in (0, -1))
+    first, last = (math.asinh((end - chosen.center) / chosen.spread) for end in groups.core)
     return AdaptiveKernel(
         scale,
         width=scale.unit * rate * adjust,
@@ -146,7 +148,7 @@ def choose_kernel(
         rounding_step=sample.rounding_step if is_widened else 0.0,
         undone=scale.unit * undone,
         pivot=scale.unit * middle,
-        pull=1 - math.sqrt(1 - min(undone / sd, max(width, 0.8)) ** 2) if chosen.shrinks else 0.0,
+        pull=1 - math.sqrt(1 - max(surplus, 0.0)) if chosen.shrinks else 0.0,
         core=(scale.unit * first, scale.unit * last),
     )
 
@@ -166,7 +168,10 @@ def _fit(
         for edge, bound, anywhere in zip(edges, bounds, ANYWHERE, strict=True)
     )
     place, spread = most_likely_scale(*groups.coarse, groups.size, edges, (earliest, latest))
-    return _Candidate(groups, edges, bounds, place, _OVERSHOOT * spread)
+    # Snapping removes the search's rounding error, which differs between units and which a solver could amplify.
+    grain = 2.0 ** (math.floor(math.log2(spread)) - 12)
+    place = place if place in (earliest, latest) else min(max(round(place / grain) * grain, earliest), latest)
+    return _Candidate(groups, edges, bounds, place, _OVERSHOOT * round(spread / grain) * grain)
 
 
 def _choose_edges(groups: Groups, given: tuple[float, float], center: tuple[float, float]) -> _Candidate:
@@ -178,17 +183,16 @@ def _choose_edges(groups: Groups, given: tuple[float, float], center: tuple[floa
         _EVIDENCE_SHARE * edge.evidence + (_GIVEN_CREDIT if math.isfinite(bound) else -30 / groups.size)
         for edge, bound in zip(found, given, strict=True)
     ]
-    best, highest = None, -math.inf
+    # Symmetry, whether required or found in the data, allows both edges or neither.
+    is_symmetric = center[0] == center[1] or math.isclose(found[0].evidence, found[1].evidence, rel_tol=1e-7)
+    scored = []
     for low, high in product(*((False, True) if edge.evidence > _PLAUSIBLE else (False,) for edge in found)):
-        if low != high and center[0] == center[1]:  # a symmetric density has both edges or neither
-            continue
-        edges = found[0].place if low else -math.inf, found[1].place if high else math.inf
-        candidate = _fit(groups, edges, (max(edges[0], lower), min(edges[1], upper)), center)
-        score = candidate.verdict[1] + (low and credits[0]) + (high and credits[1]) - _EDGE_COSTS[low + high]
-        if best is None or score > highest:
-            best, highest = candidate, score
-    assert best is not None
-    return best
+        if low == high or not is_symmetric:
+            edges = found[0].place if low else -math.inf, found[1].place if high else math.inf
+            candidate = _fit(groups, edges, (max(edges[0], lower), min(edges[1], upper)), center)
+            credit = (low and credits[0]) + (high and credits[1]) - _EDGE_COST * (low or high)
+            scored.append((candidate.verdict[1] + credit, candidate))
+    return max(scored, key=lambda pair: pair[0])[1]
 
 
 def _straighten(fitted: _Candidate) -> tuple[_Candidate, float]:
@@ -197,9 +201,8 @@ def _straighten(fitted: _Candidate) -> tuple[_Candidate, float]:
     A scale's *merit* has a term for each kind of error. Cross-validated likelihood measures relative error, and so
     the tails. The squared error of well-chosen kernels is proportional to the mean of 1 / width.
     """
-    groups, merits = fitted.groups, []
+    groups, merits, verdicts = fitted.groups, [], []
     bends = (1.0, 0.5, min(0.05, fitted.unit / (3 * max(groups.points[-1], -groups.points[0]))))
-    verdicts = []
     for bend in bends:
         verdicts.append(fitted.straightened(bend).verdict)
         merits.append(_DECISIVENESS * (verdicts[-1][1] / math.sqrt(groups.size) - verdicts[-1][2]))

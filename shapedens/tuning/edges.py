@@ -14,7 +14,6 @@ from shapedens.tuning.groups import Groups
 
 _GRADUAL = 0.65  # the mean log spacing that a jump is tested against: a gamma(2)'s, over the values that are used
 _LONGEST = 3.5  # a longer log spacing is a gap behind a cluster, and no more evidence than this
-_ROOM = 1.25  # beyond the extreme value, in mean spacings. The true edge is 1 away on average.
 
 
 class Edge(NamedTuple):
@@ -24,13 +23,13 @@ class Edge(NamedTuple):
 
 def possible_edge(groups: Groups, side: int, bound: float) -> Edge:
     """Where the lower (0) or upper (1) edge would be: at `bound` if that is finite, or else just beyond the data."""
-    if math.isinf(groups.reach[side]):
+    if math.isfinite(groups.core[side]):
         return Edge(bound, -math.inf)
     inward = 1 - 2 * side
     evidence, spacing = _log_spacings(groups.points, groups.shares, groups.size, inward, bound)
     if math.isfinite(bound):
         return Edge(bound, evidence)
-    room = max(_ROOM * spacing, abs(groups.reach[side] - groups.points[-side]))
+    room = max(spacing, abs(groups.reach[side] - groups.points[-side]))  # a jump lies one spacing out on average
     return Edge(float(groups.points[-side] - inward * room), evidence)
 
 

@@ -18,6 +18,7 @@ _NORMAL_IQR = 1.3489795
 _STRAGGLING_GAP = 2.0  # in asinh of the standardised values: about seven times as far out as the value before
 _STRAGGLING_SHARE = 0.0201  # besides one value
 _FARTHEST = 1e100  # keeps squares finite
+_LEAST_SHARE = 1e-15  # keeps the variance positive under any weights
 _MOST_PIECES = 4001  # into which rounded values are cut
 
 
@@ -25,7 +26,7 @@ class Groups:
     """`points` ascend, and are *standardised*: measured from `median` in `unit`, a robust standard deviation.
 
     `shares` sum to 1, and `size` is the effective number of observations. `reach` holds the outer ends of the lowest
-    and highest rounding cells, or an infinity where stragglers were left out.
+    and highest rounding cells. Stragglers lie beyond `core`, which is infinite on a side that has none.
     """
 
     def __init__(self, sample: Sample, bounds: tuple[float, float]) -> None:
@@ -36,6 +37,7 @@ class Groups:
         self.unit = max(third - first, step) / _NORMAL_IQR or greatest - least
         self.reach = self.standardised((least - step / 2, greatest + step / 2))
         self.points, self.shares = _gather(values, weights, self.median, self.unit, 0.6 / math.sqrt(self.size))
+        self.core = -math.inf, math.inf
         if max(-self.reach[0], self.reach[1]) > math.sinh(_STRAGGLING_GAP):
             self._drop_stragglers()
 
@@ -56,7 +58,7 @@ class Groups:
         if 1 < stop - start < len(places):
             kept = self.shares[start:stop]
             self.points, self.shares, self.size = self.points[start:stop], kept / kept.sum(), self.size * kept.sum()
-            self.reach = -math.inf if start else self.reach[0], math.inf if stop < len(places) else self.reach[1]
+            self.core = self.points[0] if start else -math.inf, self.points[-1] if stop < len(places) else math.inf
 
 
 def _unrounded(sample: Sample, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
@@ -86,14 +88,14 @@ def _gather(values: Floats, weights: Floats, median: float, unit: float, finenes
         limit, beyond = 1e-9 * unit * (1 if side == 2 else -1), 0.0
         while 0 <= i < count and step * (values[i] - median) < limit:
             first, mass, moment = values[i], 0.0, 0.0
-            most = 0.3491 * fineness * math.sqrt(beyond * total)
+            most = total if side == 2 else 0.3491 * fineness * math.sqrt(beyond * total)
             span = 1.4983 * fineness * math.hypot(unit, first - median)
             while 0 <= i < count and step * (values[i] - median) < limit:
                 if (mass > most or step * (values[i] - first) > span) and values[i] != values[i - step]:
                     break
                 mass, moment, i = mass + weights[i], moment + weights[i] * (values[i] - first), i + step
             points[groups] = min(max((first - median + moment / mass) / unit, -_FARTHEST), _FARTHEST)
-            shares[groups], beyond, groups = mass / total, beyond + mass, groups + 1
+            shares[groups], beyond, groups = mass / total + _LEAST_SHARE, beyond + mass, groups + 1
         if side == 0:
             middle, lower_groups = i, groups
     for k in range((groups - lower_groups) // 2):  # the others were made from the top down

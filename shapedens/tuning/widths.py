@@ -25,6 +25,7 @@ _LONE = 0.02  # a point with no neighbours is scored by this share of its own ke
 _TEMPERATURE = 2.0  # a rung's weight is its likelihood to the power 1 / this,
 _NARROWING = 1.6  # divided by its odds to this power
 _ROUGH = 2.6  # the plug-in width is where ∫ f″² falls to this many times what noise alone would give
+_SMOOTH = -0.6  # the log of a roughness, over that threshold, at which narrower rungs need not be asked
 
 
 @lean
@@ -66,7 +67,7 @@ def _pool(z: Floats, shares: Floats, cell: float, means: Floats, masses: Floats,
     while i < len(z):
         first, end = z[i], (np.floor(z[i] / cell + 0.5) + 0.5) * cell
         mass = moment = square = 0.0
-        while i < len(z) and (z[i] < end or z[i] == first):
+        while i < len(z) and not (z[i] >= end and z[i] > first):
             offset = z[i] - first
             mass, moment, square = mass + shares[i], moment + shares[i] * offset, square + shares[i] * offset * offset
             i += 1
@@ -112,18 +113,20 @@ def weigh_widths(
         z[i] = (stretch(points[i], center, spread) - origin) / sd
     ends = (stretch(bounds[0], center, spread) - origin) / sd, (stretch(bounds[1], center, spread) - origin) / sd
     pivot, best, total, moment = (middle - origin) / sd, -math.inf, 0.0, 0.0
-    plug_in, excess = 0.0, math.inf  # the log of the roughness over its threshold
+    plug_in, log_above, excess = 0.0, 0.0, math.inf
     for rung in range(200):
         log_odds = _TOP - rung * _RUNG
         width = 1 / math.sqrt(1 + math.exp(-2 * log_odds))
         cells = _pool(z, shares, width / _CELLS_PER_WIDTH, means, masses, variances)
-        if excess > 0:
+        if excess > _SMOOTH:
             _kernel_sums(means[:cells], masses, means[:cells], math.sqrt(2.0) * width, ends, sums)
             roughness = 0.0
             for i in range(cells):
                 roughness += masses[i] * sums[i, 3] * size / 3
-            previous, excess = excess, math.log(max(roughness, 1e-3) / _ROUGH)
-            plug_in = math.log(width) + min(excess, 0.0) / (excess - previous - 1e-300) * (plug_in - math.log(width))
+            # The plug-in width goes down by the part of log h that this rung covers, so far as the rung is rough.
+            excess = math.log(max(roughness, 1e-3) / _ROUGH)
+            log_below = -0.5 * math.log(1 + math.exp(_RUNG - 2 * log_odds))
+            plug_in, log_above = plug_in + (log_below - log_above) / (1 + math.exp(-5 * excess)), log_below
         for i in range(cells):
             centers[i] = pivot + (math.sqrt(1 - width * width) if shrinks else 1.0) * (means[i] - pivot)
         _kernel_sums(centers[:cells], masses, means[:cells], width, ends, sums)
@@ -134,7 +137,9 @@ def weigh_widths(
         score = size * score / _TEMPERATURE - _NARROWING * log_odds
         fading, best = math.exp(min(best - score, 0.0)), max(best, score)
         total, moment = fading * total + math.exp(score - best), fading * moment + math.exp(score - best) * log_odds
-        if (score < best - 3 and excess <= 0) or cells > 0.7001 * count:  # past the best, or past the groups' detail
+        if (
+            score < best - 3 and excess <= _SMOOTH
+        ) or cells > 0.7001 * count:  # past the best, or past the groups' detail
             break
     return moment / total, plug_in, _TEMPERATURE * (best + math.log(total))
 
