@@ -23,10 +23,9 @@ from shapedens.inference.knots import Knots, levels_of
 from shapedens.spec.constraints.kernel import Modes, Unimodal
 
 # Both are log-likelihoods, as in Akaike's criterion.
-_CLIFF_CHARGE = 2.5
-_FLAT_CREDIT = 4.0  # for a plateau over all of the data, which saves the noise that kernels fit
+_CLIFF_CHARGE = 2.25
+_FLAT_CREDIT = 5.0  # times the cube of a plateau's share of its basin: a basin that may be all flat is taken to be
 _ENDS_TRIED = 64  # for the plateaus of one basin
-_POWER = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,7 @@ def _with_plateaus(curve: Floats, observed: Floats, widths: Floats, size: float)
     is_stretch = np.tri(len(ends) - 1, dtype=bool).T
     mass, width, curve_fit = (parts[:, None] * is_stretch).cumsum(axis=2)[:, is_stretch]
     first, last = is_stretch.nonzero()
-    worth = size * (mass * np.log(mass / width) - curve_fit) + _FLAT_CREDIT * (mass / observed.sum()) ** _POWER
+    worth = size * (mass * np.log(mass / width) - curve_fit) + _FLAT_CREDIT * (mass / observed.sum()) ** 3
     charges = np.concatenate(([0.0], np.full(len(ends) - 2, _CLIFF_CHARGE), [0.0]))
     while (net := worth - charges[first] - charges[last + 1])[best := net.argmax()] > 0:
         heights[ends[first[best]] : ends[last[best] + 1]] = mass[best] / width[best]
