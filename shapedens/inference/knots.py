@@ -18,6 +18,7 @@ from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import ANYWHERE, Sample
 from shapedens.data.tally import CellTally
+from shapedens.data.ties import Rounding
 from shapedens.inference.excess_mass import excess_mass
 
 if TYPE_CHECKING:
@@ -49,32 +50,28 @@ class Knots:
         if rest.is_exact and not rest.has_ties:
             shares = np.maximum(rest.shares, 1e-100)
             return cls(rest.ordered, _halves(shares), _halves(shares**2))
-        cells = rest.rounding.widen(rest.cells if rest.is_exact else _redistributed(rest), ANYWHERE)
-        return cls._of_cells(cells, has_duplicates(rest))._bridging(sample.atoms.points)
+        recorded = rest.cells if rest.is_exact else _redistributed(rest)
+        return cls._of_cells(recorded, rest.rounding, has_duplicates(rest))._bridging(sample.atoms.points)
 
     @classmethod
-    def _of_cells(cls, cells: CellTally, are_duplicates: bool) -> "Knots":
-        low, high, places = cells.low, cells.high, _outermost(cells)
-        # Each cell is shared among the gaps that it touches. Gap 0 and the last lie outside the knots.
-        first, last = np.searchsorted(places, low), np.searchsorted(places, high, "right")
-        touched = last - first + 1
-        cell = np.arange(len(low)).repeat(touched)
-        gap = np.arange(len(cell)) - (touched.cumsum() - touched - first)[cell]
-        ends = np.concatenate(([-np.inf], places, [np.inf]))
-        overlap = np.minimum(high[cell], ends[gap + 1]) - np.maximum(low[cell], ends[gap])
-        parts = np.divide(overlap, (high - low)[cell], out=np.full(len(cell), 0.5), where=(high > low)[cell])
-        is_heap = np.bincount(cell, parts > _SLIVER) > _OWN_GAPS
-        squares = np.where(are_duplicates & ~is_heap, np.maximum(cells.masses**2, cells.squares), cells.squares)
-        masses, variances = (
-            np.bincount(gap, parts * (total / cells.masses.sum() ** power)[cell])[1:-1]
-            for power, total in ((1, cells.masses), (2, squares))
-        )
+    def _of_cells(cls, recorded: CellTally, rounding: Rounding, are_duplicates: bool) -> "Knots":
+        """Each recorded value stands for one cell, or for several if it is heaped, and is spread evenly over them."""
+        source, low, high, shares = rounding.spans(recorded.low, recorded.high, ANYWHERE)
+        places = _outermost(low, high, recorded.counts[source] * shares)
+        cell, gap, parts = _overlaps(low, high, places)
+        value, total = source[cell], recorded.masses.sum()
+        is_heap = np.zeros(len(recorded.low), dtype=bool)
+        is_heap[source[np.bincount(cell, parts > _SLIVER, len(low)) > _OWN_GAPS]] = True
+        squares = np.where(are_duplicates & ~is_heap, recorded.masses**2, recorded.squares)
+        given = parts * shares[cell] * recorded.masses[value] / total
+        masses = np.bincount(gap, given, len(places) - 1)
+        variances = np.bincount(gap, given * (squares / recorded.masses)[value] / total, len(masses))
         heaps = None
         if is_heap.any():
             from scipy.sparse import csr_array
 
-            given = csr_array((parts * cells.masses[cell] / cells.masses.sum(), (cell, gap)))[is_heap][:, 1:-1]
-            heaps = _Heaps((cells.masses**2 / cells.squares)[is_heap], given.tocoo())
+            table = csr_array((given, (value, gap)), (len(is_heap), len(masses)))
+            heaps = _Heaps((recorded.masses**2 / squares)[is_heap], table[is_heap].tocoo())
         return cls(places, np.maximum(masses, 1e-100), np.maximum(variances, 1e-200), heaps)
 
     def _bridging(self, atoms: Floats) -> "Knots":
@@ -162,13 +159,23 @@ def _halves(shares: Floats) -> Floats:
     return (shares[:-1] + shares[1:]) / 2
 
 
-def _outermost(cells: CellTally) -> Floats:
+def _outermost(low: Floats, high: Floats, counts: Floats) -> Floats:
     """Where the last observation of each cell would lie if they were spread evenly, and the first one after a hole."""
-    widths = cells.high - cells.low
-    insets = widths / np.maximum(2 * cells.counts, 2)
-    follows_a_hole = cells.low - _SLIVER * widths > np.append(-np.inf, np.maximum.accumulate(cells.high)[:-1])
-    places, source = np.unique(np.append(cells.high - insets, (cells.low + insets)[follows_a_hole]), return_index=True)
+    widths = high - low
+    insets = widths / np.maximum(2 * counts, 2)
+    follows_a_hole = low - _SLIVER * widths > np.append(-np.inf, np.maximum.accumulate(high)[:-1])
+    places, source = np.unique(np.append(high - insets, (low + insets)[follows_a_hole]), return_index=True)
     return places[np.diff(places, prepend=-np.inf) > _SLIVER * np.append(widths, widths[follows_a_hole])[source]]
+
+
+def _overlaps(low: Floats, high: Floats, places: Floats) -> tuple[Ints, Ints, Floats]:
+    """Each pair of a cell and a gap that touch, and the part of the cell in the gap. A point is half in each of two."""
+    first = (np.searchsorted(places, low) - 1).clip(0)
+    touched = np.searchsorted(places, high, "right").clip(max=len(places) - 1) - first
+    cell = np.arange(len(low)).repeat(touched)
+    gap = np.arange(len(cell)) - (touched.cumsum() - touched - first)[cell]
+    overlap = np.minimum(high[cell], places[gap + 1]) - np.maximum(low[cell], places[gap])
+    return cell, gap, np.divide(overlap, (high - low)[cell], out=np.full(len(cell), 0.5), where=(high > low)[cell])
 
 
 def _redistributed(sample: Sample) -> CellTally:
