@@ -77,6 +77,8 @@ def _blank_document(title: str, author: str) -> Document:
     for shading in document.styles[_TABLE_STYLE].element.iter(qn("w:shd")):
         shading.attrib.clear()
         shading.attrib.update({qn("w:val"): "clear", qn("w:fill"): "F1F3F5"})
+    for closer in document.styles["List Bullet"].element.xpath(".//w:contextualSpacing"):
+        closer.getparent().remove(closer)
     page = document.sections[0]
     page.page_width, page.page_height = _PAGE
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN

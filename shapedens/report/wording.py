@@ -65,7 +65,7 @@ def percent(share: float) -> str:
 
 def p_is(value: float) -> str:
     """Words such as "p = 0.012"."""
-    return f"p {'= ' * (value >= _LEAST_P)}{p_value(value)}"
+    return f"p = {p_value(value)}" if value >= _LEAST_P else f"p {p_value(value)}"
 
 
 def p_value(value: float) -> str:

@@ -36,6 +36,8 @@ FilePath = str | os.PathLike[str]
 
 _SUFFIXES = (".pdf", ".docx", ".html", ".htm")
 _MOST_QUANTILES = 30
+_MOST_PAGES_TIGHTENED = 8
+_TIGHTER = "html { font-size: 8.5pt !important } figure img { width: 92% !important; margin: auto }"
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "
     "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, Ubuntu), "
@@ -71,7 +73,7 @@ def write_report(
     else:
         with _template_errors():
             page = layout.render(variables)
-        content = _to_pdf(page) if suffix == ".pdf" else page.encode("utf-8", "replace")
+        content = _to_pdf(page, may_tighten=template is None) if suffix == ".pdf" else page.encode("utf-8", "replace")
     _replace_file(destination, content)
 
 
@@ -194,11 +196,17 @@ def _weasyprint() -> Any:
     return weasyprint
 
 
-def _to_pdf(page: str) -> bytes:
+def _to_pdf(page: str, may_tighten: bool) -> bytes:
+    """A short report is set a little tighter if that saves its last page, which would otherwise be mostly blank."""
     weasyprint = _weasyprint()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})  # no local files, and no network
     with PROCESS_LOCK:  # Pango's fonts are shared too
-        return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(pdf_tags=True)
+        source = weasyprint.HTML(string=page, url_fetcher=fetcher)
+        options: dict[str, Any] = {"pdf_tags": True, "cache": {}}
+        layouts = [source.render(**options)]
+        if may_tighten and 1 < len(layouts[0].pages) <= _MOST_PAGES_TIGHTENED:
+            layouts.append(source.render(stylesheets=[weasyprint.CSS(string=_TIGHTER)], **options))
+        return min(layouts, key=lambda layout: len(layout.pages)).write_pdf(**options)
 
 
 def _replace_file(destination: Path, content: bytes) -> None:

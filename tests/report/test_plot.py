@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
-from scipy.stats import norm
+from scipy.stats import CensoredData, ecdf, norm
 
 import shapedens as sd
 
@@ -87,6 +87,25 @@ def test_a_log_axis_can_be_set_before_after_or_by_the_data():
     losses = sd.fit_shape_constrained(sd.datasets.load("danish"))
     assert (losses.plot().get_xscale(), losses.plot(logx=False).get_xscale()) == ("log", "linear")
     assert losses.plot().get_xlim()[1] > 263
+
+
+def test_heights_are_by_area_where_the_density_would_hide_a_quartile():
+    fit = sd.fit_shape_constrained(10**Z, transform="log")
+    ax = fit.plot()
+    x, heights = ax.lines[0].get_data()
+    assert ax.get_ylabel() == "Share per tenfold range"
+    assert heights == pytest.approx(norm.pdf(np.log10(x)), abs=0.01)
+    assert fit.plot(logx=True).get_ylabel() == "Density"
+
+
+def test_censored_data_are_drawn_with_kaplan_and_meiers_curve():
+    lung = sd.datasets.load("lung")
+    fit = sd.fit_shape_constrained(lung, formula="Surv(days, died)")
+    expected = ecdf(CensoredData.right_censored(lung["days"], lung["died"] == 0)).sf
+    for ax in (fit.plot(kind="survival"), fit.plot().figure.axes[1]):
+        [(x, shares)] = [line.get_data() for line in ax.lines if line.get_label() == "Kaplan–Meier"]
+        assert shares == pytest.approx(expected.evaluate(x))
+        assert x.max() == 1022
 
 
 def test_an_atom_is_named_and_stays_out_of_the_histogram():

@@ -162,3 +162,13 @@ def test_numbers_keep_the_digits_that_matter():
     ]
     assert [percent(share) for share in (0.95, 0.99999, 0.012, 0.5)] == ["95%", "99.999%", "1.2%", "50%"]
     assert [p_value(0.001), p_value(0.00005)] == ["0.001", "0.00005"]
+
+
+def test_the_pair_that_differs_is_named_when_the_first_group_lies_between():
+    frame = pd.DataFrame({"y": np.r_[Z[5::10], Z[5::10] - 0.6, Z[5::10] + 0.6], "g": np.repeat(list("abc"), 20)})
+    assert "clearest difference is between b and c" in said(sd.fit_shape_constrained(frame, formula="y ~ g"))
+
+
+def test_with_no_shape_nothing_is_said_to_be_imposed(tmp_path):
+    page = sd.fit_shape_constrained(Z, "none").report(tmp_path / "a.html", sections=["sharpening", "method"])
+    assert not re.search("sharpened data|shifts observations|assumed to be", page.read_text(encoding="utf-8"))

@@ -1,4 +1,4 @@
-"""The log-concave maximum-likelihood estimator, by an active-set method.
+"""The log-concave maximum-likelihood estimator, by the active-set method of Dümbgen, Hüsler and Rufibach (2007).
 
 The logarithm φ of the estimate is a concave broken line with its knots at observations, and it maximises
 Σ wᵢ φ(xᵢ) − ∫ exp φ, where the weights sum to 1 (Dümbgen and Rufibach, 2009). Few observations are knots, and
