@@ -24,7 +24,7 @@ _CENTERING_STEPS = 2
 
 def adapt(sample: Sample, constraint: KernelConstraint, adjust: float) -> AdaptiveSmoother:
     check_within(constraint.bounds, sample.ordered[0], sample.ordered[-1], "the data")
-    bounds, center, centers = sample.within(constraint.bounds), None, UNBOUNDED
+    bounds, center, centers = constraint.bounds, None, UNBOUNDED
     if part_of(constraint, Symmetric):
         center = _center_of_symmetry(sample, constraint)
         sample, centers = _with_mirror_image(sample, center), (center, center)
@@ -39,9 +39,28 @@ def adapt(sample: Sample, constraint: KernelConstraint, adjust: float) -> Adapti
         kernel = choose()
     if center is not None:
         kernel = replace(kernel, bounds=_balanced(kernel.bounds, center))
-    elif not (centers := _allowed_centers(kernel, constraint))[0] <= kernel.scale.center <= centers[1]:
-        kernel = replace(choose(), bounds=kernel.bounds)
+    else:
+        kernel, centers = _within_limits(kernel, sample.within(bounds), constraint)
+        if not centers[0] <= kernel.scale.center <= centers[1]:
+            kernel = replace(choose(), bounds=kernel.bounds, given_bounds=kernel.given_bounds)
     return AdaptiveSmoother(kernel.width, ADAPTIVE, kernel.notes, kernel.bounds, kernel.scale, kernel, center)
+
+
+def _within_limits(
+    kernel: AdaptiveKernel, limits: tuple[float, float], constraint: KernelConstraint
+) -> tuple[AdaptiveKernel, tuple[float, float]]:
+    """The kernels folded back at a limit of the recording, such as 0 for times, and the centres that they allow.
+
+    Such a limit is no sign of an edge, so it had no say in their choice, and the centre may not lie beyond it.
+    """
+    if limits == kernel.given_bounds:
+        return kernel, _allowed_centers(kernel, constraint)
+    lower, upper = np.clip(kernel.bounds, *limits).tolist()
+    folded = replace(kernel, bounds=(lower, upper), given_bounds=limits)
+    earliest, latest = np.clip(
+        _allowed_centers(folded, constraint), *np.where(np.isinf(kernel.bounds), limits, UNBOUNDED)
+    )
+    return folded, (float(earliest), float(latest))
 
 
 def _clear_of_places(kernel: AdaptiveKernel, sample: Sample, constraint: KernelConstraint) -> tuple[float, float]:

@@ -67,6 +67,8 @@ def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
         values, masses, counts = np.concatenate(layers, axis=1)
         movable = flags.repeat([layer.shape[1] for layer in layers])[values.argsort(kind="stable")]
     order = values.argsort(kind="stable")
+    # The points reach as far as the rows are known to, so that an edge found among them shuts no row out.
+    values[order[0]], values[order[-1]] = min(values[order[0]], high.min()), max(values[order[-1]], low.max())
     weights = None if np.allclose(masses, masses[0]) else normalised(masses[order])
     counts *= min(_MOST_PER_POINT * len(counts) / counts.sum(), 1)
     repeats = None if np.allclose(counts, 1) else counts[order]

@@ -136,6 +136,10 @@ def test_heaps_leave_the_estimate_as_it_was():
     assert not model.to_frame()["shift"].any()
 
 
+def test_an_edge_among_spread_points_shuts_no_row_out():
+    assert np.isfinite(fit(sd.datasets.load("danish")["loss"]).loglik)
+
+
 def test_one_fixed_width_takes_heaped_values_as_they_are():
     rng = np.random.default_rng(0)
     x = heaped(rng.normal(75, 12, 500), rng, {5: 0.3})
