@@ -169,7 +169,7 @@ class Estimate:
         """The same kernels with no shape imposed. An estimator without kernels is set against the ordinary KDE."""
         if self.bandwidth is None:
             return self.ordinary
-        return self._as_recorded(self.bandwidth.density(self.working.sample))
+        return self.as_recorded(self.bandwidth.density(self.working.sample))
 
     @cached_property
     def ordinary(self) -> Density:
@@ -184,9 +184,9 @@ class Estimate:
         kept = self.bandwidth and self.bandwidth.for_resamples
         bounds = self.estimator.constraint.bounds if self.bandwidth else UNBOUNDED
         width = kept or choose_bandwidth(sample, "SJ").value
-        return self._as_recorded(KernelDensity(sample.values, width, sample.weights, bounds))
+        return self.as_recorded(KernelDensity(sample.values, width, sample.weights, bounds))
 
-    def _as_recorded(self, curve: Density) -> Density:
+    def as_recorded(self, curve: Density) -> Density:
         """A curve for the working sample, in the data's units and beside the atoms."""
         return with_atoms(in_data_units(curve, self.scale), *self.sample.atoms)
 

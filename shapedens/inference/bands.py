@@ -17,6 +17,7 @@ from shapedens.base.arrays import Floats, Ints, Seed
 from shapedens.base.errors import ShapedensError, match_name
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.band import CALIBRATED_TAIL, Band
+from shapedens.inference.empirical import known_support
 from shapedens.inference.levels import checked_level, resamples_for
 from shapedens.inference.local_fit import LocalFit, fit_locally
 from shapedens.inference.replicate import replicate
@@ -176,8 +177,8 @@ def _intersect(first: Limits, second: Limits) -> Limits:
 
 
 def _in_data_units(estimate: Estimate, local: LocalFit, places: Floats) -> Floats:
-    on_shape_scale = local.scale.inverse(places).clip(*estimate.estimator.constraint.bounds)
-    return estimate.scale.inverse(on_shape_scale).clip(*estimate.sample.observed_range)
+    x = estimate.scale.inverse(local.scale.inverse(places))
+    return x.clip(*known_support(estimate)).clip(*estimate.sample.observed_range)
 
 
 def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
@@ -195,8 +196,8 @@ def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
 
 def _evaluate(estimate: Estimate, local: LocalFit, limits: Limits, x: Floats) -> Limits:
     """The limits at `x`, in the data's units. Beyond the data the lower one is 0 and the upper one is level."""
-    shaped, (low, high) = estimate.scale.forward(x), estimate.estimator.constraint.bounds
-    possible = np.isfinite(shaped) & (shaped >= low) & (shaped <= high)
+    shaped, (low, high) = estimate.scale.forward(x), known_support(estimate)
+    possible = np.isfinite(shaped) & (x >= low) & (x <= high)
     places = local.scale.forward(shaped)
     nearest = places.clip(local.edges[0], local.edges[-1])
     log_jacobian = estimate.scale.log_jacobian(x) + local.scale.log_jacobian(local.scale.inverse(nearest))

@@ -43,7 +43,7 @@ class Empirical:
     piece: Ints  # of each point
     shares: Floats  # the mass of each point
     is_atom: Mask  # whether each point is an atom or a lump, which nothing may blur
-    support: tuple[float, float]  # as it was declared
+    support: tuple[float, float]  # as far as it is known
 
     @property
     def size(self) -> float:
@@ -138,22 +138,38 @@ def with_doubt(centre: ArrayLike, lower: ArrayLike, upper: ArrayLike, doubt: Arr
     return np.array([ends[0] - wider[0], ends[1] + wider[1]])
 
 
+def known_support(estimate: Estimate) -> tuple[float, float]:
+    """In the data's units: the bounds that were declared, or that the transform or the recording implies."""
+    lower, upper = estimate.scale.inverse(np.array(estimate.estimator.constraint.bounds)).tolist()
+    return estimate.sample.within((lower, upper))
+
+
+def true_cells(
+    sample: Sample, low: Floats, high: Floats, bounds: tuple[float, float]
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """Some of a sample's intervals with rounding and heaping undone, as by `Rounding.spans`. Atoms stay."""
+    is_atom = (low == high) & np.isin(low, sample.atoms.points)
+    kept, spread = np.flatnonzero(is_atom), np.flatnonzero(~is_atom)
+    spans = [(kept, low[kept], high[kept], np.ones(len(kept)))]
+    if sample.continuous is not None:
+        source, *cell = sample.continuous.rounding.spans(low[spread], high[spread], bounds)
+        spans.append((spread[source], *cell))
+    source, low, high, shares = map(np.concatenate, zip(*spans, strict=True))
+    return source, low, high, shares
+
+
 def empirical(estimate: Estimate) -> Empirical:
     sample, density = estimate.sample, estimate.density.univariate("An interval")
-    support = estimate.scale.inverse(np.array(estimate.estimator.constraint.bounds))
+    support = known_support(estimate)
     cells = sample.cells
     low, high, masses = (cells.low, cells.high, cells.masses) if sample.is_exact else sample.turnbull
     masses = masses / masses.sum()
-    is_atom = np.isinf(high - low) | ((low == high) & np.isin(low, sample.atoms.points))
-    low, high = np.where(np.isinf(low), high, low), np.where(np.isinf(high), np.nextafter(low, np.inf), high)
-
-    kept, spread = np.flatnonzero(is_atom), np.flatnonzero(~is_atom)
-    spans = [(kept, high[kept], high[kept], np.ones(len(kept)))]
-    if sample.continuous is not None:
-        ends = np.clip(sample.observed_range, *support)
-        source, *cell = sample.continuous.rounding.spans(low[spread], high[spread], (ends[0], ends[1]))
-        spans.append((spread[source], *cell))
-    piece, low, high, shares = map(np.concatenate, zip(*spans, strict=True))
+    is_lump = np.isinf(high - low)
+    is_atom = is_lump | ((low == high) & np.isin(low, sample.atoms.points))
+    limits = np.where(np.isinf(low), high, np.nextafter(low, np.inf))
+    first, last = np.clip(sample.observed_range, *support).tolist()
+    piece, low, high, shares = true_cells(sample, low, high, (first, last))
+    low, high = (np.where(is_lump[piece], limits[piece], end) for end in (low, high))
     shares *= masses[piece]
 
     parts = np.where(low < high, np.round(shares * sample.nobs).clip(1, _MOST_POINTS), 1).astype(np.int64)
@@ -164,7 +180,7 @@ def empirical(estimate: Estimate) -> Empirical:
     places[many] = _as_fitted(density, low[span[many]], high[span[many]], along[many])
     piece = piece[span]
     points = places, even, piece, (shares / parts)[span], is_atom[piece]
-    return Empirical(sample, masses, *points, (support[0], support[1]))._sorted()
+    return Empirical(sample, masses, *points, support)._sorted()
 
 
 def _as_fitted(density: Univariate, low: Floats, high: Floats, along: Floats) -> Floats:

@@ -93,6 +93,7 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     recorded, bounds = estimate.sample.continuous, estimate.estimator.constraint.bounds
     if recorded is None:
         raise ShapedensError("The data are only point masses, so there is no density to give limits for.")
+    bounds = estimate.working.sample.within(bounds)
     # Points that stand for the rows choose the scale and the bandwidths. The rows themselves are fitted.
     untied, grain = estimate.working.sample.untied(bounds), 1 / recorded.n_effective
     shares = untied.weights / untied.weights.sum()

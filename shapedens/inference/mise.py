@@ -1,11 +1,14 @@
 """The risk of a constrained estimator beside that of kernel estimates with no constraint, on the same samples.
 
 The risk is the mean integrated squared error (MISE). Samples like the data are drawn from a `truth`, and three kinds
-of curve are fitted to each: the estimate, its unsharpened form, and an ordinary KDE under each bandwidth rule.
+of curve are fitted to each: the estimate, the same kernels with no shape imposed, and an ordinary KDE of one
+bandwidth under each of some rules.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, singledispatch
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +16,13 @@ from numpy.random import Generator
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, as_generator
-from shapedens.data.sample import Fold, Sample, normalised
+from shapedens.data.sample import Fold, Sample
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
-from shapedens.densities.multivariate_kernel import MultivariateKernelDensity
-from shapedens.densities.transformed import in_data_units
 from shapedens.estimation.estimator import Estimate, Estimator
 from shapedens.estimation.methods import METHODS
+from shapedens.inference.design import Design, design_for
+from shapedens.inference.empirical import known_support
 from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import replicate, resample_count
 from shapedens.inference.risk import MiseComparison, Risk
@@ -39,47 +42,33 @@ class _Rival(NamedTuple):
 
     rule: str
     bandwidth: float | None
-    fit: Callable[[Sample], Density]
+    curve: Callable[[Estimate], Density]  # for the sample of any estimate
 
 
-def _kde(bandwidth: float, estimator: Estimator, sample: Sample) -> Density:
-    centers, bounds = estimator.scale.forward(sample.values), estimator.constraint.bounds
-    return in_data_units(KernelDensity(centers, bandwidth, sample.weights, bounds), estimator.scale)
-
-
-def _joint_kde(sample: Sample) -> Density:
-    return MultivariateKernelDensity(sample.values, sample.weights)
+def _kde(bandwidth: float, estimate: Estimate) -> Density:
+    points, bounds = estimate.working.sample, estimate.estimator.constraint.bounds
+    return estimate.as_recorded(KernelDensity(points.values, bandwidth, points.weights, bounds))
 
 
 @singledispatch
 def _rivals(density: Density, estimate: Estimate) -> list[_Rival]:
-    return [_Rival("Scott", None, _joint_kde)]
+    return [_Rival("Scott", None, attrgetter("ordinary"))]
 
 
 @_rivals.register
 def _(density: Univariate, estimate: Estimate) -> list[_Rival]:
     bandwidths = {rule: choose_bandwidth(estimate.working.sample, rule).value for rule in _KDE_RULES}
-    return [_Rival(rule, width, partial(_kde, width, estimate.estimator)) for rule, width in bandwidths.items()]
+    return [_Rival(rule, width, partial(_kde, width)) for rule, width in bandwidths.items()]
 
 
 def _curves(estimate: Estimate, rivals: list[_Rival]) -> list[Density]:
-    return [estimate.density, estimate.unsharpened, *(rival.fit(estimate.sample) for rival in rivals)]
-
-
-def _draw_like(data: Sample, truth: Density, rng: Generator) -> Sample:
-    """A sample of the data's size, with their weights at the same ranks."""
-    if data.weights is None:
-        return Sample(truth.rvs(len(data), rng))
-    picked = rng.integers(len(data), size=len(data))
-    weights = data.ordered_weights[picked]
-    levels = (np.cumsum(data.ordered_weights)[picked] - rng.random(len(data)) * weights) / len(data)
-    return Sample(truth.draw_at(levels, rng), normalised(weights))
+    return [estimate.density, estimate.unsharpened, *(rival.curve(estimate) for rival in rivals)]
 
 
 def _simulated_heights(
-    estimator: Estimator, rivals: list[_Rival], data: Sample, truth: Density, nodes: Floats, _: int, rng: Generator
+    estimator: Estimator, rivals: list[_Rival], design: Design, nodes: Floats, _: int, rng: Generator
 ) -> Floats:
-    curves = _curves(estimator.fit(_draw_like(data, truth, rng), rng), rivals)
+    curves = _curves(estimator.fit(design.draw(rng), rng), rivals)
     return np.asarray_chkfinite([curve.pdf(nodes) for curve in curves])
 
 
@@ -92,12 +81,16 @@ def compare_mise(
     n_jobs: int | None = None,
 ) -> MiseComparison:
     """Simulate from `truth`, or else from the fit, and measure the estimator's error and the KDE's."""
+    if (rows := estimate.sample.continuous) is None:
+        raise ShapedensError("The data are only point masses, so there is no density whose error could be measured.")
     n_sim = resample_count("n_sim", n_sim, _default_simulations(estimate), 2)
     generator = as_generator(rng)
     source = _stand_in(estimate) if truth is None else _checked_truth(truth, estimate)
     rivals = _rivals(estimate.density, estimate)
     nodes, volumes = source.coarse_quadrature(estimate.unsharpened)
-    heights = source.pdf(nodes)
+    first, last = rows.observed_range
+    observed = ((nodes >= first) & (nodes <= last)).reshape(len(nodes), -1).all(axis=1)
+    nodes, volumes, heights = nodes[observed], volumes[observed], source.pdf(nodes[observed])
     sums, squares = np.zeros((2, 2 + len(rivals), len(nodes)))
 
     def digest(simulated: Floats) -> Floats:
@@ -106,7 +99,7 @@ def compare_mise(
         squares[:] += errors**2
         return np.sum(errors**2 * volumes, axis=1)
 
-    task = partial(_simulated_heights, estimate.tuned, rivals, estimate.sample, source, nodes)
+    task = partial(_simulated_heights, estimate.tuned, rivals, design_for(source, estimate), nodes)
     draws = replicate(task, n_sim, rng=generator, n_jobs=n_jobs, label="MISE", digest=digest)
     ises, done = np.array(draws.results), len(draws.results)
     if done < 2:
@@ -122,7 +115,7 @@ def compare_mise(
         return Risk(bandwidth, mise, _standard_error(ises[:, curve]), mise - spread, spread, ise, mse[curve])
 
     best, own = int(mises[2:].argmin()), estimate.bandwidth.value if estimate.bandwidth else None
-    checked = _cross_validate(estimate, generator, n_jobs) if truth is None else None
+    checked = _cross_validate(estimate, rows, generator, n_jobs) if truth is None else None
     return MiseComparison(
         {"constrained": risk(0, own), "unsharpened": risk(1, own), "best KDE": risk(2 + best, rivals[best].bandwidth)},
         ratio_se=float(_standard_error(ises[:, 0] - mises[0] / mises[1] * ises[:, 1]) / mises[1]),
@@ -138,7 +131,7 @@ def compare_mise(
 
 
 def _default_simulations(estimate: Estimate) -> int:
-    affordable = max(_BUDGET / len(estimate.sample), 10) / _effort(estimate)
+    affordable = max(_BUDGET / len(estimate.working.sample), 10) / _effort(estimate)
     return int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
 
 
@@ -165,34 +158,34 @@ def _stand_in(estimate: Estimate) -> Density:
         return estimate.density
     centers = estimate.working.density.univariate("A stepped fit").ppf((np.arange(10_000) + 0.5) / 10_000)
     bandwidth = choose_bandwidth(estimate.working.sample, "nrd0").value
-    return in_data_units(KernelDensity(centers, bandwidth, bounds=estimate.estimator.constraint.bounds), estimate.scale)
+    return estimate.as_recorded(KernelDensity(centers, bandwidth, bounds=estimate.estimator.constraint.bounds))
 
 
 def _standard_error(draws: Floats) -> float:
     return float(np.std(draws, ddof=1) / np.sqrt(len(draws)))
 
 
-def _cross_validate(estimate: Estimate, rng: Generator, n_jobs: int | None) -> tuple[float, float] | None:
+def _cross_validate(estimate: Estimate, rows: Sample, rng: Generator, n_jobs: int | None) -> tuple[float, float] | None:
     """The difference in held-out loss, which estimates the difference in ISE whatever the truth, and its error."""
-    size = len(estimate.sample)
-    if size < 10:
+    if rows.nobs < 10 or not rows.is_exact:
         return None
-    count = 10 if size * _effort(estimate) <= 10_000 else 3
-    folds = estimate.working.sample.folds(count, estimate.estimator.constraint.bounds)
+    count = 10 if len(estimate.working.sample) * _effort(estimate) <= 10_000 else 3
+    folds = rows.folds(count, known_support(estimate))
     task = partial(_held_out_differences, estimate.tuned, folds)
     try:
         draws = replicate(task, len(folds), rng=rng, n_jobs=n_jobs, label="Cross-validation")
     except ShapedensError:
         return None
     differences, shares = np.concatenate(draws.results, axis=1)
+    differences *= (1 - estimate.sample.atoms.masses.sum()) ** 2
     mean = np.average(differences, weights=shares)
     return float(mean), _standard_error(shares * (differences - mean) / shares.mean())
 
 
 def _held_out_differences(estimator: Estimator, folds: list[Fold], index: int, rng: Generator) -> Floats:
     training, held_out, shares = folds[index]
-    scored, inverse = slice(None, None, 1 + len(shares) // _MOST_HELD_OUT), estimator.scale.inverse
-    fold = Fold(training.with_values(inverse(training.values)), inverse(held_out[scored]), shares[scored])
+    scored = slice(None, None, 1 + len(shares) // _MOST_HELD_OUT)
+    fold = Fold(replace(training, given_atoms=()), held_out[scored], shares[scored])
     curves = _curves(estimator.fit(fold.training, rng), [])
     nodes, volumes = curves[0].quadrature(curves[1], size=8192)
     constrained, unsharpened = (held_out_losses(fold, curve, volumes @ curve.pdf(nodes) ** 2) for curve in curves)
@@ -200,13 +193,15 @@ def _held_out_differences(estimator: Estimator, folds: list[Fold], index: int, r
 
 
 def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[str, ...]:
-    notes = ["The estimate and each rule's KDE keep the smoothing that was chosen for the data."]
+    notes = ["Adaptive kernels are chosen anew for each sample. Other smoothing stays as it was chosen for the data."]
+    if np.isfinite(estimate.sample.observed_range).any():
+        notes.append("The errors are measured only where censoring does not hide the values.")
     if from_fit:
         shape = estimate.estimator.constraint.description
         notes.append(f"The samples were drawn from the fit, so the MISE figures assume that the density is {shape}.")
         notes.append(
             "The cross-validated difference assumes nothing about the density."
             if cross_validated
-            else "There are too few values to cross-validate."
+            else "There is no cross-validation, which takes 10 values or more, none censored or in a bracket."
         )
     return tuple(notes)

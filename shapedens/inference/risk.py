@@ -94,7 +94,8 @@ class MiseComparison:
         lines = [
             f"MISE over {self.n_sim:,} simulated samples{failed}",
             self.to_frame().to_string(float_format="{:.4g}".format, na_rep="", index_names=False),
-            f"Constrained / unsharpened: {self.ratio:.3f} (standard error {self.ratio_se:.3f}). "
+            f"What the shape did, constrained / unsharpened: {self.ratio:.3f} (standard error {self.ratio_se:.3f}).",
+            f"What the kernels did, unsharpened / best KDE: {self.unsharpened / self.best_kde:.3f}. "
             f"The KDE's best rule is {self.best_rule}.",
         ]
         if self.cv_difference is not None:
@@ -152,8 +153,8 @@ class MiseComparison:
     def _draw_curves(self, ax: Axes) -> None:
         styles = {
             "constrained": ("Constrained", "C0", "-"),
-            "unsharpened": ("Unsharpened KDE", "0.3", "--"),
-            "best KDE": (f"KDE by its best rule ({self.best_rule})", "C1", ":"),
+            "unsharpened": ("No shape imposed", "0.3", "--"),
+            "best KDE": (f"Ordinary KDE by its best rule ({self.best_rule})", "C1", ":"),
         }
         largest = np.max([risk.mse for risk in self.risks.values()], axis=0)
         first, last = np.flatnonzero(largest >= 2e-3 * np.quantile(largest, 0.95))[[0, -1]]

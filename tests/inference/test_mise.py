@@ -6,8 +6,11 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import shapedens as sd
+from shapedens.data.rows import as_sample
 from shapedens.densities.kernel import KernelDensity
+from shapedens.inference.design import design_for
 from shapedens.inference.ise import integrated_squared_error
+from tests.designs import DESIGNS, UNSEEN, with_atom
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
 fit = sd.fit_shape_constrained
@@ -102,6 +105,50 @@ def test_weighted_samples_keep_their_design():
     )
     assert risk.squared_bias == pytest.approx(plain.risks["unsharpened"].squared_bias, rel=0.1)
     assert risk.variance > 1.3 * plain.risks["unsharpened"].variance
+
+
+@pytest.mark.parametrize("name", [*DESIGNS, "atom"])
+def test_simulated_samples_are_recorded_as_the_data_were(name):
+    """They are set beside fresh samples from the process that made the data."""
+    record, truth, rng = DESIGNS.get(name, with_atom), UNSEEN["logistic"], np.random.default_rng(0)
+    fitted = fit(**record(truth, 4000, rng))
+    design = design_for(fitted.estimate.density if name == "atom" else truth, fitted.estimate)
+
+    def features(sample):
+        low, high, counts, masses, _ = sample.cells
+        kinds = [np.isinf(low), np.isinf(high), low < high, counts > 4]
+        below = sample.cdf([-1.1, 0.1, 1.1])
+        return [*(kinds @ masses / masses.sum()), *below, sample.n_effective / 4000, sample.atoms.masses.sum()]
+
+    simulated = np.mean([features(design.draw(rng)) for _ in range(5)], axis=0)
+    fresh = np.mean([features(as_sample(**record(truth, 4000, rng))) for _ in range(5)], axis=0)
+    assert simulated == pytest.approx(fresh, abs=0.03)
+
+
+def test_censoring_costs_accuracy_and_is_not_cross_validated():
+    truth, rng = UNSEEN["logistic"], np.random.default_rng(0)
+    x, limits = truth.rvs(300, rng), truth.ppf(rng.uniform(0, 1, 300))
+    exact, censored = fit(x, bandwidth=0.4), fit(sd.Surv(np.minimum(x, limits), x <= limits), bandwidth=0.4)
+    plain, hidden = (each.compare_mise(truth, n_sim=40, rng=0).risks["unsharpened"] for each in (exact, censored))
+    assert hidden.variance > 1.2 * plain.variance
+    assert "no cross-validation" in str(censored.compare_mise(n_sim=2, rng=0))
+
+
+def test_atoms_scale_every_risk_by_the_square_of_what_is_left():
+    x = np.exp(Z / 2)
+    alone, beside = (fit(data).compare_mise(n_sim=60, rng=0) for data in (x, np.r_[np.zeros(200), x]))
+    assert beside.to_frame()["mise"].to_numpy() == pytest.approx(alone.to_frame()["mise"].to_numpy() / 4, rel=0.35)
+
+
+def test_counts_give_the_repeated_rows_risk_and_a_billion_are_served():
+    values, counts = np.unique(np.round(3 * Z), return_counts=True)
+    repeated, counted = (
+        each.compare_mise(n_sim=5, rng=0) for each in (fit(values.repeat(counts)), fit(values, counts=counts))
+    )
+    assert counted.to_frame().to_numpy() == pytest.approx(repeated.to_frame().to_numpy())
+    assert counted.cv_difference == pytest.approx(repeated.cv_difference)
+    many = fit(values, counts=counts * 5_000_000).compare_mise(n_sim=5, rng=0)
+    assert many.risks["constrained"].variance < 1e-3 * counted.risks["constrained"].variance
 
 
 def test_a_log_fit_is_scored_in_the_datas_units():

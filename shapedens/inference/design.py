@@ -1,0 +1,100 @@
+"""Drawing samples from some truth as the data were drawn and recorded: as many, with the same weights and coarseness.
+
+Each interval in the data, be it a rounding cell, a heap, a bracket or a censored tail, has a *chance* of being what is
+recorded for a value that falls in it: its share of the rows over the data's probability there. (For right censoring
+those chances are Kaplan and Meier's distribution of the limits.) A value that no interval takes is recorded exactly,
+with the weight that the data have at its rank. So a sample is one multinomial draw, at any count.
+"""
+
+from dataclasses import dataclass
+from functools import singledispatch
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Ints
+from shapedens.base.errors import ShapedensError
+from shapedens.data.sample import Sample, normalised
+from shapedens.densities.base import Density, Univariate
+from shapedens.estimation.estimator import Estimate
+from shapedens.inference.empirical import empirical, true_cells
+
+_MOST_EXACT = 10**7
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The outcomes of an observation: each `coarse` row, and then an exact value in each stretch of `levels`."""
+
+    data: Sample
+    truth: Density
+    coarse: Floats  # (3, rows): the value, the low end and the high end, as they were recorded
+    levels: Floats  # of the truth's cdf, from 0 to 1
+    masses: Floats  # of each outcome, in the population
+    weights: Floats  # of an observation with that outcome
+
+    def draw(self, rng: np.random.Generator) -> Sample:
+        chances = self.masses / self.weights
+        counts, exact = np.split(rng.multinomial(self.data.nobs, chances / chances.sum()), [self.coarse.shape[1]])
+        if exact.sum() > _MOST_EXACT:
+            raise ShapedensError(f"A sample like the data would have over {_MOST_EXACT:,} distinct values.")
+        rows, stretch = np.flatnonzero(counts), np.arange(len(exact)).repeat(exact)
+        values = self.truth.draw_at(
+            self.levels[stretch] + rng.random(len(stretch)) * np.diff(self.levels)[stretch], rng
+        )
+        weights, repeats = self.weights[np.r_[rows, len(counts) + stretch]], np.r_[counts[rows], np.ones(len(stretch))]
+        sample = Sample(values, normalised(weights * repeats), limits=self.data.limits)
+        sample.given_atoms = tuple(self.data.atoms.points)
+        if len(rows):
+            sample.values, low, high = (np.r_[column, values] for column in self.coarse[:, rows])
+            sample.counts = repeats if repeats.max() > 1 else None
+            sample.low, sample.high = (low, high) if (low < high).any() else (None, None)
+        return sample
+
+
+def _weights_by_rank(data: Sample) -> tuple[Floats, Floats]:
+    """Levels from 0 to 1, and the weight of an observation between each two."""
+    if not data.has_sampling_weights:
+        return np.array([0.0, 1.0]), np.ones(1)
+    levels = np.r_[0, data.ordered_weights.cumsum()]
+    each = data.ordered_weights / (1 if data.counts is None else data.counts[data.order])
+    return levels / levels[-1], each * data.nobs / levels[-1]
+
+
+@singledispatch
+def design_for(truth: Density, estimate: Estimate) -> Design:
+    levels, weights = _weights_by_rank(estimate.sample)
+    return Design(estimate.sample, truth, np.empty((3, 0)), levels, np.diff(levels), weights)
+
+
+@design_for.register
+def _(truth: Univariate, estimate: Estimate) -> Design:
+    data, observed = estimate.sample, empirical(estimate)
+    row, low, high, shares = _intervals(data)
+    below = np.r_[0, observed.shares.cumsum()]
+    inside = (
+        below[np.searchsorted(observed.places, high, "right")] - below[np.searchsorted(observed.places, low, "right")]
+    )
+    masses = data.cells.masses[row] * shares / data.cells.masses.sum()
+    chances = masses / np.maximum(inside, masses)
+
+    ranks, rank_weights = _weights_by_rank(data)
+    levels, at = np.unique(np.r_[truth.cdf(low), truth.cdf(high), ranks], return_inverse=True)
+    first, stop, size = at[: len(row)], at[len(row) : 2 * len(row)], len(levels)
+    taken = np.cumsum(np.bincount(first, chances, size) - np.bincount(stop, chances, size))[:-1]
+    available = np.r_[0, np.cumsum(np.diff(levels) / taken.clip(1))]
+    rows, of_row = np.unique(row, return_inverse=True)
+    coarse_masses = np.bincount(of_row, chances * (available[stop] - available[first]))
+    exact_masses = np.diff(levels) * (1 - taken).round(9).clip(0)
+
+    ends = np.array([data.cells.low[rows], data.cells.high[rows]])
+    values = np.mean(ends, axis=0, where=np.isfinite(ends))
+    row_weights = data.cells.masses[rows] / data.cells.counts[rows]
+    weights = np.r_[row_weights, rank_weights[np.searchsorted(ranks, levels[:-1], "right") - 1]]
+    return Design(data, truth, np.array([values, *ends]), levels, np.r_[coarse_masses, exact_masses], weights)
+
+
+def _intervals(data: Sample) -> tuple[Ints, Floats, Floats, Floats]:
+    """Each true interval of any of `data.cells`: which that is, its ends, and its share. An atom's is a hair wide."""
+    row, low, high, shares = true_cells(data, data.cells.low, data.cells.high, (-np.inf, np.inf))
+    low = np.where((low == high) & np.isin(high, data.atoms.points), np.nextafter(high, -np.inf), low)
+    return row[low < high], low[low < high], high[low < high], shares[low < high]
