@@ -21,9 +21,8 @@ PANEL = {
     **{f"Marron-Wand {k}": DISTRIBUTIONS[f"marron_wand_{k}"]() for k in (3, 4, 5)},
     "flat top": NormalMixture([(0.5, -1, 1), (0.5, 1, 1)]),
 }
-SMOOTH = [
-    name for name in PANEL if name not in ("Laplace", "exponential", "uniform")
-]  # no jump, and no cusp at the peak
+# Those with no jump, and no cusp at the peak.
+SMOOTH = [name for name in PANEL if name not in ("Laplace", "exponential", "uniform")]
 
 
 class Scorer:
