@@ -11,19 +11,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from shapedens.base.arrays import Floats, Mask
 from shapedens.base.errors import ShapedensError
 from shapedens.data.tally import CellTally
 from shapedens.densities.scales import Asinh
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.local_rows import kinds_of_row, resampled_masses, row_effects
+from shapedens.inference.local_rows import censoring_factors, kinds_of_row, resampled_masses, row_effects
 from shapedens.inference.local_widths import in_bandwidths, lay_cells
 from shapedens.tuning.adaptive import fit_scale
 
 _REACH = 4.5  # in bandwidths
 _NEAR_BOUND = 10  # a known bound within this many gaps of the data is where the support ends
 _OFFSET = 0.1  # observations added under the root, which steadies it where there are few
+_BIAS_ALLOWANCE = 3
 _START_DEGREES = 100  # the start is Student's density: a normal, but for outliers that it must not make impossible
 
 
@@ -71,12 +73,22 @@ class LocalFit:
         """The scale on which the error is close to normal, and its variance nearly free of the height."""
         return np.sqrt(np.maximum(heights + self.offset, 0.0))
 
+    @cached_property
+    def bias(self) -> Floats:
+        """Room for what no sample size removes where the recording is coarse: detail within its intervals.
+
+        It is the most, within a bandwidth, of what smoothing once more changes and of the curvature over an interval.
+        """
+        heights = self.heights
+        smoothing = np.abs(self.smoother @ (heights * np.diff(self.edges)) - heights)
+        curvature = np.pad(np.abs(np.diff(heights, 2)), 1, "edge")
+        nearby = sliding_window_view(np.pad(smoothing + curvature, 4, "edge"), 9)
+        return _BIAS_ALLOWANCE * self.is_coarse * nearby.max(axis=1)
+
     def limits(self, critical: Floats | float) -> tuple[Floats, Floats]:
         """The heights that lie `critical` standard errors to either side."""
         root = self.root(np.maximum(self.heights, 0.0))
-        # A bandwidth that cannot shrink leaves a bias at any n. Smoothing again shows how large it is.
-        bias = self.is_coarse * (self.smoother @ (self.heights * np.diff(self.edges)) - self.heights)
-        margin = np.hypot(critical * self.root_error, bias / (2 * root))
+        margin = np.hypot(critical * self.root_error, self.bias / (2 * root))
         lower = np.maximum(root - margin, 0.0) ** 2 - self.offset
         # As for a Poisson mean, the upper limit needs part of an observation more where there are few.
         upper = (np.sqrt(root**2 + 3 * self.offset) + margin) ** 2 - self.offset
@@ -114,15 +126,17 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     smoother = _local_quadratic(places, volumes, widths, _log_start(places, points, shares))
 
     kinds, coverage = kinds_of_row(rows, edges, has_lump)
-    masses, effects = row_effects(coverage, kinds.masses, smoother, volumes, grain)
-    lumps, masses, heights = masses[[0, -1]], masses[1:-1], effects @ kinds.masses
+    with_lumps, effects = row_effects(coverage, kinds.masses, smoother, volumes, grain)
+    lumps, masses, heights = with_lumps[[0, -1]], with_lumps[1:-1], effects @ kinds.masses
 
     # The mass that one observation carries near each place: 1 / n, and more where weights or intervals cost precision.
     roughness = smoother**2 @ volumes
     as_recorded = (effects - heights[:, None]) ** 2 @ kinds.squares
     if_plain = grain * ((smoother - heights[:, None]) ** 2 @ masses + heights**2 * lumps.sum())
-    one_more = (grain * roughness) ** 2
-    local_grain = grain * (as_recorded + one_more) / (if_plain + one_more)
+    # Where the data are thin, one imagined value steadies that. It stands for all those that censoring hides with it.
+    stands_for = censoring_factors(kinds, coverage, with_lumps, grain)
+    one_more = stands_for * (grain * roughness) ** 2
+    local_grain = grain * (as_recorded + stands_for * one_more) / (if_plain + one_more)
 
     beyond = 3 * grain / np.sum(masses * heights.clip(0))  # at a typical density, this would hold three observations
     if at_atoms := estimate.sample.nobs - recorded.nobs:  # they are resampled too, as rows that add no height

@@ -28,16 +28,16 @@ def kinds_of_row(rows: CellTally, edges: Floats, lumps: Mask) -> tuple[CellTally
     parts = 2**16 if np.count_nonzero(~narrow) < _MOST_KINDS else 2
     first = np.where(narrow, own * parts, np.rint(low * parts))
     stop = np.where(narrow, first + parts, np.maximum(np.rint(high * parts), first + 1))
-    if lumps[0]:
-        stop[(rows.low == -np.inf) & (high == 1)], first[rows.low == -np.inf] = parts, 0
-    if lumps[1]:
-        first[(rows.high == np.inf) & (low == size + 1)] = (size + 1) * parts
-        stop[rows.high == np.inf] = (size + 2) * parts
+    stop[(rows.low == -np.inf) & (high == 1) & lumps[0]] = parts
+    first[(rows.high == np.inf) & (low == size + 1) & lumps[1]] = (size + 1) * parts
+    first[rows.low == -np.inf], stop[rows.high == np.inf] = 0, (size + 2) * parts
     keys, kind = np.unique(first.astype(np.int64) << 32 | stop.astype(np.int64), return_inverse=True)
     totals = (np.bincount(kind, total) / rows.masses.sum() ** power for power, total in enumerate(rows[2:]))
     kinds = CellTally((keys >> 32) / parts, keys % 2**32 / parts, *totals)
     cells = np.arange(size + 2)
-    return kinds, (kinds.high[:, None] - cells).clip(0, 1) - (kinds.low[:, None] - cells).clip(0, 1)
+    coverage = (kinds.high[:, None] - cells).clip(0, 1) - (kinds.low[:, None] - cells).clip(0, 1)
+    coverage[:, [0, -1]] *= lumps
+    return kinds, coverage
 
 
 def row_effects(
@@ -66,6 +66,14 @@ def row_effects(
     # How the masses answer a change in themselves, through the guide.
     feedback = (np.diag(masses) - (spread.T * shares) @ spread) * ((guide > least) / guide) @ guide_of
     return masses, np.linalg.solve(np.eye(len(masses)) - feedback.T, heights_of.T).T @ spread.T
+
+
+def censoring_factors(kinds: CellTally, coverage: Floats, masses: Floats, grain: float) -> Floats:
+    """For each cell, 1 over the chance that a value there escapes being censored into an open interval."""
+    is_open = (kinds.low == 0) | (kinds.high == len(masses))
+    chances = coverage[is_open] @ masses
+    censored = kinds.masses[is_open] / chances @ coverage[is_open]
+    return 1 / np.clip(1 - censored[1:-1], min(grain / chances.min(initial=1), 1), 1)
 
 
 def resampled_masses(rows: CellTally, count: int, rng: np.random.Generator) -> Floats:
