@@ -12,7 +12,7 @@ from shapedens.data.heaping import Heaping
 FEWEST_ROWS = 5
 LEAST_SHARE = 0.005
 _RATIO, _RATIO_AT_AN_END = 5.0, 4.0
-_RIVALS = 5  # on each side
+_RIVALS, _PEERS = 5, 2  # on each side: neighbours, and values that are as round
 _APART = 5  # a gap this many times the next ones cuts a value off from its neighbours
 _LONGEST_SCALE = 11  # points of a rating scale
 _MOST_ALIKE = 5  # more spikes than this, all of a size, are some kind of rounding
@@ -35,7 +35,9 @@ def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
         explained = _explained(values, counts, at, by_chance)
         if levels[at] >= 0:
             peers = np.flatnonzero(levels >= levels[at])
-            explained = max(explained, _explained(values[peers], counts[peers], int(np.searchsorted(peers, at)), 1))
+            rank = int(np.searchsorted(peers, at))
+            nearest = peers[max(rank - _PEERS, 0) : rank + _PEERS + 1]
+            explained = max(explained, counts[nearest[nearest != at]].max(initial=0))
         ratio = _RATIO_AT_AN_END if at in (0, len(values) - 1) else _RATIO
         is_atom[at] = counts[at] >= ratio * (explained + np.sqrt(explained) - 1)
         if len(values) <= _LONGEST_SCALE:

@@ -270,14 +270,16 @@ class Sample:
         places = self._found_atoms() if self.given_atoms is None else self.given_atoms
         if not len(places) or not (at_atom := np.isin(self.values, places) & np.equal(*self.ends)).any():
             return None
-        others = self.values[~at_atom]
-        # One value that is left over can carry no density either.
-        return at_atom | (self.is_exact and (not len(others) or others.min() == others.max()))
+        low, high = (end[~at_atom] for end in self.ends)
+        if self.is_exact and (not len(low) or low.min() == low.max()):
+            return np.ones(len(self), dtype=bool)  # one value that is left over can carry no density either
+        # Nor can intervals that all overlap, and then the exact values are needed to place the curve.
+        return at_atom if self.is_exact or (low.max() >= high.min() and np.ptp(self.values[~at_atom])) else None
 
     def _found_atoms(self) -> Floats:
         exact = self.cells.low == self.cells.high
         values, counts = self.cells.low[exact], self.cells.counts[exact]
-        if counts.max(initial=0) < FEWEST_ROWS or (len(values) <= 2 and not self.is_exact):
+        if counts.max(initial=0) < FEWEST_ROWS:
             return np.empty(0)
         return values[find_atoms(values, counts, self.rounding.heaping)]
 

@@ -171,14 +171,15 @@ def test_heaps_are_found_in_any_units():
     assert "steps of 9." in notes(32 - 1.8 * heaped(rng.normal(75, 12, 500), rng, {5: 0.3}))
 
 
-def test_incomes_have_atoms_at_zero_and_at_the_top_code_among_their_heaps():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(10))
+def test_incomes_have_atoms_at_zero_and_at_the_top_code_among_their_heaps(seed):
+    rng = np.random.default_rng(seed)
     earned = heaped(rng.lognormal(10.5, 0.7, 5000), rng, {1000: 0.3, 5000: 0.2}).clip(max=150_000)
     incomes = np.where(rng.random(5000) < 0.2, 0, earned)
     places, shares = as_sample(incomes).atoms
     assert places.tolist() == [0, 150_000]
     np.testing.assert_allclose(shares, [np.mean(incomes == place) for place in places])
-    assert all(words in notes(incomes) for words in ("150,000, may be a top code", "censoring", "1,000 or 5,000"))
+    assert all(words in notes(incomes) for words in ("150,000, may be a top code", "censoring", "steps of 1,000"))
 
 
 @pytest.mark.parametrize(("code", "decimals"), [(-9.99, 2), (-999, 0), (9999, 8)])
@@ -192,6 +193,11 @@ def test_a_far_atom_may_be_a_missing_code(code, decimals):
 def test_values_next_to_an_atom_do_not_hide_it():
     x = np.r_[np.zeros(600), 1e-13, np.random.default_rng(0).exponential(size=399)]
     np.testing.assert_allclose(as_sample(x).atoms, [[0], [0.6]])
+
+
+def test_zeros_among_brackets_are_an_atom():
+    answers = [0] * 20 + [pd.Interval(0, 10)] * 30 + [pd.Interval(10, 30)] * 40 + [pd.Interval(30, np.inf)] * 10
+    np.testing.assert_allclose(as_sample(answers).atoms, [[0], [0.2]])
 
 
 def test_an_atom_takes_its_part_of_the_rows_censored_before_it():
