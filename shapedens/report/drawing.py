@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Drawing = Callable[["Figure"], object]
 
-# Held while a report changes what all threads share: matplotlib's settings, the warning filters or sys.stdout.
+# Held while a report changes what all threads share: matplotlib's settings, Pango's fonts or sys.stdout.
 PROCESS_LOCK = threading.RLock()
 MAX_PANELS = 100
 WIDTH = 6.5  # inches, as the page's text

@@ -120,7 +120,8 @@ class Subject(Generic[F]):
     def merged(self, notes: Iterable[Iterable[str]]) -> list[str]:
         """Each fit's sentences. Those that differ only in their figures are given once, with their groups."""
         kinds: dict[str, dict[Hashable, str]] = {}
-        for key, sentences in zip(self.keys, notes, strict=False):
+        each = list(notes)
+        for key, sentences in zip(self.keys, each, strict=False):
             for sentence in sentences:
                 kinds.setdefault(re.sub(r"\d[\d.,e+-]*", "0", sentence), {})[key] = sentence
         result = []
@@ -128,7 +129,7 @@ class Subject(Generic[F]):
             sentence, labels = next(iter(cases.values())), list(map(named, cases))
             if len(set(cases.values())) > 1:
                 sentence = f"{sentence} (The figures are for group {labels[0]}; likewise for {joined(labels[1:])}.)"
-            elif len(cases) < len(self.fits):
+            elif len(cases) < len(each):
                 sentence = f"{sentence} (Group{'s' * (len(cases) > 1)} {joined(labels)}.)"
             result.append(sentence)
         return result

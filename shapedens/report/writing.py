@@ -36,7 +36,7 @@ FilePath = str | os.PathLike[str]
 
 _SUFFIXES = (".pdf", ".docx", ".html", ".htm")
 _MOST_QUANTILES = 30
-_MOST_PAGES_TIGHTENED = 8
+_MOST_PAGES_TIGHTENED = 12
 _TIGHTER = "html { font-size: 8.5pt !important } figure img { width: 92% !important; margin: auto }"
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "

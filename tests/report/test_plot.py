@@ -120,7 +120,7 @@ def test_ridges_run_from_the_top_in_the_groups_order_and_take_colours():
     groups = sd.fit_shape_constrained({"y": np.r_[Z, Z + 3], "g": ["a"] * 100 + ["b"] * 100}, formula="y ~ g")
     ax = groups.plot(kind="ridge", color={"b": "red", "a": "green"})
     assert {label.get_text(): label.get_position()[1] for label in ax.get_yticklabels()} == {"a": 0, "b": -1}
-    assert [line.get_xdata()[line.get_ydata().argmax()] for line in ax.lines] == [fit.mode for fit in groups.values()]
+    assert [line.get_xdata()[line.get_ydata().argmax()] for line in ax.lines] == pytest.approx([0, 3], abs=1e-6)
     assert [line.get_color() for line in (*ax.lines, *groups.plot(color=["k", "c"]).lines)] == [
         "green",
         "red",

@@ -136,13 +136,13 @@ def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
         values = fit.sample.ordered[fit.sample.ordered > scale.floor]
         low, high = scale.forward(fit.bulk[::2].clip(values[0]))
         fences = scale.inverse(np.array([low - _FENCE * (high - low), high + _FENCE * (high - low)]))
-        tails = values[[0, -1]]
-        if scale == IDENTITY:  # a long, empty tail is cut sooner
+        inside = values[(values >= fences[0]) & (values <= fences[1])]
+        tails = inside[[0, -1]] if len(inside) else fences
+        ends += [*tails, *fit.atoms.points[fit.atoms.points == 0]]
+        if scale == IDENTITY:  # the curve's tails too, but a long and empty one is cut sooner
             far, near = fit.curve.ppf([[0.001, 0.999], [0.01, 0.99]])
             tails = np.r_[far.clip(*(tails + 0.1 * np.ptp(tails) * np.array([-1, 1]))), near]
-        ends += [*tails.clip(*fit.sample.observed_range).clip(*fences), *fit.atoms.points[fit.atoms.points == 0]]
-        inside = values[(values >= fences[0]) & (values <= fences[1])]
-        ends += [*inside[:1], *inside[-1:]]
+            ends += [*tails.clip(*fit.sample.observed_range).clip(*fences)]
     low, high = scale.forward(np.sort([end for end in ends if end > scale.floor])[[0, -1]])
     low, high = scale.inverse(np.array([low - 0.03 * (high - low), high + 0.03 * (high - low)]))
     return Axis(low, high, scale)

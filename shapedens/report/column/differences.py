@@ -1,6 +1,7 @@
 """Whether and where groups differ: the findings, and the section of a report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -49,7 +50,9 @@ def _verdict(analysis: Analysis, comparison: GroupComparison) -> Iterator[str]:
     unlike = list(rows[rows["pvalue"] <= alpha].itertuples(index=False))
     if not unlike:
         yield from _other_pairs(analysis, alpha)
-        yield f"No group's own test against {reference} settles that it differs."
+        apart = [row for row in rows.itertuples(index=False) if row.lower > 0 or row.upper < 0]
+        hint = f", though the intervals for the medians point to {joined(named(row.group) for row in apart)}"
+        yield f"Against {reference}, no group's own test settles a difference{hint * bool(apart)}."
     elif len(unlike) > _MOST_DESCRIBED:
         names = joined((named(row.group) for row in unlike), 6)
         yield f"Set against {reference}, {counted(len(unlike), 'group')} are shown to differ: {names}."
@@ -125,9 +128,10 @@ def comparison_section(analysis: Analysis) -> Blocks:
     if len(rows) <= _MOST_PLOTTED:
         from matplotlib.rcsetup import cycler
 
+        labelled = replace(comparison, name=analysis.name)
         colours = cycler(color=COLOURS[1:])  # as in the figure of the densities
         yield Figure(
-            lambda figure: comparison.plot(figure.subplots(subplot_kw={"prop_cycle": colours})),
+            lambda figure: labelled.plot(figure.subplots(subplot_kw={"prop_cycle": colours})),
             f"Where the groups differ: each decile of {analysis.name}, less the same decile in {reference}. With "
             f"{level} confidence the bars hold all of a group's true differences. A filled dot is a clear one.",
             2.4,

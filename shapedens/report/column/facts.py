@@ -194,6 +194,7 @@ class Facts:
         thin = (depths < _THIN) & (np.minimum(levels, 1 - levels) >= share - 1e-9)
         if not thin.any():
             return None
-        runs = np.cumsum(~thin)
-        stretch = places[thin & (runs == runs[np.where(thin, depths, 1).argmin()])]
+        low = depths < (1 + _THIN) / 2
+        runs = np.cumsum(~low)
+        stretch = places[low & (runs == runs[np.where(thin, depths, 1).argmin()])]
         return float(stretch[0]), float(stretch[-1])

@@ -128,8 +128,8 @@ def _group_tables(analysis: Analysis, which: str) -> Blocks:
         texts = {label: f"{value} ({interval})" if interval else value for label, (value, interval) in cells.items()}
         records.append({"n": f"{fit.sample.nobs:,}"} | texts)
     caption = (
-        f"Key figures, with {percent(analysis.settings.level)} confidence intervals in brackets{which}. They come "
-        "from the smooth curves, and so differ a little from the samples' own"
+        f"Key figures, with {percent(analysis.settings.level)} confidence intervals in brackets{which}. The estimates "
+        "come from the smooth curves, and so differ a little from the samples' own"
     )
     headings = list(records[0])[1:]
     for start in range(0, len(headings), _FIGURES_IN_A_ROW):
