@@ -55,7 +55,11 @@ def _within_limits(
     """
     if limits == kernel.given_bounds:
         return kernel, _allowed_centers(kernel, constraint)
-    lower, upper = np.clip(kernel.bounds, *limits).tolist()
+    # An edge that was found within a fraction of a kernel of the limit is the limit.
+    edges = np.clip(kernel.bounds, *limits)
+    with np.errstate(invalid="ignore"):
+        gaps = np.abs(kernel.scale.forward(edges) - kernel.scale.forward(np.array(limits)))
+    lower, upper = np.where(gaps < kernel.width / 4, limits, edges).tolist()
     folded = replace(kernel, bounds=(lower, upper), given_bounds=limits)
     earliest, latest = np.clip(
         _allowed_centers(folded, constraint), *np.where(np.isinf(kernel.bounds), limits, UNBOUNDED)

@@ -179,7 +179,7 @@ def test_censored_rows_with_counts_are_repeated_rows():
 
 
 def test_times_are_not_negative_and_nothing_exceeds_a_top_code():
-    assert fit(LUNG, formula="Surv(days, died)").cdf(0) == 0
+    assert [one.support()[0] for one in fit(LUNG, formula="Surv(days, died) ~ sex").values()] == [0, 0]
     assert fit(LUNG, ["unimodal", sd.Bounded(lower=-500)], formula="Surv(days, died)").support()[0] >= -500
     capped = fit(GAMMA.rvs(1000, random_state=0).clip(max=6))
     assert (capped.sf(6), capped.ppf(0.999)) == (0, 6)
