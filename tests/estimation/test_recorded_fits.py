@@ -185,6 +185,11 @@ def test_times_are_not_negative_and_nothing_exceeds_a_top_code():
     assert (capped.sf(6), capped.ppf(0.999)) == (0, 6)
 
 
+def test_an_edge_found_below_zero_is_moved_to_zero():
+    for seed in range(40):
+        assert fit(right_censored(stats.expon(), 500, np.random.default_rng(seed))).support()[0] >= 0
+
+
 def test_censored_rows_are_shared_between_an_atom_and_the_rest():
     rng = np.random.default_rng(0)
     x, followed = np.where(rng.random(3000) < 0.4, 2, GAMMA.rvs(3000, random_state=rng)), rng.exponential(4, 3000)
