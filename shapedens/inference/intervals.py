@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
 from shapedens.base.arrays import Floats, Seed
-from shapedens.base.errors import ShapedensError, as_generator, finite_vector
+from shapedens.base.errors import ShapedensError, as_generator, finite_number
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.empirical import Empirical, empirical, with_doubt
@@ -75,9 +75,7 @@ def conf_int(
 
 
 def _checked(argument: str, given: ArrayLike, probabilities: bool) -> list[float]:
-    if not np.size(np.asarray(given, dtype=object)):
-        return []
-    values = finite_vector(argument, np.atleast_1d(np.asarray(given, dtype=object)).tolist())
+    values = np.array([finite_number(argument, value) for value in np.array(given, dtype=object, ndmin=1)])
     if probabilities and (wrong := values[(values <= 0) | (values >= 1)]).size:
         raise ShapedensError(f"{argument} must hold probabilities between 0 and 1, such as 0.95; got {wrong[0]:g}.")
     return values.tolist()
