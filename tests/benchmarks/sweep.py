@@ -52,7 +52,11 @@ def examine(seed):
         return fitted(moved[rows], shape(seed, moved, scale * h), method, weights=weights[rows], bandwidth=bandwidth)
 
     if (plain := fit()) is None:
-        return ["out of reach" if method == "reweight" and places_are_given(shape(seed, x, h)) else "refused"]
+        # Weights cannot put a mode where there are no data, nor can a few kernels of varying width bend at any place.
+        constraint = shape(seed, x, h)
+        may_be_infeasible = is_adaptive and getattr(constraint, "inflections", None) is not None
+        may_be_infeasible |= method == "reweight" and places_are_given(constraint)
+        return ["out of reach" if may_be_infeasible else "refused"]
     seen, scale = [] if plain.converged else ["not converged"], 10 ** rng.uniform(-3, 3)
     shift, levels = 7 * scale * h, plain.cdf(x)
     for fault, other, places in (

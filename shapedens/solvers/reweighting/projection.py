@@ -44,7 +44,7 @@ class Gaps:
         return np.where(passed == reached, self.signs.first_sign * (-1.0) ** passed, 0.0)
 
     def close_in(self, values: Floats, negligible: float) -> tuple[bool, bool]:
-        """Move each change to where least is wrong in its gap. Say if anything is, and if a gap held its change back."""
+        """Move each change to where least is wrong in its gap. Say if anything is, and if a gap held one back."""
         any_wrong, any_held, sign_changes = False, False, self.sign_changes
         edges = np.r_[self.places[0] - 1e-3, self.places, self.places[-1] + 1e-3]
         for k, (low, high) in enumerate(zip(*self._gap_ends(), strict=True)):

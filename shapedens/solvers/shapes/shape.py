@@ -57,12 +57,17 @@ class Shape:
         signs = tuple(s._replace(ranges=tuple(map(move, s.ranges[::direction]))) for s in self.signs)
         return Shape(signs, *move((self.lower, self.upper)), self.margin, self.warp.moved(origin, unit))
 
+    @property
+    def rounded_bounds(self) -> Range:
+        return (float(rounded(self.lower)), float(rounded(self.upper))) if self.is_bounded else ANYWHERE
+
     def rounded(self) -> "Shape":
-        lower, upper, *warp = rounded(np.array((self.lower, self.upper, *self.warp))).tolist()
-        signs = self.signs
+        if not (self.is_located or self.is_bounded or self.warp.rate):
+            return self
+        signs, warp = self.signs, rounded(np.array(self.warp)).tolist()
         if self.is_located:
             signs = tuple(s._replace(ranges=tuple(map(tuple, rounded(np.array(s.ranges)).tolist()))) for s in signs)
-        return Shape(signs, lower, upper, self.margin, Warp(*warp))
+        return Shape(signs, *self.rounded_bounds, self.margin, Warp(*warp))
 
     def folded(self) -> "Shape":
         """The right half of the shape, if it is also symmetric about 0."""

@@ -18,6 +18,7 @@ _AFTER_THE_DATA = (
     Start(starts.rival_modes, _descend, always=True),
     Start(starts.warped, _descend, always=True),
     Start(starts.unfinished, MultiStart.polish),
+    Start(starts.normal, _descend),
     Start(starts.piles, _descend),
     Start(starts.shrunk, _descend),
 )

@@ -122,7 +122,8 @@ class MultiStart(Search[Arrangement]):
             if found.certify(self.wanted) is not None or margin > _WIDEST_MARGIN:
                 break
             margin, start = 30 * margin, Guess(descent.y)  # a ripple too fine for the rows yields to a wider margin
-        if guess.feasible:
-            # A guess that is already the minimum beats the SQP's result by what the margin costs.
-            stayed = descent.converged and np.abs(np.sort(descent.y) - np.sort(guess.y)).max() < 0.05
-            yield from self.settle(guess, converged=bool(stayed))
+        for start in self.settle(guess, converged=False) if guess.feasible else ():
+            if descent.converged and self.best is not None and start.cost < self.best.cost:
+                # A guess that is already the minimum beats the SQP's result by what the margin costs.
+                start.converged = bool(np.abs(np.sort(descent.y) - np.sort(guess.y)).max() < 0.05)
+            yield start

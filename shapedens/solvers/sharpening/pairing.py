@@ -26,16 +26,15 @@ class Pairs:
     def best_center(self, limits: Range, cost: Callable[[Floats], Floats]) -> float:
         """The centre within `limits` that makes mirror images of the pairs at the least convex cost."""
         low, high = np.clip([self.middle.min(), self.middle.max()], *limits).tolist()
-        precision = 1e-10 * max(float(np.median(self.radius)), 1e-6 * (high - low))
-        nudge = 1e4 * precision
+        precision = 1e-10 * max(float(self.radius[len(self.radius) // 2]), 1e-6 * (high - low))
+        nudges = 1e4 * precision * np.array([[1], [-1]])
         while high - low > precision and low < (center := (low + high) / 2) < high:
-            distance = np.abs(center - self.middle)
-            slopes = (cost(distance + nudge) - cost(np.abs(distance - nudge))) * np.sign(center - self.middle)
-            low, high = (low, center) if slopes @ self.weight > 0 else (center, high)
+            above, below = cost(np.abs(center - self.middle + nudges))
+            low, high = (low, center) if (above - below) @ self.weight > 0 else (center, high)
         return (low + high) / 2
 
     def unfold(self, radii: Floats, count: int) -> Floats:
         """Each point's signed distance from the centre: the mean over its pairs, if it is shared."""
-        index, weight = np.r_[self.low, self.high], np.r_[self.weight, self.weight]
+        index, weight = np.concatenate((self.low, self.high)), np.tile(self.weight, 2)
         totals = np.bincount(index, weight, count)
-        return np.bincount(index, weight * np.r_[-radii, radii], count) / np.maximum(totals, 1e-300)
+        return np.bincount(index, weight * np.concatenate((-radii, radii)), count) / np.maximum(totals, 1e-300)

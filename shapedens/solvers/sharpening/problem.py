@@ -47,7 +47,7 @@ class Problem:
         self.is_plain = sample.weights is None and not self.has_mask and self.pairs is None
         self.is_large = len(self.exact) > LARGE
         self.shapes = standardised.shapes()
-        self.lower, self.upper = rounded(np.array((self.shapes[0].lower, self.shapes[0].upper))).tolist()
+        self.lower, self.upper = self.shapes[0].rounded_bounds
         self.is_bounded = self.shapes[0].is_bounded
         self.points, self.exact_weights = rounded(self.exact), self.weights
         if sample.weights is not None:
@@ -131,4 +131,9 @@ class Arrangement:
 
     @cached_property
     def cost(self) -> float:
-        return self.problem.objective.measure(self.sharpened, self.density, self.problem.kde)
+        problem, objective = self.problem, self.problem.objective
+        if isinstance(objective, Pointwise) and not objective.sorted and problem.pairs is None:  # needs no density
+            return float(
+                objective.cost(np.abs(self.places - problem.ordered), problem.kde.bandwidth) @ problem.exact_weights
+            )
+        return objective.measure(self.sharpened, self.density, problem.kde)

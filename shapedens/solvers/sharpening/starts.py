@@ -1,5 +1,6 @@
 """The guesses from which sharpening begins. Each public function gives those of one kind for a search."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -128,6 +129,23 @@ def warped(search: MultiStart) -> Iterator[Guess]:
     yield Guess(binned.keep_fixed(y))
 
 
+def normal(search: MultiStart) -> Iterator[Guess]:
+    """The quantiles of the normal curve, in the data's units, whose inflections are the ones given."""
+    binned, shape, bell = search.binned, search.shape, search.shape.signs[-1]
+    if bell.order == 1 or not bell.ranges or any(low < high for low, high in bell.ranges):
+        return
+    center, rate = shape.warp.center, max(shape.warp.rate, 1e-12)
+    given = np.sinh(rate * (np.array(bell.ranges)[[0, -1], 0] - center)) / rate
+    is_folded, weight = bell.first_sign < 0, binned.bins.weight
+    middle = 0.0 if is_folded else given.mean()
+    variance = (given[1] - middle) ** 2 / (1 if bell.order == 2 else 3) - (
+        1 + (rate * middle) ** 2
+    )  # less the kernel's
+    levels = (weight.cumsum() - weight / 2) / weight.sum()
+    x = middle + math.sqrt(max(variance, 0.01)) * _normal_scores((1 + levels) / 2 if is_folded else levels)
+    yield Guess(binned.keep_fixed(fold(center + np.arcsinh(rate * x) / rate, shape.lower, shape.upper)))
+
+
 def unfinished(search: MultiStart) -> Iterator[Guess]:
     """The best candidate itself."""
     if search.best is not None:
@@ -189,17 +207,21 @@ def _bells(search: MultiStart) -> Iterator[Guess]:
             yield _shrunk(search, y[order.argsort()[: len(homes)]], bound)
 
 
+def _normal_scores(levels: Floats) -> Floats:
+    from scipy.special import ndtri  # slow to import, and only bells need it
+
+    return ndtri(levels.clip(1e-12, 1 - 1e-12))
+
+
 def _smooth_quantiles(points: Floats, weight: Floats, order: int) -> Floats:
     """Places Q(z) at the points' normal scores z, where log Q′ is the convex parabola that fits the points best."""
-    from scipy.special import ndtri
-
     total, below = weight.sum(), weight.cumsum() - weight / 2
-    scores = ndtri(below / total)
+    scores = _normal_scores(below / total)
     grid = np.linspace(-2, 2, 9)
     middles, slopes = grid[1:] - 0.25, np.diff(np.interp(grid, scores, points)) / 0.5
     fit = np.polynomial.polynomial.polyfit(middles, np.log(np.hypot(slopes, 0.3)), 2, w=np.exp(-(middles**2) / 2))
     between = (scores[1:] + scores[:-1]) / 2
-    gaps = np.exp(fit[0] + between * (fit[1] + max(fit[2], 0) * between)) * np.diff(scores)
+    gaps = np.exp(fit[0] + between * (fit[1] + max(fit[2], 0) * between)) * np.diff(scores) + 1e-12
     # Along a tail, derivative order − 1 only grows inward from what the last kernel gives it. That sets a least
     # density for the mass beyond. The constants are the least with which a tail of equal kernels has the shape.
     masses, before = np.diff(below), weight.cumsum()[:-1]
