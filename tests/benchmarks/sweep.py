@@ -36,10 +36,10 @@ def distance_to_sample(fit, x, weights):
     return max(np.abs(fit.cdf(x) - below).max(), np.abs(fit.cdf(x) - up_to).max())
 
 
-def examine(seed):
+def examine(seed, largest=300):
     """What was seen on one problem: some of FAULTS, "not converged", or "out of reach"."""
     rng = np.random.default_rng([seed, 2])
-    x, h = problem(seed, largest=300)
+    x, h = problem(seed, largest)
     method, is_adaptive = METHODS[seed % len(METHODS)], rng.random() < 0.4
     weights = [np.ones(len(x)), rng.uniform(0.5, 2, len(x)), rng.lognormal(0, 1, len(x))][rng.choice([0, 0, 1, 2])]
     if is_adaptive:  # so that given places are far enough apart for the kernels

@@ -8,6 +8,8 @@ import pytest
 import shapedens as sd
 from shapedens.solvers.search import Search, Start, find_best
 from shapedens.solvers.shapes.shape import Shape
+from shapedens.solvers.sharpening import methods, starts
+from shapedens.solvers.sharpening.multistart import MultiStart
 from tests.benchmarks import sweep
 from tests.generated import problem
 from tests.shape_checks import assert_has_shape
@@ -42,14 +44,11 @@ def test_the_loop_keeps_the_cheapest_certified_candidate_and_stops_once_it_has_c
 
 
 def test_a_small_sweep_finds_no_fault():
-    seen = {seed: sweep.examine(seed) for seed in range(16, 64)}
+    seen = {seed: sweep.examine(seed, largest=30) for seed in range(80)}
     assert {seed: faults for seed, faults in seen.items() if set(faults) & set(sweep.FAULTS)} == {}
 
 
 def test_a_fit_that_says_it_converged_cannot_be_improved_from_where_it_is():
-    from shapedens.solvers.sharpening import methods, starts
-    from shapedens.solvers.sharpening.multistart import MultiStart
-
     again = Start(starts.unfinished, MultiStart.polish, always=True)
     for seed in range(150):
         x, h = problem(seed, largest=60)

@@ -6,7 +6,7 @@ derivative is a smoothing: values of a narrower curve on a grid, or differences 
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
@@ -71,7 +71,8 @@ class Basis(ABC):
                 u = (centers - places[near, None]) / width
                 kernels = np.r_[shares, 0].take(columns[near], mode="clip") * np.exp(-u * u / 2)
                 for k, order in enumerate(orders):
-                    series = chain_rule(order, width * warp.tilt(places[near, None]), width * warp.rate)[: order + 1]
+                    tilt: Any = width * warp.tilt(places[near, None])
+                    series = chain_rule(order, tilt, width * warp.rate)[: order + 1]
                     entries[k, near] += kernels * hermeval(u, np.array(np.broadcast_arrays(*series)), tensor=False)
         return [BandedRows(places, low, part / (ROOT_TWO_PI * width)) for part in entries]
 

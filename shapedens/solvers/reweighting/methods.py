@@ -103,7 +103,7 @@ class Weighting:
         return found and {order: [self.width * place for place in places] for order, places in found.items()}
 
 
-class TurnsGuess(NamedTuple):
+class SeedAndSpreads(NamedTuple):
     seed: Floats  # modes and antimodes
     spreads: Range = (1.0, 1.0)  # on each side of the mode, from which a bell's inflections are guessed
 
@@ -114,17 +114,17 @@ class Projections(Search[Weighting]):
         self.make_basis, self.kde = make_basis, kde
 
     @cached_property
-    def guesses(self) -> list[TurnsGuess]:
+    def guesses(self) -> list[SeedAndSpreads]:
         """Where the sign changes may be. The projection finds only nearby ones."""
         shape, turning = self.shape, TurningPoints(self.kde.kernels(self.wanted), self.shape)
         seeds = turning.seeds(shape)
         if shape.orders != [1]:  # a bell may follow the peak or the bulk, and either of them on each side
             peak, bulk = turning.flanks(seeds[0][0]), spreads_about(seeds[0][0], self.kde.places, self.kde.masses)
             choices = peak, bulk, (peak[0], 2 * bulk[1]), (2 * bulk[0], peak[1]), (peak[0] / 2, peak[1] / 2)
-            return list({tuple(np.rint(np.log2(each))): TurnsGuess(seeds[0], each) for each in choices}.values())
+            return list({tuple(np.rint(np.log2(each))): SeedAndSpreads(seeds[0], each) for each in choices}.values())
         if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
             seeds += list(turning.rival_modes(_RIVAL_HEIGHT)[:3, None])
-        return [TurnsGuess(seed) for seed in seeds]
+        return [SeedAndSpreads(seed) for seed in seeds]
 
     @cached_property
     def program(self) -> tuple[MassProgram, Mask | slice]:
@@ -137,7 +137,7 @@ class Projections(Search[Weighting]):
         basis, used = self.make_basis(points, self.kde.masses, shape, modes)
         return MassProgram(basis, shape), used
 
-    def project(self, guess: TurnsGuess, overshoot: float) -> Iterator[Weighting]:
+    def project(self, guess: SeedAndSpreads, overshoot: float) -> Iterator[Weighting]:
         program, used = self.program
         to_beat = math.inf if self.best is None else self.best.cost
         masses, converged = project(program, seeded_patterns(self.shape, *guess), overshoot, to_beat)
@@ -146,19 +146,19 @@ class Projections(Search[Weighting]):
             yield Weighting(*basis.kernels(masses), used, basis.width, program.distance(masses), converged, floor)
 
 
-def _likely(search: Projections) -> list[TurnsGuess]:
+def _likely(search: Projections) -> list[SeedAndSpreads]:
     return search.guesses
 
 
-def _if_located(search: Projections) -> list[TurnsGuess]:
+def _if_located(search: Projections) -> list[SeedAndSpreads]:
     return search.guesses if search.shape.is_located else []
 
 
-def _lone_kernel(search: Projections) -> Iterator[TurnsGuess]:
+def _lone_kernel(search: Projections) -> Iterator[SeedAndSpreads]:
     """The sign changes of a single kernel are always feasible."""
     seed, points = search.guesses[0].seed, search.kde.places
     median = points[search.kde.masses.cumsum().searchsorted(0.5)]
-    yield TurnsGuess(np.full(len(seed), points[0] if search.shape.signs[0].first_sign < 0 else median))
+    yield SeedAndSpreads(np.full(len(seed), points[0] if search.shape.signs[0].first_sign < 0 else median))
 
 
 _STARTS = (

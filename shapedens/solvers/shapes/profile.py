@@ -72,13 +72,13 @@ def trace(mixture: Mixture, order: int, lower: float, upper: float, profile: Flo
 
 
 @lean
-def _slide(profile: Floats, turn: float, sign_before: float) -> float:
-    """Move a turn to the nearest place where q changes from `sign_before`, over q of the wrong sign."""
+def _slide(profile: Floats, crossing: float, sign_before: float) -> float:
+    """Move a sign change to the nearest place where q changes from `sign_before`, over q of the wrong sign."""
     last = len(profile) - 1
     j = 1
-    while j < last and profile[j, PLACE] < turn:
+    while j < last and profile[j, PLACE] < crossing:
         j += 1
-    share = (turn - profile[j - 1, PLACE]) / (profile[j, PLACE] - profile[j - 1, PLACE])
+    share = (crossing - profile[j - 1, PLACE]) / (profile[j, PLACE] - profile[j - 1, PLACE])
     share = min(max(share, 0.0), 1.0)
     if sign_before * ((1 - share) * profile[j - 1, VALUE] + share * profile[j, VALUE]) > 1e-13:
         while j <= last and sign_before * profile[j, VALUE] > -1e-13:
@@ -96,8 +96,8 @@ def _slide(profile: Floats, turn: float, sign_before: float) -> float:
 def slide_sign_changes(pattern: np.record, profile: Floats) -> None:
     sign, previous = pattern.first_sign, -np.inf
     for k in range(pattern.count):
-        turn = max(_slide(profile, pattern.sign_changes[k], sign), previous)
-        previous = pattern.sign_changes[k] = min(max(turn, pattern.earliest[k]), pattern.latest[k])
+        crossing = max(_slide(profile, pattern.sign_changes[k], sign), previous)
+        previous = pattern.sign_changes[k] = min(max(crossing, pattern.earliest[k]), pattern.latest[k])
         for j in range(k):
             pattern.sign_changes[j] = min(pattern.sign_changes[j], previous)
         sign = -sign

@@ -1,4 +1,4 @@
-"""First guesses at where a shape's turns will be, read from the unconstrained curve."""
+"""First guesses at where a shape's sign changes will be, read from the unconstrained curve."""
 
 import math
 
@@ -83,9 +83,9 @@ def spreads_about(mode: float, points: Floats, weights: Floats) -> Range:
 
 
 def seeded_patterns(shape: Shape, seed: Floats, spreads: Range) -> np.ndarray:
-    """The shape's patterns with their turns placed, for a curve with the modes and antimodes of `seed`.
+    """The shape's patterns with their sign changes placed, for a curve with the modes and antimodes of `seed`.
 
-    Higher derivatives turn as those of a normal curve do, with one of `spreads` on each side of the mode.
+    Higher derivatives change sign as those of a normal curve do, with one of `spreads` on each side of the mode.
     """
     patterns, (left, right) = shape.patterns.copy(), spreads
     for p, signs in enumerate(shape.signs):

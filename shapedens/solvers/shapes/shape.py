@@ -17,7 +17,7 @@ SignChanges: TypeAlias = dict[int, list[float]]  # for each constrained derivati
 
 MARGIN = 1e-6
 ANYWHERE = (-math.inf, math.inf)
-_TURN_TOLERANCE = 1e-5
+_PLACE_TOLERANCE = 1e-5
 
 
 def rounded(places: Any) -> Any:
@@ -85,7 +85,7 @@ class Shape:
 
     @cached_property
     def patterns(self) -> np.ndarray:
-        """The signs as compiled code reads them, with turns still to be placed."""
+        """The signs as compiled code reads them, with sign changes still to be placed."""
         patterns = _patterns(self.signs).copy()
         patterns["center"], patterns["rate"] = self.warp
         return patterns
@@ -108,11 +108,11 @@ class Shape:
 
     @cached_property
     def is_located(self) -> bool:
-        """Whether some turn is not free to be anywhere."""
+        """Whether some sign change is not free to be anywhere."""
         return any(limits != ANYWHERE for signs in self.signs for limits in signs.ranges)
 
     def certain_signs(self, index: int, places: Floats, slack: float) -> Floats:
-        """The sign at each place wherever the turns lie, give or take `slack`; 0 if that depends."""
+        """The sign at each place wherever the sign changes lie, give or take `slack`; 0 if that depends."""
         signs = self.signs[index]
         passed = sum((places > latest + slack) * 1 for _, latest in signs.ranges)
         reached = sum((places >= earliest - slack) * 1 for earliest, _ in signs.ranges)
@@ -120,7 +120,7 @@ class Shape:
         return np.where(inside & (passed == reached), signs.first_sign * (-1.0) ** passed, 0.0)
 
     def certify(self, points: Floats, masses: Floats, floor: float = 0.0) -> SignChanges | None:
-        """The turns of sorted kernels, reflections included, if they have the shape on the whole line."""
+        """The sign changes of sorted kernels, reflections included, if they have the shape on the whole line."""
         found: SignChanges = {}
         for signs in self.signs:
             if signs.gapped:
@@ -169,13 +169,13 @@ def _patterns(all_signs: tuple[Signs, ...]) -> np.ndarray:
 
 
 def _can_assign(sign_changes: list[float], ranges: tuple[Range, ...], after: float, upper: float) -> bool:
-    """Whether the turns fit the ranges in order. Unused ranges go to the upper end, or cancel in pairs."""
-    if not sign_changes and all(latest >= upper - _TURN_TOLERANCE for _, latest in ranges):
+    """Whether the sign changes fit the ranges in order. Unused ranges go to the upper end, or cancel in pairs."""
+    if not sign_changes and all(latest >= upper - _PLACE_TOLERANCE for _, latest in ranges):
         return True
     if len(sign_changes) > len(ranges):
         return False
     (earliest, latest), before = ranges[0], sign_changes[0] if sign_changes else upper
-    fits = bool(sign_changes) and earliest - _TURN_TOLERANCE <= before <= latest + _TURN_TOLERANCE
+    fits = bool(sign_changes) and earliest - _PLACE_TOLERANCE <= before <= latest + _PLACE_TOLERANCE
     if fits and _can_assign(sign_changes[1:], ranges[1:], before, upper):
         return True
     pair = ranges[:2]

@@ -35,7 +35,7 @@ def _polish_minimum(row: np.record, mixture: Mixture, place: float, order: int, 
 
 @lean
 def _distance_to_anchor(pattern: np.record, place: float, lower: float, upper: float) -> float:
-    """How far `place` is from a turn, or from a bound, where rows of their own stand."""
+    """How far `place` is from a sign change, or from a bound, where rows of their own stand."""
     distance = min(place - lower, upper - place)
     for k in range(pattern.count):
         if pattern.gapped:
@@ -80,11 +80,11 @@ def _anchor_rows(
     pattern: np.record, mixture: Mixture, lower: float, upper: float, margin: float,
     rows: np.ndarray, count: int,
 ) -> int:  # fmt: skip
-    """Rows at turns that were given or limited, and at the bounds."""
+    """Rows at sign changes that were given or limited, and at the bounds."""
     order, sign = pattern.order, pattern.first_sign
     for k in range(pattern.count):
         earliest, latest = pattern.earliest[k], pattern.latest[k]
-        # The sign at an end of the range is known only if the neighbouring turn cannot be beyond it.
+        # The sign at an end of the range is known only if the neighbouring sign change cannot be beyond it.
         first = k == 0 or pattern.latest[k - 1] < earliest
         last = k == pattern.count - 1 or latest < pattern.earliest[k + 1]
         for place, side in ((earliest, sign * first), (latest, -sign * last)):
@@ -103,7 +103,7 @@ def _anchor_rows(
         sign = required_sign(pattern, bound + 1e-9 * inward)
         if math.isinf(bound) or sign == 0 or max(mixture.points[0] - bound, bound - mixture.points[-1]) > 0:
             continue
-        if sign != required_sign(pattern, bound + STEP / 4 * inward):  # let a turn reach the bound
+        if sign != required_sign(pattern, bound + STEP / 4 * inward):  # let a sign change reach the bound
             continue
         at = fill_row(rows[count], mixture, bound, order, sign)
         if order % 2 and abs(at.tilt) < 10 * margin:  # reflection makes q vanish, unless there is a tilt
@@ -117,23 +117,23 @@ def _anchor_rows(
 
 @lean
 def _cusp_rows(pattern: np.record, mixture: Mixture, margin: float, rows: np.ndarray, count: int) -> int:
-    """A row on the slope of q wherever a turn is about to split into three, as on a flat top.
+    """A row on the slope of q wherever a sign change is about to split into three, as on a flat top.
 
     The minimum that would stand for it vanishes just as it becomes feasible.
     """
     order, sign = pattern.order, pattern.first_sign
     for k in range(pattern.count):
-        turn, sign = pattern.sign_changes[k], -sign
-        if pattern.gapped or not pattern.earliest[k] < turn < pattern.latest[k]:
+        crossing, sign = pattern.sign_changes[k], -sign
+        if pattern.gapped or not pattern.earliest[k] < crossing < pattern.latest[k]:
             continue
-        row, place, slope, third = rows[count], turn, 0.0, 1.0
+        row, place, slope, third = rows[count], crossing, 0.0, 1.0
         for _ in range(3):  # Newton steps to where q is flattest
             _, slope, bend = scaled(fill_row(row, mixture, place, order, sign), order)
             if sign * slope > _NEARLY_ACTIVE:
                 break
             third = (scaled(fill_row(row, mixture, place + 0.01, order, sign), order)[2] - bend) / 0.01
             place -= min(max(bend / third, -0.3), 0.3)
-        if -0.004 < sign * slope <= _NEARLY_ACTIVE and sign * third > 0.1 and abs(place - turn) < 0.3:
+        if -0.004 < sign * slope <= _NEARLY_ACTIVE and sign * third > 0.1 and abs(place - crossing) < 0.3:
             fill_row(row, mixture, place, order + 1, sign)
             row.value, row.drift, row.curvature = row.value - 10 * margin, 0.0, sign * third * (order < 3)
             count += 1
@@ -184,7 +184,7 @@ def gather_rows(
     patterns: np.ndarray, points: Floats, masses: Floats, lower: float, upper: float, margin: float,
     quadrature_nodes: Floats, previous: np.ndarray,
 ) -> tuple[np.ndarray, int, float]:  # fmt: skip
-    """Slide the turns to where the curve has them, and list the rows in order of place.
+    """Slide the sign changes to where the curve has them, and list the rows in order of place.
 
     `quadrature_nodes` holds places, and an objective's first two derivatives in log f there. The results are room
     for rows, how much of it is used, and the worst violation in units of the margin.

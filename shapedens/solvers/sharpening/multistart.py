@@ -88,7 +88,7 @@ class MultiStart(Search[Arrangement]):
         return descent
 
     def settle(self, guess: Guess, converged: bool = True) -> Iterator[Arrangement]:
-        """Take a result of the greedy search. Its grid places a given turn only to within a cell: make that exact."""
+        """Take a result of the greedy search. Its grid meets a given place only to within a cell: make that exact."""
         found = self.binned.arrangement(guess.y, converged)
         if self.shape.is_located and found.certify(self.wanted) is None:
             found = self.binned.arrangement(self.descent(guess, self.shape.margin).project().y, converged)
@@ -122,8 +122,8 @@ class MultiStart(Search[Arrangement]):
             if found.certify(self.wanted) is not None or margin > _WIDEST_MARGIN:
                 break
             margin, start = 30 * margin, Guess(descent.y)  # a ripple too fine for the rows yields to a wider margin
-        for start in self.settle(guess, converged=False) if guess.feasible else ():
-            if descent.converged and self.best is not None and start.cost < self.best.cost:
+        for itself in self.settle(guess, converged=False) if guess.feasible else ():
+            if descent.converged and self.best is not None and itself.cost < self.best.cost:
                 # A guess that is already the minimum beats the SQP's result by what the margin costs.
-                start.converged = bool(np.abs(np.sort(descent.y) - np.sort(guess.y)).max() < 0.05)
-            yield start
+                itself.converged = bool(np.abs(np.sort(descent.y) - np.sort(guess.y)).max() < 0.05)
+            yield itself

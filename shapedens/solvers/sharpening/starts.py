@@ -114,14 +114,14 @@ def shrunk(search: MultiStart) -> Iterator[Guess]:
 
 
 def warped(search: MultiStart) -> Iterator[Guess]:
-    """The solution whose turns were free, stretched so that they come to the places given."""
+    """The solution whose sign changes were free, stretched so that they come to the places given."""
     relaxed, shape, binned = search.relaxed, search.shape, search.binned
     if relaxed is None or relaxed.best is None:
         return
     y = binned.gather(relaxed.best.points)
     for signs in shape.signs[::-1]:
         found = relaxed.sign_changes.get(signs.order, [])
-        given = [(turn, low) for turn, (low, high) in zip(found, signs.ranges, strict=False) if low == high]
+        given = [(crossing, low) for crossing, (low, high) in zip(found, signs.ranges, strict=False) if low == high]
         if given and len(found) == len(signs.ranges) and np.isfinite(given).all():
             before, after = np.array(given).T
             y = (y + np.interp(y, before, after - before)).clip(shape.lower, shape.upper)
