@@ -119,7 +119,7 @@ def test_groups_are_said_to_differ_only_if_they_do():
 
 def test_mass_below_zero_comes_with_a_call_that_removes_it():
     frame = pd.DataFrame({"y": stats.halfnorm.ppf(stats.norm.cdf(Z)), "g": [1, 2] * 100})
-    [finding] = cautions(sd.fit_shape_constrained(frame, formula="y ~ g"))
+    [finding] = cautions(sd.fit_shape_constrained(frame, formula="y ~ g", bandwidth="SJ"))
     assert "below zero" in finding.text
     assert [fit.cdf(0) for fit in follow(finding, frame).values()] == [0, 0]
 
