@@ -27,11 +27,13 @@ from shapedens.base.arrays import Floats
 from shapedens.base.jit import accumulate, compiled, dual, lean, plain
 from shapedens.densities.gaussian_sums import exp_negative
 
-_LARGEST_BOUNDED = 1.0  # the bounds say nothing about a cell of greater radius
+_LARGEST_BOUNDED = 1.0  # the bounds say little about a cell of greater radius
 _SMALLEST = 2e-4  # a cell that is undecided at this radius holds a point too flat to classify
 _ROUNDING = 1e-11  # added to each bound; far above the error of the sums
+LEAST_SHARE = 1e-40  # of a kernel, so that...
+_FAINT = 200.0  # ...exp(−this) is nothing beside it. Smaller terms would be subnormal, and slow.
 _STEEPEST_SECH2 = 0.77  # the greatest slope of sech²
-_DISC = 1.6  # a cell's bounds hold on a disc of this many half-sides, which has its corners well inside
+_DISC = 1.45  # a cell's bounds hold on a disc of this many half-sides, which has its corners inside
 
 
 class Surface(NamedTuple):
@@ -71,10 +73,11 @@ def _length(surface: Surface, row: int) -> float:
 @lean
 def _nearest(surface: Surface, x: float, y: float) -> float:
     """The squared distance to the nearest centre."""
-    least = np.inf
+    least = np.float64(np.inf).view(np.int64)
     for i in range(len(surface.x)):
-        least = min(least, (surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2)
-    return least
+        # Positive floats are in the order of their bits, and the least of integers vectorises.
+        least = min(least, np.float64((surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2).view(np.int64))
+    return np.int64(least).view(np.float64)
 
 
 @lean
@@ -84,7 +87,7 @@ def examine(surface: Surface, x: float, y: float, parts: Floats) -> Local:
     total = mx = my = xx = xy = yy = 0.0
     for i in range(len(parts)):
         dx, dy = surface.x[i] - x, surface.y[i] - y
-        term = parts[i] = surface.shares[i] * exp_negative((dx * dx + dy * dy - nearest) / 2)
+        term = parts[i] = surface.shares[i] * exp_negative(min((dx * dx + dy * dy - nearest) / 2, _FAINT))
         total = accumulate(total, term)
         mx, my = accumulate(mx, term * dx), accumulate(my, term * dy)
         xx, xy, yy = accumulate(xx, term * dx * dx), accumulate(xy, term * dx * dy), accumulate(yy, term * dy * dy)
@@ -126,19 +129,23 @@ def climb(surface: Surface, x: float, y: float, parts: Floats) -> tuple[float, f
 def _bounds(surface: Surface, x: float, y: float, radius: float, here: Local, parts: Floats) -> tuple[float, ...]:
     """Within `radius` of the place examined: how far ∇F is from its tangent, and how far ∇²F can rise and fall.
 
-    A step δ multiplies the part of the kernel at m + d by exp(d · δ) / Z. With s = ‖d‖ radius, ψ = eˢ − 1 − s and
-    means taken under the parts, 1 ≤ Z ≤ 1 + mean ψ; m moves by C δ / Z, give or take mean ‖d‖ ψ; and the second
-    moments about the old m, times Z, change by at most mean ‖d‖² (eˢ − 1).
+    A step δ multiplies the part of the kernel at m + d by exp(d · δ) / Z. Take means under the parts, and let T be
+    the third moments of d, s = ‖d‖ radius and ψ = eˢ − 1 − s. Then 1 ≤ Z ≤ 1 + mean ψ. The mean m moves by C δ / Z,
+    give or take ‖T‖ radius² / 2 + mean ‖d‖ (ψ − s² / 2). The second moments about the old m, times Z, change by at
+    most ‖T‖ radius + mean ‖d‖² ψ.
     """
-    excess = first = second = 0.0
+    excess = first = second = xxx = xxy = xyy = yyy = 0.0
     for i in range(len(parts)):
-        square = (surface.x[i] - here.mean_x) ** 2 + (surface.y[i] - here.mean_y) ** 2
-        distance = math.sqrt(square)
-        fall = ((surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2) / 2
-        growth = surface.shares[i] * exp_negative(fall + here.log_sum - distance * radius) - parts[i]
-        psi = growth - parts[i] * distance * radius
-        excess, first = accumulate(excess, psi), accumulate(first, psi * distance)
-        second = accumulate(second, growth * square)
+        dx, dy, part = surface.x[i] - here.mean_x, surface.y[i] - here.mean_y, parts[i]
+        distance = math.sqrt(dx * dx + dy * dy)
+        s, fall = distance * radius, ((surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2) / 2
+        psi = surface.shares[i] * exp_negative(min(fall + here.log_sum - s, _FAINT)) - part * (1 + s)
+        excess, second = accumulate(excess, psi), accumulate(second, psi * distance * distance)
+        first = accumulate(first, (psi - part * s * s / 2) * distance)
+        xxx, xxy = accumulate(xxx, part * dx * dx * dx), accumulate(xxy, part * dx * dx * dy)
+        xyy, yyy = accumulate(xyy, part * dx * dy * dy), accumulate(yyy, part * dy * dy * dy)
+    third = math.sqrt(xxx * xxx + 3 * xxy * xxy + 3 * xyy * xyy + yyy * yyy)
+    first, second = first + third * radius * radius / 2, second + third * radius
     jacobian = _STEEPEST_SECH2 * radius * (_length(surface, plain(0)) ** 3 + _length(surface, plain(1)) ** 3)
     slope_error = first + excess * here.variance * radius + jacobian * radius / 2 + _ROUNDING
     rise = second + jacobian + _ROUNDING

@@ -15,6 +15,7 @@ from shapedens.data.columns import listed
 from shapedens.data.sample import Sample
 from shapedens.densities.bivariate import BivariateKernelDensity, Chart
 from shapedens.densities.scales import IDENTITY
+from shapedens.densities.surface import LEAST_SHARE
 from shapedens.estimation.methods import methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, Smoother
 from shapedens.solvers.likelihood.orientation import orientation, require_distinct
@@ -96,7 +97,7 @@ class BivariateSmoother(Smoother):
         kernel = np.unique(cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1], return_inverse=True)[1]
         masses = np.bincount(kernel, weights)
         means = np.column_stack([np.bincount(kernel, weights * column) / masses for column in t.T])
-        shares = masses / masses.sum()
+        shares = np.maximum(masses / masses.sum(), LEAST_SHARE)
         wanted, pooled = 1 / self.value**2 - 1, shares @ np.sum(means**2, axis=1) / 2  # variances of the centres
         return BivariateKernelDensity(self.chart, means * math.sqrt(wanted / pooled), shares), kernel
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.bivariate import BivariateKernelDensity
-from shapedens.densities.surface import climb
+from shapedens.densities.surface import Surface, climb
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
-from shapedens.solvers.sharpening.crests import slope_gradients, survey
+from shapedens.solvers.sharpening.crests import Station, linearise, survey
 
 _MARGIN = 0.02  # the slope of the log density that a station is asked for, for each bandwidth
 _MOST_DEMANDED = 0.5  # of a slope in one step; its linear model is poor beyond that
@@ -28,6 +28,7 @@ _NEGLIGIBLE = 1e-3  # a shorter move is undone
 # The cost has settled when, over the last few steps, it changed by less than this fraction for each full pace.
 _TOLERANCE, _WINDOW = 0.02, 3
 _SLACK = 0.05  # the most that mending may then add to it
+_MOST_NEW_STATIONS = 1000  # in one step
 _STEPS = 25  # between certificates
 _ROUNDS, _LAST_ROUNDS = 8, 8  # of certificates; in the last ones the kernels are no longer pulled home
 
@@ -78,7 +79,7 @@ class _Descent:
         shares = np.exp(_rounded(np.log(exact.shares)))
         self.exact, self.home = exact, BivariateKernelDensity(chart, _rounded(exact.centres), shares)
         self.centres = _without_wide_gaps(self.home.centres, _rounded(exact.peaks.places[0]))
-        self.stations, self.last_step, self.pace = np.empty((0, 2)), np.zeros_like(self.centres), 1.0
+        self.stations, self.last_step, self.pace = np.empty((0, len(Station._fields))), np.zeros_like(self.centres), 1.0
         self.watch((exact if self.centres is self.home.centres else self.density()).peaks.places)
 
     @property
@@ -87,7 +88,9 @@ class _Descent:
 
     def watch(self, peaks: Floats) -> None:
         """Take the highest peak as the summit, and put a station on each of the others."""
-        self.summit, self.stations = _rounded(peaks[0]), np.concatenate((_rounded(peaks[1:]), self.stations))
+        new = np.zeros((len(peaks) - 1, len(Station._fields)))
+        self.summit, new[:, :2] = _rounded(peaks[0]), _rounded(peaks[1:])
+        self.stations = np.concatenate((new, self.stations))
 
     def density(self) -> BivariateKernelDensity:
         shifts = self.centres - self.home.centres
@@ -99,7 +102,7 @@ class _Descent:
         for _ in range(_STEPS):
             shifts = self.centres - self.home.centres
             pull = -shifts / np.sqrt(1 + np.sum(shifts**2, axis=1, keepdims=True))
-            step = self._step(*self._survey(), pull * self.pace)
+            step = self._step(self._survey(), pull * self.pace)
             self.centres = self.centres + step
             costs.append(self.cost)
             paces.append(self.pace)
@@ -113,27 +116,29 @@ class _Descent:
     def mend(self) -> None:
         """Take the shortest steps that make the slopes hold."""
         for _ in range(_STEPS):
-            slopes, gradients = self._survey()
-            if slopes.min(initial=np.inf) > _MARGIN / 3:
+            surface = self._survey()
+            if Station(*self.stations.T).slope.min(initial=np.inf) > _MARGIN / 3:
                 break
-            self.centres = self.centres + self._step(slopes, gradients, np.zeros_like(self.centres))
+            self.centres = self.centres + self._step(surface, np.zeros_like(self.centres))
 
-    def _survey(self) -> tuple[Floats, Floats]:
-        """Bring the summit and the stations up to date. Gives their slopes, and how those change with the centres."""
+    def _survey(self) -> Surface:
+        """Bring the summit and the stations up to date with the surface as it now is."""
         surface = self.home.with_centres(self.centres).surface
         self.summit = np.array(climb(surface, *self.summit, np.empty(len(self.centres))))
-        found = np.array(survey(surface, self.summit, self.stations)).reshape(-1, 6)
-        self.stations, slopes, directions = found[:, :2].copy(), found[:, 2], found[:, 3:5].copy()
-        return slopes, slope_gradients(surface, self.stations, directions).reshape(len(slopes), self.centres.size)
+        found = np.empty((len(self.stations) + _MOST_NEW_STATIONS, len(Station._fields)))
+        found = found[: survey(surface, self.summit, self.stations, found)]
+        self.stations = found[found[:, 0].argsort()]  # as the kernels are, which makes the program banded
+        return surface
 
-    def _step(self, slopes: Floats, gradients: Floats, pull: Floats) -> Floats:
+    def _step(self, surface: Surface, pull: Floats) -> Floats:
         """The step nearest to `pull` that brings the slopes up to the margin."""
-        mobility = np.repeat(1 / self.home.shares, 2)
-        rows = np.zeros(len(slopes), ROW)
-        rows["value"] = np.maximum(slopes - _MARGIN, -_MOST_DEMANDED)
-        rows["high"], rows["start"] = pull.size, np.arange(len(slopes)) * pull.size
-        rows["softness"] = _SOFTNESS * (gradients**2 @ mobility)
-        step = minimise(rows, gradients.ravel(), mobility, pull.ravel() / mobility, 1e-4)
+        mobility, fields = np.repeat(1 / self.home.shares, 2), Station(*self.stations.T)
+        rows, entries = np.zeros(len(self.stations), ROW), np.empty(len(self.stations) * pull.size)
+        linearise(surface, self.stations, rows, entries)
+        rows["value"], rows["multiplier"] = np.maximum(fields.slope - _MARGIN, -_MOST_DEMANDED), fields.multiplier
+        rows["softness"] *= _SOFTNESS
+        step = minimise(rows, entries, mobility, pull.ravel() / mobility, _MARGIN / 10)
+        fields.multiplier[:] = rows["multiplier"]
         step = np.zeros_like(pull) if step is None else step.reshape(-1, 2)
         return step * (_LONGEST_STEP / np.maximum(np.hypot(*step.T)[:, None], _LONGEST_STEP))
 
