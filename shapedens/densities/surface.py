@@ -71,7 +71,7 @@ def _length(surface: Surface, row: int) -> float:
 
 
 @lean
-def _nearest(surface: Surface, x: float, y: float) -> float:
+def nearest_square(surface: Surface, x: float, y: float) -> float:
     """The squared distance to the nearest centre."""
     least = np.float64(np.inf).view(np.int64)
     for i in range(len(surface.x)):
@@ -83,7 +83,7 @@ def _nearest(surface: Surface, x: float, y: float) -> float:
 @lean
 def examine(surface: Surface, x: float, y: float, parts: Floats) -> Local:
     """The surface at (x, y). Each kernel's part there is left in `parts`."""
-    nearest = _nearest(surface, x, y)
+    nearest = nearest_square(surface, x, y)
     total = mx = my = xx = xy = yy = 0.0
     for i in range(len(parts)):
         dx, dy = surface.x[i] - x, surface.y[i] - y
@@ -192,7 +192,7 @@ def _search(surface: Surface, reach: float, half_side: float) -> list[tuple[floa
     while cells:
         x, y, half = cells.pop()
         radius = _DISC * half
-        if _nearest(surface, x, y) > (reach + radius) ** 2:
+        if nearest_square(surface, x, y) > (reach + radius) ** 2:
             continue
         verdict, top_x, top_y = _UNDECIDED, x, y
         if radius <= _LARGEST_BOUNDED:

@@ -14,10 +14,10 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.bivariate import BivariateKernelDensity
-from shapedens.densities.surface import Surface, climb
+from shapedens.densities.surface import Surface, climb, heights
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
-from shapedens.solvers.sharpening.crests import Station, linearise, survey
+from shapedens.solvers.sharpening.crests import Routes, Station, linearise, shortest_routes, survey
 
 _MARGIN = 0.02  # the slope of the log density that a station is asked for, for each bandwidth
 _MOST_DEMANDED = 0.5  # of a slope in one step; its linear model is poor beyond that
@@ -87,10 +87,14 @@ class _Descent:
         return _cost(self.home, self.centres)
 
     def watch(self, peaks: Floats) -> None:
-        """Take the highest peak as the summit, and put a station on each of the others."""
+        """Take the highest peak as the summit, lay the routes to it, and put a station on each of the others."""
         new = np.zeros((len(peaks) - 1, len(Station._fields)))
         self.summit, new[:, :2] = _rounded(peaks[0]), _rounded(peaks[1:])
         self.stations = np.concatenate((new, self.stations))
+        surface = self.home.with_centres(self.centres).surface
+        levels = heights(surface, self.centres)
+        last = int(np.hypot(*(self.centres - self.summit).T).argmin())
+        self.next_kernel = shortest_routes(surface, last, np.exp((levels.max() - levels) / 2))
 
     def density(self) -> BivariateKernelDensity:
         shifts = self.centres - self.home.centres
@@ -126,7 +130,7 @@ class _Descent:
         surface = self.home.with_centres(self.centres).surface
         self.summit = np.array(climb(surface, *self.summit, np.empty(len(self.centres))))
         found = np.empty((len(self.stations) + _MOST_NEW_STATIONS, len(Station._fields)))
-        found = found[: survey(surface, self.summit, self.stations, found)]
+        found = found[: survey(surface, Routes(self.summit, self.next_kernel), self.stations, found)]
         self.stations = found[found[:, 0].argsort()]  # as the kernels are, which makes the program banded
         return surface
 

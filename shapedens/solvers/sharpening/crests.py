@@ -1,8 +1,11 @@
 """Where a surface in the plane fails to climb toward its summit.
 
-On each circle about the summit the surface has local maxima, and as the radius varies they trace *crests*. Every
-other peak lies on a crest, at a place where the slope toward the summit is 0. So a peak is gone once that slope is
-positive all along its crest. The crest itself may curve, and nothing is asked of its flanks.
+Every kernel has a *route* to the summit, from kernel to kernel over high ground. A place's *beacon* is a few
+bandwidths ahead on the route from there, so it leads around the bends of a ridge.
+
+On each circle about a beacon the surface has local maxima, and as the radius varies they trace *crests*. A lesser peak
+lies on a crest, at a place where the slope along it is 0. So the peak is gone once its crest climbs toward the beacon
+throughout. Nothing is asked of the flanks.
 
 A *station* is a place on a crest at which the slope is watched. Lengths are in bandwidths.
 """
@@ -12,10 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import accumulate, compiled, lean, plain
-from shapedens.densities.surface import Surface, examine
+from shapedens.densities.surface import Surface, examine, nearest_square
 
+_LOOK_AHEAD = 6.0
 _SPACING = 0.3  # of stations along a crest
 _LONGEST_SLIDE = 0.5  # around a circle; a crest that is further off is another one
 _GENTLE, _SAFE = 0.1, 0.4  # a station with a slope below the first gets neighbours, and above the second is given up
@@ -32,17 +36,59 @@ class Station(NamedTuple):
     vy: float
 
 
+class Routes(NamedTuple):
+    summit: Floats
+    next_kernel: Ints  # on each one's route; −1 for the last
+
+
+@compiled
+def shortest_routes(surface: Surface, last: int, tolls: Floats) -> Ints:
+    """Dijkstra's tree of routes to the kernel `last`. A hop costs more between kernels with high `tolls`.
+
+    It also costs more than its length once that exceeds two bandwidths, since it then crosses a valley.
+    """
+    costs, is_open, next_kernel = np.empty(len(tolls)), np.empty(len(tolls), np.bool_), np.empty(len(tolls), np.int64)
+    for i in range(len(tolls)):
+        costs[i], is_open[i], next_kernel[i] = np.inf, True, -1
+    j, costs[last] = last, 0.0
+    while j >= 0:
+        is_open[j], x, y, cost, toll = False, surface.x[j], surface.y[j], costs[j], tolls[j]
+        for i in range(len(tolls)):
+            square = (surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2
+            through = cost + math.sqrt(square) * (1 + square * square / 16) * (tolls[i] + toll)
+            next_kernel[i], costs[i] = j if through < costs[i] else next_kernel[i], min(through, costs[i])
+        j, least = -1, np.inf
+        for i in range(len(tolls)):
+            if is_open[i] and costs[i] < least:
+                j, least = i, costs[i]
+    return next_kernel
+
+
 @lean
-def _slide(surface: Surface, summit: Floats, radius: float, angle: float, parts: Floats) -> tuple[Station, float]:
-    """Slide around a circle to a crest. Gives a station there, and the distance slid.
+def _beacon(surface: Surface, routes: Routes, x: float, y: float) -> tuple[float, float]:
+    i, nearest = 0, nearest_square(surface, x, y) * (1 + 1e-9)
+    while (surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2 > nearest and i < len(surface.x) - 1:
+        i += 1
+    while routes.next_kernel[i] >= 0:
+        i = routes.next_kernel[i]
+        if math.hypot(surface.x[i] - x, surface.y[i] - y) > _LOOK_AHEAD:
+            return surface.x[i], surface.y[i]
+    return routes.summit[0], routes.summit[1]
+
+
+@lean
+def _slide(surface: Surface, routes: Routes, x: float, y: float, parts: Floats) -> tuple[Station, float]:
+    """Slide from (x, y) around its beacon to a crest. Gives a station there, and the distance slid.
 
     Its direction is along the crest. Slopes fall to 0 at the summit, so near it they are divided by the radius.
     """
+    beacon_x, beacon_y = _beacon(surface, routes, x, y)
+    radius, angle = max(math.hypot(x - beacon_x, y - beacon_y), _SPACING), math.atan2(y - beacon_y, x - beacon_x)
     slid = step = 0.0
     for _ in range(8):
         slid += step
         cos, sin = math.cos(angle + slid / radius), math.sin(angle + slid / radius)
-        x, y = summit[0] + radius * cos, summit[1] + radius * sin
+        x, y = beacon_x + radius * cos, beacon_y + radius * sin
         here = examine(surface, x, y, parts)
         inward, sideways = -here.gx * cos - here.gy * sin, here.gy * cos - here.gx * sin
         arch = 2 * here.hxy * cos * sin - here.hxx * sin * sin - here.hyy * cos * cos - inward / radius  # −F″ around
@@ -73,26 +119,26 @@ def _record(stations: Floats, count: int, station: Station, multiplier: float) -
 
 
 @compiled
-def survey(surface: Surface, summit: Floats, old: Floats, stations: Floats) -> int:
+def survey(surface: Surface, routes: Routes, old: Floats, stations: Floats) -> int:
     """Move the `old` stations onto their crests, and add more along the crests wherever the slope is gentle.
 
     Both arrays have a `Station` in each row. Gives the number of `stations` filled in.
     """
     parts, count, done = np.empty(len(surface.x)), plain(0), 0
     for k in range(len(old)):
-        x, y = old[k, 0] - summit[0], old[k, 1] - summit[1]
-        found = _slide(surface, summit, max(math.hypot(x, y), _SPACING), math.atan2(y, x), parts)[0]
+        found = _slide(surface, routes, old[k, 0], old[k, 1], parts)[0]
         if found.slope < _SAFE and _is_vacant(stations[:count], found.x, found.y, _SPACING / 4):
             count = _record(stations, count, found, old[k, 2])
     while done < count < len(stations) - 1:
-        x, y, slope = stations[done, 0] - summit[0], stations[done, 1] - summit[1], stations[done, 3]
+        x, y, slope = stations[done, 0], stations[done, 1], stations[done, 3]
+        vx, vy, room = stations[done, 4], stations[done, 5], 0.7 * _SPACING
         done += 1
-        for radius in (math.hypot(x, y) - _SPACING, math.hypot(x, y) + _SPACING):
-            stretch, room = radius / math.hypot(x, y), 0.7 * _SPACING
-            ahead_x, ahead_y = summit[0] + stretch * x, summit[1] + stretch * y
-            if slope < _GENTLE and radius > _SPACING and _is_vacant(stations[:count], ahead_x, ahead_y, room):
-                found, slid = _slide(surface, summit, radius, math.atan2(y, x), parts)
-                if slid < _LONGEST_SLIDE and _is_vacant(stations[:count], found.x, found.y, room):
+        for stride in (_SPACING / math.hypot(vx, vy), -_SPACING / math.hypot(vx, vy)):
+            ahead_x, ahead_y = x + stride * vx, y + stride * vy
+            if slope < _GENTLE and _is_vacant(stations[:count], ahead_x, ahead_y, room):
+                found, slid = _slide(surface, routes, ahead_x, ahead_y, parts)
+                same_crest = slid < _LONGEST_SLIDE and found.vx * vx + found.vy * vy > 0
+                if same_crest and _is_vacant(stations[:count], found.x, found.y, room):
                     count = _record(stations, count, found, 0.0)
     return count
 
