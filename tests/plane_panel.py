@@ -71,6 +71,8 @@ TUNING = {
     "gumbel": Sheared(stats.gumbel_r(), stats.norm()),
     "beta": Sheared(stats.beta(2, 4), stats.beta(3, 3)),
     "flat beta": Sheared(stats.beta(1.3, 1.3), stats.beta(1.5, 1.2)),
+    "rhombus": Sheared(stats.uniform(), stats.uniform(), lambda x: x / 2),
+    "nearly normal": student(40, 0.2),
     "wave": Sheared(stats.norm(), stats.norm(0, 0.5), lambda x: np.sin(2 * x)),
     "elbow": Sheared(stats.norm(), stats.norm(0, 0.35), np.abs),
     "spike": Mixture((2 / 3, normal(sd=(1, 2), correlation=0.5)), (1 / 3, normal(sd=(2 / 3, 1 / 3), correlation=-0.5))),

@@ -83,8 +83,8 @@ class BivariateKernelDensity(Density):
         """
         (across, x_step), (up, y_step) = (_grid_lines(column, 2 * math.sqrt(size)) for column in self.centres.T)
         t = np.stack(np.meshgrid(across, up, indexing="ij"), axis=-1).reshape(-1, 2)
-        sums = (_bells(across, self.surface.x) * self.shares) @ _bells(up, self.surface.y).T
-        masses = sums.ravel() * (x_step * y_step / (2 * math.pi))
+        sums = (bells(across, self.surface.x) * self.shares) @ bells(up, self.surface.y).T
+        masses = sums.ravel() * (x_step * y_step)
         t, masses = t[masses > _NO_MASS], masses[masses > _NO_MASS]
         areas = np.exp(self.chart.log_area(t)) * (x_step * y_step)
         return JointCells.ranked(self.chart.inverse(t), areas, masses / areas)
@@ -115,7 +115,7 @@ def _grid_lines(centres: Floats, count: float) -> tuple[Floats, float]:
     return (units[:, None] + (np.arange(parts) + 0.5) / parts - 0.5).ravel(), 1 / parts
 
 
-def _bells(places: Floats, centres: Floats) -> Floats:
-    return np.exp(
-        -((places[:, None] - centres) ** 2).clip(max=600) / 2
-    )  # smaller products would be subnormal, and slow
+def bells(places: Floats, centres: Floats) -> Floats:
+    """The standard normal density of each place about each centre."""
+    squares = ((places[:, None] - centres) ** 2).clip(max=400)  # smaller products would be subnormal, and slow
+    return np.exp(-squares / 2) / math.sqrt(2 * math.pi)

@@ -24,15 +24,15 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import accumulate, compiled, dual, lean, plain
+from shapedens.base.jit import accumulate, compiled, dual, lean
 from shapedens.densities.gaussian_sums import exp_negative
 
 _LARGEST_BOUNDED = 1.0  # the bounds say little about a cell of greater radius
 _SMALLEST = 2e-4  # a cell that is undecided at this radius holds a point too flat to classify
 _ROUNDING = 1e-11  # added to each bound; far above the error of the sums
-LEAST_SHARE = 1e-40  # of a kernel, so that...
-_FAINT = 200.0  # ...exp(−this) is nothing beside it. Smaller terms would be subnormal, and slow.
-_STEEPEST_SECH2 = 0.77  # the greatest slope of sech²
+LEAST_SHARE = 1e-40  # of a kernel
+_FAINT = 200.0  # exp(−this) is nothing beside that share. Smaller terms would be subnormal, and slow.
+_STEEPEST_SECH2 = 0.77  # the greatest slope of sech² z, which is also below 8 exp(−2 |z|)
 _DISC = 1.45  # a cell's bounds hold on a disc of this many half-sides, which has its corners inside
 
 
@@ -63,11 +63,6 @@ class Local(NamedTuple):
 def _eigenvalues(xx: float, xy: float, yy: float) -> tuple[float, float]:
     half_gap = math.sqrt((xx - yy) ** 2 / 4 + xy * xy)
     return (xx + yy) / 2 - half_gap, (xx + yy) / 2 + half_gap
-
-
-@lean
-def _length(surface: Surface, row: int) -> float:
-    return math.hypot(surface.axes[row, 0], surface.axes[row, 1])
 
 
 @lean
@@ -146,7 +141,11 @@ def _bounds(surface: Surface, x: float, y: float, radius: float, here: Local, pa
         xyy, yyy = accumulate(xyy, part * dx * dy * dy), accumulate(yyy, part * dy * dy * dy)
     third = math.sqrt(xxx * xxx + 3 * xxy * xxy + 3 * xyy * xyy + yyy * yyy)
     first, second = first + third * radius * radius / 2, second + third * radius
-    jacobian = _STEEPEST_SECH2 * radius * (_length(surface, plain(0)) ** 3 + _length(surface, plain(1)) ** 3)
+    jacobian = 0.0  # how far its curvature can change
+    for j in range(2):
+        length = math.hypot(surface.axes[j, 0], surface.axes[j, 1])
+        least_z = abs(surface.offset[j] + surface.axes[j, 0] * x + surface.axes[j, 1] * y) - length * radius
+        jacobian += length**3 * radius * min(_STEEPEST_SECH2, 8 * math.exp(-2 * max(least_z, 0.0)))
     slope_error = first + excess * here.variance * radius + jacobian * radius / 2 + _ROUNDING
     rise = second + jacobian + _ROUNDING
     return slope_error, rise, rise + excess * here.variance + (here.variance * radius + first) ** 2

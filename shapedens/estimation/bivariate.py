@@ -23,11 +23,13 @@ from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint, Modes, Unconstrained, Unimodal
 from shapedens.spec.objectives import RC, Objective
-from shapedens.tuning.bivariate import choose_chart
+from shapedens.tuning.bivariate import choose_smoothing
 
 METHOD = "sqp"
 _SHAPES = (Unimodal(), Modes(1), Unconstrained())
-_CELL = 0.4  # bandwidths
+_CELL = 0.7  # bandwidths; takes at most 4% off a kernel's variance, which the centres are spread to make up
+_LEAST_ADJUST, _MOST_ADJUST = 0.1, 10
+_MOST_KERNELS = 30_000  # the work grows as the square of their number
 
 
 def check_recipe(
@@ -64,14 +66,28 @@ class BivariateSmoother(Smoother):
 
     chart: Chart
     median: Floats
+    cell: float  # the side of a pooling cell
+    spread: float  # the standard deviation of the centres. What `adjust` adds to the width is left as blur.
 
     @classmethod
     def choose(cls, sample: Sample, adjust: float) -> "BivariateSmoother":
+        if not _LEAST_ADJUST <= adjust <= _MOST_ADJUST:
+            raise ShapedensError(
+                f"adjust must be from {_LEAST_ADJUST} to {_MOST_ADJUST} for two columns; got {adjust:g}."
+            )
         require_distinct(sample.tally.points)
-        chart, width = choose_chart(sample, orientation(*sample.tally))
-        bandwidth = adjust * width / math.hypot(1, adjust * width)
-        median = np.array([margin.quantile(0.5) for margin in sample.margins])
-        return cls(bandwidth, ADAPTIVE, (), (-math.inf, math.inf), IDENTITY, chart.in_units_of(bandwidth), median)
+        chart, width, undone = choose_smoothing(sample, orientation(*sample.tally))
+        return cls(
+            value=adjust * width,
+            rule=ADAPTIVE,
+            notes=(),
+            bounds=(-math.inf, math.inf),
+            scale=IDENTITY,
+            chart=chart.in_units_of(adjust * width),
+            median=np.array([margin.quantile(0.5) for margin in sample.margins]),
+            cell=_CELL / max(adjust, 1),
+            spread=math.sqrt(1 - undone * (min(adjust, 1) * width) ** 2) / (adjust * width),
+        )
 
     @property
     def for_resamples(self) -> None:
@@ -92,14 +108,19 @@ class BivariateSmoother(Smoother):
     def _kernels(self, sample: Sample) -> tuple[BivariateKernelDensity, Ints]:
         """The pooled kernels, drawn in to take out their own variance, and the kernel of each ordered row."""
         t, weights = self.chart.forward(sample.ordered), sample.ordered_weights
-        cells = np.rint(t / _CELL)
+        cells = np.rint(t / self.cell)
         cells -= cells.min(axis=0)
         kernel = np.unique(cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1], return_inverse=True)[1]
         masses = np.bincount(kernel, weights)
+        if len(masses) > _MOST_KERNELS:
+            raise ShapedensError(
+                f"At this width the estimate needs {len(masses):,} kernels, and the limit is {_MOST_KERNELS:,}. "
+                "Raise adjust."
+            )
         means = np.column_stack([np.bincount(kernel, weights * column) / masses for column in t.T])
         shares = np.maximum(masses / masses.sum(), LEAST_SHARE)
-        wanted, pooled = 1 / self.value**2 - 1, shares @ np.sum(means**2, axis=1) / 2  # variances of the centres
-        return BivariateKernelDensity(self.chart, means * math.sqrt(wanted / pooled), shares), kernel
+        pooled_spread = math.sqrt(shares @ np.sum(means**2, axis=1) / 2)
+        return BivariateKernelDensity(self.chart, means * (self.spread / pooled_spread), shares), kernel
 
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]

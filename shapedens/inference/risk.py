@@ -172,4 +172,6 @@ class MiseComparison:
         reach = np.abs(excess).max()
         levels = MaxNLocator(12, symmetric=True).tick_values(-reach, reach)
         filled = ax.tricontourf(self.x[:, 0], self.x[:, 1], excess, levels=levels, cmap="RdBu_r")
+        visible = self.x[np.abs(excess) >= reach / 100]  # heavy tails put most nodes far from any error
+        ax.set(xlim=(visible[:, 0].min(), visible[:, 0].max()), ylim=(visible[:, 1].min(), visible[:, 1].max()))
         ax.figure.colorbar(filled, ax=ax, label="Mean squared error, constrained − KDE")

@@ -24,8 +24,6 @@ from shapedens.report.wording import counted, in_plain_words, joined, number, pe
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MUCH_DISPLACED = 0.05  # of the probability; a small sample is allowed 1 / √n
-
 
 class JointPresenter(DensityPresenter):
     @cached_property
@@ -186,16 +184,16 @@ class BivariateKernelPresenter(JointPresenter):
             yield Finding("The smoothed data have a single peak as they are, so no observation was moved.")
         else:
             moved = sum(facts.observations(facts.moved) for facts in self.facts)
-            share = percent(max(round(max(facts.displaced for facts in self.facts), 3), 0.001))
+            share = percent(max(round(max(facts.reshaping[0] for facts in self.facts), 3), 0.001))
             yield Finding(
                 f"With no shape imposed the estimate {has}. Making it single-peaked moved "
                 f"{counted(moved, 'observation')} visibly, and shifted {share} of the probability"
                 f"{' or less in each group' * self.subject.several}."
             )
-        if strained := [j for j in several if self.facts[j].displaced > _chance(self.facts[j])]:
+        if strained := [j for j in several if self.facts[j].bridges_a_gap]:
             yield Finding(
-                f"A single peak suits the data poorly{where(strained)}: they may fall into separate clusters, "
-                "which the estimate joins up. Compare it with one that imposes no shape.",
+                f"A single peak suits the data poorly{where(strained)}: the estimate fills in gaps between "
+                "separate clusters or outlying points. Compare it with one that imposes no shape.",
                 caution=True,
                 call=self.subject.call.text(constraint="none"),
             )
@@ -203,10 +201,6 @@ class BivariateKernelPresenter(JointPresenter):
     def method_paragraphs(self) -> Sequence[str]:
         texts = method_texts()["plane"]
         return [texts["smoother"], *[texts["unimodal"]] * (self.fits[0].estimator.constraint.max_modes == 1)]
-
-
-def _chance(facts: JointFacts) -> float:
-    return max(_MUCH_DISPLACED, facts.sample.n_effective**-0.5)
 
 
 def _two_places(value: float) -> str:

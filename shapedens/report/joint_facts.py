@@ -11,6 +11,7 @@ from shapedens.report.wording import Ruler
 
 SHARES = (0.5, 0.8, 0.95)  # of the probability, within the regions that are drawn and listed
 _MOVED = 0.1  # bandwidths; a shorter move cannot be seen in a plot of the plane
+_BRIDGE_SHARE, _BRIDGE_OBSERVATIONS = 0.005, 2.0
 _ROUGH, _FINE = 2**10, 2**16  # numbers of cells
 
 
@@ -69,9 +70,15 @@ class JointFacts:
         return self.distances > _MOVED
 
     @cached_property
-    def displaced(self) -> float:
-        """The probability that sharpening put elsewhere: the total variation from the estimate with no shape."""
+    def reshaping(self) -> tuple[float, float]:
+        """The probability that sharpening shifted, and how much of that lies where it at least doubled the density."""
         if not self.distances.any():
-            return 0.0
-        cells = self.estimate.unsharpened.cells(_ROUGH)
-        return float(cells.masses @ np.maximum(1 - self.density.pdf(cells.places) / cells.heights, 0))
+            return 0.0, 0.0
+        cells = self.density.cells(_ROUGH)
+        added = np.maximum(1 - self.estimate.unsharpened.pdf(cells.places) / cells.heights, 0)
+        return float(cells.masses @ added), float(cells.masses @ (added * (added > 0.5)))
+
+    @property
+    def bridges_a_gap(self) -> bool:
+        """Whether the shape filled in more than chance would have left empty."""
+        return self.reshaping[1] > max(_BRIDGE_SHARE, _BRIDGE_OBSERVATIONS / self.sample.n_effective)

@@ -1,13 +1,17 @@
 """Choosing the chart and the width of adaptive kernels in the plane.
 
 Each column gets the scale that it would get alone. The pair is then *whitened*: taken to coordinates u along the
-diagonals, with mean 0 and identity covariance. For a *width* b, the kernels have standard deviation b s and stand at
-s u, where s = 1 / √(1 + b²). Their sum keeps the data's covariance at any width, and tends to a normal density as b
-grows, so b can be large where the data allow.
+diagonals, with mean 0 and identity covariance. There the kernels have a standard deviation h below 1, and the *odds*
+h / √(1 − h²) run from 0 to infinity.
+
+The kernels stand at u √(1 − γ h²), which takes out a share γ of the variance that they add. With γ = 1 their sum keeps
+the data's covariance, and tends to a normal density as h nears 1, so h can be large where the data allow. That would
+make a flat-topped density too pointed, so γ is less where the tails are clearly lighter than a normal's.
 """
 
 import math
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,30 +19,43 @@ from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.data.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
-from shapedens.densities.bivariate import Chart
+from shapedens.densities.bivariate import Chart, bells
 from shapedens.densities.scales import Asinh
 from shapedens.tuning.adaptive import fit_scale
 
-_CANDIDATES = 0.35 * 2 ** (np.arange(15) / 3)  # widths, over Scott's n^(−1/6)
+_CANDIDATES = 0.35 * 2 ** (np.arange(15) / 3)  # odds, over Scott's n^(−1/6)
 _REFERENCE = 5  # the candidate nearest to Scott's, whose ∫ f² is the unit of the scores
 _CELL = 0.3  # of the grid on which they are scored, in the same unit
+_LARGEST_SIZE = 100_000  # the candidates get no narrower beyond this, which bounds the number of kernels
 _SCORED_WITHIN = 5.0  # standard deviations; a point beyond has no say in the width
-# Set on the tuning densities of the tests: the weight of an observation's score, and a prior on log b of b^(−tilt).
-_TRUST, _TILT = 0.15, 0.7
-_THINNEST = 1e-9  # standard deviation across a diagonal, below which the points are on a line
+_THINNEST = 1e-7  # standard deviation across a diagonal, below which the points are on a line
+# These were set on the densities that the tests list for tuning, and on none that the manual reports.
+_TRUST = 0.1  # the weight of one observation's score
+_FLATNESS, _LEAST_UNDONE = 0.5, 0.3  # how fast γ falls with the kurtosis, and how far
+_TILT = 1.5  # the prior on the log odds is the odds to the power −this (1 − γ)
 
 
-def choose_chart(sample: Sample, signs: Floats) -> tuple[Chart, float]:
-    """The chart that whitens the sample, after mirroring the columns whose sign is −1, and the width."""
-    margins = sample.margins
-    scales = tuple(Asinh(scale.center, scale.spread) for scale in map(fit_scale, margins))
+class Smoothing(NamedTuple):
+    chart: Chart  # whitens the sample
+    width: float  # h
+    undone: float  # γ
+
+
+def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
+    """The chart mirrors the columns whose sign is −1."""
+    scales = tuple(Asinh(scale.center, scale.spread) for scale in map(fit_scale, sample.margins))
     points, masses = sample.tally
     shares = masses / masses.sum()
     chart = _whitening(scales, points, shares, signs, sample.name)
-    steps = np.array([_step_on_scale(margin, scale) for margin, scale in zip(margins, scales, strict=True)])
+    steps = np.array([_step_on_scale(margin, scale) for margin, scale in zip(sample.margins, scales, strict=True)])
     left_out = _left_out(shares, sample.n_effective, steps.prod() / abs(np.linalg.det(chart.axes)))
-    width = _cross_validated(chart, chart.forward(points), shares, left_out)
-    return chart, max(width, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
+    u, size = chart.forward(points), 1 / (shares @ left_out)
+    # Mardia's kurtosis, the mean of ‖u‖⁴, is 8 for a normal, with a standard error of 8 / √n.
+    lightness = 8 - 8 / math.sqrt(size) - shares @ np.sum(u * u, axis=1) ** 2
+    undone = float(np.clip(1 - _FLATNESS * lightness, _LEAST_UNDONE, 1))
+    odds = _cross_validated(chart, u, shares, left_out, undone)
+    odds = max(odds, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
+    return Smoothing(chart, odds / math.hypot(1, odds), undone)
 
 
 def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, signs: Floats, name: str) -> Chart:
@@ -84,14 +101,15 @@ def _left_out(shares: Floats, size: float, rounding_area: float) -> Floats:
     return shares - by_chance * (shares - single)
 
 
-def _cross_validated(chart: Chart, u: Floats, shares: Floats, left_out: Floats) -> float:
-    """The candidates' geometric mean, weighted by their leave-one-out squared error in the data's units.
+def _cross_validated(chart: Chart, u: Floats, shares: Floats, left_out: Floats, undone: float) -> float:
+    """The geometric mean of the candidate odds, weighted by their leave-one-out squared error in the data's units.
 
     The best candidate alone would vary far more from sample to sample. Points are rounded to a grid, on which a sum
     of round kernels is a product of three matrices.
     """
     size = 1 / (shares @ left_out)
-    widths, cell = _CANDIDATES * size ** (-1 / 6), _CELL * size ** (-1 / 6)
+    scott = min(size, _LARGEST_SIZE) ** (-1 / 6)
+    odds, cell = _CANDIDATES * scott, _CELL * scott
     half = int(_SCORED_WITHIN / cell)
     grid = np.arange(-half, half + 1) * cell
     nodes = np.rint(u / cell)
@@ -103,13 +121,11 @@ def _cross_validated(chart: Chart, u: Floats, shares: Floats, left_out: Floats) 
     )
     log_areas = chart.log_area(np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1).reshape(-1, 2))
     jacobian = np.exp(log_areas.min() - log_areas).reshape(masses.shape)
-    squares, at_points = np.empty((2, len(widths)))
-    for k, width in enumerate(widths):
-        shrink = 1 / math.hypot(1, width)
-        kernel = np.exp(-(((grid[:, None] / shrink - grid) / width) ** 2).clip(max=400) / 2)
-        kernel /= width * shrink * math.sqrt(2 * math.pi)
+    squares, at_points = np.empty((2, len(odds)))
+    for k, width in enumerate(odds / np.hypot(1, odds)):
+        kernel = bells(grid / width, grid / width * math.sqrt(1 - undone * width**2)) / width
         heights, at_home = kernel @ masses @ kernel.T, kernel.diagonal()
         squares[k] = np.sum(jacobian * heights**2) * cell**2
         at_points[k] = np.sum(jacobian * (held * heights - own * np.outer(at_home, at_home)))
-    scores = _TRUST * size * (2 * at_points - squares) / squares[_REFERENCE] - _TILT * np.log(widths)
-    return math.exp(np.average(np.log(widths), weights=np.exp(scores - scores.max())))
+    scores = _TRUST * size * (2 * at_points - squares) / squares[_REFERENCE] - _TILT * (1 - undone) * np.log(odds)
+    return math.exp(np.average(np.log(odds), weights=np.exp(scores - scores.max())))
