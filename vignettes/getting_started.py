@@ -5,7 +5,8 @@ from _page import Page
 page = Page(__file__, "Getting started")
 page.text("""
     The lengths of 141 North American rivers (World Almanac 1975) have one peak and a long right tail. An
-    ordinary kernel density estimate (KDE) narrow enough for the peak puts a bump on every long river.
+    ordinary kernel density estimate (KDE) narrow enough for the peak puts a bump on every long river. The default
+    kernels widen along the tail instead.
     """)
 
 page.heading("Fit")
@@ -14,10 +15,9 @@ with page.shown():
 
     miles = sd.datasets.load("rivers")["miles"]
     fit = sd.fit_shape_constrained(miles, constraint="unimodal")
-    check = fit.check_unimodality()
-    print(f"modes: {len(check.unsharpened_modes)} in the KDE, {len(check.modes)} in the fit")
+    print("kernel widths at 300 and 3000 miles:", fit.bandwidth_at([300, 3000]).round())
     ax = fit.plot()
-page.figure(ax, "The fit is the KDE of slightly moved data. The points move as little as one mode allows.")
+page.figure(ax, "The estimate has one peak, and keeps the tail.")
 
 with page.shown():
     print(fit.summary())
@@ -29,23 +29,26 @@ with page.shown():
     print("quartiles:", fit.ppf([0.25, 0.5, 0.75]).round())
     print("three draws:", fit.rvs(3, rng=1).round())
 
-page.heading("Mind the tail")
+page.heading("Sharpening at work")
 page.text("""
-    A lone far point is a mode of its own until it is pulled in, so sharpening shortens a sparse tail. If the
-    tail matters, impose the shape on the logarithm. The answers stay in miles.
+    Where the kernels alone do not give the shape, the data are *sharpened*: moved as little as they can be until
+    their estimate has it. The yearly rainfall of 70 US cities has a bump of desert cities, which one peak irons out.
     """)
 with page.shown():
-    print(fit.to_frame().nlargest(3, "x")[["x", "sharpened"]].round())
-    of_logs = sd.fit_shape_constrained(miles, transform="log")
-    print(f"99th percentile: sample {miles.quantile(0.99):.0f}, fit {fit.ppf(0.99):.0f}")
-    print(f"with transform='log': {of_logs.ppf(0.99):.0f}")
+    rain = sd.fit_shape_constrained(sd.datasets.load("precip")["inches"], constraint="unimodal")
+    check = rain.check_unimodality()
+    print(f"modes: {len(check.unsharpened_modes)} before sharpening, {len(check.modes)} after")
+    print(rain.to_frame().nlargest(3, "shift")[["x", "sharpened"]].round(1))
+    ax = rain.plot()
+page.figure(ax, "A few cities move by a few inches, and the dip becomes a shoulder.")
 
 page.heading("How sure is it?")
 with page.shown():
     band = fit.confidence_band(level=0.95, rng=1)
     low, high = fit.mode_interval(rng=1)
     print(f"mode {fit.mode:.0f}, 95% interval {low:.0f} to {high:.0f}")
-    ax = band.plot()
+    print(fit.conf_int(quantile=[0.5, 0.9], exceedance=1000, rng=1).round(2).drop(columns="note"))
+    ax = fit.plot(band=band)
 page.figure(ax, "A simultaneous 95% band for the true density.")
 
 page.text("""
@@ -62,13 +65,14 @@ with page.shown():
     air = sd.datasets.load("airquality")
     by_month = sd.fit_shape_constrained(air, formula="wind ~ month")
     print({month: round(one.mode, 1) for month, one in by_month.items()})
+    print(f"all months alike: p = {by_month.compare(rng=1).pvalue:.3f}")
     ax = by_month.plot()
 page.figure(ax, "Wind speed in New York by month, 1973 (Chambers, Cleveland, Kleiner and Tukey 1983).")
 
 page.heading("Report")
 page.text("""
     `fit.report("rivers.pdf")` writes all of this, with the method in words, as a PDF. The suffix `.html`
-    gives one self-contained page. From a shell:
+    gives one self-contained page, and `.docx` a Word file. From a shell:
 
     ```sh
     shapedens report air.csv --formula "wind ~ month" -o wind.pdf

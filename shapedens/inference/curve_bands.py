@@ -21,7 +21,7 @@ from shapedens.base.errors import ShapedensError, finite_number, match_name
 from shapedens.estimation.curves import CurveEstimate, cases_in, root_of
 from shapedens.inference.band import Band
 from shapedens.inference.bands import checked_places
-from shapedens.inference.curve_noise import measure_noise
+from shapedens.inference.curve_noise import Noise, measure_noise
 from shapedens.inference.levels import checked_level, resamples_for
 from shapedens.inference.replicate import replicate
 from shapedens.solvers.regression.projection import project
@@ -98,25 +98,23 @@ def curve_band(
     eigenvalues, vectors = np.linalg.eigh(responses @ responses.T + bias)
     loadings = basis @ (vectors * np.sqrt(eigenvalues.clip(0)))
     errors = np.linalg.norm(loadings, axis=1)
-    tail = (1 - level) / 2
-    if kind == "simultaneous":
-        task = partial(_largest_deviations, (loadings / errors[:, None])[np.isin(places, grid)])
-        draws = replicate(task, math.ceil(n_boot / _BATCH), rng=rng, n_jobs=n_jobs, label="Confidence band").results
-        tail = float(special.ndtr(-np.quantile(np.concatenate(draws)[:n_boot], level)))
+    task = partial(_largest_deviations, (loadings / errors[:, None])[np.isin(places, grid)])
+    draws = replicate(task, math.ceil(n_boot / _BATCH), rng=rng, n_jobs=n_jobs, label="Confidence band").results
     freedom = 1 / np.interp(places, design.places, 1 / noise.freedom).clip(1e-9)
-    margins, middle = -special.stdtrit(freedom, tail) * errors, basis @ noise.coefficients
 
-    inside = Inequalities(np.r_[basis[::4], -basis[::4]], np.r_[(middle - margins)[::4], -(middle + margins)[::4]])
-    cases = [Inequalities(*map(np.concatenate, zip(case, inside, strict=True))) for case in cases_in(design, shape)]
-    lower, upper = (design.mean + design.spread * (middle + side * margins) for side in (-1, 1))
-    curve = estimate.curve.at_places(places)
-    contradicted = False
-    if kind == "simultaneous" and ((curve < lower) | (curve > upper)).any():
-        contradicted = math.isinf(project(noise.coefficients, root_of(noise.smoother), cases).distance)
-    tightened = kind == "simultaneous" and not contradicted and shape.direction != 0
-    if tightened:
+    def limits(tail: float) -> Floats:
+        """In the design's units. Where the variance is itself uncertain, Student's t stands for the normal."""
+        return basis @ noise.coefficients + np.array([[1], [-1]]) * special.stdtrit(freedom, tail) * errors
+
+    simultaneous = limits(special.ndtr(-np.quantile(np.concatenate(draws)[:n_boot], level)))
+    (lower, upper), curve = design.mean + design.spread * simultaneous, estimate.curve.at_places(places)
+    leaves = bool(((curve < lower) | (curve > upper)).any())
+    contradicted = leaves and not _fits_between(estimate, noise, basis[::4], *simultaneous[:, ::4])
+    if tightened := not contradicted and shape.direction != 0:
         lower = np.maximum.accumulate(lower[:: shape.direction])[:: shape.direction]
         upper = np.minimum.accumulate(upper[:: -shape.direction])[:: -shape.direction]
+    if kind == "pointwise":
+        lower, upper = (design.mean + design.spread * limits((1 - level) / 2)).clip(lower, upper)
     if not contradicted:
         lower, upper = np.minimum(lower, curve).clip(min=shape.lower), np.maximum(upper, curve).clip(max=shape.upper)
     notes = (f"No curve that is {shape.description} fits inside the band, so the estimate leaves it.",) * contradicted
@@ -127,6 +125,15 @@ def curve_band(
         x, estimate.curve(x), lower, upper, level, kind, design.range, contradicted, tightened, n_boot, 0, notes,
         estimate.sample.names,
     )  # fmt: skip
+
+
+def _fits_between(estimate: CurveEstimate, noise: Noise, basis: Floats, lower: Floats, upper: Floats) -> bool:
+    """Whether some spline of the shape lies between the limits."""
+    cases = [
+        Inequalities(np.r_[rows, basis, -basis], np.r_[least, lower, -upper])
+        for rows, least in cases_in(estimate.design, estimate.imposed)
+    ]
+    return math.isfinite(project(noise.coefficients, root_of(noise.smoother), cases).distance)
 
 
 def _largest_deviations(loadings: Floats, _: int, rng: np.random.Generator) -> Floats:
@@ -140,7 +147,7 @@ def invert(estimate: CurveEstimate, height: float, level: float) -> Inverse:
         raise ShapedensError(
             f"invert needs an increasing or decreasing curve; this one is {estimate.shape.description}."
         )
-    band = curve_band(estimate, level, "pointwise", None, None, None, None)
+    band = curve_band(estimate, level, "pointwise", None, None, 0, None)
     first, last = band.estimate[[0, -1]].tolist()
     if not min(first, last) <= height <= max(first, last):
         raise ShapedensError(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shapedens.base.display import LITERAL, new_axes
+from shapedens.base.display import new_axes
 from shapedens.base.errors import match_name
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.band import Band
@@ -25,19 +25,22 @@ from shapedens.report.drawing import (
     facet_figure,
     label_axes,
     label_figure,
+    legend,
     legend_above,
+    line_styles,
+    merged,
     panels,
 )
 from shapedens.report.presenter import Contents, Presenter, attempts, method_texts
 from shapedens.report.settings import PlotOptions
-from shapedens.report.tables import Finding, Table, plain
+from shapedens.report.tables import Finding, Table
 from shapedens.report.wording import Ruler, counted, number, p_value, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIGNIFICANCE = 0.05
-_MOST_DOTS = 1500
+_MOST_DOTS, _MOST_IN_LEGEND = 1500, 30
 _SKEWED = 0.1  # a positive predictor with its median this near its least value is drawn on a log axis
 
 
@@ -49,7 +52,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     @property
     def title(self) -> str:
-        return self.subject.titled(f"{self.names[1]} against {self.names[0]}")
+        return self.subject.titled(f"Mean of {self.names[1]} against {self.names[0]}")
 
     @property
     def shape(self) -> str:
@@ -125,10 +128,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
         (fit,), (x, y) = self.fits, self.rulers
         places = np.unique(np.quantile(fit.sample.values[:, 0], [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
-        if not self._is_skewed():
+        if not self._is_skewed:
             ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(*fit.design.range))
             places = ticks[(ticks >= places[0]) & (ticks <= places[-1])]
-        band = curve_band(fit, self.settings.level, "pointwise", places, None, None, None)
+        band = curve_band(fit, self.settings.level, "pointwise", places, None, **self.settings.resampling)
         rows = [
             [x(row[0]), *map(y, row[1:])] for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)
         ]
@@ -206,6 +209,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             texts["band"] + " " + texts["test"] * bool(self.tests),
         ]
 
+    @cached_property
     def _is_skewed(self) -> bool:
         low, median, high = np.quantile(np.concatenate([fit.sample.values[:, 0] for fit in self.fits]), [0, 0.5, 1])
         return bool(low > 0 and median - low < _SKEWED * (high - low))
@@ -215,66 +219,40 @@ class CurvePresenter(Presenter[CurveEstimate]):
         if match_name("kind", options.kind or "overlay", ["overlay", "facet"]) == "facet":
             return self._draw_panels(range(len(self.fits)), options, *facet_figure(len(self.fits), ax))
         ax = ax or new_axes()
-        is_new, colours = not ax.has_data(), options.line.get("color")
-        lines = []
-        for j, (key, label) in enumerate(zip(self.subject.keys, self.subject.labels, strict=True)):
-            style = dict(options.line)
-            if self.subject.factors:
-                chosen = (
-                    colours.get(key)
-                    if isinstance(colours, Mapping)
-                    else colours[j % len(colours)]
-                    if isinstance(colours, list)
-                    else colours
-                )
-                style |= {"label": plain(label), "color": chosen or f"C{j}"}
-            lines.append(self._draw(ax, self.fits[j], options, style, alone=not self.subject.factors, set_scale=is_new))
-        if not ax.get_xlabel() and not ax.get_ylabel():
-            label_axes(ax, *self.names)
-        if not self.subject.factors:
-            ax.legend(frameon=False)
-        elif len(lines) <= 30:  # the names go in afterwards, since a legend drops one that starts with an underscore
-            legend = ax.legend(lines, [" "] * len(lines), frameon=False, title=plain(self.subject.by))
-            for text, line in zip(legend.get_texts(), lines, strict=True):
-                text.set(text=line.get_label(), **LITERAL)
-            legend.get_title().set(**LITERAL)
+        grouped, is_new = bool(self.subject.factors), not ax.has_data()
+        styles = line_styles(options.line, self.subject.keys, distinct=grouped)
+        lines = [
+            self._draw(ax, fit, options, merged({"label": label} if grouped else {}, style), alone=not grouped)
+            for fit, label, style in zip(self.fits, self.subject.labels, styles, strict=True)
+        ]
+        if options.logx or (options.logx is None and is_new and self._is_skewed):
+            ax.set_xscale("log")
+        label_axes(ax, *self.names, keep=True)
+        if len(lines) <= _MOST_IN_LEGEND:
+            legend(ax, self.subject.by, lines)
         return ax
 
-    def _draw(
-        self,
-        ax: Axes,
-        fit: CurveEstimate,
-        options: PlotOptions,
-        style: Mapping[str, Any],
-        alone: bool,
-        set_scale: bool = True,
-    ) -> Any:
-        from matplotlib.cbook import normalize_kwargs
-        from matplotlib.lines import Line2D
-
+    def _draw(self, ax: Axes, fit: CurveEstimate, options: PlotOptions, style: Mapping[str, Any], alone: bool) -> Any:
         (low, high), sample = fit.design.range, fit.sample
         x = (low + (high - low) * fit.design.grid(12)).clip(low, high)
-        (line,) = ax.plot(x, fit.curve(x), **(ESTIMATE | {"label": "Estimate"} | normalize_kwargs(dict(style), Line2D)))
+        (line,) = ax.plot(x, fit.curve(x), **merged(ESTIMATE, {"label": "Estimate"}, style))
         if alone and not fit.shape.is_free:
             ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
         shown = sample.values[:: 1 + len(sample) // _MOST_DOTS]
-        dots = DOTS | ({"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
+        dots = merged(DOTS, {"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
         ax.plot(*shown.T, alpha=0.8 if len(shown) < 200 else 0.35, **dots)
-        if options.band:
-            band = (
-                options.band
-                if isinstance(options.band, Band)
-                else self._band(fit, None if options.band is True else options.band)
+        if band := options.band:
+            (band if isinstance(band, Band) else self._band(fit, None if band is True else band)).shade(
+                ax, line.get_color()
             )
-            band.shade(ax, line.get_color())
-        if options.logx or (options.logx is None and set_scale and self._is_skewed()):
-            ax.set_xscale("log")
         return line
 
     def _draw_panels(self, page: range, options: PlotOptions, figure: Any, columns: int) -> Any:
         axes = panels(figure, self.subject.by, [self.subject.labels[j] for j in page], columns, shared=True)
+        styles = line_styles(options.line, self.subject.keys)
         for ax, j in zip(axes, page, strict=True):
-            self._draw(ax, self.fits[j], options, options.line, alone=True)
+            self._draw(ax, self.fits[j], options, styles[j], alone=True)
+            ax.set_xscale("log" if options.logx or (options.logx is None and self._is_skewed) else "linear")
         if len(axes) == 1:
             label_axes(axes[0], *self.names)
         else:
@@ -311,5 +289,5 @@ class CurvePresenter(Presenter[CurveEstimate]):
         x, y = fit.sample.values[:: 1 + len(fit.sample) // _MOST_DOTS].T
         ax.axhline(0, color=GREY, linewidth=0.6)
         ax.plot(x, y - fit.curve(x), **DOTS)
-        ax.set_xscale("log" if self._is_skewed() else "linear")
+        ax.set_xscale("log" if self._is_skewed else "linear")
         label_axes(ax, self.names[0], "Residual")

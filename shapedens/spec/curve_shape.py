@@ -54,8 +54,9 @@ class CurveShape:
     @property
     def description(self) -> str:
         limits = [f"{words} {bound:.6g}" for words, bound in (("at least", self.lower), ("at most", self.upper))]
-        words = [name.replace("u-", "U-") for name in self.names] + [each for each in limits if "inf" not in each]
-        return " and ".join(words) or "of any shape"
+        limits = [each for each in limits if "inf" not in each]
+        limits = [f"between {self.lower:.6g} and {self.upper:.6g}"] if len(limits) == 2 else limits
+        return " and ".join([name.replace("u-", "U-") for name in self.names] + limits) or "of any shape"
 
     def cases(self, places: Floats) -> list[Inequalities]:
         """Heights at these places have the shape if they meet any one case. A turn has a case for each place."""
