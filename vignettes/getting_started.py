@@ -32,15 +32,24 @@ with page.shown():
 page.heading("Sharpening at work")
 page.text("""
     Where the kernels alone do not give the shape, the data are *sharpened*: moved as little as they can be until
-    their estimate has it. The yearly rainfall of 70 US cities has a bump of desert cities, which one peak irons out.
+    their estimate has it. The velocities of 82 galaxies fall in three clusters, but their kernel estimate has more
+    peaks than that.
     """)
 with page.shown():
-    rain = sd.fit_shape_constrained(sd.datasets.load("precip")["inches"], constraint="unimodal")
-    check = rain.check_unimodality()
-    print(f"modes: {len(check.unsharpened_modes)} before sharpening, {len(check.modes)} after")
-    print(rain.to_frame().nlargest(3, "shift")[["x", "sharpened"]].round(1))
-    ax = rain.plot()
-page.figure(ax, "A few cities move by a few inches, and the dip becomes a shoulder.")
+    galaxies = sd.fit_shape_constrained(sd.datasets.load("galaxies")["velocity"], constraint=sd.Modes(3))
+    print(f"modes: {len(galaxies.unsharpened.modes)} before sharpening, {len(galaxies.modes)} after")
+    print(galaxies.to_frame().nlargest(3, "shift")[["x", "sharpened"]].round())
+    ax = galaxies.plot()
+page.figure(ax, "Small moves take away the extra peaks.")
+
+page.text("""
+    A number or a rule as `bandwidth` gives kernels of one width, as in Wolters (2009). Each long river is then a
+    peak until it is pulled in, which shortens the tail.
+    """)
+with page.shown():
+    fixed = sd.fit_shape_constrained(miles, bandwidth="SJ")
+    print(f"modes: {len(fixed.unsharpened.modes)} before sharpening, {len(fixed.modes)} after")
+    print(f"the longest river moves from {miles.max():.0f} to {fixed.sharpened.max():.0f}")
 
 page.heading("How sure is it?")
 with page.shown():
