@@ -19,7 +19,7 @@ from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.atoms import FEWEST_ROWS, find_atoms
 from shapedens.data.heaping import Heaping, find_heaping
 from shapedens.data.rounding import rounding_step, run_lengths
-from shapedens.data.tally import CellTally, Tally, first_of_each, tally
+from shapedens.data.tally import CellTally, Tally, first_of_each, order_by, tally
 from shapedens.data.ties import Rounding, UntiedSample
 from shapedens.data.turnbull import Turnbull, turnbull
 
@@ -169,13 +169,9 @@ class Sample:
     @cached_property
     def order(self) -> Ints:
         """The rows in ascending order. Tied ones go by weight, and then by whether they may move."""
-        columns = self.values.reshape(len(self), -1).T
-        order = columns[0].argsort()
-        ranked = columns[0][order]
-        if (ranked[1:] != ranked[:-1]).all():
-            return order
-        keys = (self.movable, self.counts, self.weights, self.high, self.low, *columns[::-1])
-        return np.lexsort([key for key in keys if key is not None])
+        first, *others = self.values.reshape(len(self), -1).T
+        position = np.arange(len(self))
+        return order_by(first, *others, self.low, self.high, self.weights, self.counts, self.movable, position)
 
     @cached_property
     def ordered(self) -> Floats:
@@ -206,7 +202,7 @@ class Sample:
             counts = np.diff(starts, append=len(self)).astype(np.float64)
             return CellTally(self.ordered[starts], self.ordered[starts], counts, counts, counts)
         low, high = self.ends
-        order = self.order if self.is_exact else self.order[np.lexsort((high[self.order], low[self.order]))]
+        order = self.order if self.is_exact else order_by(low, high, self.weights, self.counts)
         starts = first_of_each(np.column_stack((low[order], high[order])))
         counts = np.ones(len(self)) if self.counts is None else self.counts[order]
         each = (1.0 if self.weights is None else self.weights[order]) / counts

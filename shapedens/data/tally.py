@@ -26,6 +26,18 @@ class CellTally(NamedTuple):
         return self._replace(low=increasing(self.low), high=increasing(self.high))
 
 
+def order_by(first: Floats, *then: np.ndarray | None) -> Ints:
+    """The rows in order of `first`, and its ties in order of each further key. Only the ties need the slow sort."""
+    order = first.argsort()
+    same = first[order[1:]] == first[order[:-1]]
+    if same.any():
+        keys = [key for key in then if key is not None]
+        is_tied = np.append(same, False) | np.append(False, same)
+        tied = order[is_tied]
+        order[is_tied] = tied[np.lexsort([key[tied] for key in (*keys[::-1], first)])]
+    return order
+
+
 def first_of_each(ordered: Floats) -> Ints:
     """Where each distinct one of some sorted values or rows first stands."""
     differs = ordered[1:] != ordered[:-1]

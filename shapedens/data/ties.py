@@ -6,7 +6,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.heaping import Heaping
-from shapedens.data.tally import CellTally
+from shapedens.data.tally import CellTally, order_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,8 @@ class Rounding:
 
     def widen(self, cells: CellTally, bounds: tuple[float, float]) -> CellTally:
         """Give each exact value its cell, and divide each heap among its cells."""
+        if self.counts.max(initial=0) <= 1:
+            return cells._replace(low=cells.low.clip(*bounds), high=cells.high.clip(*bounds))
         source, low, high, shares = self.spans(cells.low, cells.high, bounds)
         return CellTally(low, high, *(column[source] * shares for column in cells[2:]))
 
@@ -53,7 +55,7 @@ class Rounding:
             for ends in zip(self.heaping.low.T, self.heaping.high.T, self.heaping.shares.T, strict=True):
                 pieces.append((source[is_heaped], ends[0][heap], ends[1][heap], ends[2][heap]))
         source, low, high, shares = map(np.concatenate, zip(*pieces, strict=True))
-        order = np.lexsort((high, low))
+        order = order_by(low, high, source)
         order = order[shares[order] > 0]
         return source[order], low[order].clip(*bounds), high[order].clip(*bounds), shares[order]
 

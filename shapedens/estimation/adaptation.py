@@ -60,8 +60,7 @@ def _within_limits(
     with np.errstate(invalid="ignore"):
         gaps = np.abs(kernel.scale.forward(edges) - kernel.scale.forward(np.array(limits)))
     lower, upper = np.where(gaps < kernel.width / 4, limits, edges).tolist()
-    pivot = float(np.clip(kernel.pivot, *kernel.scale.forward(np.array([lower, upper]))))
-    folded = replace(kernel, bounds=(lower, upper), given_bounds=limits, pivot=pivot)
+    folded = replace(kernel, bounds=(lower, upper), given_bounds=limits)
     earliest, latest = np.clip(
         _allowed_centers(folded, constraint), *np.where(np.isinf(kernel.bounds), limits, UNBOUNDED)
     )

@@ -22,7 +22,7 @@ from shapedens.data.turnbull import turnbull
 from shapedens.densities.scales import Asinh
 
 _GRID, _PARTS = 96, 16  # cells of the guide, and the parts of one to which an interval's ends are rounded
-_MOST_CELLS = 3000  # of the data, that the guide is fitted to
+_MOST_CELLS = 1200  # of the data, that the guide is fitted to
 _REACH, _FURTHEST = 4.5, 8.0  # of the grid, in normal scores: at least, and at most
 _NARROW = 0.04  # in normal scores; no kernel can tell a narrower interval from its middle
 _SMOOTHING = 1.5  # times n^(-1/5)
@@ -59,7 +59,7 @@ def normal_scores(cells: CellTally, least: float, greatest: float) -> NormalScor
     levels = pilot.masses.cumsum()[:-1]
     if len(levels) < 2:
         widths = (cells.high - cells.low)[(cells.low < cells.high) & np.isfinite(cells.high - cells.low)]
-        unit = float(np.median(widths)) if len(widths) else greatest - least
+        unit = float(np.median(widths)) if len(widths) else greatest - least or 1.0
         return NormalScores(Asinh(pilot.high[0], 1000 * unit, 1000), -float(ndtri(pilot.masses[0].clip(0.02, 0.98))), 1)
     picked = np.unique(np.searchsorted(levels, _PILOT_LEVELS).clip(max=len(levels) - 1))
     picked = picked if len(picked) > 2 else np.arange(len(levels))

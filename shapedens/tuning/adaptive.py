@@ -68,7 +68,8 @@ class AdaptiveKernel:
     def place(self, z: Floats, shares: Floats) -> tuple[Floats, Floats]:
         """The kernels' centres and masses, for sorted points on the scale with these shares."""
         lower, upper = self.scale.forward(np.array(self.bounds)).tolist()
-        centers = z - self.pull * (np.minimum(np.maximum(z, self.core[0]), self.core[1]) - self.pivot)
+        pivot = min(max(self.pivot, lower), upper)  # the bounds may have been tightened since it was chosen
+        centers = z - self.pull * (np.minimum(np.maximum(z, self.core[0]), self.core[1]) - pivot)
         return centers, corrected_masses(z, shares, centers, self.undone, (lower, upper))
 
 
