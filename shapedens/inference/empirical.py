@@ -119,9 +119,14 @@ class Empirical:
         return total
 
     def binomial_sizes(self, scores: Floats) -> Floats:
-        """For each row of scores from 0 to 1, how many plain observations would give its mean as surely."""
-        shares = scores @ self.shares
-        return (shares * (1 - shares) + 0.01 / self.size) / (np.diag(self.covariance(scores)) + 0.01 / self.size**2)
+        """For each row of scores from 0 to 1, how many plain observations would give its mean as surely.
+
+        A tail that holds few values may lack its heavy weights by chance, and so cannot show a size far above Kish's.
+        """
+        shares = (scores @ self.shares).clip(1e-12, 1 - 1e-12)
+        cost = np.diag(self.covariance(scores)) * self.size / (shares * (1 - shares))
+        in_tail = self.size * np.minimum(shares, 1 - shares)
+        return self.size / np.maximum(cost, (in_tail * cost + _STEADYING) / (in_tail + _STEADYING))
 
     def above_quantiles(self, levels: Floats) -> Floats:
         """Scores of 1 above each quantile, or above the nearest one that has enough data on both sides."""

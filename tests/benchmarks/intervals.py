@@ -122,6 +122,7 @@ UNLIKE = {
     "normal, shifted by 0.6": (stats.norm(), stats.norm(0.6), 15),
     "t3, shifted by 0.5": (stats.t(3), stats.t(3, 0.5), 50),
     "Laplace, shifted by 0.5": (stats.laplace(), stats.laplace(0.5), 50),
+    "Cauchy, shifted by 0.8": (stats.cauchy(), stats.cauchy(0.8), 50),
     "lognormal, shifted by 0.3": (stats.lognorm(1), stats.lognorm(1, 0.3), 50),
     "normal, 1.6 times as wide": (stats.norm(), stats.norm(0, 1.6), 50),
     "exponential, 1.6 times as wide": (stats.expon(), stats.expon(0, 1.6), 50),
