@@ -121,7 +121,8 @@ def _contrast(group: _Group, base: _Group, pvalue: float, band_tail: float, medi
     def limits(deciles: slice, tail: float) -> tuple[Floats, Floats]:
         lower = np.quantile(least[deciles], tail, axis=1, method="lower")
         upper = np.quantile(most[deciles], 1 - tail, axis=1, method="higher")
-        lower, upper = with_doubt(centre[deciles], lower, upper, np.hypot(group.doubt, base.doubt)[deciles])
+        doubt = np.hypot(group.doubt, base.doubt)[deciles]
+        lower, upper = with_doubt(centre[deciles], np.array([lower, upper]), doubt)
         return np.minimum(lower, shift[deciles]), np.maximum(upper, shift[deciles])
 
     low, high = np.ravel(limits(slice(_MEDIAN, _MEDIAN + 1), median_tail)).tolist()

@@ -148,7 +148,7 @@ class GroupComparison:
             for limits, end, arrow in ((each.lower, bottom, "v"), (each.upper, top, "^")):
                 ax.plot(x[np.isinf(limits)], np.full(np.isinf(limits).sum(), end), arrow, color=color, ms=5)
         ax.set_xticks(DECILES, [f"{p:.0%}" for p in DECILES])
-        ax.set_xlabel(f"Quantile (bars: {100 * self.level:g}% simultaneous band; filled: it leaves out 0)")
+        ax.set_xlabel(f"Quantile\nBars: {100 * self.level:g}% simultaneous band. Filled: it leaves out 0.")
         ax.set_ylabel(f"Shift in {self.name} from {group_label(self.reference)}", **LITERAL)
         some = f"{len(drawn)} of {len(self.contrasts):,} groups" if len(drawn) < len(self.contrasts) else None
         legend = ax.legend(

@@ -15,7 +15,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.sample import Sample
@@ -135,9 +134,8 @@ class Empirical:
         return (self.places > places[:, None]).astype(np.float64)
 
 
-def with_doubt(centre: ArrayLike, lower: ArrayLike, upper: ArrayLike, doubt: ArrayLike) -> Floats:
-    """Limits that also allow for not knowing where values lay within their cells."""
-    ends = np.array([lower, upper], dtype=np.float64)
+def with_doubt(centre: Floats | float, ends: Floats, doubt: Floats | float) -> Floats:
+    """Lower and upper limits that also allow for not knowing where values lay within their cells."""
     margins = np.abs(np.where(np.isfinite(ends), ends - centre, 0))
     wider = np.hypot(margins, doubt) - margins
     return np.array([ends[0] - wider[0], ends[1] + wider[1]])
@@ -155,10 +153,10 @@ def true_cells(
     """Some of a sample's intervals with rounding and heaping undone, as by `Rounding.spans`. Atoms stay."""
     is_atom = (low == high) & np.isin(low, sample.atoms.points)
     kept, spread = np.flatnonzero(is_atom), np.flatnonzero(~is_atom)
-    spans = [(kept, low[kept], high[kept], np.ones(len(kept)))]
+    spans: list[tuple[Ints, Floats, Floats, Floats]] = [(kept, low[kept], high[kept], np.ones(len(kept)))]
     if sample.continuous is not None:
-        source, *cell = sample.continuous.rounding.spans(low[spread], high[spread], bounds)
-        spans.append((spread[source], *cell))
+        source, starts, stops, parts = sample.continuous.rounding.spans(low[spread], high[spread], bounds)
+        spans.append((spread[source], starts, stops, parts))
     source, low, high, shares = map(np.concatenate, zip(*spans, strict=True))
     return source, low, high, shares
 

@@ -41,9 +41,8 @@ _SIDES = ("lower", "upper")
 
 class Interval(NamedTuple):
     estimate: float
-    lower: float
-    upper: float
-    note: str
+    ends: Floats  # lower and upper
+    note: str = ""
 
 
 def conf_int(
@@ -69,9 +68,9 @@ def conf_int(
     intervals = _Intervals(density, empirical(estimate), checked_level(level), seed, n_jobs)
     rows = []
     for statistic, at in asked:
-        value, lower, upper, note = getattr(intervals, statistic)(at)
+        value, (lower, upper), note = getattr(intervals, statistic)(at)
         rows.append((statistic, at, value, min(lower, value), max(upper, value), note))
-    return pd.DataFrame(rows, columns=["statistic", "at", *Interval._fields])
+    return pd.DataFrame(rows, columns=["statistic", "at", "estimate", "lower", "upper", "note"])
 
 
 def _checked(argument: str, given: ArrayLike, probabilities: bool) -> list[float]:
@@ -102,16 +101,18 @@ class _Intervals:
         ranks = ranks_at(self.deviate * np.array([-1, 1]), p, size)
         levels = (ranks - 0.5) / size
         centre = float(data.quantile(p))
-        ends = with_doubt(centre, *data.quantile(levels), centre - float(data.evenly.quantile(p)))
-        ends, notes = ends.clip(*data.sample.observed_range), []
+        ends = with_doubt(centre, data.quantile(levels), centre - float(data.evenly.quantile(p)))
+        ends = ends.clip(*data.sample.observed_range)
+        notes: list[str] = []
         for side, (level, rank) in enumerate([(levels[0], ranks[0]), (1 - levels[1], size + 1 - ranks[1])]):
             if data.lumps[side] > max(level, 0):
-                ends[side], notes = data.support[side], [*notes, self._hidden(side)]
+                ends[side] = data.support[side]
+                notes.append(self._hidden(side))
             elif rank < 1 and not data.is_atom[-side]:
                 needed = math.log((1 - self.level) / 2) / math.log(p if side else 1 - p)
-                why = f"The {_SIDES[side]} end is open: at this level it takes {math.ceil(needed):,} values."
-                ends[side], notes = data.support[side], [*notes, why]
-        return Interval(float(self.density.ppf(p)), *ends.clip(*data.support), " ".join(notes))
+                ends[side] = data.support[side]
+                notes.append(f"The {_SIDES[side]} end is open: at this level it takes {math.ceil(needed):,} values.")
+        return Interval(float(self.density.ppf(p)), ends.clip(*data.support), " ".join(notes))
 
     def exceedance(self, t: float) -> Interval:
         """Wilson's interval, for a count that is blurred over a few neighbours of `t` and so varies less."""
@@ -127,19 +128,16 @@ class _Intervals:
         squared = self.deviate**2
         margin = self.deviate * math.sqrt(size * share * (1 - share) + squared / 4) * np.array([-1, 1])
         ends = (size * share + squared / 2 + margin) / (size + squared)
-        lower, upper = with_doubt(share, *ends, share - 1 + float(data.evenly.cdf(across).mean())).clip(0, 1)
-        value = float(self.density.sf(t))
-        if t != place:
-            return (
-                Interval(value, 0.0, upper, self._hidden(1))
-                if t > last
-                else Interval(value, lower, 1.0, self._hidden(0))
-            )
-        return Interval(value, lower, upper, "")
+        ends = with_doubt(share, ends, share - 1 + float(data.evenly.cdf(across).mean())).clip(0, 1)
+        if t == place:
+            return Interval(float(self.density.sf(t)), ends)
+        side = int(t > last)
+        ends[1 - side] = 1 - side  # any part of the lump, from none to all, could lie above t
+        return Interval(float(self.density.sf(t)), ends, self._hidden(side))
 
     def mean(self, _: float) -> Interval:
         ends, note = self._mean_of(lambda x: x, powers=(-1, 1))
-        return Interval(self.density.mean(), *ends.clip(*self.data.support), note)
+        return Interval(self.density.mean(), ends.clip(*self.data.support), note)
 
     def sd(self, _: float) -> Interval:
         data = self.data
@@ -147,7 +145,7 @@ class _Intervals:
         unit = np.abs(data.places - mean).max()  # keeps squares finite in any units
         ends, note = self._mean_of(lambda x: ((x - mean) / unit) ** 2, powers=(2, 2))
         ends = unit * np.sqrt(ends.clip(0) / (1 - 1 / max(data.size, 2)))
-        return Interval(self.density.std(), *ends.clip(0, (data.support[1] - data.support[0]) / 2), note)
+        return Interval(self.density.std(), ends.clip(0, (data.support[1] - data.support[0]) / 2), note)
 
     def shortfall(self, p: float) -> Interval:
         """q + E (X − q)⁺ / (1 − p) at the p-quantile q, whose own error matters only to second order."""
@@ -155,14 +153,14 @@ class _Intervals:
         value = fitted + self.density.expect(lambda x: x - fitted, lb=fitted) / (1 - p)
         ends, note = self._mean_of(lambda x: q + np.maximum(x - q, 0) / (1 - p), powers=(0, 1))
         # Where the quantile is in doubt, the data above it understate the doubt about their mean.
-        lowest = self.quantile(p).lower
+        lowest = self.quantile(p).ends[0]
         if p < data.lumps[0]:
-            ends[0], note = self.mean(p).lower, self._hidden(0)
+            ends[0], note = self.mean(p).ends[0], self._hidden(0)
         elif round(data.size * (1 - p), 6) < _FEWEST_BEYOND and not (data.is_atom[-1] and data.shares[-1] > 1 - p):
             ends = np.array([lowest, np.inf])
             note = f"The upper end is open: it takes {_FEWEST_BEYOND} values beyond the quantile, and so n = "
             note += f"{math.ceil(round(_FEWEST_BEYOND / (1 - p), 6)):,}."
-        return Interval(value, *ends.clip(lowest, data.support[1]), note)
+        return Interval(value, ends.clip(lowest, data.support[1]), note)
 
     def _mean_of(self, score: Callable[[Floats], Floats], powers: tuple[int, int]) -> tuple[Floats, str]:
         """Limits for E score(X). In each tail the score goes as a signed power of the distance, or stays level."""
@@ -172,7 +170,7 @@ class _Intervals:
         error = unit * math.sqrt(data.covariance((scores[None] - centre) / unit)[0, 0])
         ends = centre - error * self._pivots(data.influence((scores - centre) / unit)) if error else np.full(2, centre)
         notes = [] if np.isfinite(ends).all() else ["An end is open: there are too few values."]
-        ends = with_doubt(centre, *ends, centre - data.shares @ score(data.even_places))
+        ends = with_doubt(centre, ends, centre - data.shares @ score(data.even_places))
         for side, power in enumerate(powers):
             end, sign = int(power > 0), math.copysign(1, power)
             if data.lumps[side] and power:
@@ -192,8 +190,8 @@ class _Intervals:
         terms -= np.average(terms, weights=rows.counts)
         spread = math.sqrt(np.average(terms**2, weights=rows.counts)) or 1.0
         members = np.unique(np.round(terms / (_CLASS_WIDTH * spread)), return_inverse=True)[1]
-        counts, *moments = (np.bincount(members, rows.counts * terms**power) for power in range(3))
-        task = partial(_t_statistics, counts, np.array(moments) / counts)
+        totals = np.array([np.bincount(members, rows.counts * terms**power) for power in range(3)])
+        task = partial(_t_statistics, totals[0], totals[1:] / totals[0])
         batches = math.ceil(resamples_for(1 - tail, None, _RESAMPLES) / _BATCH)
         draws = np.concatenate(replicate(task, batches, rng=self.seed, n_jobs=self.n_jobs, label="Interval").results)
         low, high = np.quantile(draws, [tail, 1 - tail], method="inverted_cdf")
@@ -225,7 +223,7 @@ def _hill(data: Empirical, side: int, count: float) -> float:
     threshold, origin = data.quantile(abs(side - count / data.size)), data.quantile(0.75 - side / 2)
     if threshold == origin:
         return 0.0
-    return data.shares @ np.log(np.maximum((data.places - origin) / (threshold - origin), 1)) * data.size / count
+    return float(data.shares @ np.log(np.maximum((data.places - origin) / (threshold - origin), 1))) * data.size / count
 
 
 def _t_statistics(counts: Floats, moments: Floats, _: int, rng: np.random.Generator) -> Floats:

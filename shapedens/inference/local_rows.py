@@ -49,8 +49,7 @@ def row_effects(
     """
     heights_of = np.pad(smoother, ((0, 0), (1, 1)))
     if np.count_nonzero(coverage) == len(coverage):  # no row leaves any doubt about its cell
-        cells = coverage.argmax(axis=1)
-        return np.bincount(cells, shares, coverage.shape[1]), heights_of[:, cells]
+        return shares @ (coverage > 0), heights_of[:, coverage.argmax(axis=1)]
     guide_of = np.pad(smoother * volumes[:, None], 1)
     guide_of[0, 0] = guide_of[-1, -1] = 1
     least = _LEAST_GUIDE * grain

@@ -46,7 +46,8 @@ class _Rival(NamedTuple):
 
 
 def _kde(bandwidth: float, estimate: Estimate) -> Density:
-    points, bounds = estimate.working.sample, estimate.estimator.constraint.bounds
+    points = estimate.working.sample
+    bounds = points.within(estimate.estimator.constraint.bounds)
     return estimate.as_recorded(KernelDensity(points.values, bandwidth, points.weights, bounds))
 
 
@@ -131,7 +132,8 @@ def compare_mise(
 
 
 def _default_simulations(estimate: Estimate) -> int:
-    affordable = max(_BUDGET / len(estimate.working.sample), 10) / _effort(estimate)
+    size = len(estimate.working.sample)
+    affordable = max(_BUDGET / size, min(40 * _BUDGET / size, 10)) / _effort(estimate)
     return int(np.clip(affordable, _FEWEST_SIMULATIONS, _MOST_SIMULATIONS))
 
 
