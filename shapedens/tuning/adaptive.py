@@ -33,7 +33,7 @@ _PLAUSIBLE, _CERTAIN = -1.0, 12.0  # an edge's evidence
 _EVIDENCE_SHARE = 0.7  # of an edge's evidence counts beside cross-validation, which sees the same values
 _EDGE_COST = 5.5  # in log likelihood, for having any: a false edge does more harm than a missed one
 _GIVEN_CREDIT = 3.0  # for an edge at a bound that was given
-_OVERSHOOT = 1.2  # the likelihood attends to far values, and makes the spread about this much too small for the peak
+_OVERSHOOT = 1.3  # the likelihood attends to far values, and makes the spread about this much too small for the peak
 _DECISIVENESS = 22.0  # a straightened scale whose merit is 1 / this higher has e times the weight
 _STEEPEST = 2.0  # the width in asinh's own units, beyond which the solvers cannot work
 
@@ -112,7 +112,7 @@ class _Candidate:
             points, shares, size, scale, (middle, sd), self.bounds, self.shrinks
         )
         # Corrected kernels can be wider than plain ones, and the more so in a large sample.
-        log_odds = (validated + 2 * plug_in) / 3 + math.log(size) / 20
+        log_odds = (validated + 2 * plug_in) / 3 + 0.06 * math.log(size / 2.4)
         narrowness = float(shares @ (1 / np.hypot(self.spread, points - self.center))) / (sd * _width(log_odds))
         return log_odds, evidence + size * (log_jacobian - math.log(sd)), math.log(narrowness)
 
@@ -197,17 +197,17 @@ def _choose_edges(groups: Groups, given: tuple[float, float], center: tuple[floa
 
 
 def _straighten(fitted: _Candidate) -> tuple[_Candidate, float]:
-    """The scale and the width, each averaged over the fitted scale, a half-straight one and a straight one.
+    """The scale and the width, each averaged over four scales that run from the fitted one to a straight one.
 
     A scale's *merit* has a term for each kind of error. Cross-validated likelihood measures relative error, and so
     the tails. The squared error of well-chosen kernels is proportional to the mean of 1 / width.
     """
     groups, merits, verdicts = fitted.groups, [], []
-    bends = (1.0, 0.5, min(0.05, fitted.unit / (3 * max(groups.points[-1], -groups.points[0]))))
+    bends = (1.0, 0.85, 0.5, min(0.05, fitted.unit / (3 * max(groups.points[-1], -groups.points[0]))))
     for bend in bends:
         verdicts.append(fitted.straightened(bend).verdict)
-        merits.append(_DECISIVENESS * (verdicts[-1][1] / math.sqrt(groups.size) - verdicts[-1][2]))
-        if merits[-1] < merits[0] - 3:
+        merits.append(_DECISIVENESS * (1.5 * verdicts[-1][1] / math.sqrt(groups.size) - verdicts[-1][2]))
+        if merits[-1] < max(merits) - 3:
             break
     weights = [math.exp(merit - max(merits)) for merit in merits]
     bend = sum(weight * bend for weight, bend in zip(weights, bends, strict=False)) / sum(weights)

@@ -104,8 +104,8 @@ def print_head(first, columns):
 
 
 def study(densities, constraint, n_sim):
-    """Both errors, how often an edge is found, and the median error of the 99% quantile from n = 200."""
-    print_head("Density", ["Squared error", "Hellinger", "Edge found, %", "99% quantile, %"])
+    """Both errors, how often an edge is found, and from n = 200 the 99% quantile's median and median absolute error."""
+    print_head("Density", ["Squared error", "Hellinger", "Edge found, %", "99% quantile: error, %", "its size, %"])
     ratios = []
     for name, truth in densities.items():
         scorer, (median, high), edges, misses = Scorer(truth, 1000), truth.ppf([0.5, 0.99]), [], []
@@ -115,10 +115,11 @@ def study(densities, constraint, n_sim):
             ratios.append(mean_errors(scorer, (fit.pdf(scorer.grid) for fit in fits)) / baseline(scorer, samples))
             quantiles = np.array([fit.ppf([0, 1, 0.99]) for fit in fits])
             edges.append(100 * np.isfinite(quantiles[:, :2]).any(axis=1).mean())
-            misses.append(100 * np.median(np.abs(quantiles[:, 2] - high)) / (high - median))
+            misses.append(100 * (quantiles[:, 2] - high) / (high - median))
         errors = [", ".join(f"{ratio:.2f}" for ratio in kind) for kind in np.transpose(ratios[-len(SIZES) :])]
-        print_row(name, errors + [", ".join(f"{value:.0f}" for value in kind) for kind in (edges, misses[1:])])
-    print_row("geometric mean", [f"**{mean:.3f}**" for mean in geometric_mean(ratios)] + ["", ""])
+        percents = edges, np.median(misses[1:], axis=1), np.median(np.abs(misses[1:]), axis=1)
+        print_row(name, errors + [", ".join(str(round(value)) for value in kind) for kind in percents])
+    print_row("geometric mean", [f"**{mean:.3f}**" for mean in geometric_mean(ratios)] + [""] * 3)
     print()
 
 
