@@ -15,12 +15,12 @@ _RATIO, _RATIO_AT_AN_END = 5.0, 4.0
 _RIVALS, _PEERS = 5, 2  # on each side: neighbours, and values that are as round
 _APART = 5  # a gap this many times the next ones cuts a value off from its neighbours
 _LONGEST_SCALE = 11  # points of a rating scale
-_MOST_ALIKE = 5  # more spikes than this, all of a size, are some kind of rounding
+_MOST_ALIKE = 5  # more spikes than this, all of a size, are duplicates or some kind of rounding
 
 
 def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
     """Which of some sorted distinct values are atoms, given how often each was recorded."""
-    is_atom = counts >= max(FEWEST_ROWS, LEAST_SHARE * counts.sum())
+    is_atom = counts >= FEWEST_ROWS
     if len(values) <= 2:
         return np.full(len(values), is_atom.all())
     levels = np.full(len(values), -1)
@@ -31,6 +31,10 @@ def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
     beside = np.where(gaps <= _APART * gaps.min(), [counts[1:], counts[:-1]], 0)
     is_atom &= counts >= _RATIO_AT_AN_END * np.maximum(np.append(beside[0], 0), np.append(0, beside[1]))
     by_chance = 1 + counts[~is_atom & (counts > 1)].sum() / max(counts[~is_atom].sum(), 1)  # 2 where all are tied
+    spikes = np.sort(counts[is_atom & (levels < 0)])
+    is_atom &= counts >= LEAST_SHARE * counts.sum()
+    if len(spikes) > _MOST_ALIKE:
+        is_atom &= counts >= _RATIO_AT_AN_END * spikes[-_MOST_ALIKE - 1]
     for at in np.flatnonzero(is_atom).tolist():
         explained = _explained(values, counts, at, by_chance)
         if levels[at] >= 0:
@@ -42,8 +46,6 @@ def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
         is_atom[at] = counts[at] >= ratio * (explained + np.sqrt(explained) - 1)
         if len(values) <= _LONGEST_SCALE:
             is_atom[at] &= gaps[max(at - 1, 0) : at + 1].min() > 2 * np.median(gaps)
-    if is_atom.sum() > _MOST_ALIKE:
-        is_atom &= counts >= _RATIO * np.sort(counts[is_atom])[-_MOST_ALIKE - 1]
     return is_atom
 
 

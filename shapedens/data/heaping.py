@@ -21,6 +21,7 @@ _FACTORS = (5, 2, 3, 7)
 # usual, and to allow for heaps that are not there costs little.
 _FIRST_EVIDENCE, _FURTHER_EVIDENCE, _DOUBLING_EVIDENCE = 3.5, 3.0, 0.75
 _LEAST_SURPLUS = 0.01  # of the rows on the finer lattice
+_CEILING = 15  # rows at a power of ten
 _OFF_LATTICE = 2e-3  # in steps
 
 
@@ -194,11 +195,12 @@ def _significant_digits(values: Floats, counts: Floats) -> Heaping | None:
         if np.abs(whole - whole.round()).max() < 1e-4:
             # Chance ends a tenth of the values in 0, so some must lie above a decade that uses all its digits.
             finest = decades[whole.round() % 10 != 0].min()
-            above = decades > finest
-            # The power of ten itself may be the top of a scale, and shows a wider cell only by its count.
-            at_power = np.abs(values) == 10 ** (finest + 1)
-            is_piled = digits > 0 and counts[at_power].sum() > 1 + 2.2 * counts[decades == finest][-5:].mean()
-            if counts[above & (is_piled | ~at_power)].sum() < 3:
+            # The power of ten itself may be the top of a scale. It shows a wider cell only by its count, and a large
+            # count with nothing beyond it is a ceiling.
+            at_power, beyond = np.abs(values) == 10 ** (finest + 1), np.abs(values) > 10 ** (finest + 1)
+            piled = counts[at_power].sum()
+            is_wider = digits > 0 and 1 + 2.2 * counts[decades == finest][-2:].mean() < piled < _CEILING
+            if counts[beyond].sum() + piled * is_wider < 3 and not (beyond.any() and piled >= _CEILING):
                 return None
             half = 10 ** (decades - digits) / 2
             inward = np.where(whole.round() == 10**digits, half / 10, half)

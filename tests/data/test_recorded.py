@@ -125,6 +125,7 @@ ORDINARY = {
     "one to ten": lambda rng, n: rng.integers(1, 11, n),
     "one decimal": lambda rng, n: rng.normal(size=n).round(1),
     "three decimals": lambda rng, n: rng.normal(size=n).round(3),
+    "a U to two decimals": lambda rng, n: rng.beta(0.7, 0.7, n).round(2),
     "a pole": lambda rng, n: rng.gamma(0.3, size=n).round(2),
     "modes at tens": lambda rng, n: (rng.normal(0, 1.5, n) + 10 * rng.integers(1, 7, n)).round(),
     "logs of counts": lambda rng, n: np.log1p(rng.poisson(3, n)),
@@ -198,6 +199,11 @@ def test_values_next_to_an_atom_do_not_hide_it():
 def test_zeros_among_brackets_are_an_atom():
     answers = [0] * 20 + [pd.Interval(0, 10)] * 30 + [pd.Interval(10, 30)] * 40 + [pd.Interval(30, np.inf)] * 10
     np.testing.assert_allclose(as_sample(answers).atoms, [[0], [0.2]])
+
+
+@pytest.mark.parametrize("name", ["danish", "stamps", "rivers", "galaxies", "precip"])
+def test_duplicates_in_published_measurements_are_not_atoms(name):
+    assert as_sample(sd.datasets.load(name).select_dtypes("number").iloc[:, -1]).at_atom is None
 
 
 def test_an_atom_takes_its_part_of_the_rows_censored_before_it():
