@@ -89,6 +89,7 @@ class AdaptiveSmoother(Smoother):
     def _kernels(self, sample: Sample) -> tuple[Pool, Sample]:
         pool = Pool(sample, self.scale, self.value)
         centers, masses = self.kernel.place(pool.points, pool.shares)
+        centers = centers.clip(*self.scale.forward(np.array(self.bounds)))  # rounding can put one past a bound
         return pool, Sample(centers, masses * (len(masses) / masses.sum()), movable=pool.movable)
 
     def density(self, sample: Sample) -> Univariate:

@@ -18,6 +18,7 @@ SignChanges: TypeAlias = dict[int, list[float]]  # for each constrained derivati
 MARGIN = 1e-6
 ANYWHERE = (-math.inf, math.inf)
 _PLACE_TOLERANCE = 1e-5
+_INSET = 1e-7  # on a bound itself odd derivatives vanish, and rounding gives them any sign
 
 
 def rounded(places: Any) -> Any:
@@ -129,7 +130,7 @@ class Shape:
                 continue
             allowed = len(signs.ranges)
             first_sign, changes = locate_sign_changes(
-                points, masses, signs.order, self.lower, self.upper, allowed + 1, floor, self.warp
+                points, masses, signs.order, self.lower + _INSET, self.upper - _INSET, allowed + 1, floor, self.warp
             )
             sign_changes = [self.lower] * (first_sign == -signs.first_sign) + changes.tolist()
             if len(sign_changes) > allowed:
@@ -142,8 +143,8 @@ class Shape:
     def _has_tails(self, signs: Signs, points: Floats, masses: Floats, floor: float) -> bool:
         ((earliest, latest),) = signs.ranges
         for low, high, wanted in (
-            (self.lower, earliest, signs.first_sign),
-            (latest, self.upper, -signs.first_sign),
+            (self.lower + _INSET, earliest, signs.first_sign),
+            (latest, self.upper - _INSET, -signs.first_sign),
         ):
             if low < high:
                 first_sign, changes = locate_sign_changes(points, masses, signs.order, low, high, 1, floor, self.warp)

@@ -23,15 +23,19 @@ class Pairs:
         self.radius = (ascending[self.high] - ascending[self.low]) / 2
         self.middle = (ascending[self.high] + ascending[self.low]) / 2
 
-    def best_center(self, limits: Range, cost: Callable[[Floats], Floats]) -> float:
-        """The centre within `limits` that makes mirror images of the pairs at the least convex cost."""
+    def best_center(self, limits: Range, cost: Callable[[Floats], Floats], step: float) -> float:
+        """The centre within `limits` that makes mirror images of the pairs at the least convex cost.
+
+        It is a whole number of steps from the innermost pair's middle, since its last digits depend on the units.
+        """
         low, high = np.clip([self.middle.min(), self.middle.max()], *limits).tolist()
-        precision = 1e-10 * max(float(self.radius[len(self.radius) // 2]), 1e-6 * (high - low))
-        nudges = 1e4 * precision * np.array([[1], [-1]])
+        precision = step / 1e3
+        nudges = step * np.array([[1], [-1]])
         while high - low > precision and low < (center := (low + high) / 2) < high:
             above, below = cost(np.abs(center - self.middle + nudges))
             low, high = (low, center) if (above - below) @ self.weight > 0 else (center, high)
-        return (low + high) / 2
+        center = self.middle[0] + step * np.rint(((low + high) / 2 - self.middle[0]) / step)
+        return min(max(float(center), limits[0]), limits[1])
 
     def unfold(self, radii: Floats, count: int) -> Floats:
         """Each point's signed distance from the centre: the mean over its pairs, if it is shared."""

@@ -60,7 +60,8 @@ class Problem:
             raise ShapedensError("movable does not apply to a symmetric density, whose points move in pairs.")
         standardised, bandwidth = self.standardised, self.kde.bandwidth
         objective = self.objective if isinstance(self.objective, Pointwise) else RC()
-        standardised.fold_at(pairs.best_center(standardised.center_range, lambda d: objective.cost(d, bandwidth)))
+        limits = standardised.center_range
+        standardised.fold_at(pairs.best_center(limits, lambda d: objective.cost(d, bandwidth), bandwidth / 4096))
         self.exact, self.weights = pairs.radius / bandwidth, pairs.weight
         self.spread = rounded(standardised.standardise(pairs.middle))
         self.mobility = (pairs.low != pairs.high).astype(float)  # a middle point stays at the centre

@@ -120,7 +120,7 @@ def warped(search: MultiStart) -> Iterator[Guess]:
         return
     y = binned.gather(relaxed.best.points)
     for signs in shape.signs[::-1]:
-        found = relaxed.sign_changes.get(signs.order, [])
+        found = np.round(relaxed.sign_changes.get(signs.order, []), 3)  # later digits depend on the units
         given = [(crossing, low) for crossing, (low, high) in zip(found, signs.ranges, strict=False) if low == high]
         if given and len(found) == len(signs.ranges) and np.isfinite(given).all():
             before, after = np.array(given).T
