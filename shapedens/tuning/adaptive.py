@@ -7,7 +7,7 @@
    as far as that pays, by adding the same variance to every kernel.
 4. The width is chosen on the scale, and the kernels are placed so as to undo their own blur (widths.py).
 
-The constants were chosen on the densities of tests/benchmarks/accuracy.py that are not in the panel.
+The constants were chosen on the densities that tests/benchmarks/accuracy.py lists as TUNING.
 """
 
 import math
@@ -112,7 +112,7 @@ class _Candidate:
             points, shares, size, scale, (middle, sd), self.bounds, self.shrinks
         )
         # Corrected kernels can be wider than plain ones, and the more so in a large sample.
-        log_odds = (validated + 2 * plug_in) / 3 + 0.06 * math.log(size / 2.4)
+        log_odds = (validated + 2 * plug_in) / 3 + 0.07 * math.log(size / 5)
         narrowness = float(shares @ (1 / np.hypot(self.spread, points - self.center))) / (sd * _width(log_odds))
         return log_odds, evidence + size * (log_jacobian - math.log(sd)), math.log(narrowness)
 

@@ -18,6 +18,7 @@ _NORMAL_IQR = 1.3489795
 _STRAGGLING_GAP = 2.0  # in asinh of the standardised values: about seven times as far out as the value before
 _STRAGGLING_SHARE = 0.0201  # besides one value
 _FARTHEST = 1e100  # keeps squares finite
+_TIE, _AT_MEDIAN = 1e-13, 1e-9  # in units; distances that may be rounding error
 _LEAST_SHARE = 1e-15  # keeps the variance positive under any weights
 _MOST_PIECES = 4001  # into which rounded values are cut
 
@@ -35,6 +36,8 @@ class Groups:
         first, self.median, third = sample.quantile((0.25, 0.5, 0.75)).tolist()
         least, greatest = float(sample.ordered[0]), float(sample.ordered[-1])
         self.unit = max(third - first, step) / _NORMAL_IQR or greatest - least
+        if step:  # more observations would only ask for kernels narrow enough to show the rounding
+            self.size = min(self.size, max((3 * min(self.unit / step, 1e6)) ** 5, 1000.0))
         self.reach = self.standardised((least - step / 2, greatest + step / 2))
         self.points, self.shares = _gather(values, weights, self.median, self.unit, 0.6 / math.sqrt(self.size))
         self.core = -math.inf, math.inf
@@ -78,20 +81,20 @@ def _gather(values: Floats, weights: Floats, median: float, unit: float, finenes
     With a share p beyond it, a group at u closes at a share of 0.35 √p or a span of 1.5 √(1 + u²), times `fineness`.
     The constants are a little off those, lest round numbers fall exactly on a limit.
     """
-    count, total = len(values), 0.0
+    count, total, tie = len(values), 0.0, _TIE * unit
     for i in range(count):
         total += weights[i]
     points, shares = np.empty(count), np.empty(count)
     groups = lower_groups = middle = 0
     for side in range(3):  # below the median, above it, and at it
         i, step = (count - 1, -1) if side == 1 else (middle, 1)
-        limit, beyond = 1e-9 * unit * (1 if side == 2 else -1), 0.0
+        limit, beyond = _AT_MEDIAN * unit * (1 if side == 2 else -1), 0.0
         while 0 <= i < count and step * (values[i] - median) < limit:
             first, mass, moment = values[i], 0.0, 0.0
             most = total if side == 2 else 0.3491 * fineness * math.sqrt(beyond * total)
             span = 1.4983 * fineness * math.hypot(unit, first - median)
             while 0 <= i < count and step * (values[i] - median) < limit:
-                if (mass > most or step * (values[i] - first) > span) and values[i] != values[i - step]:
+                if (mass > most or step * (values[i] - first) > span) and abs(values[i] - values[i - step]) > tie:
                     break
                 mass, moment, i = mass + weights[i], moment + weights[i] * (values[i] - first), i + step
             points[groups] = min(max((first - median + moment / mass) / unit, -_FARTHEST), _FARTHEST)

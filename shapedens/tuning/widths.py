@@ -25,7 +25,7 @@ _LONE = 0.02  # a point with no neighbours is scored by this share of its own ke
 _TEMPERATURE = 2.0  # a rung's weight is its likelihood to the power 1 / this,
 _NARROWING = 1.6  # divided by its odds to this power
 _ROUGH = 2.6  # the plug-in width is where ∫ f″² falls to this many times what noise alone would give
-_SMOOTH = -0.6  # the log of a roughness, over that threshold, at which narrower rungs need not be asked
+_SMOOTH = -0.6  # the log of a roughness, over that threshold, below which only the likeliest rung is asked
 
 
 @lean
@@ -113,20 +113,11 @@ def weigh_widths(
         z[i] = (stretch(points[i], center, spread) - origin) / sd
     ends = (stretch(bounds[0], center, spread) - origin) / sd, (stretch(bounds[1], center, spread) - origin) / sd
     pivot, best, total, moment = (middle - origin) / sd, -math.inf, 0.0, 0.0
-    plug_in, log_above, excess = 0.0, 0.0, math.inf
+    plug_in, excess = 0.0, math.inf
     for rung in range(200):
         log_odds = _TOP - rung * _RUNG
         width = 1 / math.sqrt(1 + math.exp(-2 * log_odds))
         cells = _pool(z, shares, width / _CELLS_PER_WIDTH, means, masses, variances)
-        if excess > _SMOOTH:
-            _kernel_sums(means[:cells], masses, means[:cells], math.sqrt(2.0) * width, ends, sums)
-            roughness = 0.0
-            for i in range(cells):
-                roughness += masses[i] * sums[i, 3] * size / 3
-            # The plug-in width goes down by the part of log h that this rung covers, so far as the rung is rough.
-            excess = math.log(max(roughness, 1e-3) / _ROUGH)
-            log_below = -0.5 * math.log(1 + math.exp(_RUNG - 2 * log_odds))
-            plug_in, log_above = plug_in + (log_below - log_above) / (1 + math.exp(-5 * excess)), log_below
         for i in range(cells):
             centers[i] = pivot + (math.sqrt(1 - width * width) if shrinks else 1.0) * (means[i] - pivot)
         _kernel_sums(centers[:cells], masses, means[:cells], width, ends, sums)
@@ -137,9 +128,17 @@ def weigh_widths(
         score = size * score / _TEMPERATURE - _NARROWING * log_odds
         fading, best = math.exp(min(best - score, 0.0)), max(best, score)
         total, moment = fading * total + math.exp(score - best), fading * moment + math.exp(score - best) * log_odds
-        if (
-            score < best - 3 and excess <= _SMOOTH
-        ) or cells > 0.7001 * count:  # past the best, or past the groups' detail
+        if excess > _SMOOTH or score == best:
+            _kernel_sums(means[:cells], masses, means[:cells], math.sqrt(2.0) * width, ends, sums)
+            roughness = 0.0
+            for i in range(cells):
+                roughness += masses[i] * sums[i, 3] * size / 3
+            # The plug-in width goes down by the part of log h that this rung covers, so far as the rung is rough.
+            excess = math.log(max(roughness, 1e-3) / _ROUGH)
+            above, below = math.exp(-_RUNG - 2 * log_odds) if rung else 0.0, math.exp(_RUNG - 2 * log_odds)
+            plug_in -= 0.5 * math.log((1 + below) / (1 + above)) / (1 + math.exp(-5 * excess))
+        is_past_the_best, is_past_the_detail = score < best - 3 and excess <= _SMOOTH, cells > 0.7001 * count
+        if is_past_the_best or is_past_the_detail:
             break
     return moment / total, plug_in, _TEMPERATURE * (best + math.log(total))
 

@@ -181,3 +181,9 @@ def test_errors_are_below_the_kdes_on_densities_that_set_no_constant(densities, 
         errors = mean_errors(scorer, (fit(x, constraint).pdf(scorer.grid) for x in samples))
         ratios.append(errors / baseline(scorer, samples))
     assert (np.exp(np.log(ratios).mean(axis=0)) < most).all()
+
+
+def test_detail_is_seen_between_two_edges_where_wide_kernels_give_a_flat_curve():
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.uniform(0, 1, 600), rng.uniform(1.3, 3, 900), rng.uniform(4, 4.5, 500)]
+    assert fit(x, "none").pdf([1.15, 3.5]).max() < 0.05
