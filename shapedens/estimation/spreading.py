@@ -101,10 +101,13 @@ class Guide:
         return self.scores.forward(x).clip(self.edges[0], self.edges[-1])
 
     def _pooled(self, cells: CellTally) -> tuple[Floats, Floats, Floats]:
-        """The cells' ends, counted in grid cells and widened to a fraction of one, and the share that has each pair."""
+        """The cells' ends, counted in grid cells to a fraction of one, and the share that has each pair."""
         low, high = ((self._on_grid(end) - self.edges[0]) / (self.edges[1] - self.edges[0]) for end in cells[:2])
-        first = np.minimum(np.rint(low * _PARTS), _GRID * _PARTS - 1)
-        keys, at = np.unique(first * 4096 + np.maximum(np.rint(high * _PARTS), first + 1), return_inverse=True)
+        # One that is narrower than a grid cell may as well fill it, which leaves far fewer pairs.
+        is_narrow, cell = high - low < 1, np.minimum((low + high) // 2, _GRID - 1)
+        low, high = np.where(is_narrow, cell, low), np.where(is_narrow, cell + 1, high)
+        first = np.rint(low * _PARTS)
+        keys, at = np.unique(first * 4096 + np.rint(high * _PARTS), return_inverse=True)
         return keys // 4096 / _PARTS, keys % 4096 / _PARTS, np.bincount(at, cells.masses) / cells.masses.sum()
 
     def _iterate(self, low: Floats, high: Floats, shares: Floats, width: float) -> Floats:
@@ -137,7 +140,7 @@ class Guide:
         order = ends.argsort()
         between = np.concatenate((heights, -heights))[order].cumsum()[:-1].clip(0) * np.diff(ends[order])
         size = mass**2 / cells.squares[wide].sum()
-        count = min(max(round(size), 2), max(_POINTS, int(wide.sum())))
+        count = min(max(round(size), 2), max(_POINTS, len(wide)))
         cuts = np.linspace(0, 1, 2 * count + 1)
         if size > count + 1:  # closer in rank toward the tails, which would otherwise be cut short
             cuts = np.sin(cuts * (np.pi / 2)) ** 2
