@@ -22,7 +22,8 @@ from shapedens.report.wording import counted, number
 from shapedens.spec.constraints import CONSTRAINTS
 
 _GROUP_SIMULATIONS = 300  # shared among the groups
-_GROUP_BUDGET = 200_000  # observations fitted in those simulations
+_BUDGET = 200_000  # observations fitted in those simulations
+_FEWEST_SIMULATIONS = 3  # for one sample that is larger than the budget
 _ORIGINS = {None: "given", "adaptive": "adaptive; at the median"}
 _GROUP_HEADINGS = ("n", "Mode", "Median", "Mean", "SD", "Bandwidth", "Kappa", "Moved")
 
@@ -161,8 +162,10 @@ class DensityPresenter(Presenter[Estimate]):
     def risks(self) -> list[MiseComparison | str]:
         n_sim, shown = None, self.fits[:MAX_SHOWN]
         if self.subject.several:
-            affordable = _GROUP_BUDGET // sum(fit.sample.nobs for fit in shown)
+            affordable = _BUDGET // sum(fit.sample.nobs for fit in shown)
             n_sim = max(min(_GROUP_SIMULATIONS // len(shown) + 5, affordable, 200), 6)
+        elif self.subject.nobs > _BUDGET:
+            n_sim = _FEWEST_SIMULATIONS
         return self.for_each_shown("MISE", lambda fit: compare_mise(fit, n_sim=n_sim, **self.settings.resampling))
 
     def mise_section(self) -> Blocks:

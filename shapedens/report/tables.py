@@ -1,4 +1,4 @@
-"""Summaries as text, HTML and LaTeX. statsmodels lays the tables out, and we escape their text."""
+"""Summaries as text, HTML and LaTeX. statsmodels lays out the last two, and we escape their text."""
 
 import html
 import math
@@ -74,26 +74,24 @@ class Table:
             room -= lines
         return [replace(self, rows=rows) for rows in pieces]
 
-    def _simple(self, escape: Callable[[str], str], pad: bool = False) -> Any:
+    def _grid(self, escape: Callable[[str], str]) -> list[list[str]]:
+        return [[escape(cell) for cell in row] for row in ([self.header] if self.header else []) + list(self.rows)]
+
+    def _simple(self, escape: Callable[[str], str]) -> Any:
         from statsmodels.iolib.table import SimpleTable
 
-        grid = [[escape(cell) for cell in row] for row in ([self.header] if self.header else []) + list(self.rows)]
-        if pad:  # SimpleTable would measure every column again for each row
-            widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-            grid = [
-                [
-                    cell.rjust(width) if j and self.header else cell.ljust(width)
-                    for j, (cell, width) in enumerate(zip(row, widths, strict=True))
-                ]
-                for row in grid
-            ]
-        header = grid.pop(0) if self.header else None
-        return SimpleTable(grid, header)
+        grid = self._grid(escape)
+        return SimpleTable(grid[1:], grid[0]) if self.header else SimpleTable(grid)
 
     def as_text(self) -> str:
-        table = self._simple(plain, pad=True)
-        text = table.as_text(colwidths=0, colsep="  ", table_dec_above="-")
-        return "\n".join([plain(self.caption), *(line.rstrip() for line in text.splitlines())])
+        """Padded here, since statsmodels would take an eighth of a long summary's time, and longer to import."""
+        grid = self._grid(plain)
+        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+        pads = [str.rjust if j and self.header else str.ljust for j in range(len(widths))]
+        lines = ["  ".join(pads[j](cell, widths[j]) for j, cell in enumerate(row)) for row in grid]
+        rule = "-" * len(lines[0])
+        body = [lines[0], rule, *lines[1:]] if self.header else lines
+        return "\n".join([plain(self.caption), rule, *(line.rstrip() for line in body), rule])
 
     def as_html(self) -> str:
         table = self._simple(as_html)

@@ -175,6 +175,8 @@ class Facts:
 
         Chance is the Dvoretzky–Kiefer–Wolfowitz bound, and smoothing is the distance with no shape imposed.
         """
+        if self.movement is not None and not self.movement.bandwidths.any():
+            return None
         chance = math.sqrt(math.log(2 / SIGNIFICANCE) / 2 / self.sample.n_effective)
         if self.gap <= chance or self.gap <= chance + self.cdf_gaps(cast(Univariate, self.estimate.unsharpened)).max():
             return None
