@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.densities.base import Univariate, gauss_legendre
+from shapedens.densities.base import Univariate
+from shapedens.densities.quadrature import gauss_legendre
 
 _LEVEL = 1e-9  # heights that differ by less than this share belong to one plateau
 _CACHED_EDGES = 30_000  # among more edges than this, a search is quicker for places in order

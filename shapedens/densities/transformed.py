@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.densities.base import Density, Univariate, gauss_legendre
+from shapedens.densities.base import Density, Univariate
+from shapedens.densities.quadrature import gauss_legendre
 from shapedens.densities.scales import IDENTITY, Scale
 
 

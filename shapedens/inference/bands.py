@@ -111,14 +111,19 @@ def mode_interval(
         raise ShapedensError(
             f"mode_interval does not apply: a density that is {constraint.description} has its mode given."
         )
-    log_jacobian = log_jacobian + local.scale.log_jacobian(shape_places)
+    own_log_jacobian = local.scale.log_jacobian(shape_places)
+    log_jacobian = log_jacobian + own_log_jacobian
     task = partial(_resampled_modes, local, np.exp(log_jacobian - log_jacobian.max()))
     modes = _resample(task, n_boot, rng, n_jobs, "Mode interval")
     ends, middle = np.quantile(modes, [(1 - level) / 2, (1 + level) / 2]), np.median(modes)
     ends = middle + _MODE_ALLOWANCE * (ends - middle)
     # A peak this close to an end of the data cannot be told from one at the end, or hidden beyond it.
     at_end = np.array([ends[0] < local.edges[_END_CELLS], ends[1] > local.edges[-1 - _END_CELLS]])
-    ends = _in_data_units(estimate, local, np.where(at_end, local.farthest, ends).clip(*local.farthest))
+    typical = local.masses @ (local.heights.clip(0) * np.exp(own_log_jacobian))
+    beyond = (
+        local.scale.inverse(local.edges[[0, -1]]) + np.array([-3, 3]) * local.grain / typical
+    )  # three values' worth
+    ends = _in_data_units(estimate, local, np.where(at_end, local.scale.forward(beyond), ends))
     low, high = np.where(at_end & (local.lumps > 0), estimate.density.univariate("mode_interval").support(), ends)
     return float(min(low, estimate.density.mode)), float(max(high, estimate.density.mode))
 

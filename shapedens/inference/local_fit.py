@@ -26,6 +26,7 @@ _REACH = 4.5  # in bandwidths
 _NEAR_BOUND = 10  # a known bound within this many gaps of the data is where the support ends
 _OFFSET = 0.1  # observations added under the root, which steadies it where there are few
 _BIAS_ALLOWANCE = 3
+_SMALL_SIZE, _SMALL_ALLOWANCE = 60, 0.12
 _START_DEGREES = 100  # the start is Student's density: a normal, but for outliers that it must not make impossible
 
 
@@ -34,10 +35,10 @@ class LocalFit:
     """Places and heights are on `scale`, whose unit is the bandwidth at a typical density. Atoms are left out."""
 
     scale: Asinh  # from the scale on which the shape is imposed
+    grain: float  # 1 over the effective number of observations
     edges: Floats
     at_bound: tuple[bool, bool]  # whether each outer edge is a known bound
     lumps: Floats  # the mass that censoring hides below the first edge, and above the last
-    farthest: tuple[float, float]  # how far beyond the data a peak at an abrupt end could lie
     masses: Floats
     smoother: Floats  # the matrix from the cells' masses to heights
     rows: CellTally  # the kinds of row, with masses that sum to 1 without the atoms
@@ -91,6 +92,8 @@ class LocalFit:
         margin = np.hypot(critical * self.root_error, self.bias / (2 * root))
         lower = np.maximum(root - margin, 0.0) ** 2 - self.offset
         # As for a Poisson mean, the upper limit needs part of an observation more where there are few.
+        # And a small sample may miss a peak, and then choose a bandwidth that smooths it away.
+        margin = margin * (1 + _SMALL_ALLOWANCE * min(_SMALL_SIZE * self.grain, 1) ** 2)
         upper = (np.sqrt(root**2 + 3 * self.offset) + margin) ** 2 - self.offset
         return np.maximum(lower, 0.0), upper
 
@@ -138,17 +141,16 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     one_more = stands_for * (grain * roughness) ** 2
     local_grain = grain * (as_recorded + stands_for * one_more) / (if_plain + one_more)
 
-    beyond = 3 * grain / np.sum(masses * heights.clip(0))  # at a typical density, this would hold three observations
     if at_atoms := estimate.sample.nobs - recorded.nobs:  # they are resampled too, as rows that add no height
         odds = 1 / (1 - estimate.sample.atoms.masses.sum()) - 1
         kinds = CellTally(*map(np.append, kinds, (np.nan, np.nan, at_atoms, odds, odds**2 / at_atoms)))
         effects = np.pad(effects, ((0, 0), (0, 1)))
     return LocalFit(
         scale=scale,
+        grain=grain,
         edges=edges,
         at_bound=(low == lowest, high == highest),
         lumps=lumps,
-        farthest=(max(lowest, min(points[0], low) - beyond), min(highest, max(points[-1], high) + beyond)),
         masses=masses,
         smoother=smoother,
         rows=kinds,

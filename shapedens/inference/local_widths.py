@@ -20,7 +20,7 @@ from shapedens.tuning.rules import choose_bandwidth
 
 # The typical bandwidth, set by simulation: this multiple of Sheather and Jones's, and less for two signs of sharp
 # features that their rule may miss, namely that it falls short of a normal's, and that the scale had to bend.
-_WIDENING, _ROUGHNESS_POWER, _BENDING_COST = 1.45, 0.4, 0.5
+_WIDENING, _ROUGHNESS_COST, _BENDING_COST = 1.45, 3.0, 0.5
 _RECORDING_FLOOR = 0.6  # the least bandwidth, in widths of the narrowest rows nearby
 _NEIGHBOURHOODS = 32  # of equal mass, in each of which the narrowest row is found
 _NARROWEST = 0.5
@@ -35,7 +35,8 @@ def in_bandwidths(scale: Asinh, points: Floats, shares: Floats, size: float) -> 
     smoothness = min(max(plug_in / (1.06 * weighted_moments(on_scale.values, shares)[1]), 0.5), 1)
     log_jacobian = scale.log_jacobian(points)
     bending = min(math.sqrt(shares @ (log_jacobian - shares @ log_jacobian) ** 2), 1)
-    width = _WIDENING * plug_in * size**-0.2 * smoothness**_ROUGHNESS_POWER / (1 + _BENDING_COST * bending)
+    distrust = min(_ROUGHNESS_COST / math.sqrt(size), 0.5)  # the rule leans on the normal less as n grows
+    width = _WIDENING * plug_in * size**-0.2 * smoothness**distrust / (1 + _BENDING_COST * bending)
     return Asinh(scale.center, scale.spread, scale.unit / width)
 
 

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError, finite_number, finite_vector, look_up, positive_number
-from shapedens.densities.base import gauss_legendre
 from shapedens.densities.kernel import KernelDensity
+from shapedens.densities.quadrature import gauss_legendre
 from shapedens.spec.losses import ARCTAN, POWER, Loss
 from shapedens.spec.matching import rematch
 

@@ -13,7 +13,8 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.progress import progress_bar
 from shapedens.data.sample import Fold, Sample
-from shapedens.densities.base import Density, Univariate, gauss_legendre
+from shapedens.densities.base import Density, Univariate
+from shapedens.densities.quadrature import gauss_legendre
 from shapedens.spec.constraints.base import Constraint
 from shapedens.tuning.classical import sheather_jones
 from shapedens.tuning.pair_sums import PairSums

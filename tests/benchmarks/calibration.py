@@ -23,7 +23,7 @@ FORMER_WIDTHS = json.loads((Path(__file__).parents[1] / "reference" / "band-widt
 
 
 def mean_width(truth, n):
-    """Of the 95% simultaneous band, at 100 evenly spaced places over the central 90%, on the samples of seeds 0 to 19."""
+    """Of the 95% simultaneous band, at 100 even steps over the central 90%, on the samples of seeds 0 to 19."""
     at = np.linspace(*truth.ppf([0.05, 0.95]), 100)
     bands = [sd.fit_shape_constrained(truth.rvs(n, seed)).confidence_band(at=at, rng=seed) for seed in range(20)]
     return float(np.mean([band.upper - band.lower for band in bands]))

@@ -8,7 +8,7 @@ from shapedens import datasets
 from shapedens.base.errors import ShapedensError
 from shapedens.base.resources import data_folder
 from shapedens.datasets.distributions import DISTRIBUTIONS
-from shapedens.densities.base import gauss_legendre
+from shapedens.densities.quadrature import gauss_legendre
 
 PLANAR = ["cone", "uniform_square", "sum_of_uniforms"]
 # R, nor1mix 1.3-3: dnorMix(c(-1.5, -0.49, 0.1, 1.01, 2.5), MW.nm1), and so on to MW.nm15
