@@ -65,6 +65,7 @@ class Descent:
 
     def minimise(self, objective: Objective) -> "Descent":
         if self.work < _LEAST_WORK_PER_BIN * len(self.y):
+            self.work = 0.0
             return self
         if isinstance(objective, OfDensities):
             for smoothing in objective.smoothings:

@@ -20,7 +20,7 @@ _AFTER_THE_DATA = (
     Start(starts.unfinished, MultiStart.polish),
     Start(starts.normal, _descend),
     Start(starts.piles, _descend),
-    Start(starts.shrunk, _descend),
+    Start(starts.shrunk, _descend, always=True),
 )
 _FROM_THE_DATA = (
     Start(starts.placed, _descend, always=True),

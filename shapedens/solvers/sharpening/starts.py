@@ -45,7 +45,7 @@ def greedy(search: MultiStart, bisect: bool = False) -> Iterator[Guess]:
         start = search.descent(Guess(binned.gather(search.placed)), shape.margin).project(narrowing=0.985).y
         if (y := walk(binned, shape, start, bisect=bisect)) is not None:
             yield Guess(y, feasible=True)
-            return
+        return
     for seed in search.seeds:
         for start in piled(search, seed):
             if (y := walk(binned, shape, binned.keep_fixed(start), bisect=bisect)) is not None:
@@ -107,10 +107,14 @@ def rival_modes(search: MultiStart) -> Iterator[Guess]:
 
 
 def shrunk(search: MultiStart) -> Iterator[Guess]:
-    """The data, drawn toward a mode until they have the shape."""
-    for seed in search.seeds:
-        y = _closed_up(search, seed).y if search.placed is None else search.binned.gather(search.placed)
-        yield _shrunk(search, y, seed[0])
+    """The data, drawn together until they have the shape: a candidate even when no work is left to refine it."""
+    if search.best is not None and search.best.converged:
+        return
+    if search.placed is not None:
+        y, mass = search.binned.gather(search.placed), search.binned.bins.weight.cumsum()
+        yield _shrunk(search, y, y[mass.searchsorted(mass[-1] / 2)])
+    else:
+        yield from (_shrunk(search, _closed_up(search, seed).y, seed[0]) for seed in search.seeds)
 
 
 def warped(search: MultiStart) -> Iterator[Guess]:
