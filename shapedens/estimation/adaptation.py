@@ -107,7 +107,9 @@ def _center_of_symmetry(sample: Sample, constraint: KernelConstraint) -> float:
 
 def _with_mirror_image(sample: Sample, center: float) -> Sample:
     weights, counts = (None if column is None else np.tile(column, 2) for column in (sample.weights, sample.counts))
-    return Sample(np.concatenate((sample.values, 2 * center - sample.values)), weights, counts=counts)
+    both = Sample(np.concatenate((sample.values, 2 * center - sample.values)), weights, counts=counts)
+    both.rounding_step = sample.rounding_step  # a value that meets an image is no sign of rounding
+    return both
 
 
 def _balanced(bounds: tuple[float, float], center: float) -> tuple[float, float]:

@@ -42,7 +42,7 @@ def _log_spacings(points: Floats, shares: Floats, size: float, inward: int, boun
     while rank < 1.3013 * few * few and 0 <= i + inward < len(points):
         near, far = abs(points[i] - origin), abs(points[i + inward] - origin)
         count = 0.5 * size * (shares[i] + shares[i + inward])  # of the spacings between these two groups
-        if near > 0:
+        if near > 1e-9 * far:  # a value on the bound has no log spacing
             total = min(max(rank + 0.5 * (count - 1), 0.0) * math.log(far / near), _LONGEST * count)
             evidence += count * math.log(_GRADUAL) + total * (1 / _GRADUAL - 1)
         if rank < few + 1.01:

@@ -91,7 +91,7 @@ def baseline(scorer, samples):
 
 
 def geometric_mean(ratios):
-    return np.exp(np.log(ratios).mean(axis=0))
+    return np.exp(np.nanmean(np.log(ratios), axis=0))
 
 
 def print_row(name, cells):
@@ -166,24 +166,25 @@ def peers(n_sim):
         ratios = [mean_errors(scorer, heights) for (scorer, _), heights in zip(cells, found, strict=True)] / baselines
         squared, hellinger = geometric_mean(ratios)
         failed = np.isnan(found).any(axis=2).sum()
-        print_row(name, [f"{squared:.2f}", f"{ratios[:, 0].max():.3g}", f"{hellinger:.2f}", str(failed)])
+        print_row(name, [f"{squared:.2f}", f"{np.nanmax(ratios[:, 0]):.3g}", f"{hellinger:.2f}", str(failed)])
+
+
+def milliseconds(fit, samples):
+    start = time.process_time()
+    for x in samples:
+        fit(x)
+    return 1000 * (time.process_time() - start) / len(samples)
 
 
 def times():
-    """Milliseconds of CPU for a fit, averaged over samples from skewed and heavy-tailed densities."""
+    """CPU time for a fit, averaged over samples from skewed and heavy-tailed densities: the best of three turns."""
     counts, (default, _, peer) = {100: 40, 1000: 40, 100_000: 2, 1_000_000: 1}, python_estimators()
     names = ["lognormal", "t3", "Cauchy", "exponential"]
     samples = [np.concatenate([draw(PANEL[name], n, count) for name in names]) for n, count in counts.items()]
     print_head("Milliseconds", [f"n = {n:,}" for n in counts])
-    for name, fit in (default | peer).items():
-        row = []
-        for batch in samples:
-            for _ in range(2):  # the first turn compiles
-                start = time.process_time()
-                for x in batch:
-                    fit(x)
-            row.append(f"{1000 * (time.process_time() - start) / len(batch):.3g}")
-        print_row(name, row)
+    turns = [[[milliseconds(fit, batch) for fit in (default | peer).values()] for batch in samples] for _ in range(3)]
+    for name, row in zip(default | peer, np.min(turns, axis=0).T, strict=True):
+        print_row(name, [f"{each:.3g}" for each in row])
     if shutil.which("Rscript"):
         seconds = [in_r([(np.ones(1), batch)])[0][1] / len(batch) for batch in samples[:2]]
         for name, row in zip(["logspline", "locfit"], np.transpose(seconds), strict=True):
