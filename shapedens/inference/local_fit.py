@@ -25,6 +25,7 @@ from shapedens.tuning.adaptive import fit_scale
 _REACH = 4.5  # in bandwidths
 _NEAR_BOUND = 10  # a known bound within this many gaps of the data is where the support ends
 _OFFSET = 0.1  # observations added under the root, which steadies it where there are few
+_FEWEST_ENDS = 4  # three intervals determine a quadratic
 _BIAS_ALLOWANCE = 3
 _SMALL_SIZE, _SMALL_ALLOWANCE = 60, 0.12
 _START_DEGREES = 100  # the start is Student's density: a normal, but for outliers that it must not make impossible
@@ -109,6 +110,11 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     if recorded is None:
         raise ShapedensError("The data are only point masses, so there is no density to give limits for.")
     bounds = estimate.working.sample.within(bounds)
+    if not recorded.is_exact and np.isfinite(np.union1d(*recorded.ends)).sum() < _FEWEST_ENDS:
+        raise ShapedensError(
+            f"The brackets or censoring limits have fewer than {_FEWEST_ENDS} distinct ends, which say too little of "
+            "the density's shape to give limits for it."
+        )
     # Points that stand for the rows choose the scale and the bandwidths. The rows themselves are fitted.
     untied, grain = estimate.working.sample.untied(bounds), 1 / recorded.n_effective
     shares = untied.weights / untied.weights.sum()

@@ -294,6 +294,8 @@ def test_bad_arguments(options, message):
 
 
 def test_what_does_not_apply_is_refused():
+    with pytest.raises(sd.ShapedensError, match="fewer than 4 distinct ends"):
+        fit(sd.Surv([0, 1, 2], [1, 2, None], type="interval2"), counts=[150, 80, 70]).mode_interval()
     with pytest.raises(sd.ShapedensError, match="one column"):
         fit(np.random.default_rng(0).random((30, 2)), sd.Lipschitz(1)).confidence_band()
     for constraint in (sd.Unimodal(mode=300), "decreasing"):
