@@ -11,7 +11,7 @@ from tests.plane_panel import AWKWARD, REPORTED, scoring_rule
 pytestmark = pytest.mark.filterwarnings("ignore:The fit.* has not converged")
 fit = sd.fit_shape_constrained
 NORMAL = REPORTED["normal"].rvs(300, np.random.default_rng(0))
-CLUSTERS = NORMAL[:120] + np.outer(np.arange(120) < 50, [5, 1])
+CLUSTERS = NORMAL[:120] + np.outer(np.arange(120) < 50, [7, 1])
 
 
 def assert_is_a_unimodal_density(fitted):
@@ -83,6 +83,16 @@ def test_a_stray_point_comes_in_and_the_far_side_stays():
     assert distances[-1] > 1
     assert (distances > 0.1).sum() < 20
     assert (distances == 0).sum() > 150
+
+
+@pytest.mark.parametrize("constraint", ["unimodal", "none"])
+@pytest.mark.parametrize("factor", [30, 1e8])
+def test_a_few_wild_values_do_not_blur_the_rest(constraint, factor):
+    truth = REPORTED["normal"]
+    nodes, areas = scoring_rule(truth, 40)
+    curves = fit(np.r_[NORMAL, factor * NORMAL[:6]], constraint).pdf(nodes), stats.gaussian_kde(NORMAL.T)(nodes.T)
+    own, clean = (curves - truth.pdf(nodes)) ** 2 @ areas
+    assert own < 1.2 * clean
 
 
 def test_a_ring_is_tilted_and_not_filled_in():

@@ -37,7 +37,10 @@ class Chart:
         return z.clip(-1000, 1000)  # beyond the asinh of any finite number
 
     def forward(self, places: Floats) -> Floats:
-        return (self.on_scales(places) - self.offset) @ np.linalg.inv(self.axes).T
+        return self.from_scales(self.on_scales(places))
+
+    def from_scales(self, z: Floats) -> Floats:
+        return (z - self.offset) @ np.linalg.inv(self.axes).T
 
     def inverse(self, t: Floats) -> Floats:
         z = self.offset + t @ self.axes.T

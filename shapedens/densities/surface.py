@@ -27,9 +27,8 @@ from shapedens.base.arrays import Floats
 from shapedens.base.jit import accumulate, compiled, dual, lean
 from shapedens.densities.gaussian_sums import exp_negative
 
-_LARGEST_BOUNDED = 1.0  # the bounds say little about a cell of greater radius
 _SMALLEST = 2e-4  # a cell that is undecided at this radius holds a point too flat to classify
-_ROUNDING = 1e-11  # added to each bound; far above the error of the sums
+_ROUNDING = 1e-11  # added to each bound; far above the error of the sums, and the terms that they leave out
 LEAST_SHARE = 1e-40  # of a kernel
 _FAINT = 200.0  # exp(−this) is nothing beside that share. Smaller terms would be subnormal, and slow.
 _STEEPEST_SECH2 = 0.77  # the greatest slope of sech² z, which is also below 8 exp(−2 |z|)
@@ -183,19 +182,39 @@ def _judge(surface: Surface, x: float, y: float, radius: float, parts: Floats) -
     return _UNDECIDED, x, y
 
 
+@lean
+def _around(surface: Surface, log_shares: Floats, x: float, y: float, radius: float, room: Surface) -> int:
+    """Copy into `room`, and count, the kernels whose part may exceed exp(−45) within `radius` of (x, y)."""
+    highest, count = -np.inf, 0  # of the logs of the terms' least values
+    for i in range(len(log_shares)):
+        room.x[i] = math.sqrt((surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2)
+        highest = max(highest, log_shares[i] - (room.x[i] + radius) ** 2 / 2)
+    for i in range(len(log_shares)):
+        if log_shares[i] - max(room.x[i] - radius, 0.0) ** 2 / 2 > highest - 45:
+            room.x[count], room.y[count], room.shares[count] = surface.x[i], surface.y[i], surface.shares[i]
+            count += 1
+    return count
+
+
 @compiled
-def _search(surface: Surface, reach: float, half_side: float) -> list[tuple[float, float, bool]]:
-    """The peaks in a square about the origin, with repeats, and the cells that stayed undecided (marked False)."""
-    parts = np.empty(len(surface.x))
-    cells, found = [(0.0, 0.0, half_side)], []
+def _search(surface: Surface, log_shares: Floats, reach: float, half_side: float) -> list[tuple[float, float, bool]]:
+    """The peaks in a square about the origin, with repeats, and the cells that stayed undecided (marked False).
+
+    The search is depth first, so the cells within a *tile*, of half-side 1, are judged by that tile's kernels.
+    """
+    size = len(log_shares)
+    parts, room = np.empty(size), Surface(np.empty(size), np.empty(size), np.empty(size), surface.offset, surface.axes)
+    cells, found, tile = [(0.0, 0.0, half_side)], [], surface
     while cells:
         x, y, half = cells.pop()
-        radius = _DISC * half
-        if nearest_square(surface, x, y) > (reach + radius) ** 2:
-            continue
-        verdict, top_x, top_y = _UNDECIDED, x, y
-        if radius <= _LARGEST_BOUNDED:
-            verdict, top_x, top_y = _judge(surface, x, y, radius, parts)
+        radius, verdict, top_x, top_y = _DISC * half, _UNDECIDED, x, y
+        if half < 1:
+            verdict, top_x, top_y = _judge(tile, x, y, radius, parts[: len(tile.x)])
+        elif nearest_square(surface, x, y) > (reach + radius) ** 2:
+            verdict = _EMPTY
+        elif half == 1:
+            count = _around(surface, log_shares, x, y, radius, room)
+            tile = Surface(room.x[:count], room.y[:count], room.shares[:count], surface.offset, surface.axes)
         if verdict == _UNDECIDED and radius > _SMALLEST:
             for corner in range(4):
                 cells.append((x + half * (corner % 2 - 0.5), y + half * (corner // 2 - 0.5), half / 2))
@@ -218,7 +237,7 @@ def find_peaks(surface: Surface) -> Peaks:
     lengths = np.hypot(*surface.axes.T)
     reach = math.sqrt(2 + lengths @ lengths + lengths.sum() ** 2)
     extent = max(np.abs(surface.x).max(), np.abs(surface.y).max()) + reach
-    found = np.array(_search(surface, reach, 2.0 ** math.ceil(math.log2(extent))))
+    found = np.array(_search(surface, np.log(surface.shares), reach, 2.0 ** math.ceil(math.log2(extent))))
     certain = bool(found[:, 2].all())
     # Neighbouring cells report the same peak, and a flat top leaves a patch of undecided cells.
     places = found[distinct(found[:, :2], 1e-6 if certain else 0.5), :2]

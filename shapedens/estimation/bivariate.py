@@ -23,7 +23,7 @@ from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint, Modes, Unconstrained, Unimodal
 from shapedens.spec.objectives import RC, Objective
-from shapedens.tuning.bivariate import choose_smoothing
+from shapedens.tuning.bivariate import CORE, choose_smoothing
 
 METHOD = "sqp"
 _SHAPES = (Unimodal(), Modes(1), Unconstrained())
@@ -119,8 +119,11 @@ class BivariateSmoother(Smoother):
             )
         means = np.column_stack([np.bincount(kernel, weights * column) / masses for column in t.T])
         shares = np.maximum(masses / masses.sum(), LEAST_SHARE)
-        pooled_spread = math.sqrt(shares @ np.sum(means**2, axis=1) / 2)
-        return BivariateKernelDensity(self.chart, means * (self.spread / pooled_spread), shares), kernel
+        radii, edge = np.hypot(*means.T), CORE / self.value
+        pooled_spread = math.sqrt(np.average(radii**2, weights=shares * (radii <= edge)) / 2)
+        # A point beyond the core is drawn in no further than the core's edge is.
+        pulls = (1 - self.spread / pooled_spread) * edge / np.maximum(radii, edge)
+        return BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares), kernel
 
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]

@@ -2,7 +2,8 @@
 
 Each column gets the scale that it would get alone. The pair is then *whitened*: taken to coordinates u along the
 diagonals, with mean 0 and identity covariance. There the kernels have a standard deviation h below 1, and the *odds*
-h / √(1 − h²) run from 0 to infinity.
+h / √(1 − h²) run from 0 to infinity. All this is measured on the *core*, the points within ‖u‖ = 5, so that a
+few wild values do not blur the rest.
 
 The kernels stand at u √(1 − γ h²), which takes out a share γ of the variance that they add. With γ = 1 their sum keeps
 the data's covariance, and tends to a normal density as h nears 1, so h can be large where the data allow. That would
@@ -23,11 +24,11 @@ from shapedens.densities.bivariate import Chart, bells
 from shapedens.densities.scales import Asinh
 from shapedens.tuning.adaptive import fit_scale
 
+CORE = 5.0  # standard deviations
 _CANDIDATES = 0.35 * 2 ** (np.arange(15) / 3)  # odds, over Scott's n^(−1/6)
 _REFERENCE = 5  # the candidate nearest to Scott's, whose ∫ f² is the unit of the scores
 _CELL = 0.3  # of the grid on which they are scored, in the same unit
-_LARGEST_SIZE = 100_000  # the candidates get no narrower beyond this, which bounds the number of kernels
-_SCORED_WITHIN = 5.0  # standard deviations; a point beyond has no say in the width
+_LARGEST_SIZE = 10_000  # the candidates get no narrower beyond this, which bounds the number of kernels
 _THINNEST = 1e-7  # standard deviation across a diagonal, below which the points are on a line
 # These were set on the densities that the tests list for tuning, and on none that the manual reports.
 _TRUST = 0.1  # the weight of one observation's score
@@ -46,28 +47,50 @@ def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
     scales = tuple(Asinh(scale.center, scale.spread) for scale in map(fit_scale, sample.margins))
     points, masses = sample.tally
     shares = masses / masses.sum()
-    chart = _whitening(scales, points, shares, signs, sample.name)
+    if (chart := _whitening(scales, points, shares, signs)) is None:
+        raise TooLittleData(
+            f"The points of {sample.name} lie on one line, so they have no joint density. Fit one column."
+        )
     steps = np.array([_step_on_scale(margin, scale) for margin, scale in zip(sample.margins, scales, strict=True)])
     left_out = _left_out(shares, sample.n_effective, steps.prod() / abs(np.linalg.det(chart.axes)))
     u, size = chart.forward(points), 1 / (shares @ left_out)
     # Mardia's kurtosis, the mean of ‖u‖⁴, is 8 for a normal, with a standard error of 8 / √n.
-    lightness = 8 - 8 / math.sqrt(size) - shares @ np.sum(u * u, axis=1) ** 2
+    squares = np.sum(u * u, axis=1)
+    lightness = 8 - 8 / math.sqrt(size) - np.average(squares**2, weights=shares * (squares <= CORE**2))
     undone = float(np.clip(1 - _FLATNESS * lightness, _LEAST_UNDONE, 1))
     odds = _cross_validated(chart, u, shares, left_out, undone)
     odds = max(odds, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
     return Smoothing(chart, odds / math.hypot(1, odds), undone)
 
 
-def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, signs: Floats, name: str) -> Chart:
-    """The diagonals are the principal axes of any two standardised columns, and a mirror only swaps them."""
-    diagonals = np.array([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2)
+def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, signs: Floats) -> Chart | None:
+    """The chart that whitens the core, or None if all the points lie on a line.
+
+    The core is first guessed from each column's deciles, and then found again on each chart until it settles.
+    """
     z = Chart(scales, np.zeros(2), np.eye(2)).forward(points)
+    low, high = np.quantile(z, [0.1, 0.9], axis=0, weights=shares, method="inverted_cdf")
+    core = (np.abs(z - (low + high) / 2) <= CORE * (high - low)).all(axis=1)
+    chart = _principal_axes(scales, z, shares, signs)
+    for _ in range(20):
+        if chart is None or (closer := _principal_axes(scales, z[core], shares[core], signs)) is None:
+            break
+        chart, before = closer, core
+        core = np.hypot(*chart.from_scales(z).T) <= CORE
+        if (core == before).all():
+            break
+    return chart
+
+
+def _principal_axes(scales: tuple[Asinh, ...], z: Floats, masses: Floats, signs: Floats) -> Chart | None:
+    """The diagonals are the principal axes of any two standardised columns, and a mirror only swaps them."""
+    if not np.ptp(z, axis=0).all():
+        return None
+    diagonals, shares = np.array([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2), masses / masses.sum()
     mean = shares @ z
     sd = signs * np.sqrt(shares @ (z - mean) ** 2)
     across = np.sqrt(shares @ ((z - mean) / sd @ diagonals) ** 2)
-    if across.min() < _THINNEST:
-        raise TooLittleData(f"The points of {name} lie on one line, so they have no joint density. Fit one column.")
-    return Chart(scales, mean, sd[:, None] * diagonals * across)
+    return Chart(scales, mean, sd[:, None] * diagonals * across) if across.min() > _THINNEST else None
 
 
 def _step_on_scale(margin: Sample, scale: Asinh) -> float:
@@ -110,7 +133,7 @@ def _cross_validated(chart: Chart, u: Floats, shares: Floats, left_out: Floats, 
     size = 1 / (shares @ left_out)
     scott = min(size, _LARGEST_SIZE) ** (-1 / 6)
     odds, cell = _CANDIDATES * scott, _CELL * scott
-    half = int(_SCORED_WITHIN / cell)
+    half = int(CORE / cell)
     grid = np.arange(-half, half + 1) * cell
     nodes = np.rint(u / cell)
     scored = (np.abs(nodes) <= half).all(axis=1)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.bivariate import BivariateKernelDensity
 from shapedens.densities.surface import Surface, climb, heights
 from shapedens.solvers.shapes.quadratic import minimise
@@ -23,14 +23,14 @@ _MARGIN = 0.02  # the slope of the log density that a station is asked for, for 
 _MOST_DEMANDED = 0.5  # of a slope in one step; its linear model is poor beyond that
 _SOFTNESS = 0.01  # lets rows that repeat or contradict each other share a shortfall
 _LONGEST_STEP = 0.7
-_WIDEST_GAP = 4.0  # between the rings about the summit, at the start
+_LONGEST_HOP = 6.0  # on a route, at the start
 _NEGLIGIBLE = 1e-3  # a shorter move is undone
-# The cost has settled when, over the last few steps, it changed by less than this fraction for each full pace.
+# The cost has settled when, over the last few steps, it changed by less than this times the tension for a full pace.
 _TOLERANCE, _WINDOW = 0.02, 3
-_SLACK = 0.05  # the most that mending may then add to it
+_SLACK = 0.05  # times the tension: the most that mending may then add to it
 _MOST_NEW_STATIONS = 1000  # in one step
-_STEPS = 25  # between certificates
-_ROUNDS, _LAST_ROUNDS = 8, 8  # of certificates; in the last ones the kernels are no longer pulled home
+_STEPS = 8  # between certificates
+_ROUNDS, _LAST_ROUNDS = 20, 24  # of certificates; in the last ones the kernels are no longer pulled home
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def sharpen(home: BivariateKernelDensity) -> Sharpened:
         if count <= _ROUNDS and not settled:
             settled, least = descent.approach(), descent.cost
         descent.mend()
-        settled &= descent.cost <= (1 + _SLACK) * least
+        settled &= descent.cost <= least + _SLACK * descent.tension
         density = descent.density()
         if density.peaks.single and (settled or count >= _ROUNDS):
             return Sharpened(density, _cost(home, density.centres), settled)
@@ -78,7 +78,7 @@ class _Descent:
         chart = replace(exact.chart, offset=_rounded(exact.chart.offset), axes=_rounded(exact.chart.axes))
         shares = np.exp(_rounded(np.log(exact.shares)))
         self.exact, self.home = exact, BivariateKernelDensity(chart, _rounded(exact.centres), shares)
-        self.centres = _without_wide_gaps(self.home.centres, _rounded(exact.peaks.places[0]))
+        self.centres = _without_wide_gaps(self.home, _rounded(exact.peaks.places[0]))
         self.stations, self.last_step, self.pace = np.empty((0, len(Station._fields))), np.zeros_like(self.centres), 1.0
         self.watch((exact if self.centres is self.home.centres else self.density()).peaks.places)
 
@@ -86,15 +86,18 @@ class _Descent:
     def cost(self) -> float:
         return _cost(self.home, self.centres)
 
+    @property
+    def tension(self) -> float:
+        """How fast the cost would fall if nothing held the kernels back. A tenth of a kernel is added for noise."""
+        squares = np.sum((self.centres - self.home.centres) ** 2, axis=1)
+        return float(self.home.shares @ (squares / (1 + squares)) + np.median(self.home.shares) / 10)
+
     def watch(self, peaks: Floats) -> None:
         """Take the highest peak as the summit, lay the routes to it, and put a station on each of the others."""
         new = np.zeros((len(peaks) - 1, len(Station._fields)))
         self.summit, new[:, :2] = _rounded(peaks[0]), _rounded(peaks[1:])
         self.stations = np.concatenate((new, self.stations))
-        surface = self.home.with_centres(self.centres).surface
-        levels = heights(surface, self.centres)
-        last = int(np.hypot(*(self.centres - self.summit).T).argmin())
-        self.next_kernel = shortest_routes(surface, last, np.exp((levels.max() - levels) / 2))
+        self.next_kernel = _routes(self.home.with_centres(self.centres), self.summit)
 
     def density(self) -> BivariateKernelDensity:
         shifts = self.centres - self.home.centres
@@ -104,13 +107,11 @@ class _Descent:
         """Step toward home, and say whether the cost settled. Slopes may be left a little short."""
         costs, paces = [self.cost], []
         for _ in range(_STEPS):
-            shifts = self.centres - self.home.centres
-            pull = -shifts / np.sqrt(1 + np.sum(shifts**2, axis=1, keepdims=True))
-            step = self._step(self._survey(), pull * self.pace)
+            step = self._step(self._survey(), self.pace)
             self.centres = self.centres + step
             costs.append(self.cost)
             paces.append(self.pace)
-            allowed = _TOLERANCE * sum(paces[-_WINDOW:]) * costs[-1]
+            allowed = _TOLERANCE * sum(paces[-_WINDOW:]) * self.tension
             if len(paces) >= _WINDOW and abs(costs[-1] - costs[-1 - _WINDOW]) <= allowed:
                 return True
             turns_back = self.home.shares @ np.sum(step * self.last_step, axis=1) < 0
@@ -123,7 +124,7 @@ class _Descent:
             surface = self._survey()
             if Station(*self.stations.T).slope.min(initial=np.inf) > _MARGIN / 3:
                 break
-            self.centres = self.centres + self._step(surface, np.zeros_like(self.centres))
+            self.centres = self.centres + self._step(surface, pace=0.0)
 
     def _survey(self) -> Surface:
         """Bring the summit and the stations up to date with the surface as it now is."""
@@ -134,16 +135,25 @@ class _Descent:
         self.stations = found[found[:, 0].argsort()]  # as the kernels are, which makes the program banded
         return surface
 
-    def _step(self, surface: Surface, pull: Floats) -> Floats:
-        """The step nearest to `pull` that brings the slopes up to the margin."""
-        mobility, fields = np.repeat(1 / self.home.shares, 2), Station(*self.stations.T)
+    def _step(self, surface: Surface, pace: float) -> Floats:
+        """The step nearest to `pace` times the pull toward home that brings the slopes up to the margin.
+
+        A soft row gives way in proportion to the change in its multiplier, so in a steady state it holds exactly.
+        """
+        shifts, fields = self.centres - self.home.centres, Station(*self.stations.T)
+        pull = -pace * shifts / np.sqrt(1 + np.sum(shifts**2, axis=1, keepdims=True))
         rows, entries = np.zeros(len(self.stations), ROW), np.empty(len(self.stations) * pull.size)
         linearise(surface, self.stations, rows, entries)
-        rows["value"], rows["multiplier"] = np.maximum(fields.slope - _MARGIN, -_MOST_DEMANDED), fields.multiplier
         rows["softness"] *= _SOFTNESS
+        rows["multiplier"] = pace * fields.multiplier
+        rows["value"] = np.maximum(fields.slope - _MARGIN, -_MOST_DEMANDED) - rows["softness"] * rows["multiplier"]
+        mobility = np.repeat(1 / self.home.shares, 2)
         step = minimise(rows, entries, mobility, pull.ravel() / mobility, _MARGIN / 10)
-        fields.multiplier[:] = rows["multiplier"]
-        step = np.zeros_like(pull) if step is None else step.reshape(-1, 2)
+        if step is None:
+            return np.zeros_like(pull)
+        if pace:
+            fields.multiplier[:] = rows["multiplier"] / pace
+        step = step.reshape(-1, 2)
         return step * (_LONGEST_STEP / np.maximum(np.hypot(*step.T)[:, None], _LONGEST_STEP))
 
 
@@ -152,10 +162,19 @@ def _rounded(numbers: Floats) -> Floats:
     return np.rint(numbers * 2**12) / 2**12
 
 
-def _without_wide_gaps(centres: Floats, summit: Floats) -> Floats:
-    """Close up the empty rings about the summit, which steps would take too long to cross."""
+def _routes(density: BivariateKernelDensity, summit: Floats) -> Ints:
+    levels, last = heights(density.surface, density.centres), np.hypot(*(density.centres - summit).T).argmin()
+    return shortest_routes(density.surface, int(last), np.exp((levels.max() - levels) / 2))
+
+
+def _without_wide_gaps(density: BivariateKernelDensity, summit: Floats) -> Floats:
+    """Centres without the rings about the summit that a long hop crosses. Steps would take too long to close them."""
+    centres, next_kernel = density.centres, _routes(density, summit)
+    is_cut_off = (np.hypot(*(centres - centres[next_kernel]).T) > _LONGEST_HOP) & (next_kernel >= 0)
+    if not is_cut_off.any():
+        return centres
     radii = np.hypot(*(centres - summit).T)
-    order = radii.argsort()
-    inward = np.empty(len(radii))
-    inward[order] = np.cumsum(np.maximum(np.diff(radii[order], prepend=radii[order[0]]) - _WIDEST_GAP, 0))
-    return centres - (centres - summit) * (inward / np.maximum(radii, 1))[:, None] if inward.any() else centres
+    order, inward = radii.argsort(), np.empty(len(radii))
+    rings = np.diff(radii[order], prepend=radii[order[0]])
+    inward[order] = np.cumsum(rings * (is_cut_off[order] | (rings > _LONGEST_HOP)))
+    return centres - (centres - summit) * (inward / np.maximum(radii, 1))[:, None]

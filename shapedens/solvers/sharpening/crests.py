@@ -23,14 +23,15 @@ _LOOK_AHEAD = 6.0
 _SPACING = 0.3  # of stations along a crest
 _LONGEST_SLIDE = 0.5  # around a circle; a crest that is further off is another one
 _GENTLE, _SAFE = 0.1, 0.4  # a station with a slope below the first gets neighbours, and above the second is given up
-_FLATTEST_CREST = 0.2  # curvature across a crest, below which its direction is not trusted
+_FLATTEST_CREST = 0.2  # curvature across a crest, over the relief, below which its direction is not trusted
+_LEAST_RELIEF = 0.1
 _LEAST_PART = 2e-5  # of a kernel that a station's row takes in
 
 
 class Station(NamedTuple):
     x: float
     y: float
-    multiplier: float  # of its row in the last program, from which the next one starts
+    multiplier: float  # of its row in the last program, for a full pace; the next program starts from it
     slope: float  # the gradient times (vx, vy)
     vx: float
     vy: float
@@ -81,6 +82,7 @@ def _slide(surface: Surface, routes: Routes, x: float, y: float, parts: Floats) 
     """Slide from (x, y) around its beacon to a crest. Gives a station there, and the distance slid.
 
     Its direction is along the crest. Slopes fall to 0 at the summit, so near it they are divided by the radius.
+    They are also divided by the *relief*, the size of the curvature, so that a plateau is not asked to tilt much.
     """
     beacon_x, beacon_y = _beacon(surface, routes, x, y)
     radius, angle = max(math.hypot(x - beacon_x, y - beacon_y), _SPACING), math.atan2(y - beacon_y, x - beacon_x)
@@ -96,8 +98,9 @@ def _slide(surface: Surface, routes: Routes, x: float, y: float, parts: Floats) 
         if abs(step) < 0.02 or abs(slid) > _LONGEST_SLIDE:
             break
     twist = (here.hxx - here.hyy) * cos * sin - here.hxy * (cos * cos - sin * sin)  # of `sideways`, going inward
-    bearing = min(max(twist / max(arch, _FLATTEST_CREST), -1.0), 1.0)
-    gain = math.hypot(1.0, radius) / radius
+    relief = min(max(math.sqrt(here.hxx**2 + 2 * here.hxy**2 + here.hyy**2), _LEAST_RELIEF), 1.0)
+    bearing = min(max(twist / max(arch, _FLATTEST_CREST * relief), -1.0), 1.0)
+    gain = math.hypot(1.0, radius) / (radius * relief)
     vx, vy = gain * (-cos - bearing * sin), gain * (-sin + bearing * cos)
     return Station(x, y, 0.0, here.gx * vx + here.gy * vy, vx, vy), abs(slid)
 
