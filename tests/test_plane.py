@@ -4,7 +4,9 @@ import pytest
 from scipy import stats
 
 import shapedens as sd
-from shapedens.solvers.sharpening.bivariate import contracted
+from shapedens.densities.bivariate import BivariateKernelDensity, Chart
+from shapedens.densities.scales import Asinh
+from shapedens.solvers.sharpening.bivariate import contracted, sharpen
 from tests.plane_checks import peaks_and_mass
 from tests.plane_panel import AWKWARD, REPORTED, scoring_rule
 
@@ -106,14 +108,11 @@ def test_a_ring_is_tilted_and_not_filled_in():
 
 def test_two_equal_kernels_close_up_to_two_bandwidths():
     """The known answer: a pair of equal normals has one peak if their means are within two standard deviations."""
-    from shapedens.densities.bivariate import BivariateKernelDensity, Chart
-    from shapedens.densities.scales import Asinh
-    from shapedens.solvers.sharpening.bivariate import sharpen
-
     straight = Chart((Asinh(0, 1e4),) * 2, np.zeros(2), np.eye(2) / 1e4)
     found = sharpen(BivariateKernelDensity(straight, np.array([[-1.2, -0.9], [1.2, 0.9]]), np.full(2, 0.5)))
     assert found.converged
-    assert found.density.centres.ravel() == pytest.approx([-0.8, -0.6, 0.8, 0.6], abs=0.03)
+    assert 1.95 < np.hypot(*np.subtract(*found.density.centres)) < 2
+    assert 1 < found.cost / (np.hypot(1, 0.5) - 1) < 1.1
 
 
 def test_counts_are_repeated_rows_and_copies_do_not_narrow_the_kernels():

@@ -55,7 +55,7 @@ for row, (name, size) in enumerate(SIZES.items()):
     fit = sd.fit_shape_constrained(pd.DataFrame(sample, columns=["x", "y"]), "lipschitz")
     for column, kind in enumerate(page.size(["mesh", "surface", "contour"], ["mesh"])):
         ax = figure.add_subplot(3, 3, 3 * row + column + 1, projection="3d" if kind == "surface" else None)
-        fit.plot(ax, kind=kind).set_title(f"{TITLES[name]}, n = {size}", fontsize=10)
+        fit.plot(ax, kind=kind, kde=kind == "contour").set_title(f"{TITLES[name]}, n = {size}", fontsize=10)
 page.figure(
     figure,
     """The Delaunay triangulation, the PLMLE on it, and its contours with the KDE's as dashed lines. The KDE

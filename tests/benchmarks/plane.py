@@ -39,7 +39,7 @@ def speed(samples=1):
     for n in (1000, 10_000, 100_000):
         drawn = [[make(n, np.random.default_rng(seed)) for seed in range(samples)] for make in makers.values()]
         own = [np.mean([seconds(sd.fit_shape_constrained, points) for points in some]) for some in drawn]
-        peer = scipy_on_grid(drawn[0][0], 200_000 // n)
+        peer = scipy_on_grid(drawn[0][0], max(100_000 // n, 1))
         rows.append([f"{n:,}", *(f"{each:.3f}" for each in [*own, peer])])
     print_table(["n", *makers, "`gaussian_kde`"], rows)
     tracemalloc.start()
@@ -67,7 +67,6 @@ def accuracy(samples=60):
 
 
 def shape(samples=30):
-    warnings.simplefilter("ignore", sd.ShapedensWarning)
     rows = []
     for name, make in AWKWARD.items():
         results = []
@@ -87,5 +86,6 @@ def shape(samples=30):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", sd.ShapedensWarning)
     study = {"speed": speed, "accuracy": accuracy, "shape": shape}[sys.argv[1] if len(sys.argv) > 1 else "speed"]
     study(*map(int, sys.argv[2:]))

@@ -50,3 +50,29 @@ def test_the_wrong_kind_or_axes_are_refused():
         fit.plot(kind="contours")
     with pytest.raises(sd.ShapedensError, match="projection='3d'"):
         fit.plot(axes("contour"), kind="surface")
+
+
+def test_each_contour_holds_the_probability_that_the_legend_states():
+    fit = sd.fit_shape_constrained(np.random.default_rng(0).gamma([9, 3], size=(200, 2)))
+    ax = fit.plot(axes("contour"))
+    draws, lines = fit.rvs(20_000, rng=0), ax.collections[1].get_paths()
+    assert [text.get_text() for text in ax.get_legend().get_texts()][:3] == ["50%", "80%", "95%"]
+    assert [line.contains_points(draws).mean() for line in lines] == pytest.approx([0.95, 0.8, 0.5], abs=0.015)
+
+
+def test_moves_are_drawn_from_the_data_to_where_they_went():
+    points = np.r_[np.random.default_rng(0).normal(size=(200, 2)), [[7, -7]]]
+    fit = sd.fit_shape_constrained(points)
+    longest = fit.plot(axes("contour")).collections[-1].get_segments()[0]
+    assert longest == pytest.approx(np.array([points[-1], fit.sharpened[-1]]))
+    with pytest.raises(sd.ShapedensError, match="for a Lipschitz fit"):
+        fit.plot(axes("mesh"), kind="mesh")
+
+
+@pytest.mark.parametrize("formula", ["eruptions + waiting ~ 1", "eruptions + waiting ~ (eruptions > 3)"])
+def test_a_joint_report_has_no_empty_section(formula, tmp_path):
+    fit = sd.fit_shape_constrained(sd.datasets.load("faithful")[:60], formula=formula)
+    page = fit.report(tmp_path / "joint.html", sections=["findings", "estimate", "data", "fit", "method"]).read_text()
+    assert "Correlation" in page
+    assert "smallest regions" in page
+    assert not any(words in page for words in ("not apply", "could not", "n/a", "nan<"))

@@ -29,6 +29,7 @@ _NEGLIGIBLE = 1e-3  # a shorter move is undone
 _TOLERANCE, _WINDOW = 0.02, 3
 _SLACK = 0.05  # times the tension: the most that mending may then add to it
 _MOST_NEW_STATIONS = 1000  # in one step
+_MOST_WORK = 3e8  # stations times kernels, summed over the steps: a few seconds
 _STEPS = 8  # between certificates
 _ROUNDS, _LAST_ROUNDS = 20, 24  # of certificates; in the last ones the kernels are no longer pulled home
 
@@ -44,12 +45,13 @@ def sharpen(home: BivariateKernelDensity) -> Sharpened:
     """The sum of the same kernels, moved until it has one peak."""
     descent, settled, least = _Descent(home), False, 0.0
     for count in range(1, 1 + _ROUNDS + _LAST_ROUNDS):
-        if count <= _ROUNDS and not settled:
+        is_homing = count <= _ROUNDS and descent.work < _MOST_WORK
+        if is_homing and not settled:
             settled, least = descent.approach(), descent.cost
         descent.mend()
         settled &= descent.cost <= least + _SLACK * descent.tension
         density = descent.density()
-        if density.peaks.single and (settled or count >= _ROUNDS):
+        if density.peaks.single and (settled or not is_homing):
             return Sharpened(density, _cost(home, density.centres), settled)
         descent.watch(density.peaks.places)
     density = contracted(density)
@@ -80,6 +82,7 @@ class _Descent:
         self.exact, self.home = exact, BivariateKernelDensity(chart, _rounded(exact.centres), shares)
         self.centres = _without_wide_gaps(self.home, _rounded(exact.peaks.places[0]))
         self.stations, self.last_step, self.pace = np.empty((0, len(Station._fields))), np.zeros_like(self.centres), 1.0
+        self.work = 0
         self.watch((exact if self.centres is self.home.centres else self.density()).peaks.places)
 
     @property
@@ -111,8 +114,9 @@ class _Descent:
             self.centres = self.centres + step
             costs.append(self.cost)
             paces.append(self.pace)
+            recent = costs[-1 - _WINDOW :]
             allowed = _TOLERANCE * sum(paces[-_WINDOW:]) * self.tension
-            if len(paces) >= _WINDOW and abs(costs[-1] - costs[-1 - _WINDOW]) <= allowed:
+            if len(paces) >= _WINDOW and max(max(recent) - costs[-1], costs[-1] - recent[0]) <= allowed:
                 return True
             turns_back = self.home.shares @ np.sum(step * self.last_step, axis=1) < 0
             self.pace, self.last_step = max(0.6 * self.pace, 0.1) if turns_back else min(1.3 * self.pace, 1.0), step
@@ -143,6 +147,7 @@ class _Descent:
         shifts, fields = self.centres - self.home.centres, Station(*self.stations.T)
         pull = -pace * shifts / np.sqrt(1 + np.sum(shifts**2, axis=1, keepdims=True))
         rows, entries = np.zeros(len(self.stations), ROW), np.empty(len(self.stations) * pull.size)
+        self.work += len(rows) * len(pull)
         linearise(surface, self.stations, rows, entries)
         rows["softness"] *= _SOFTNESS
         rows["multiplier"] = pace * fields.multiplier
