@@ -45,7 +45,20 @@ def penalised(sample: Sample, constraint: Smooth) -> Solution:
         raise _too_small("knots closer together than the values have digits for")
     density, converged = _fit(points, masses, step)
     details: dict[str, float | str] = {"Penalty": penalty, "Penalty chosen by": how}
+    notes += _drawn_in_tails(density, sample)
     return Solution(density, replace(constraint, penalty=penalty), converged, details=details, notes=notes)
+
+
+def _drawn_in_tails(density: PiecewisePolynomial, sample: Sample) -> tuple[str, ...]:
+    """A lone value's bump is so rough that the maximiser gives it less than its share of the mass."""
+    shares = np.array([0.01, 0.5, 0.99])
+    observed, fitted = sample.quantile(shares), density.ppf(shares)
+    return tuple(
+        f"The penalty takes mass from isolated values, so the {shares[end]:.0%} quantile is nearer the median than "
+        "the sample's. The default, adaptive kernels keep a long tail."
+        for end in (0, 2)
+        if abs(fitted[end] - observed[1]) < 0.9 * abs(observed[end] - observed[1])
+    )
 
 
 def _too_small(need: str) -> ShapedensError:

@@ -97,3 +97,12 @@ def test_a_generated_penalised_fit_is_a_density(kind):
         assert np.isfinite(fit.loglik)
         assert integral_on_line(fit) == pytest.approx(1, abs=1e-4 if "outlier" in kind else 1e-8)
         assert fit.pdf(np.add.outer(x, np.linspace(-2, 2, 41))).min() >= 0
+
+
+def test_a_tail_that_the_penalty_draws_in_is_named():
+    losses = sd.datasets.load("danish").iloc[:, -1]
+    fit = sd.fit_shape_constrained(losses, "smooth")
+    assert fit.ppf(0.99) < 0.9 * np.quantile(losses, 0.99)
+    assert "takes mass from isolated values" in " ".join(str(fit.summary()).split())
+    light = sd.fit_shape_constrained(np.random.default_rng(0).normal(size=200), "smooth")
+    assert "isolated" not in str(light.summary())
