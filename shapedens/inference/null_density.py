@@ -23,8 +23,8 @@ from shapedens.inference.knots import Knots, levels_of
 from shapedens.spec.constraints.kernel import Modes, Unimodal
 
 # Both are log-likelihoods, as in Akaike's criterion.
-_CLIFF_CHARGE = 2.25
-_FLAT_CREDIT = 5.0  # times the cube of a plateau's share of its basin: a basin that may be all flat is taken to be
+_CLIFF_CHARGE = 1.75
+_FLAT_CREDIT = 4.5  # times the cube of a plateau's share of its basin: a basin that may be all flat is taken to be
 _ENDS_TRIED = 64  # for the plateaus of one basin
 
 
@@ -60,8 +60,10 @@ def sharpened_null(sample: Sample, knots: Knots, modes: int, fitted: Estimate | 
     density = _sharpened(sample, modes, fitted)
     valleys = valleys_of(density) if modes > 1 else np.empty(0)
     masses = np.maximum(np.diff(density.cdf(knots.places)), 1e-100)
-    # A gap that spans a valley belongs to neither basin.
+    # A gap that spans a valley belongs to neither basin. It may be an empty stretch, into which kernels spilled.
     spanning = np.searchsorted(knots.places, valleys) - 1
+    inside = spanning[(spanning >= 0) & (spanning < len(masses))]
+    masses[inside] = np.minimum(masses[inside], knots.masses[inside])
     for before, after in pairwise([-1, *spanning.tolist(), len(masses)]):
         basin = slice(before + 1, max(after, 0))
         if len(masses[basin]) > 1:

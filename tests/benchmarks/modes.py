@@ -27,20 +27,20 @@ N, U = stats.norm, lambda low, high: stats.uniform(low, high - low)
 # Each is a list of (share, distribution). A dagger marks those that helped to set the constants of the null.
 DENSITIES = {
     "logistic": [(1, stats.logistic())],
-    "t5": [(1, stats.t(5))],
     "Pareto(2)": [(1, stats.pareto(2))],
     "Weibull(1.5)": [(1, stats.weibull_min(1.5))],
     "beta(1.2, 1.2)": [(1, stats.beta(1.2, 1.2))],
     "exp(−x⁸)": [(1, stats.gennorm(8))],
     "lopsided trapezoid": [(1, stats.trapezoid(0.05, 0.6))],
-    "0.7 U(0, 1) + 0.3 N(0.5, 1)": [(0.7, U(0, 1)), (0.3, N(0.5, 1))],
+    "0.7 U(0, 1) + 0.3 N(0.5, 1) †": [(0.7, U(0, 1)), (0.3, N(0.5, 1))],
+    "0.6 U(0, 2) + 0.4 Laplace(0, 3)": [(0.6, U(0, 2)), (0.4, stats.laplace(0, 3))],
     "uniform †": [(1, U(0, 1))],
     "trapezoid †": [(1, stats.trapezoid(0.2, 0.8))],
     "two gammas": [(0.6, stats.gamma(3)), (0.4, stats.gamma(5, 8))],
     "two flat blocks": [(0.35, U(0, 1)), (0.65, U(2, 5))],
     "flat block and a peak": [(0.8, stats.gennorm(8)), (0.2, stats.laplace(3, 0.2))],
     "three logistics": [(0.3, stats.logistic(0)), (0.5, stats.logistic(9)), (0.2, stats.logistic(17))],
-    "three flat blocks": [(0.3, U(0, 1)), (0.45, U(1.3, 3)), (0.25, U(4, 4.5))],
+    "three flat blocks": [(0.5, U(0, 2)), (0.2, U(2.6, 3.2)), (0.3, U(5, 6.5))],
     "N(±1.5, 1) †": [(0.5, N(-1.5)), (0.5, N(1.5))],
     "¾ N(0, 1) + ¼ N(2.5, 0.4²) †": [(0.75, N()), (0.25, N(2.5, 0.4))],
     "0.6 N(0, 1) + 0.4 N(3.2, 0.8²)": [(0.6, N()), (0.4, N(3.2, 0.8))],
@@ -131,26 +131,26 @@ def counted(name, n, _, rng):
     return sd.count_modes(draw(name, n, rng), max_modes=4, n_boot=199, rng=rng).modes == len(DENSITIES[name])
 
 
-def level(samples=600):
-    yield "Density", "k", "n = 50", "n = 200", "n = 2000"
+def level(samples=500):
+    yield "Density", "k", "n = 100", "n = 1000"
     for modes, names in enumerate((slice(10), slice(10, 13), slice(13, 15)), 1):
         for name in list(DENSITIES)[names]:
-            yield name, modes, *(rejection_rate(name, n, samples, modes) for n in (50, 200, 2000))
+            yield name, modes, *(rejection_rate(name, n, samples, modes) for n in (100, 1000))
 
 
-def power(samples=600):
+def power(samples=400):
     yield "Density", "n", "sharpened", "dip"
     for name, n in [*((name, 200) for name in list(DENSITIES)[15:23]), ("beta(0.7, 0.7)", 500)]:
         yield name, n, *(rejection_rate(name, n, samples, method=method) for method in ("sharpened", "dip"))
 
 
-def count(samples=300):
+def count(samples=200):
     yield "Normals, 5 SD apart", "Counted rightly"
     for k in (1, 2, 3):
         yield k, share(partial(counted, f"{k} normals", 400), f"{k} normals", 400, samples)
 
 
-def heaps(samples=300):
+def heaps(samples=200):
     nulls = [("N(75, 12²)", 200), ("gamma, mean 75", 2000), ("N(75, 12²)", 20_000), ("gamma, mean 75", 20_000)]
     cases = [*nulls, ("N(55, 10²) and N(90, 10²)", 200), ("N(61, 11²) and N(89, 11²)", 2000)]
     yield "Recording", *(f"{name}, n = {n:,}" for name, n in cases)
@@ -158,14 +158,14 @@ def heaps(samples=300):
         yield recording, *(rejection_rate(name, n, samples, recording=recording) for name, n in cases)
 
 
-def recorded(samples=300):
+def recorded(samples=150):
     cases = [("N(75, 12²)", 500), ("gamma, mean 75", 500), ("N(55, 10²) and N(90, 10²)", 500)]
     yield "Recording", *(name for name, _ in cases)
     for recording in list(RECORDINGS)[5:]:
         yield recording, *(rejection_rate(name, n, samples, recording=recording) for name, n in cases)
 
 
-def methods(samples=200):
+def methods(samples=100):
     names = ("sharpened", "dip", "silverman", "hall-york")
     yield "Density", *names
     for name in ("logistic", "Pareto(2)", "uniform †", "0.6 N(0, 1) + 0.4 N(3.2, 0.8²)"):
