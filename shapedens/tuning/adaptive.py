@@ -14,6 +14,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,6 +74,14 @@ class AdaptiveKernel:
         return centers, corrected_masses(z, shares, centers, self.undone, (lower, upper))
 
 
+class _Verdict(NamedTuple):
+    """How kernels fare on a scale."""
+
+    log_odds: float  # of the best width
+    log_likelihood: float  # cross-validated, less a constant
+    log_narrowness: float  # the log of the data's mean of 1 / width
+
+
 @dataclass(frozen=True)
 class _Candidate:
     """A scale with its reference, for standardised groups. Kernels are reflected at `bounds`, which include `edges`."""
@@ -100,11 +109,11 @@ class _Candidate:
         return self if bend >= 1 else self.with_spread(math.hypot(self.spread, self.unit * math.sqrt(bend**-2 - 1)))
 
     def reference(self) -> tuple[float, float, float]:
+        """The reference's middle and standard deviation on the scale, and the mean log Jacobian."""
         return fit_reference(self.groups.points, self.groups.shares, self.center, self.spread, self.edges)
 
     @cached_property
-    def verdict(self) -> tuple[float, float, float]:
-        """The best width's log odds, the cross-validated log likelihood, and the log of the mean of 1 / width."""
+    def verdict(self) -> _Verdict:
         points, shares, size = self.groups.points, self.groups.shares, self.groups.size
         middle, sd, log_jacobian = self.reference()
         scale = self.center, self.spread
@@ -114,7 +123,7 @@ class _Candidate:
         # Corrected kernels can be wider than plain ones, and the more so in a large sample.
         log_odds = (validated + 2 * plug_in) / 3 + 0.07 * math.log(size / 5)
         narrowness = float(shares @ (1 / np.hypot(self.spread, points - self.center))) / (sd * _width(log_odds))
-        return log_odds, evidence + size * (log_jacobian - math.log(sd)), math.log(narrowness)
+        return _Verdict(log_odds, evidence + size * (log_jacobian - math.log(sd)), math.log(narrowness))
 
 
 def choose_kernel(
@@ -192,7 +201,7 @@ def _choose_edges(groups: Groups, given: tuple[float, float], center: tuple[floa
             edges = found[0].place if low else -math.inf, found[1].place if high else math.inf
             candidate = _fit(groups, edges, (max(edges[0], lower), min(edges[1], upper)), center)
             credit = (low and credits[0]) + (high and credits[1]) - _EDGE_COST * (low or high)
-            scored.append((candidate.verdict[1] + credit, candidate))
+            scored.append((candidate.verdict.log_likelihood + credit, candidate))
     return max(scored, key=lambda pair: pair[0])[1]
 
 
@@ -205,13 +214,13 @@ def _straighten(fitted: _Candidate) -> tuple[_Candidate, float]:
     groups, merits, verdicts = fitted.groups, [], []
     bends = (1.0, 0.85, 0.5, min(0.05, fitted.unit / (3 * max(groups.points[-1], -groups.points[0]))))
     for bend in bends:
-        verdicts.append(fitted.straightened(bend).verdict)
-        merits.append(_DECISIVENESS * (1.5 * verdicts[-1][1] / math.sqrt(groups.size) - verdicts[-1][2]))
+        verdicts.append(verdict := fitted.straightened(bend).verdict)
+        merits.append(_DECISIVENESS * (1.5 * verdict.log_likelihood / math.sqrt(groups.size) - verdict.log_narrowness))
         if merits[-1] < max(merits) - 3:
             break
     weights = [math.exp(merit - max(merits)) for merit in merits]
     bend = sum(weight * bend for weight, bend in zip(weights, bends, strict=False)) / sum(weights)
-    log_odds = sum(weight * verdict[0] for weight, verdict in zip(weights, verdicts, strict=True)) / sum(weights)
+    log_odds = sum(weight * verdict.log_odds for weight, verdict in zip(weights, verdicts, strict=True)) / sum(weights)
     return fitted.straightened(bend), _width(log_odds)
 
 
