@@ -62,7 +62,7 @@ class AdaptiveKernel:
         if self.rounding_step:
             notes.append(
                 f"The data appear to be rounded to steps of {self.rounding_step:.4g}, so the narrowest kernels were "
-                "widened, lest they show the steps as ripples."
+                "widened to smooth over them."
             )
         return tuple(notes)
 
