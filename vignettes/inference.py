@@ -75,7 +75,7 @@ page.text(
 page.heading("How many modes?")
 page.text(
     """
-    The stamps of Mexico's 1872 issue were printed on several papers, and their thickness is a well-known puzzle.
+    Published analyses of the thickness of the Hidalgo stamps of 1872 find from three to seven modes.
     `count_modes` tests each number of modes against more. [Modes](../modes.md) has the method.
     """
 )
