@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from shapedens.estimation.estimator import make_estimator
 from shapedens.fitting import fit_shape_constrained
 from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import MAX_REPLICATES, replicate
+from shapedens.results.fit import Fit
 
 MAX_REDRAWS = 10_000
 _RECIPE = tuple(inspect.signature(make_estimator).parameters)
@@ -66,7 +67,7 @@ def _score(sample: Floats, truth: Density, keywords: dict[str, Any]) -> _Score:
     unsharpened = keywords.pop("unsharpened", False)
     started = time.perf_counter()
     try:
-        fit = fit_shape_constrained(sample, **keywords)
+        fit = cast(Fit, fit_shape_constrained(sample, **keywords))
     except Exception as error:  # one estimator's failure must not cost the others this sample
         return _Score(error=f"{type(error).__name__}: {error}")
     seconds = time.perf_counter() - started

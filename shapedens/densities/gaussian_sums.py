@@ -101,7 +101,7 @@ def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats
 
 
 @compiled
-def _recurrences(points: Floats, weights: Floats, starts: Floats, stops: Floats, jacobi: Floats) -> None:
+def _recurrences(points: Floats, weights: Floats, starts: Ints, stops: Ints, jacobi: Floats) -> None:
     """Stieltjes' procedure: the Jacobi matrix of the points of each box, measured from the box's first."""
     for box in range(len(starts)):
         x, w = points[starts[box] : stops[box]], weights[starts[box] : stops[box]]

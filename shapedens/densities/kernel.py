@@ -98,7 +98,8 @@ class KernelDensity(Univariate):
 
     def peaks(self, warp: Warp) -> Floats:
         """The modes under a warp. Bumps less than 1e-10 of the peak above their valley are rounding."""
-        turns = turning_points(*self._nodes, *self._limits, warp.moved(self._origin, self.bandwidth))
+        lower, upper = self._limits
+        turns = turning_points(*self._nodes, lower, upper, warp.moved(self._origin, self.bandwidth))
         places = (self._origin + self.bandwidth * turns).clip(*self.bounds)
         if len(places) == 1:
             return places

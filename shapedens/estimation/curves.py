@@ -118,6 +118,6 @@ def cases_in(design: Design, shape: CurveShape) -> list[Inequalities]:
     return replace(shape, lower=lower, upper=upper).cases(design.abscissae)
 
 
-def root_of(covariance: Floats) -> Floats:
+def root_of(covariance: Floats) -> np.ndarray:
     """Cholesky's factor. A very smooth prior leaves the matrix singular to rounding, hence the ridge."""
     return np.linalg.cholesky(covariance + 1e-8 * np.diag(covariance.diagonal()))

@@ -49,5 +49,5 @@ def cross_validated(sums: PairSums, constraint: Constraint, fit_at: FitAt) -> fl
     widths = max(sheather_jones(sums), sums.floor) * np.exp(_LOG_FACTORS)
     widths = widths[widths >= sums.floor]
     risks = sums.unit * held_out_risks(sums.sample.folds(FOLDS, constraint.bounds), fit_at, widths * sums.unit)
-    fine = np.linspace(*np.log(widths[[0, -1]]), 201)
+    fine = np.linspace(math.log(widths[0]), math.log(widths[-1]), 201)
     return math.exp(fine[np.argmin(np.polynomial.Polynomial.fit(np.log(widths), risks, 3)(fine))])

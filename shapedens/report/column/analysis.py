@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
+
+import numpy as np
 
 from shapedens.base.errors import ShapedensError
 from shapedens.estimation.estimator import Estimate
@@ -27,8 +29,9 @@ _MOST_COUNTED = 6  # groups whose modes are counted, of those that have more tha
 Statistic = float | str  # the probability of a quantile, or "mean" or "sd"
 
 
-def span(lower: float, upper: float, write: Ruler) -> str:
+def span(ends: Iterable[float], write: Ruler) -> str:
     """An interval in words. An end that the data cannot give is infinite."""
+    lower, upper = ends
     if math.isfinite(lower) and math.isfinite(upper):
         return f"{write(lower)} to {write(upper)}"
     if math.isfinite(lower):
@@ -94,7 +97,10 @@ class Analysis(DensityPresenter):
         def work(fit: Estimate) -> dict[Statistic, Interval]:
             frames = conf_int(fit, **options), conf_int(fit, quantile=self.quantiles, **options)
             rows = [row for frame in frames for row in frame.itertuples(index=False)]
-            return {at if name == "quantile" else name: Interval(*rest) for name, at, *rest in rows}
+            return {
+                at if name == "quantile" else name: Interval(value, np.array(ends), note)
+                for name, at, value, *ends, note in rows
+            }
 
         return self.for_each_shown("Intervals", work)
 

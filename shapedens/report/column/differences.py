@@ -79,7 +79,7 @@ def _contrast(analysis: Analysis, comparison: GroupComparison, row: Any) -> str:
     shifts = shifts[[group == row.group for group in shifts["group"]]]
     text = f"Group {named(row.group)} differs from {named(comparison.reference)}"
     if shift := _median_shift(analysis, row):
-        interval = f"{percent(comparison.level)} interval {span(row.lower, row.upper, write)}"
+        interval = f"{percent(comparison.level)} interval {span((row.lower, row.upper), write)}"
         text += f": the difference in medians is {shift} ({interval})"
     sides = {"higher": shifts["quantile"][shifts["lower"] > 0], "lower": shifts["quantile"][shifts["upper"] < 0]}
     places = [f"{side} at {_deciles(list(levels))}" for side, levels in sides.items() if len(levels)]
@@ -110,7 +110,7 @@ def comparison_section(analysis: Analysis) -> Blocks:
     rows = [
         [
             group_label(row.group),
-            f"{_median_shift(analysis, row) or 'not measured'} ({span(row.lower, row.upper, write)})",
+            f"{_median_shift(analysis, row) or 'not measured'} ({span((row.lower, row.upper), write)})",
             *("n/a" if np.isnan(share) else f"{share:.0%}" for share in (row.prob_greater, row.overlap)),
             p_value(row.pvalue),
         ]

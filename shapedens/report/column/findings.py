@@ -43,9 +43,9 @@ def _description(analysis: Analysis) -> Finding:
     [fit], write = analysis.facts, analysis.ruler
     text = f"The estimated median of {analysis.name} is {fit.quantile_text(0.5, write)}"
     if analysis.settings.in_report and not isinstance(intervals := analysis.intervals[0], str):
-        ends = intervals[0.5].lower, intervals[0.5].upper
+        ends = intervals[0.5].ends
         if np.isfinite(ends).any():
-            text += f" ({percent(analysis.settings.level)} confidence interval {span(*ends, write)})"
+            text += f" ({percent(analysis.settings.level)} confidence interval {span(ends, write)})"
     if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
         first, last = fit.density.ppf([0.05, 0.95])
         text += f", and nine values in ten lie between {write(first)} and {write(last)}"

@@ -70,7 +70,7 @@ def _how_to_read(analysis: Analysis) -> str:
     if not analysis.subject.several and isinstance(band := analysis.bands[0], Band):
         text += (
             f" With {percent(band.level)} confidence, the whole true curve lies inside the band from "
-            f"{span(*band.calibrated, analysis.ruler)}. Beyond that range the band is paler, and only a guide."
+            f"{span(band.calibrated, analysis.ruler)}. Beyond that range the band is paler, and only a guide."
         )
     if any(len(fit.atoms.points) for fit in fits):
         text += " A stem marks a single value that many observations share."
@@ -82,7 +82,7 @@ def _how_to_read(analysis: Analysis) -> str:
 def _cells(analysis: Analysis, position: int, statistic: Statistic) -> tuple[str, str]:
     """A figure and its interval."""
     fit, found, write = analysis.facts[position], analysis.intervals[position], analysis.ruler
-    interval = "" if isinstance(found, str) else span(found[statistic].lower, found[statistic].upper, write)
+    interval = "" if isinstance(found, str) else span(found[statistic].ends, write)
     if not isinstance(statistic, str):
         return fit.quantile_text(statistic, write), interval
     return (write(fit.density.moments()[statistic == "sd"]), interval) if fit.has_moments else (UNMEASURED, "")
@@ -92,7 +92,7 @@ def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
     """The interval is for the true peak, so it is left out where the data contradict the fit's."""
     fit, ends = analysis.facts[position], analysis.peak_intervals[position]
     peak = fit.peak_text(analysis.ruler)
-    return peak, span(*ends, analysis.ruler) if isinstance(ends, tuple) and not analysis.verdicts[
+    return peak, span(ends, analysis.ruler) if isinstance(ends, tuple) and not analysis.verdicts[
         position
     ].rejects else ""
 

@@ -51,7 +51,7 @@ class Design:
         return (x - self.range[0]) / (self.range[1] - self.range[0])
 
     def cell_sums(self, of_rows: Floats) -> Floats:
-        return np.bincount(self.cell_of_row, of_rows)
+        return np.asarray(np.bincount(self.cell_of_row, of_rows), dtype=np.float64)
 
     def spline(self, coefficients: Floats) -> BSpline:
         """A function of the place, which is NaN outside the range."""
