@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from shapedens.base.arrays import Floats, Mask
 from shapedens.base.errors import ShapedensError
+from shapedens.data.sample import Sample
 from shapedens.data.tally import CellTally
 from shapedens.densities.scales import Asinh
 from shapedens.estimation.estimator import Estimate
@@ -26,8 +27,8 @@ _REACH = 4.5  # in bandwidths
 _NEAR_BOUND = 10  # a known bound within this many gaps of the data is where the support ends
 _OFFSET = 0.1  # observations added under the root, which steadies it where there are few
 _FEWEST_ENDS = 4  # three intervals determine a quadratic
-_BIAS_ALLOWANCE = 3
-_SMALL_SIZE, _SMALL_ALLOWANCE = 60, 0.12
+_BIAS_ALLOWANCE = 3  # times the signs of bias, which understate it
+_SMALL_SIZE, _SMALL_ALLOWANCE = 60, 0.12  # up to this size the upper margin is wider by this share, which then fades
 _START_DEGREES = 100  # the start is Student's density: a normal, but for outliers that it must not make impossible
 
 
@@ -106,15 +107,7 @@ class LocalFit:
 
 def fit_locally(estimate: Estimate) -> LocalFit:
     """The local fit, which depends on the estimate only through its data, its transform and any declared bounds."""
-    recorded, bounds = estimate.sample.continuous, estimate.estimator.constraint.bounds
-    if recorded is None:
-        raise ShapedensError("The data are only point masses, so there is no density to give limits for.")
-    bounds = estimate.working.sample.within(bounds)
-    if not recorded.is_exact and np.isfinite(np.union1d(*recorded.ends)).sum() < _FEWEST_ENDS:
-        raise ShapedensError(
-            f"The brackets or censoring limits have fewer than {_FEWEST_ENDS} distinct ends, which say too little of "
-            "the density's shape to give limits for it."
-        )
+    recorded, bounds = _informative_rows(estimate), estimate.working.sample.within(estimate.estimator.constraint.bounds)
     # Points that stand for the rows choose the scale and the bandwidths. The rows themselves are fitted.
     untied, grain = estimate.working.sample.untied(bounds), 1 / recorded.n_effective
     shares = untied.weights / untied.weights.sum()
@@ -139,7 +132,7 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     lumps, masses, heights = with_lumps[[0, -1]], with_lumps[1:-1], effects @ kinds.masses
 
     # The mass that one observation carries near each place: 1 / n, and more where weights or intervals cost precision.
-    roughness = smoother**2 @ volumes
+    roughness = smoother**2 @ volumes  # the integral of each place's squared kernel
     as_recorded = (effects - heights[:, None]) ** 2 @ kinds.squares
     if_plain = grain * ((smoother - heights[:, None]) ** 2 @ masses + heights**2 * lumps.sum())
     # Where the data are thin, one imagined value steadies that. It stands for all those that censoring hides with it.
@@ -166,6 +159,19 @@ def fit_locally(estimate: Estimate) -> LocalFit:
         is_coarse=is_coarse,
         notes=untied.notes,
     )
+
+
+def _informative_rows(estimate: Estimate) -> Sample:
+    """The rows that are not at atoms, if they say enough of a density's shape."""
+    rows = estimate.sample.continuous
+    if rows is None:
+        raise ShapedensError("The data are only point masses, so there is no density to give limits for.")
+    if not rows.is_exact and np.isfinite(np.union1d(*rows.ends)).sum() < _FEWEST_ENDS:
+        raise ShapedensError(
+            f"The brackets or censoring limits have fewer than {_FEWEST_ENDS} distinct ends, which say too little of "
+            "the density's shape to give limits for it."
+        )
+    return rows
 
 
 def _support(ordered: Floats, lowest: float, highest: float) -> tuple[float, float]:
