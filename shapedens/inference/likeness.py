@@ -24,6 +24,7 @@ from shapedens.inference.empirical import covered_pieces
 _DEGREES = np.arange(1, 9)
 _IMPORTANCE = 1 / _DEGREES**1.25  # Anderson and Darling's is 2 / (j (j + 1)), which sees less of spread and skew
 _POOLED_ROWS = 50  # a group's own covariance is averaged with the pooled one, as if that came from so many rows
+_UNSURE_COST = 3
 _RIDGE = 1e-9 * np.eye(len(_DEGREES))  # among a few distinct values, the higher components say nothing new
 
 
@@ -36,7 +37,10 @@ def likeness_pvalue(samples: Sequence[Sample]) -> float:
         cells, size = sample.cells, sample.n_effective
         means.append(cells.masses @ own / cells.masses.sum())
         spread = (own.T * cells.squares) @ own / cells.squares.sum()
-        covariances.append(((size * spread + _POOLED_ROWS * pooled) / (size + _POOLED_ROWS) + _RIDGE) / size)
+        # A few heavy weights make the effective size itself unsure, which costs what lost degrees of freedom do.
+        unsure = np.sum(cells.squares**2 / cells.counts) / cells.squares.sum() ** 2 - 1 / cells.counts.sum()
+        blend = (size * spread + _POOLED_ROWS * pooled) / (size + _POOLED_ROWS) + _RIDGE
+        covariances.append(blend * (1 + _UNSURE_COST * unsure) / size)
     novelty = np.diag(np.linalg.cholesky(pooled + _RIDGE)) ** 2  # the variance that each component adds
     importance = _IMPORTANCE * novelty
     statistic = importance @ _successive_chi_squares(np.array(means), np.array(covariances))
