@@ -8,7 +8,7 @@ import numpy as np
 import shapedens as sd
 from shapedens.datasets.distributions import NormalMixture, Textbook
 
-# Neither on the panel, nor used to set any constant.
+# Not on the panel, and not among those on which the bandwidths' constants were set.
 UNSEEN = {
     "logistic": Textbook("logistic", 0.0),
     "Weibull(2)": Textbook("weibull_min", 0.5**0.5, 2),

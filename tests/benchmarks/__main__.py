@@ -3,6 +3,16 @@
 import subprocess
 import sys
 
-for name in ("sharpening", "scaling", "front_end", "inference", "modes", "likelihood", "recorded", "plane"):
+for name in (
+    "sharpening",
+    "scaling",
+    "front_end",
+    "intervals",
+    "inference",
+    "modes",
+    "likelihood",
+    "recorded",
+    "plane",
+):
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)

@@ -1,4 +1,4 @@
-"""A small seeded run of the calibration study, pooled over densities that set no constant."""
+"""A small seeded run of the calibration study, pooled over densities that set none of the bandwidths' constants."""
 
 import numpy as np
 import pytest
