@@ -97,6 +97,12 @@ def test_a_few_wild_values_do_not_blur_the_rest(constraint, factor):
     assert own < 1.2 * clean
 
 
+def test_a_heap_of_ties_does_not_shrink_the_kernels_to_nothing():
+    fitted = fit(NORMAL * (np.arange(300) < 15)[:, None])
+    assert (fitted.bandwidth > 1e-3).all()
+    assert fitted.mode == pytest.approx([0, 0], abs=0.05)
+
+
 def test_a_ring_is_tilted_and_not_filled_in():
     rng = np.random.default_rng(0)
     angles = rng.uniform(0, 2 * np.pi, 400)

@@ -80,7 +80,8 @@ class JointPresenter(DensityPresenter):
         return "Area" if len(self.columns) == 2 else "Volume"
 
     def _moments_record(self, facts: JointFacts, of: Moments | None = None) -> dict[str, str]:
-        moments, record = of or facts.moments, {}
+        moments = of or facts.moments
+        record: dict[str, str] = {}
         for name, write, mean, sd, skewness in zip(self.columns, facts.rulers, *moments[:3], strict=True):
             record |= {f"Mean of {name}": write(mean), f"SD of {name}": number(sd)}
             if not self.subject.factors:

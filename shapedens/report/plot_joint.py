@@ -40,8 +40,7 @@ def plot_joint(facts: JointFacts, ax: Axes | None, options: PlotOptions, view: F
     view = view_of(facts) if view is None else view
     draw(ax, facts, view, options)
     ax.set(xlim=view[0], ylim=view[1])
-    beyond = ((values < view[:, 0]) | (values > view[:, 1])).any(axis=1)
-    hidden = facts.observations(beyond)
+    hidden = facts.observations(np.sum((values < view[:, 0]) | (values > view[:, 1]), axis=1) > 0)
     label_axes(ax, names[0] + (f"\n({counted(hidden, 'point')} beyond the axes)" if hidden else ""), names[1])
     return ax
 

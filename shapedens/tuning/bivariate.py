@@ -44,7 +44,7 @@ class Smoothing(NamedTuple):
 
 def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
     """The chart mirrors the columns whose sign is −1."""
-    scales = tuple(Asinh(scale.center, scale.spread) for scale in map(fit_scale, sample.margins))
+    scales = tuple(map(_scale, sample.margins))
     points, masses = sample.tally
     shares = masses / masses.sum()
     if (chart := _whitening(scales, points, shares, signs)) is None:
@@ -61,6 +61,13 @@ def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
     odds = _cross_validated(chart, u, shares, left_out, undone)
     odds = max(odds, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
     return Smoothing(chart, odds / math.hypot(1, odds), undone)
+
+
+def _scale(margin: Sample) -> Asinh:
+    """The column's scale, straight halfway to the next value, since the likelihood would close in on a heap."""
+    fitted = fit_scale(margin)
+    nearest, following = np.partition(np.abs(margin.tally.points - fitted.center), 1)[:2]
+    return Asinh(fitted.center, max(fitted.spread, float(following - nearest) / 2))
 
 
 def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, signs: Floats) -> Chart | None:

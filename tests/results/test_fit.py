@@ -69,10 +69,10 @@ def test_an_error_in_one_group_names_it():
         sd.fit_shape_constrained({"y": [1, 2, -1, 3], "g": list("aabb")}, formula="y ~ g", transform="log")
 
 
-def test_a_joint_density_has_no_cdf_and_must_be_asked_for():
+def test_a_joint_density_has_no_cdf_and_takes_few_shapes():
     frame = AIR[["wind", "temp"]].head(30)
-    with pytest.raises(sd.ShapedensError, match=r"formula='wind'.*constraint='lipschitz'"):
-        sd.fit_shape_constrained(frame)
+    with pytest.raises(sd.ShapedensError, match=r"formula='wind'.*'lipschitz'"):
+        sd.fit_shape_constrained(frame, "bell")
     fit = sd.fit_shape_constrained(frame, sd.Lipschitz(0.01))
     assert (fit.kappa, fit.bandwidth, fit.sharpened, fit.mode.shape) == (0.01, None, None, (2,))
     assert list(fit.to_frame()) == ["x1", "x2", "density", "unsharpened"]

@@ -17,7 +17,7 @@ from shapedens.densities.bivariate import BivariateKernelDensity
 from shapedens.densities.surface import Surface, climb, heights
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
-from shapedens.solvers.sharpening.crests import Routes, Station, linearise, shortest_routes, survey
+from shapedens.solvers.sharpening.crests import MULTIPLIER, SLOPE, Routes, Station, linearise, shortest_routes, survey
 
 _MARGIN = 0.02  # the slope of the log density that a station is asked for, for each bandwidth
 _MOST_DEMANDED = 0.5  # of a slope in one step; its linear model is poor beyond that
@@ -25,11 +25,11 @@ _SOFTNESS = 0.01  # lets rows that repeat or contradict each other share a short
 _LONGEST_STEP = 0.7
 _LONGEST_HOP = 6.0  # on a route, at the start
 _NEGLIGIBLE = 1e-3  # a shorter move is undone
-# The cost has settled when, over the last few steps, it changed by less than this times the tension for a full pace.
+# The cost has settled when, over the last few steps, it changed by less than this fraction for each full pace.
 _TOLERANCE, _WINDOW = 0.02, 3
-_SLACK = 0.05  # times the tension: the most that mending may then add to it
+_SLACK = 0.1  # the most that mending may then add to it
 _MOST_NEW_STATIONS = 1000  # in one step
-_MOST_WORK = 3e8  # stations times kernels, summed over the steps: a few seconds
+_MOST_WORK = 4e8  # a few seconds of steps, after which kernels are no longer pulled home
 _STEPS = 8  # between certificates
 _ROUNDS, _LAST_ROUNDS = 20, 24  # of certificates; in the last ones the kernels are no longer pulled home
 
@@ -49,7 +49,7 @@ def sharpen(home: BivariateKernelDensity) -> Sharpened:
         if is_homing and not settled:
             settled, least = descent.approach(), descent.cost
         descent.mend()
-        settled &= descent.cost <= least + _SLACK * descent.tension
+        settled &= descent.cost <= least + _SLACK * descent.yardstick
         density = descent.density()
         if density.peaks.single and (settled or not is_homing):
             return Sharpened(density, _cost(home, density.centres), settled)
@@ -90,10 +90,9 @@ class _Descent:
         return _cost(self.home, self.centres)
 
     @property
-    def tension(self) -> float:
-        """How fast the cost would fall if nothing held the kernels back. A tenth of a kernel is added for noise."""
-        squares = np.sum((self.centres - self.home.centres) ** 2, axis=1)
-        return float(self.home.shares @ (squares / (1 + squares)) + np.median(self.home.shares) / 10)
+    def yardstick(self) -> float:
+        """What changes in the cost are measured against: the cost, give or take a tenth of one kernel's share."""
+        return self.cost + float(np.median(self.home.shares)) / 10
 
     def watch(self, peaks: Floats) -> None:
         """Take the highest peak as the summit, lay the routes to it, and put a station on each of the others."""
@@ -115,7 +114,7 @@ class _Descent:
             costs.append(self.cost)
             paces.append(self.pace)
             recent = costs[-1 - _WINDOW :]
-            allowed = _TOLERANCE * sum(paces[-_WINDOW:]) * self.tension
+            allowed = _TOLERANCE * sum(paces[-_WINDOW:]) * self.yardstick
             if len(paces) >= _WINDOW and max(max(recent) - costs[-1], costs[-1] - recent[0]) <= allowed:
                 return True
             turns_back = self.home.shares @ np.sum(step * self.last_step, axis=1) < 0
@@ -126,14 +125,14 @@ class _Descent:
         """Take the shortest steps that make the slopes hold."""
         for _ in range(_STEPS):
             surface = self._survey()
-            if Station(*self.stations.T).slope.min(initial=np.inf) > _MARGIN / 3:
+            if self.stations[:, SLOPE].min(initial=np.inf) > _MARGIN / 3:
                 break
             self.centres = self.centres + self._step(surface, pace=0.0)
 
     def _survey(self) -> Surface:
         """Bring the summit and the stations up to date with the surface as it now is."""
         surface = self.home.with_centres(self.centres).surface
-        self.summit = np.array(climb(surface, *self.summit, np.empty(len(self.centres))))
+        self.summit = np.array(climb(surface, self.summit[0], self.summit[1], np.empty(len(self.centres))))
         found = np.empty((len(self.stations) + _MOST_NEW_STATIONS, len(Station._fields)))
         found = found[: survey(surface, Routes(self.summit, self.next_kernel), self.stations, found)]
         self.stations = found[found[:, 0].argsort()]  # as the kernels are, which makes the program banded
@@ -144,20 +143,20 @@ class _Descent:
 
         A soft row gives way in proportion to the change in its multiplier, so in a steady state it holds exactly.
         """
-        shifts, fields = self.centres - self.home.centres, Station(*self.stations.T)
+        shifts, slopes = self.centres - self.home.centres, self.stations[:, SLOPE]
         pull = -pace * shifts / np.sqrt(1 + np.sum(shifts**2, axis=1, keepdims=True))
         rows, entries = np.zeros(len(self.stations), ROW), np.empty(len(self.stations) * pull.size)
-        self.work += len(rows) * len(pull)
+        self.work += len(rows) * len(pull) + len(rows) ** 3 // 600
         linearise(surface, self.stations, rows, entries)
         rows["softness"] *= _SOFTNESS
-        rows["multiplier"] = pace * fields.multiplier
-        rows["value"] = np.maximum(fields.slope - _MARGIN, -_MOST_DEMANDED) - rows["softness"] * rows["multiplier"]
+        rows["multiplier"] = pace * self.stations[:, MULTIPLIER]
+        rows["value"] = np.maximum(slopes - _MARGIN, -_MOST_DEMANDED) - rows["softness"] * rows["multiplier"]
         mobility = np.repeat(1 / self.home.shares, 2)
         step = minimise(rows, entries, mobility, pull.ravel() / mobility, _MARGIN / 10)
         if step is None:
             return np.zeros_like(pull)
         if pace:
-            fields.multiplier[:] = rows["multiplier"] / pace
+            self.stations[:, MULTIPLIER] = rows["multiplier"] / pace
         step = step.reshape(-1, 2)
         return step * (_LONGEST_STEP / np.maximum(np.hypot(*step.T)[:, None], _LONGEST_STEP))
 

@@ -37,6 +37,9 @@ class Station(NamedTuple):
     vy: float
 
 
+X, Y, MULTIPLIER, SLOPE, VX, VY = range(6)  # the columns of an array of stations
+
+
 class Routes(NamedTuple):
     summit: Floats
     next_kernel: Ints  # on each one's route; −1 for the last
@@ -67,6 +70,7 @@ def shortest_routes(surface: Surface, last: int, tolls: Floats) -> Ints:
 
 @lean
 def _beacon(surface: Surface, routes: Routes, x: float, y: float) -> tuple[float, float]:
+    """The first kernel beyond the look-ahead on the nearest kernel's route, or else the summit."""
     i, nearest = 0, nearest_square(surface, x, y) * (1 + 1e-9)
     while (surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2 > nearest and i < len(surface.x) - 1:
         i += 1
@@ -109,7 +113,7 @@ def _slide(surface: Surface, routes: Routes, x: float, y: float, parts: Floats) 
 def _is_vacant(stations: Floats, x: float, y: float, room: float) -> bool:
     crowding = 0
     for k in range(len(stations)):
-        crowding += (stations[k, 0] - x) ** 2 + (stations[k, 1] - y) ** 2 < room * room
+        crowding += (stations[k, X] - x) ** 2 + (stations[k, Y] - y) ** 2 < room * room
     return crowding == 0
 
 
@@ -117,7 +121,7 @@ def _is_vacant(stations: Floats, x: float, y: float, room: float) -> bool:
 def _record(stations: Floats, count: int, station: Station, multiplier: float) -> int:
     for field in range(len(station)):
         stations[count, field] = station[field]
-    stations[count, 2] = multiplier
+    stations[count, MULTIPLIER] = multiplier
     return count + 1
 
 
@@ -129,12 +133,12 @@ def survey(surface: Surface, routes: Routes, old: Floats, stations: Floats) -> i
     """
     parts, count, done = np.empty(len(surface.x)), plain(0), 0
     for k in range(len(old)):
-        found = _slide(surface, routes, old[k, 0], old[k, 1], parts)[0]
+        found = _slide(surface, routes, old[k, X], old[k, Y], parts)[0]
         if found.slope < _SAFE and _is_vacant(stations[:count], found.x, found.y, _SPACING / 4):
-            count = _record(stations, count, found, old[k, 2])
+            count = _record(stations, count, found, old[k, MULTIPLIER])
     while done < count < len(stations) - 1:
-        x, y, slope = stations[done, 0], stations[done, 1], stations[done, 3]
-        vx, vy, room = stations[done, 4], stations[done, 5], 0.7 * _SPACING
+        x, y, slope = stations[done, X], stations[done, Y], stations[done, SLOPE]
+        vx, vy, room = stations[done, VX], stations[done, VY], 0.7 * _SPACING
         done += 1
         for stride in (_SPACING / math.hypot(vx, vy), -_SPACING / math.hypot(vx, vy)):
             ahead_x, ahead_y = x + stride * vx, y + stride * vy
@@ -155,7 +159,7 @@ def linearise(surface: Surface, stations: Floats, rows: np.ndarray, entries: Flo
     """
     parts, used = np.empty(len(surface.x)), 0
     for k in range(len(stations)):
-        x, y, vx, vy = stations[k, 0], stations[k, 1], stations[k, 4], stations[k, 5]
+        x, y, vx, vy = stations[k, X], stations[k, Y], stations[k, VX], stations[k, VY]
         here = examine(surface, x, y, parts)
         low, high, size = 0, len(parts), 0.0
         while low < high - 1 and parts[low] < _LEAST_PART:
