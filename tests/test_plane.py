@@ -24,7 +24,7 @@ def assert_is_a_unimodal_density(fitted):
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-@pytest.mark.parametrize("n", [12, 150])
+@pytest.mark.parametrize("n", [10, 150])
 def test_awkward_samples_get_one_peak_in_any_units_and_order(name, n):
     rng = np.random.default_rng([n, len(name)])
     points = AWKWARD[name](rng, n)

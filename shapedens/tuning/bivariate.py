@@ -76,7 +76,8 @@ def _whitening(scales: tuple[Asinh, ...], points: Floats, shares: Floats, signs:
     The core is first guessed from each column's deciles, and then found again on each chart until it settles.
     """
     z = Chart(scales, np.zeros(2), np.eye(2)).forward(points)
-    low, high = np.quantile(z, [0.1, 0.9], axis=0, weights=shares, method="inverted_cdf")
+    deciles = [0.100001, 0.899999]  # off the steps of the cdf, at which mirrored data would choose other points
+    low, high = np.quantile(z, deciles, axis=0, weights=shares, method="inverted_cdf")
     core = (np.abs(z - (low + high) / 2) <= CORE * (high - low)).all(axis=1)
     chart = _principal_axes(scales, z, shares, signs)
     for _ in range(20):

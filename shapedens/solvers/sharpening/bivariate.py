@@ -29,7 +29,7 @@ _NEGLIGIBLE = 1e-3  # a shorter move is undone
 _TOLERANCE, _WINDOW = 0.02, 3
 _SLACK = 0.1  # the most that mending may then add to it
 _MOST_NEW_STATIONS = 1000  # in one step
-_MOST_WORK = 4e8  # a few seconds of steps, after which kernels are no longer pulled home
+_MOST_WORK = 2e8  # a few seconds of steps, after which kernels are no longer pulled home
 _STEPS = 8  # between certificates
 _ROUNDS, _LAST_ROUNDS = 20, 24  # of certificates; in the last ones the kernels are no longer pulled home
 
