@@ -138,7 +138,7 @@ def _cross_validated(chart: Chart, u: Floats, shares: Floats, left_out: Floats, 
     The best candidate alone would vary far more from sample to sample. Points are rounded to a grid, on which a sum
     of round kernels is a product of three matrices.
     """
-    size = 1 / (shares @ left_out)
+    size = 1 / float(shares @ left_out)
     scott = min(size, _LARGEST_SIZE) ** (-1 / 6)
     odds, cell = _CANDIDATES * scott, _CELL * scott
     half = int(CORE / cell)
