@@ -126,7 +126,7 @@ def _left_out(shares: Floats, size: float, rounding_area: float) -> Floats:
     Ties that rounding explains are separate observations, and one is left out. Others are copies, and all are.
     """
     single = np.minimum(shares, 1 / size)
-    tied_pairs = shares @ (shares - single)
+    tied_pairs = float(shares @ (shares - single))
     # Two normal points share a cell with probability area / 4π, and those of a peaked density a few times as often.
     by_chance = min(1.0, rounding_area / math.pi / tied_pairs) if tied_pairs > 0 else 0.0
     return shares - by_chance * (shares - single)
