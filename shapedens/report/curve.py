@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shapedens.base.arrays import Floats
 from shapedens.base.display import new_axes
-from shapedens.base.errors import match_name
+from shapedens.base.errors import ShapedensError, match_name
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.band import Band
 from shapedens.inference.curve_bands import Inverse, curve_band, invert
@@ -41,7 +43,9 @@ if TYPE_CHECKING:
 
 _SIGNIFICANCE = 0.05
 _MOST_DOTS, _MOST_IN_LEGEND = 1500, 30
-_SKEWED = 0.1  # a positive predictor with its median this near its least value is drawn on a log axis
+_MOST_DESCRIBED = 4  # groups that get a sentence of their own
+_MOST_LEVELS = 12  # distinct values of the predictor that each get a row
+_SKEWED = 0.1  # a predictor that is never negative, with its median this near its least value, gets a log axis
 
 
 class CurvePresenter(Presenter[CurveEstimate]):
@@ -67,7 +71,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
     def rulers(self) -> list[Ruler]:
         """For the predictor and for the response."""
         values = self.fits[0].sample.values
-        return [Ruler(4 * float(column.std()) or 1.0, float(column.mean())) for column in values.T]
+        x, y = (Ruler(4 * float(column.std()) or 1.0, float(column.mean())) for column in values.T)
+        return [replace(x, floor=0.0) if self._is_skewed else x, y]
 
     @cached_property
     def tests(self) -> list[ShapeTest | str]:
@@ -123,12 +128,14 @@ class CurvePresenter(Presenter[CurveEstimate]):
         return self.subject.table(f"The curves of {self.names[1]} over {self.names[0]}", records)
 
     def _heights(self) -> Table:
-        """One curve at a few round places."""
+        """One curve at each level of the predictor or, if those are many, at a few places."""
         from matplotlib.ticker import MaxNLocator
 
         (fit,), (x, y) = self.fits, self.rulers
-        places = np.unique(np.quantile(fit.sample.values[:, 0], [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
-        if not self._is_skewed:
+        places = np.unique(self._predictor)
+        if len(places) > _MOST_LEVELS and self._is_skewed:
+            places = np.unique(np.quantile(self._predictor, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
+        elif len(places) > _MOST_LEVELS:
             ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(*fit.design.range))
             places = ticks[(ticks >= places[0]) & (ticks <= places[-1])]
         band = curve_band(fit, self.settings.level, "pointwise", places, None, **self.settings.resampling)
@@ -158,13 +165,13 @@ class CurvePresenter(Presenter[CurveEstimate]):
         return self.subject.merged(weighted * fit.is_weighted + kept * fit.is_proportion for fit in self.fits)
 
     def findings(self) -> Iterator[Finding]:
-        if self.subject.several:
+        if len(self.fits) > _MOST_DESCRIBED:
             yield Finding(
                 f"The mean of {self.names[1]} was estimated as a curve in {self.names[0]} for each of "
                 f"{counted(len(self.fits), 'group')} by {self.subject.by}, from {self.subject.nobs:,} rows."
             )
         else:
-            yield Finding(self._description(self.fits[0]))
+            yield from map(Finding, map(self._description, range(len(self.fits))))
         if rejected := [j for j, pvalue in enumerate(self.pvalues) if pvalue <= _SIGNIFICANCE]:
             least = p_value(min(self.pvalues))
             yield Finding(
@@ -182,11 +189,12 @@ class CurvePresenter(Presenter[CurveEstimate]):
         if unfinished := [j for j, fit in enumerate(self.fits) if not fit.converged]:
             yield Finding(f"The curve does not have the shape exactly{self.subject.where(unfinished)}.", caution=True)
 
-    def _description(self, fit: CurveEstimate) -> str:
+    def _description(self, position: int) -> str:
+        fit, where = self.fits[position], self.subject.where([position])
         (x, y), (low, high), (predictor, response) = self.rulers, fit.design.range, self.names
         places = fit.design.grid(50)
         heights = fit.curve.at_places(places)
-        text = f"As {predictor} goes from {x(low)} to {x(high)}, the mean of {response} "
+        text = f"As {predictor} goes from {x(low)} to {x(high)}, the mean of {response}{where} "
         text += (
             f"stays at {y(heights[0])}."
             if np.ptp(heights) < 1e-9 * fit.design.spread
@@ -210,9 +218,26 @@ class CurvePresenter(Presenter[CurveEstimate]):
         ]
 
     @cached_property
+    def _predictor(self) -> Floats:
+        return np.concatenate([fit.sample.values[:, 0] for fit in self.fits])
+
+    @cached_property
     def _is_skewed(self) -> bool:
-        low, median, high = np.quantile(np.concatenate([fit.sample.values[:, 0] for fit in self.fits]), [0, 0.5, 1])
-        return bool(low > 0 and median - low < _SKEWED * (high - low))
+        low, median, high = np.quantile(self._predictor, [0, 0.5, 1])
+        return bool(low >= 0 and median - low < _SKEWED * (high - low))
+
+    def _set_scale(self, ax: Axes, logx: bool | None) -> None:
+        """A logarithmic axis has a linear stretch at its start if there are zeros, as for a control's dose."""
+        if not (self._is_skewed if logx is None else logx):
+            return
+        x = self._predictor
+        if x.min() < 0:
+            raise ShapedensError(f"logx needs values that are not negative; got one of {x.min():g}.")
+        if x.min() > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(np.quantile(x[x > 0], 0.02))), linscale=0.5)
+            ax.autoscale_view()
 
     def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
         options.allow("a regression curve", "band", "logx", "line")
@@ -225,8 +250,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             self._draw(ax, fit, options, merged({"label": label} if grouped else {}, style), alone=not grouped)
             for fit, label, style in zip(self.fits, self.subject.labels, styles, strict=True)
         ]
-        if options.logx or (options.logx is None and is_new and self._is_skewed):
-            ax.set_xscale("log")
+        self._set_scale(ax, options.logx if is_new else bool(options.logx))
         label_axes(ax, *self.names, keep=True)
         if len(lines) <= _MOST_IN_LEGEND:
             legend(ax, self.subject.by, lines)
@@ -252,7 +276,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         styles = line_styles(options.line, self.subject.keys)
         for ax, j in zip(axes, page, strict=True):
             self._draw(ax, self.fits[j], options, styles[j], alone=True)
-            ax.set_xscale("log" if options.logx or (options.logx is None and self._is_skewed) else "linear")
+            self._set_scale(ax, options.logx)
         if len(axes) == 1:
             label_axes(axes[0], *self.names)
         else:
@@ -289,5 +313,5 @@ class CurvePresenter(Presenter[CurveEstimate]):
         x, y = fit.sample.values[:: 1 + len(fit.sample) // _MOST_DOTS].T
         ax.axhline(0, color=GREY, linewidth=0.6)
         ax.plot(x, y - fit.curve(x), **DOTS)
-        ax.set_xscale("log" if self._is_skewed else "linear")
+        self._set_scale(ax, None)
         label_axes(ax, self.names[0], "Residual")

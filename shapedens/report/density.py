@@ -102,6 +102,8 @@ class DensityPresenter(Presenter[Estimate]):
 
     def method_record(self) -> dict[str, str]:
         estimator = self.fits[0].estimator
+        if not self.imposes_shape:
+            return {}
         return {"Method": estimator.method} | ({"Objective": estimator.objective.name} if estimator.objective else {})
 
     def solution_record(self) -> dict[str, str]:
@@ -198,7 +200,8 @@ class DensityPresenter(Presenter[Estimate]):
             return f"{evidence}. The simulated figures below assume that shape, so they are no evidence of a gain."
         ratios = np.array([(risk.unsharpened / risk.best_kde, risk.ratio) for risk in risks])
         kernels, shape = np.exp(np.log(ratios).mean(axis=0))
-        effect = f", and imposing the shape multiplies that by {shape:.2f}" * self.imposes_shape
+        effect = "hardly changes that" if f"{shape:.2f}" == "1.00" else f"multiplies that by {shape:.2f}"
+        effect = f", and imposing the shape {effect}" * self.imposes_shape
         return (
             f"In simulations from the estimate{', on average over the groups' * self.subject.several}, the smoother "
             f"with no shape imposed has {kernels:.2f} times the MISE of the best ordinary KDE{effect}. "

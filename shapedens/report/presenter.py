@@ -151,7 +151,8 @@ class Presenter(ABC, Generic[F]):
             yield Finding(f"Of {subject.n_rows_used + dropped:,} rows, {subject.dropped_text} {verb} dropped.")
         if subject.skipped:
             names = joined(map(named, subject.skipped))
-            yield Finding(f"There is too little data for an estimate where {subject.by} is {names}.", caution=True)
+            text = f"The data are too few, or vary too little, for an estimate where {subject.by} is {names}."
+            yield Finding(text, caution=True)
 
     def _findings_section(self) -> Blocks:
         yield Items(self.all_findings, "findings")

@@ -71,7 +71,7 @@ class Subject(Generic[F]):
             "with a missing value": self.n_unassigned + sum(fit.sample.n_missing for fit in self.fits),
             "with weight 0": sum(fit.sample.n_weightless for fit in self.fits),
         }
-        counts["in groups too small to fit"] = self.n_rows - self.n_rows_used - sum(counts.values())
+        counts["in groups that could not be fitted"] = self.n_rows - self.n_rows_used - sum(counts.values())
         return {why: count for why, count in counts.items() if count > 0}
 
     @property

@@ -120,7 +120,7 @@ class Analysis(DensityPresenter):
             if verdict.test is None:
                 return [f"Unimodality was not tested. {verdict.reason}"]
             heaping = fit.sample.heaping  # which the notes on the fit describe
-            return about("test", (note for note in verdict.test.notes if not (heaping and heaping.description in note)))
+            return about("test of modes", (note for note in verdict.test.notes if not (heaping and heaping.description in note)))
 
         notes = self.subject.merged(map(remarks, self.fits, self.verdicts))
         if unfinished := sum(verdict.is_open for verdict in self.verdicts):

@@ -21,6 +21,7 @@ from shapedens.report.wording import counted, in_plain_words, joined, p_value, p
 
 CONTRADICTION = "The data contradict the constraint"
 NEGATIVE_MASS = 0.01
+_MOST_PEAKS_LISTED = 4  # where the data do not show a second one
 _LEAN = 0.2  # of the central 90%, by which one side of the median is longer in a skewed distribution
 
 
@@ -65,6 +66,8 @@ def _outline(analysis: Analysis) -> str:
         is_skewed = abs(lean) > _LEAN and not analysis.verdicts[0].rejects
         tail = f", with a long tail of {'high' if lean > 0 else 'low'} values" if is_skewed else ""
         return f"{subject} peaks {fit.peak_text(write, 'at ')}{tail}."
+    if len(modes) > _MOST_PEAKS_LISTED and not analysis.verdicts[0].rejects:
+        return f"{subject} is highest {fit.peak_text(write, 'at ')}, and the estimate has {len(modes):,} peaks in all."
     rest = 1 - fit.atoms.masses.sum()
     peaks = [f"{write(mode)} ({percent(rest * share)})" for mode, share in notable_peaks(fit.curve).items()]
     text = f"{subject} has {len(modes):,} peaks. With the share of values around each, they are at {joined(peaks)}"

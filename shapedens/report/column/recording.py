@@ -48,7 +48,8 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
     text = f"Of the {analysis.subject.nobs:,} values, {joined(parts)}. The estimate allows for that."
     for side, words in enumerate(analysis.facts[0].limit_names):
         limits = {
-            j: f"{percent(sample.turnbull.masses[-side])} {('below', 'above')[side]} {limit:,.10g}"
+            j: f"{percent(sample.turnbull.masses[-side])} {('below', 'above')[side]} "
+            + min(f"{limit:,.10g}", analysis.ruler(limit), key=len)
             for j, sample in enumerate(samples)
             if np.isfinite(limit := sample.observed_range[side])
         }

@@ -38,8 +38,9 @@ def fit_figures(analysis: Analysis) -> Blocks:
 
 def band_notes(analysis: Analysis) -> Blocks:
     yield from analysis.failures("band", analysis.bands)
-    sentences = [about("band", band.notes) if isinstance(band, Band) else () for band in analysis.bands]
-    yield from notes(analysis.subject.merged(sentences))
+    remarks = [band.notes if isinstance(band, Band) else () for band in analysis.bands]
+    own = [[note for note in each if "hold ties" not in note] for each in remarks]  # the test's notes tell of ties
+    yield from notes(analysis.subject.merged(about("band", each) for each in own))
 
 
 def sharpening(analysis: Analysis) -> Blocks:
@@ -76,9 +77,12 @@ def _largest_moves(analysis: Analysis) -> Blocks:
     if fit.movement is None:
         return
     before, after, sizes, labels = fit.movement.before, fit.movement.after, fit.movement.bandwidths, fit.sample.labels()
+    moved = np.flatnonzero(sizes > MOVED)
+    moved = moved[np.argsort(-sizes[moved], kind="stable")]
+    distinct = moved[np.sort(np.unique(before[moved], return_index=True)[1])]  # one row for tied values
     rows = [
         [str(labels[j]), *map(write, (before[j], after[j], after[j] - before[j])), number(sizes[j], 3)]
-        for j in np.argsort(-sizes, kind="stable")[: min(np.sum(sizes > MOVED), 5)]
+        for j in distinct[:5]
     ]
     yield Table("The largest moves", [str(labels.name or "Row"), "Observed", "Sharpened", "Shift", "Bandwidths"], rows)
 
