@@ -6,7 +6,7 @@ value's rivals: its nearest neighbours, and at a heap the nearest values that ar
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Mask
+from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.heaping import Heaping
 
 FEWEST_ROWS = 5
@@ -41,12 +41,21 @@ def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
             peers = np.flatnonzero(levels >= levels[at])
             rank = int(np.searchsorted(peers, at))
             nearest = peers[max(rank - _PEERS, 0) : rank + _PEERS + 1]
-            explained = max(explained, counts[nearest[nearest != at]].max(initial=0))
+            explained = max(explained, _explained_by_heaps(values, counts, at, nearest[nearest != at]))
         ratio = _RATIO_AT_AN_END if at in (0, len(values) - 1) else _RATIO
         is_atom[at] = counts[at] >= ratio * (explained + np.sqrt(explained) - 1)
         if len(values) <= _LONGEST_SCALE:
             is_atom[at] &= gaps[max(at - 1, 0) : at + 1].min() > 2 * np.median(gaps)
     return is_atom
+
+
+def _explained_by_heaps(values: Floats, counts: Floats, at: int, peers: Ints) -> float:
+    """The most rows that heaps as round explain. A heap is fed by the data around it, which thin out at an end."""
+    if not len(peers) or 0 < at < len(values) - 1:
+        return counts[peers].max(initial=0)
+    reach = np.abs(values[peers] - values[at]).min() / 2
+    own, *others = (counts[np.abs(values - values[j]) < reach].sum() - counts[j] for j in (at, *peers))
+    return np.max(counts[peers] * np.minimum(2 * (own + 1) / np.add(others, 1), 1))
 
 
 def _explained(values: Floats, counts: Floats, at: int, least: float) -> float:

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.atoms import FEWEST_ROWS, find_atoms
 from shapedens.data.heaping import Heaping, find_heaping
+from shapedens.data.open_ends import with_open_ends
 from shapedens.data.rounding import rounding_step, run_lengths
 from shapedens.data.tally import CellTally, Tally, first_of_each, order_by, tally
 from shapedens.data.ties import Rounding, UntiedSample
@@ -309,9 +310,14 @@ class Sample:
         return rest
 
     @cached_property
-    def turnbull(self) -> Turnbull:
+    def most_likely(self) -> Turnbull:
         """The most likely distribution of any shape: Kaplan and Meier's for censoring on one side."""
         return turnbull(self.cells)
+
+    @cached_property
+    def turnbull(self) -> Turnbull:
+        """`most_likely`, left open at an end where censoring piles mass onto the outermost value."""
+        return with_open_ends(self.most_likely, self.cells)
 
     @property
     def observed_range(self) -> tuple[float, float]:
@@ -332,8 +338,12 @@ class Sample:
 
     def untied(self, bounds: tuple[float, float] = ANYWHERE) -> UntiedSample:
         """The `repeated` rows of an exact sample, spread over their rounding cells, which end at `bounds`."""
-        rows = self if self.counts is None else self.repeated
-        return self.rounding.untie(rows.runs, rows.ordered_weights, bounds)
+        if self.counts is None:
+            return self.rounding.untie(self.runs, self.ordered_weights, bounds)
+        # The runs are this sample's own: what counts as a tie depends on the number of rows, which repeats change.
+        rows = self.repeated
+        runs = np.diff(np.searchsorted(rows.ordered, self._recorded.points, "right"), prepend=0)
+        return self.rounding.untie(runs, rows.ordered_weights, bounds)
 
     def folds(self, count: int, bounds: tuple[float, float] = ANYWHERE) -> list[Fold]:
         """Up to `count` folds, the same on every run, in any units and from either end.

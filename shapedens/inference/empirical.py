@@ -89,15 +89,18 @@ class Empirical:
         """A row's influence is E(a | row), for the a over the pieces that solves E(E(a | row) | piece) = the score."""
         from scipy.sparse.linalg import LinearOperator, cg
 
-        rows, size, root = self.sample.cells, len(self.masses), np.sqrt(self.masses)
-        first, stop = covered_pieces(rows, self.sample.turnbull)
+        rows, pieces = self.sample.cells, self.sample.most_likely
+        size, root = len(pieces.masses), np.sqrt(pieces.masses)
+        whole = np.searchsorted(pieces.high, self.sample.turnbull.high).clip(max=size - 1)  # rejoins an opened end
+        centred = np.bincount(whole, self.masses * centred) / pieces.masses
+        first, stop = covered_pieces(rows, pieces)
         shares = rows.masses / rows.masses.sum()
 
         def within_rows(terms: Floats) -> Floats:
             sums = np.r_[0, np.cumsum(terms)]
             return sums[stop] - sums[first]
 
-        chances = np.maximum(within_rows(self.masses), shares)
+        chances = np.maximum(within_rows(pieces.masses), shares)
 
         def information(scaled: Floats) -> Floats:
             terms = shares * within_rows(root * scaled) / chances**2

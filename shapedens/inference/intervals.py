@@ -33,6 +33,7 @@ QUARTILES = (0.25, 0.5, 0.75)
 _RESAMPLES, _BATCH = 2000, 500
 _CLASS_WIDTH = 1 / 8  # in standard deviations: influences this close are resampled as one
 _BLUR = 1.5  # the reach of an exceedance's ramp, in standard errors of its rank
+_FEWEST_FOR_MOMENTS = 3  # two values are equally far from their mean, and so show no doubt about the SD
 _FEWEST_BEYOND = 10  # values above a quantile, for the upper limit of their mean
 # A score whose tail has this extreme-value index has no variance at 1/2, and no mean at 1.
 _DOUBTFUL_INDEX, _HOPELESS_INDEX = 0.5, 0.75
@@ -169,6 +170,8 @@ class _Intervals:
         unit = np.abs(scores - centre).max() or 1.0
         error = unit * math.sqrt(data.covariance((scores[None] - centre) / unit)[0, 0])
         ends = centre - error * self._pivots(data.influence((scores - centre) / unit)) if error else np.full(2, centre)
+        if data.size < _FEWEST_FOR_MOMENTS:
+            ends = np.array([-np.inf, np.inf])
         notes = [] if np.isfinite(ends).all() else ["An end is open: there are too few values."]
         ends = with_doubt(centre, ends, centre - data.shares @ score(data.even_places))
         for side, power in enumerate(powers):

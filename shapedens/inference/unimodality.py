@@ -225,14 +225,15 @@ def testable(wanted: str, sample: Sample) -> Sample:
 def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     """The number of observations that a test of modes uses, and sentences on how it reads them."""
     rest, notes = _without_atoms(sample), []
+    recorded = sample.source[0] if sample.source else sample  # places are named in the data's units
     if rest is not sample:
-        notes.append(f"The test leaves out the {_point_masses(sample.atoms.points)}.")
+        notes.append(f"The test leaves out the {_point_masses(recorded.atoms.points)}.")
     if rest.heaping is not None:
         notes.append(f"The data are heaped: {rest.heaping.description}. The heaps were spread over their cells.")
     elif rest.has_ties and (tied := rest.rounding.counts[rest.rounding.counts > 1].sum()):
         taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
         notes.append(f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}.")
-    low, high = rest.observed_range
+    low, high = (recorded.continuous or recorded).observed_range
     if hidden := [f"{side} {end:g}" for side, end in (("below", low), ("above", high)) if math.isfinite(end)]:
         notes.append(f"Censoring hides any mode {' or '.join(hidden)}.")
     return rest.nobs, tuple(notes)

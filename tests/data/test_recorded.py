@@ -221,3 +221,45 @@ def test_whole_weights_on_distinct_values_may_be_counts():
     chests = sd.datasets.load("chests")
     assert "counts" in notes(chests, weights="men")
     assert notes(chests, counts="men") == notes(chests.inches, weights=chests.men / 7) == ""
+
+
+def test_follow_up_ends_at_a_last_event_that_holds_what_censoring_left_over():
+    rng = np.random.default_rng(0)
+    times, limits = 10 * rng.weibull(1.5, 100), rng.uniform(0, 12, 100)
+    observed = sd.Surv(np.r_[np.minimum(times, limits), 12], np.r_[times <= limits, True])
+    fit = sd.fit_shape_constrained(observed)
+    assert fit.sample.observed_range == (-np.inf, 12)
+    assert fit.conf_int(quantile=0.95, shortfall=0.5)["upper"].tolist() == [np.inf, np.inf]
+    assert dict(row[:2] for row in fit.summary().tables[1].rows)["99% quantile"] == "above 12.00"
+    early_losses = sd.Surv(times, times > np.quantile(times, 0.1))
+    assert as_sample(early_losses).observed_range == (-np.inf, np.inf)
+
+
+def test_values_under_a_detection_limit_lie_below_one_that_was_measured_at_it():
+    values = np.r_[np.full(23, 0.5), np.linspace(0.6, 5, 77)]
+    fit = sd.fit_shape_constrained(sd.Surv(values, np.arange(100) >= 20, type="left"), transform="log")
+    assert fit.sample.cdf([0.5], "left") == pytest.approx(0.2)
+    assert fit.sample.cdf([0.5]) == pytest.approx(0.23)
+    assert fit.conf_int(quantile=0.1)["lower"].item() == 0
+    assert "Censoring hides any mode below 0.5." in fit.unimodality_test(n_boot=19, rng=0).notes
+
+
+def incomes_by_region():
+    rng = np.random.default_rng(0)
+    y = rng.lognormal(10.3, 0.7, 600)
+    y = np.where(rng.random(600) < 0.4, np.maximum(5000, 5000 * (y / 5000).round()), y.round(-2)).clip(max=100_000)
+    y[:120] = 0
+    table = pd.DataFrame({"y": y, "w": rng.uniform(0.5, 3, 600), "g": rng.choice(["N", "S", "E"], 600)})
+    return sd.fit_shape_constrained(table, formula="y ~ g", weights="w").values()
+
+
+def test_zeros_below_heaped_values_are_an_atom_and_no_heap():
+    assert all(0.15 < fit.atoms[0] < 0.25 for fit in incomes_by_region())
+
+
+def test_counted_rows_are_untied_within_their_own_runs():
+    values = np.r_[np.arange(50.0), 20 + 1e-4]  # a tie or not, by the number of rows that it is judged among
+    untied = as_sample(values, counts=np.r_[np.full(50, 2), 1]).untied()
+    assert len(np.unique(untied.values)) == 101
+    for fit in incomes_by_region():
+        assert np.all(fit.confidence_band(n_boot=200, rng=0).upper >= 0)

@@ -174,3 +174,7 @@ def test_groups_have_their_factors_as_columns():
 def test_bad_arguments(options, message):
     with pytest.raises(sd.ShapedensError, match=message):
         fit(Z).conf_int(**options)
+
+
+def test_two_values_set_no_limits_to_the_standard_deviation():
+    assert fit([4.0, 5.5]).conf_int(rng=0).loc[1, ["statistic", "lower", "upper"]].tolist() == ["sd", 0, np.inf]
