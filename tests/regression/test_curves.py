@@ -221,3 +221,22 @@ def test_the_command_prints_and_reports_with_users_text_as_text(tmp_path, capsys
     assert "&lt;b&gt;$age$" in page
     assert "<b>$age" not in page
     assert "does not apply" not in page
+
+
+def test_doses_with_a_control_are_tabled_as_given_and_drawn_apart():
+    doses = [0, 0.03, 0.3, 1, 3, 10, 100]
+    x = np.repeat(doses, 6)
+    y = x / (x + 2) + np.random.default_rng(0).normal(0, 0.05, len(x))
+    curve = fit(x, y)
+    assert [float(row[0]) for row in curve.summary().tables[1].rows] == doses
+    ax = curve.plot()
+    along = ax.transLimits.transform(ax.transScale.transform([(dose, 0) for dose in doses]))[:, 0]
+    assert along[0] > 0
+    assert along[-1] < 1
+    assert np.diff(along).min() > 0.05
+    with pytest.raises(sd.ShapedensError, match="not negative"):
+        fit(x - 1, y).plot(logx=True)
+    drugs = sd.fit_shape_regression({"x": x, "y": y, "g": np.resize(["a", "b"], len(x))}, formula="y ~ x | g")
+    for group, finding in zip("ab", drugs.summary().findings, strict=False):
+        assert f"in group {group} goes from" in finding.text
+        assert "It passes" in finding.text

@@ -282,3 +282,10 @@ def test_without_pango_html_works_and_pdf_says_what_to_install(small, tmp_path, 
         small.report(tmp_path / "a.pdf")
     assert small.report(tmp_path / "a.html", sections="data").exists()
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("paragraphs", [36, 44, 52])
+def test_the_last_page_of_a_pdf_is_not_left_mostly_blank(small, tmp_path, paragraphs):
+    path = small.report(tmp_path / "a.pdf", sections=["data"], intro="A line of text.\n\n" * (paragraphs + 70))
+    lines = [page.extract_text().count("\n") for page in PdfReader(path).pages]
+    assert lines[-1] > 0.45 * max(lines)

@@ -172,3 +172,10 @@ def test_the_pair_that_differs_is_named_when_the_first_group_lies_between():
 def test_with_no_shape_nothing_is_said_to_be_imposed(tmp_path):
     page = sd.fit_shape_constrained(Z, "none").report(tmp_path / "a.html", sections=["sharpening", "method"])
     assert not re.search("sharpened data|shifts observations|assumed to be", page.read_text(encoding="utf-8"))
+
+
+def test_the_zigzags_of_an_estimate_are_not_listed_as_peaks():
+    fit = sd.fit_shape_constrained(np.random.default_rng(0).gamma(3, 2, 150), sd.Lipschitz(kappa=0.6))
+    assert (
+        f"is highest at {fit.mode:.2f}, and the estimate has {len(fit.modes)} peaks" in fit.summary().findings[0].text
+    )

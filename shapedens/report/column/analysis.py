@@ -69,8 +69,13 @@ class Analysis(DensityPresenter):
         """How many modes the data show, for the first few fits whose test rejects one."""
         rejected = [j for j, verdict in enumerate(self.verdicts) if verdict.rejects][:_MOST_COUNTED]
         options: dict[str, Any] = self.settings.resampling | {"level": 1 - SIGNIFICANCE / max(len(rejected), 1)}
-        samples = {j: self.fits[j].sample.mapped(self.fits[j].scale.forward) for j in rejected}
-        return {j: max(count_modes(sample, **options).modes, 2) for j, sample in samples.items()}
+
+        def count(fit: Estimate) -> int:
+            sample = fit.sample.mapped(fit.scale.forward)
+            is_two = count_modes(sample, max_modes=2, **options).modes <= 2  # the usual case, which spares six tests
+            return 2 if is_two else count_modes(sample, **options).modes
+
+        return {j: count(self.fits[j]) for j in rejected}
 
     @cached_property
     def bands(self) -> Sequence[Band | str | None]:
@@ -120,7 +125,9 @@ class Analysis(DensityPresenter):
             if verdict.test is None:
                 return [f"Unimodality was not tested. {verdict.reason}"]
             heaping = fit.sample.heaping  # which the notes on the fit describe
-            return about("test of modes", (note for note in verdict.test.notes if not (heaping and heaping.description in note)))
+            return about(
+                "test of modes", (note for note in verdict.test.notes if not (heaping and heaping.description in note))
+            )
 
         notes = self.subject.merged(map(remarks, self.fits, self.verdicts))
         if unfinished := sum(verdict.is_open for verdict in self.verdicts):

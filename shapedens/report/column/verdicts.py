@@ -13,7 +13,8 @@ from shapedens.report.presenter import attempts
 from shapedens.report.settings import Settings
 from shapedens.report.subject import MAX_SHOWN
 
-_ENOUGH = 10  # resamples as extreme as the data, after which one of many groups is plainly not rejected
+_ENOUGH = 10  # resamples as extreme as the data, after which a costly test stops: it plainly does not reject
+_LARGE = 200_000  # rows
 _FIRST_OF_MANY = 255  # resamples
 _RETEST_BUDGET = 300_000  # resamples
 
@@ -35,7 +36,8 @@ class Verdict:
 def judge_unimodality(fits: Sequence[Estimate], settings: Settings) -> list[Verdict]:
     """A p-value cannot fall below 1 / (1 + resamples), so the smallest ones get the resamples that Holm needs."""
     is_many = len(fits) > MAX_SHOWN
-    options: dict[str, Any] = settings.resampling | {"enough": _ENOUGH if is_many else None}
+    is_costly = is_many or max(len(fit.sample) for fit in fits) > _LARGE
+    options: dict[str, Any] = settings.resampling | {"enough": _ENOUGH if is_costly else None}
     first = _FIRST_OF_MANY if is_many else None
     outcomes = attempts("Testing unimodality", lambda fit: unimodality_of(fit, n_boot=first, **options), fits)
     tests = {j: outcome for j, outcome in enumerate(outcomes) if not isinstance(outcome, str)}
