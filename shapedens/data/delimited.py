@@ -9,7 +9,8 @@ import io
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -21,49 +22,63 @@ from shapedens.base.errors import ShapedensError
 from shapedens.data.cells import as_number
 from shapedens.data.layout import LOOK_AHEAD, Layout, Row
 from shapedens.data.rows import MAX_ROWS
+from shapedens.data.table import Table
 
-_BLOCK = 2**15
+_BLOCK = 2**17
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 _DETECTION: dict[str, Any] = {"include_encodings": _ENCODINGS, "max_bytes": sys.maxsize}
 _LITERALLY = {"skip_blank_lines": False, "keep_default_na": False, "compression": None}
+# A quotation mark within a cell is doubled, or escaped as by R, or just a character between tabs.
+_QUOTINGS: list[dict[str, Any]] = [{}, {"escapechar": "\\"}, {"quoting": csv.QUOTE_NONE}]
+_MARKS = b'"#`'  # which may open a quoted cell or a remark
 _REMARK = re.compile(r"```|#\s|#$|sep=.?$")
 
 
-class Misquoted(ShapedensError):
-    """The text cannot be split in this style of quoting."""
+def read_text(stream: IO[bytes], convert: Callable[[Any], Table], encoding: Any, sep: Any, decimal: Any) -> Table:
+    n_lines = 0
+    while block := stream.read(_BLOCK):
+        n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        if n_lines > MAX_ROWS + LOOK_AHEAD:
+            raise ShapedensError(f"a file may have at most {MAX_ROWS:,} lines. Save a subsample.")
+    stream.seek(0)
+    encoding = encoding or chardet.detect(stream.read(), **_DETECTION)["encoding"]
+    with io.TextIOWrapper(stream, encoding) as text:
+        try:
+            if not encoding or "\0" in (start := "".join(islice(_lines(text), LOOK_AHEAD))):
+                raise ShapedensError("it is not text. Give it its format's suffix, such as .xlsx, or give --encoding.")
+            sep = sep or _separator([line.strip(" ") for line in start.split("\n") if line.strip()], decimal)
+            padded, errors = f"{sep} " in start or "\n " in start, []
+            for quoting in _QUOTINGS if sep == "\t" else _QUOTINGS[:2]:
+                try:
+                    return convert(Delimited(text, sep, quoting, padded, n_lines))
+                except csv.Error as error:
+                    errors.append(error)
+            raise errors[0]
+        except UnicodeDecodeError as error:
+            place = stream.tell() - len(error.object) + error.start
+            stream.seek(0)
+            line, byte = 1 + stream.read(place).count(b"\n"), error.object[error.start]
+            raise ShapedensError(f"line {line} has the byte {byte:#x}, unknown to its encoding.") from None
 
 
+def _lines(text: IO[str]) -> Iterator[str]:
+    text.seek(0)
+    return chain([text.readline().removeprefix("\ufeff")], iter(text.readline, ""))
+
+
+@dataclass
 class Delimited:
-    def __init__(self, stream: IO[bytes], encoding: str | None, sep: str | None, decimal: str | None) -> None:
-        self.n_lines = 0
-        while block := stream.read(_BLOCK):
-            self.n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            if self.n_lines > MAX_ROWS + LOOK_AHEAD:
-                raise ShapedensError(f"a file may have at most {MAX_ROWS:,} lines. Save a subsample.")
-        stream.seek(0)
-        self.path = stream.name if isinstance(stream, io.BufferedReader) else None
-        encoding = encoding or chardet.detect(stream.read(), **_DETECTION)["encoding"]
-        self.text = io.TextIOWrapper(stream, encoding)
-        if not encoding or "\0" in (start := "".join(islice(self._lines(), LOOK_AHEAD))):
-            raise ShapedensError("it is not text. Give it its format's suffix, such as .xlsx, or give --encoding.")
-        self.sep = sep or _separator([line.strip(" ") for line in start.split("\n") if line.strip()], decimal)
-        self.padded = f"{self.sep} " in start or "\n " in start
-        # A quotation mark within a cell is doubled, or escaped as by R, or just a character between tabs.
-        self.style: dict[str, Any] = {}
-        self.other_styles: list[Any] = [{"escapechar": "\\"}, *[{"quoting": csv.QUOTE_NONE}] * (self.sep == "\t")]
-
-    def _lines(self) -> Iterator[str]:
-        self.text.seek(0)
-        return chain([self.text.readline().removeprefix("\ufeff")], iter(self.text.readline, ""))
-
-    def _block(self) -> str:
-        return self.text.read(_BLOCK) + self.text.readline()
+    text: io.TextIOWrapper
+    sep: str
+    quoting: dict[str, Any]
+    padded: bool
+    n_lines: int
 
     def rows(self, header: int | None = None, lines: Iterable[str] | None = None, first: int = 1) -> Iterator[Row]:
         """Every record, from the line numbered `first`. One that is blank or a remark has no cells."""
-        lines, line = self._lines() if lines is None else lines, first
+        lines, line = lines or _lines(self.text), first
         spaced = (text.strip().expandtabs(1) + "\n" if self.sep == " " else text.lstrip(" ") for text in lines)
-        reader = csv.reader(spaced, delimiter=self.sep, skipinitialspace=True, strict=True, **self.style)
+        reader = csv.reader(spaced, delimiter=self.sep, skipinitialspace=True, strict=True, **self.quoting)
         try:
             for fields in reader:
                 cells = tuple(map(str.strip, fields))
@@ -72,33 +87,26 @@ class Delimited:
                 yield line, cells if (any(cells) and not remark) or fields == [""] else ()
                 line = first + reader.line_num
         except csv.Error as error:
-            raise Misquoted(f"a quotation mark on or after line {line} is out of place ({error}).") from None
+            raise csv.Error(f"a quotation mark on or after line {line} is out of place ({error}).") from None
 
-    def _regular_lines(self, block: bytes, width: int, whole: bool) -> int:
-        """The number of lines if the block is regular, and otherwise 0."""
-        sep, codes = self.sep.encode(), np.frombuffer(b"\n" + block, np.uint8)
-        ends = codes == ord("\n")
-        count, marked = int(np.count_nonzero(ends)) - 1, any(mark in block for mark in b'"#`')
-        if (ends[:-width] & ends[width:]).any() or (sep == b" " and re.search(rb"\s\s", block)):  # a blank line
-            return 0
-        if whole and not marked:  # asked for `whole` lines, pandas finds a long one that makes up for a short one
-            return count * (int(np.count_nonzero(codes == sep[0])) == count * (width - 1))
-        outline = block.translate(None, bytes(range(256)).translate(None, sep + b'\n"#`'))
-        unquoted = re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b"")) if marked else outline
-        return count * (unquoted == (sep * (width - 1) + b"\n") * count)
+    def _after_regular(self, first: int, width: int) -> tuple[int, Iterable[str]]:
+        """The first line past the regular blocks, and the lines from there on, which include any footer."""
+        rest = "".join(islice(_lines(self.text), first - 1, first))
+        while more := self.text.read(_BLOCK) + self.text.readline():
+            block, *last = (rest := rest + more).rsplit("\n", LOOK_AHEAD)
+            if len(last) == LOOK_AHEAD:
+                if not (count := _regular_lines(f"\n{block}\n".encode(), self.sep.encode(), width)):
+                    break
+                first, rest = first + count, "\n".join(last)
+        return first, chain(io.StringIO(rest), self.text)
 
-    def _survey(self, layout: Layout, whole: bool) -> tuple[range, dict[int, int], list[int]]:
-        """The regular lines, the number of fields on each later line of data, and the records to skip."""
+    def read(self, layout: Layout, wanted: list[int], **options: Any) -> pd.DataFrame:
+        """The body, indexed by line. `options` are those of `pandas.read_csv`, which counts records, not lines."""
         first, width = layout.first_line, layout.width
-        skipped = list(range(sum(line < first for line, _ in islice(self.rows(), first))))
-        block = "".join(islice(self._lines(), first - 1, first)) + self._block()
-        while len(following := self._block()) >= _BLOCK:
-            if not (count := self._regular_lines(block.encode(), width, whole and first > layout.first_line)):
-                break
-            first, block = first + count, following
-        regular, tail, later = range(layout.first_line, first), deque[Row](maxlen=LOOK_AHEAD), {}
-        rest = self.rows(None, chain(io.StringIO(block + following), self.text), first)
-        for record, (line, cells) in enumerate(rest, len(skipped) + len(regular)):
+        skipped = [record for record, (line, _) in enumerate(islice(self.rows(), first)) if line < first]
+        end, lines = self._after_regular(first, width)
+        tail, later = deque[Row](maxlen=LOOK_AHEAD), {}
+        for record, (line, cells) in enumerate(self.rows(None, lines, end), len(skipped) + end - first):
             if cells and (not _REMARK.match(cells[0]) or any(map(as_number, cells))):
                 tail.append((line, cells))
                 later[line] = record, len(cells), any(cells[width:])
@@ -111,30 +119,38 @@ class Delimited:
                     f"line {line} has {size} fields, where {width} {'was' if width == 1 else 'were'} expected. "
                     f"Write NA in a blank cell, put quotes around a value with {self.sep!r}, or give --sep or --header."
                 )
-        return regular, {line: size for line, (_, size, _) in later.items()}, skipped
-
-    def read(self, layout: Layout, wanted: list[int], **options: Any) -> pd.DataFrame:
-        """The body, indexed by line. `options` are those of `pandas.read_csv`."""
-        whole = len(wanted) == layout.width
-        regular, sizes, skipped = self._survey(layout, whole)
-        if short := [line for line, size in sizes.items() if size < len(layout.names)]:
+        if short := [line for line, (_, size, _) in later.items() if size < len(layout.names)]:
             layout.notes.append(f"Short lines ({len(short):,}, from line {short[0]}) were filled with missing values.")
-        lengths = {layout.width, *sizes.values()}
+        sizes = {width, *(size for _, size, _ in later.values())}
+        as_saved = self.text.encoding in ("ascii", "utf-8") and self.text.newlines in ("\n", "\r\n")
+        threaded = as_saved and isinstance(self.text.buffer, io.BufferedReader) and end > first
         self.text.seek(0)
-        threaded = self.path and self.text.encoding in ("ascii", "utf-8") and self.text.newlines in ("\n", "\r\n")
         frame = pd.read_csv(
-            self.path if threaded else self.text,  # pandas can share a plain file out among threads
-            **options | self.style | _LITERALLY,
+            self.text.name if threaded else self.text,  # given a path, pandas shares the file out among threads
+            **options | self.quoting | _LITERALLY,
             sep=r"\s+" if self.sep == " " else self.sep,
             skipinitialspace=self.padded,  # which slows pandas by a third
-            names=range(max(lengths)),
-            usecols=wanted if len(lengths) == 1 and not whole else None,
-            skiprows=len(skipped) if skipped == list(range(len(skipped))) else skipped,
+            names=range(max(sizes)),
+            usecols=wanted if len(sizes) == 1 and len(wanted) < width else None,
+            skiprows=len(skipped) if skipped == list(range(first - 1)) else skipped,
         )
-        span = range(layout.first_line, max(sizes, default=regular.stop - 1) + 1)
-        if len(frame) != len(regular) + len(sizes):
+        if len(frame) != end - first + len(later):
             raise ShapedensError("its quotation marks leave the number of rows in doubt. Save it again as CSV.")
-        return frame.set_axis(pd.Index(span if len(span) == len(frame) else [*regular, *sizes], name="Line"))
+        span = range(first, max(later, default=end - 1) + 1)
+        return frame.set_axis(pd.Index(span if len(span) == len(frame) else [*range(first, end), *later], name="Line"))
+
+
+def _regular_lines(block: bytes, sep: bytes, width: int) -> int:
+    """The number of lines if the block, which starts and ends with a line feed, is regular. Otherwise 0."""
+    ends = np.frombuffer(block, np.uint8) == ord("\n")
+    if (ends[:-width] & ends[width:]).any() or (sep == b" " and re.search(rb"\s\s", block)):  # a blank line
+        return 0
+    count = int(np.count_nonzero(ends)) - 1
+    if not any(mark in block for mark in sep + _MARKS):
+        return count if width == 1 else 0
+    outline = block.translate(None, bytes(range(256)).translate(None, sep + _MARKS + b"\n"))
+    unquoted = re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b"")) if b'"' in outline else outline
+    return count if unquoted[1:] == (sep * (width - 1) + b"\n") * count else 0
 
 
 def _separator(lines: list[str], decimal: str | None) -> str:

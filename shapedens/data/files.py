@@ -12,7 +12,7 @@ import sys
 import warnings
 import zipfile
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,13 +20,15 @@ import pandas as pd
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name, whole_number
 from shapedens.data.columns import listed
-from shapedens.data.delimited import Delimited, Misquoted
+from shapedens.data.delimited import read_text
 from shapedens.data.formats import SPREADSHEETS, TYPED, Sheet, read_typed
-from shapedens.data.layout import Layout
-from shapedens.data.table import Converter, Table
+from shapedens.data.table import Table, read_cells
 
 _DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_NOT_FOR = dict.fromkeys(TYPED, ("sep", "decimal", "header", "sheet")) | dict.fromkeys(
+    SPREADSHEETS, ("sep", "encoding")
+)
 
 
 def read_table(
@@ -84,15 +86,10 @@ def _with_keywords(message: str) -> str:
 def open_table(path: str | os.PathLike[str], expected: Sequence[str] = (), **options: Any) -> Table:
     """`expected` are texts, such as a formula, that mention the wanted columns. Without any, all are read."""
     try:
-        with io.BytesIO(sys.stdin.buffer.read()) if path == "-" else Path(path).expanduser().open("rb") as file:
-            stream, name = _unpacked(file if file.seekable() else io.BytesIO(file.read()), Path(path))
-            try:
-                return _read(stream, name.suffix.lower(), expected, options)
-            except UnicodeDecodeError as error:
-                place = stream.tell() - len(error.object) + error.start
-                stream.seek(0)
-                line, byte = 1 + stream.read(place).count(b"\n"), error.object[error.start]
-                raise ShapedensError(f"line {line} has the byte {byte:#x}, unknown to its encoding.") from None
+        name = Path(path).expanduser().absolute()
+        with io.BytesIO(sys.stdin.buffer.read()) if path == "-" else name.open("rb") as file:
+            stream, name = _unpacked(file if file.seekable() else io.BytesIO(file.read()), name)
+            return _read(stream, name.suffix.lower(), expected, options)
     except Exception as error:  # each format's library has errors of its own
         cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
         raise ShapedensError(f"Cannot read {str(path)!r}: {cause.strip().rstrip('.')}.") from error
@@ -111,18 +108,9 @@ def _unpacked(file: IO[bytes], name: Path) -> tuple[IO[bytes], Path]:
 
 
 def _read(stream: IO[bytes], suffix: str, expected: Sequence[str], options: dict[str, Any]) -> Table:
-    sep, decimal, header, na, encoding, sheet = map(
-        options.get, ("sep", "decimal", "header", "na", "encoding", "sheet")
-    )
-    unused = (
-        ("sep", "decimal", "header", "sheet")
-        if suffix in TYPED
-        else ("sep", "encoding")
-        if suffix in SPREADSHEETS
-        else ("sheet",)
-    )
-    if given := [name for name in unused if options.get(name) is not None]:
+    if given := [name for name in _NOT_FOR.get(suffix, ["sheet"]) if options.get(name) is not None]:
         raise ShapedensError(f"--{given[0]} does not apply to this kind of file.")
+    sep, decimal, header, na, encoding = map(options.get, ("sep", "decimal", "header", "na", "encoding"))
     na = [na] if isinstance(na, str) else na
     decimal = None if decimal is None else match_name("decimal", decimal, ".,")
     header = None if header is None else whole_number("header", header, 0, 1_000_000)
@@ -130,18 +118,7 @@ def _read(stream: IO[bytes], suffix: str, expected: Sequence[str], options: dict
         raise ShapedensError(f"sep must be one character, 'tab' or 'space'; got {sep!r}.")
     if suffix in TYPED:
         return read_typed(stream, suffix, expected, encoding, na or ())
-
-    def table(source: Sheet | Delimited) -> Table:
-        return Converter(Layout(source.rows(header), header, expected, source.sep), decimal, na).table(source, expected)
-
+    convert = partial(read_cells, header=header, expected=expected, decimal=decimal, na=na)
     if suffix in SPREADSHEETS:
-        return table(Sheet(stream, suffix, sheet, expected))
-    text = Delimited(stream, encoding, sep, decimal)
-    try:
-        return table(text)
-    except Misquoted:
-        for style in text.other_styles:
-            text.style = style
-            with suppress(Misquoted):
-                return table(text)
-        raise
+        return convert(Sheet(stream, suffix, options.get("sheet"), expected))
+    return read_text(stream, convert, encoding, sep, decimal)

@@ -5,16 +5,15 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
-import python_calamine as calamine
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from shapedens.base.errors import ShapedensError, match_name
 from shapedens.data.cells import spelling
 from shapedens.data.columns import is_mentioned, listed
 from shapedens.data.layout import LOOK_AHEAD, Layout, Row, named_row, numeric_columns
 from shapedens.data.rows import MAX_ROWS
-from shapedens.data.table import Table
+from shapedens.data.table import Table, with_unread
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TYPED = {".parquet": "", ".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
@@ -23,17 +22,15 @@ TYPED = {".parquet": "", ".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bda
 class Sheet:
     """The sheet asked for, or else the first visible one with the expected columns, or with numbers."""
 
-    sep, n_lines = "", 0  # it is not text
+    sep = ""  # it is not text
 
     def __init__(self, stream: IO[bytes], suffix: str, wanted: str | None, expected: Sequence[str]) -> None:
         try:
-            book = calamine.CalamineWorkbook.from_filelike(stream)
-            visible = [
-                sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible
-            ]
+            book = CalamineWorkbook.from_filelike(stream)
+            visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
             names = visible if wanted is None else [match_name("sheet", wanted, book.sheet_names)]
             sheets = {name: rows for name in names if (rows := _sheet_rows(book, name, suffix != ".ods"))}
-        except calamine.CalamineError as error:
+        except CalamineError as error:
             raise ShapedensError(f"it is not a spreadsheet that can be opened ({error}).") from None
 
         def merit(name: str) -> tuple[bool, bool]:
@@ -61,17 +58,12 @@ def _sheet_rows(book: Any, name: str, merges: bool) -> list[Row]:
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
         for row in grid[top + 1 : bottom + 1] if left == right and grid and left < len(grid[0]) else ():
             row[left] = grid[top][left]
-    rows = [
-        ["#N/A" if isinstance(c, calamine.CellError) else c.strip() if isinstance(c, str) else c for c in row]
-        for row in grid
-    ]
+    rows = [["#N/A" if type(c) is CellError else c.strip() if type(c) is str else c for c in row] for row in grid]
     used = [j for j, column in enumerate(zip(*rows, strict=True)) if column.count("") < len(column)]
     return [(line, tuple(row[j] for j in used)) for line, row in enumerate(rows, 1) if row.count("") < len(row)]
 
 
-def read_typed(
-    stream: IO[bytes], suffix: str, expected: Sequence[str], encoding: str | None, na: Collection[str]
-) -> Table:
+def read_typed(stream: IO[bytes], suffix: str, expected: Sequence[str], encoding: Any, na: Collection[str]) -> Table:
     """A column whose every value has a label becomes those labels. Any other keeps its numbers."""
     library, extra = ("pyreadstat", "readstat") if TYPED[suffix] else ("pyarrow.parquet", "parquet")
     try:
@@ -79,23 +71,17 @@ def read_typed(
     except ImportError:
         raise ShapedensError(f"a {suffix} file needs an extra: pip install 'shapedens[{extra}]'.") from None
     if TYPED[suffix]:
-        read = partial(
-            getattr(module, f"read_{TYPED[suffix]}"), stream, encoding=encoding, dates_as_pandas_datetime=True
-        )
-        about = read(metadataonly=True)[1]
+        read = partial(getattr(module, f"read_{TYPED[suffix]}"), encoding=encoding, dates_as_pandas_datetime=True)
+        about = read(stream, metadataonly=True)[1]
         names, n_rows, labels = about.column_names, about.number_rows or 0, about.variable_value_labels
     else:
-        about = module.ParquetFile(stream)
-        names, n_rows, labels = (
-            [n for n in about.schema_arrow.names if not n.startswith("__index")],
-            about.metadata.num_rows,
-            {},
-        )
+        about, labels = module.ParquetFile(stream), {}
+        names, n_rows = [n for n in about.schema_arrow.names if not n.startswith("__index")], about.metadata.num_rows
     if n_rows > MAX_ROWS:
         raise ShapedensError(f"a file may have at most {MAX_ROWS:,} rows; got {n_rows:,}. Save a subsample.")
     wanted = [name for name in names if is_mentioned(name, expected)] or names
     stream.seek(0)
-    frame = read(usecols=wanted)[0] if TYPED[suffix] else pd.read_parquet(stream, columns=wanted).reset_index()
+    frame = read(stream, usecols=wanted)[0] if TYPED[suffix] else pd.read_parquet(stream, columns=wanted).reset_index()
     missing, notes = ["", *na, *pd.to_numeric(list(na), errors="coerce")], []
     columns = {name: frame[name].mask(frame[name].isin(missing)) for name in wanted}
     for name in filter(labels.get, wanted):
@@ -104,6 +90,5 @@ def read_typed(
             columns[name] = pd.Series(pd.Categorical(columns[name].map(used), list(dict.fromkeys(used.values()))))
         elif some := [f"{spelling(code)} = {label}" for code, label in used.items() if label]:
             notes.append(f"Column {name!r} was read as numbers, though some have labels: {listed(some)} (see --na).")
-    empty = np.broadcast_to(np.nan, len(frame))
-    frame = pd.DataFrame({name: columns.get(name, empty) for name in names}, copy=False)
-    return Table(frame, [name for name in wanted if frame[name].dtype.kind in "fiu"], notes)
+    frame = with_unread(names, {names.index(name): column.array for name, column in columns.items()}, frame.index)
+    return Table(frame, [name for name in wanted if frame[name].dtype.kind in "fiu"], notes, [])

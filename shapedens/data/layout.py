@@ -14,6 +14,7 @@ from shapedens.data.cells import as_number, is_word, spelling
 from shapedens.data.columns import is_mentioned
 
 Row = tuple[int, Sequence[Any]]  # the line's number, and its cells
+Place = tuple[int | None, int]  # the positions of the header, if there is one, and of the first row after it
 LOOK_AHEAD = 200
 _MOST_TITLES = 20
 _TOTAL = re.compile(r"(?i)(grand |overall )?(totals?|sum|summe|gesamt|mean|average):?")
@@ -32,7 +33,7 @@ class Layout:
         if not rows:
             raise ShapedensError("it is empty.")
         numeric, self.notes = numeric_columns(rows), list[str]()
-        top, start = self._find_header(rows, numeric, expected) if header is None else _given_header(rows, header)
+        top, start = self._find_header(rows, numeric, header, expected)
         if top is not None and len(rows) > start + 1 and _holds_units(_at(rows[start], numeric)):
             self.notes.append(f"Line {rows[start][0]} was skipped as a row of units.")
             start += 1
@@ -53,8 +54,12 @@ class Layout:
         self.numeric = [self.names[j] for j in numeric if counter <= j < len(labels)]
         self.ends_unlabelled, self.usual_mark = False, "," if sep == ";" and len(labels) > 1 else "."
 
-    def _find_header(self, rows: list[Row], numeric: list[int], expected: Sequence[str]) -> tuple[int | None, int]:
-        """The position of the header, if there is one, and of the first row after it."""
+    def _find_header(self, rows: list[Row], numeric: list[int], given: int | None, expected: Sequence[str]) -> Place:
+        if given is not None:
+            lines = [line for line, _ in rows]
+            if given and given not in lines:
+                raise ShapedensError(f"the header was given as line {given}, which is blank or past the end.")
+            return (lines.index(given), lines.index(given) + 1) if given else (None, 0)
         top = named_row(rows, expected)
         top, start = _likely_header(rows, numeric) if top is None else (top, top + 1)
         line = rows[start if top is None else top][0]
@@ -97,13 +102,6 @@ def named_row(rows: list[Row], expected: Sequence[str]) -> int | None:
     return scores.index(max(scores)) if expected and max(scores)[0] else None
 
 
-def _given_header(rows: list[Row], header: int) -> tuple[int | None, int]:
-    lines = [line for line, _ in rows]
-    if header and header not in lines:
-        raise ShapedensError(f"the header was given as line {header}, which is blank or past the end.")
-    return (lines.index(header), lines.index(header) + 1) if header else (None, 0)
-
-
 def _filled(cells: Sequence[Any]) -> int:
     return len(cells) - cells.count("")
 
@@ -134,8 +132,8 @@ def _after_titles(rows: list[Row], numeric: list[int]) -> int:
     return start
 
 
-def _likely_header(rows: list[Row], numeric: list[int]) -> tuple[int | None, int]:
-    """The last of the fullest rows with names over the numeric columns, and the position of the row after it."""
+def _likely_header(rows: list[Row], numeric: list[int]) -> Place:
+    """The header is the last of the fullest rows with names over the numeric columns."""
     best, widest, equals, width = None, 0, 0, max(_filled(cells) for _, cells in rows[(len(rows) - 1) // 2 :])
     for position in range(_after_titles(rows, numeric), len(rows) if numeric else 0):
         row, later = rows[position], rows[position + 1 :]

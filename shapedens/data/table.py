@@ -8,8 +8,7 @@ import re
 import statistics
 import warnings
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -23,12 +22,34 @@ from shapedens.data.layout import LOOK_AHEAD, Layout
 _LONG = 100_000  # in a file of fewer lines, any column of few values is searched for codes
 
 
-@dataclass(eq=False)
-class Table:
-    frame: pd.DataFrame  # a column that was not wanted is there by name, and empty
+class Table(NamedTuple):
+    frame: pd.DataFrame
     numeric: list[str]  # the columns that are mostly numbers
-    notes: list[str] = field(default_factory=list)  # what was assumed in reading
-    hints: list[str] = field(default_factory=list)  # why a column of numbers stayed text
+    notes: list[str]  # what was assumed in reading
+    hints: list[str]  # why a column of numbers stayed text
+
+
+def with_unread(names: Sequence[str], columns: dict[int, Any], index: pd.Index) -> pd.DataFrame:
+    """A frame of the columns at their positions. One that was not wanted is there by name, and empty."""
+    empty = np.broadcast_to(np.nan, len(index))
+    frame = pd.DataFrame({j: columns.get(j, empty)[: len(index)] for j in range(len(names))}, index, copy=False)
+    frame.columns = names
+    return frame
+
+
+def read_cells(source: Any, header: int | None, expected: Sequence[str], decimal: str | None, na: Any) -> Table:
+    """The table in a `Delimited` text or a `Sheet`."""
+    layout = Layout(source.rows(header), header, expected, source.sep)
+    wanted = [j for j, name in enumerate(layout.names) if not expected or is_mentioned(name, expected)] or [0]
+    converter = Converter(layout, decimal, na)
+    columns, lines = converter.columns(source, wanted)
+    filled = [column for column in columns.values() if column.dtype == float and pd.notna(column[-1])]
+    if layout.ends_unlabelled and filled and all(map(_ends_in_its_sum, filled)):
+        layout.notes.append(f"Line {lines[-1]} was skipped as the sum of the rest. If it is data, move it up.")
+        lines = lines[:-1]
+    frame = with_unread(layout.names, columns, lines)
+    frame.attrs = {"units": converter.units} if converter.units else {}
+    return Table(frame, layout.numeric, list(dict.fromkeys(layout.notes)), converter.hints)
 
 
 class Converter:
@@ -38,33 +59,22 @@ class Converter:
         self.missing, self.missing_number = given or MISSING, given or MISSING_NUMBER
         self.marks = {decimal} if decimal else certain_marks(cell for cells in layout.first_cells for cell in cells)
 
-    def table(self, source: Any, expected: Sequence[str]) -> Table:
-        names, notes, mark = self.layout.names, self.layout.notes, min(self.marks, default=self.layout.usual_mark)
-        wanted = [j for j, name in enumerate(names) if not expected or is_mentioned(name, expected)] or [0]
-        plain = {j: kind for j in wanted if (kind := self._plain_type(j, mark, source.n_lines))}
-        markers = {case(text) for text in self.missing for case in (str.lower, str.upper, str.title)}
+    def columns(self, source: Any, wanted: list[int]) -> tuple[dict[int, Any], pd.Index]:
+        names, mark = self.layout.names, min(self.marks, default=self.layout.usual_mark)
+        plain = {j: kind for j in wanted if source.sep and (kind := self._plain_type(j, mark, source.n_lines))}
+        gaps = {j: self.missing if kind is str else self.missing_number for j, kind in plain.items()}
+        markers = {j: {case(text) for text in gaps[j] for case in (str.lower, str.upper, str.title)} for j in plain}
         spelt = {j: object for j in range(self.layout.width) if j not in plain}
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            cells = source.read(self.layout, wanted, dtype=spelt, decimal=mark, na_values=dict.fromkeys(plain, markers))
+            cells = source.read(self.layout, wanted, dtype=spelt, decimal=mark, na_values=markers)
         as_read = {j: column for j, kind in plain.items() if (column := _as_expected(cells[j], kind)) is not None}
         if surprises := [j for j in plain if j not in as_read]:
             cells[surprises] = source.read(self.layout, surprises, dtype=object)[surprises]
-        columns = {j: as_read[j] if j in as_read else self._column(names[j], cells[j]) for j in wanted}
-        end, filled = (
-            len(cells),
-            [column for column in columns.values() if column.dtype == float and pd.notna(column[-1])],
-        )
-        if self.layout.ends_unlabelled and filled and all(map(_ends_in_its_sum, filled)):
-            end -= 1
-            notes.append(f"Line {cells.index[-1]} was skipped as the sum of the rest. If it is data, move it up.")
-        empty = np.broadcast_to(np.nan, len(cells))
-        frame = pd.DataFrame({j: columns.get(j, empty)[:end] for j in range(len(names))}, cells.index[:end], copy=False)
-        frame.columns, frame.attrs = names, {"units": self.units} if self.units else {}
-        return Table(frame, self.layout.numeric, list(dict.fromkeys(notes)), self.hints)
+        return {j: as_read[j] if j in as_read else self._column(names[j], cells[j]) for j in wanted}, cells.index
 
     def _plain_type(self, position: int, mark: str, n_lines: int) -> type | None:
-        cells = {cell for cell in self.layout.first_cells[position] if str(cell).casefold() not in self.missing}
-        if len(cells) < (1 if n_lines > _LONG else LOOK_AHEAD // 2) or not n_lines:
+        cells = {cell for cell in self.layout.first_cells[position] if cell.casefold() not in self.missing_number}
+        if len(cells) < (1 if n_lines > _LONG else LOOK_AHEAD // 2):
             return None
         if all(re.fullmatch(rf"-?(0|[1-9]\d{{0,14}})(\{mark}\d+)?([eE][-+]?\d+)?", cell) for cell in cells):
             marked = {mark in cell for cell in cells}

@@ -414,3 +414,29 @@ def test_cells_beyond_a_limit_are_intervals(saved, mark):
 def test_such_cells_can_name_groups(saved, labels):
     frame = read_table(saved("g,y\n" + "".join(f"{label},{k}\n" for k, label in enumerate(labels))))
     assert list(split_rows(evaluate_formula("y ~ g", frame, None).factors, len(labels)).rows) == labels
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("header", ["k,g,y", '"k\n(count)",g,y', "Title\r\rk,g,y"])
+def test_line_ends_do_not_shift_the_rows_of_a_long_file(saved, long_lines, header, end):
+    frame = open_table(saved(end.join([header, *long_lines[1:]]))).frame
+    np.testing.assert_array_equal(frame["y"], np.arange(20_000) / 8)
+
+
+def test_a_long_line_is_not_hidden_by_a_short_one(saved):
+    lines = ["k,y", *(f"{k},{k / 8}" for k in range(40_000)), "1,2,"]
+    lines[20_000:20_002] = "1,2,5", "2"
+    with pytest.raises(ShapedensError, match="line 20001 has 3 fields"):
+        read_table(saved("\n".join(lines)))
+
+
+def test_a_sign_is_missing_among_numbers_but_not_labels_in_a_long_file(saved):
+    rows = ["-,." if k % 50 == 0 else f"case {k},{k / 8}" for k in range(1000)]
+    frame = read_table(saved("\n".join(["g,y", *rows])))
+    assert frame["g"].tolist() == [row.split(",")[0] for row in rows]
+    np.testing.assert_array_equal(frame["y"], np.where(np.arange(1000) % 50, np.arange(1000) / 8, np.nan))
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_file_is_left_open(saved):
+    assert read_table(saved(CLEAN)).to_dict("list") == EXPECTED
