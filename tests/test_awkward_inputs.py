@@ -26,7 +26,7 @@ def fit(request, tmp_path):
             return sd.fit_shape_constrained(frame, constraint, formula="y ~ 1", weights="w")
         frame.to_csv(tmp_path / "data.csv", index=False)
         words = ["fit", str(tmp_path / "data.csv"), "-f", "y", "--weights", "w", "-c", str(constraint)]
-        return command._fit(command._parser().parse_args(words))
+        return command._fit_density(command._parser().parse_args(words))
 
     return by_any_way
 
@@ -58,7 +58,7 @@ def test_an_interquartile_range_of_zero(fit):
 def test_rounded_data_are_not_taken_for_many_modes(fit):
     result = fit(np.round(2 * np.random.default_rng(0).normal(size=10_000)) / 2)
     assert len(result.unsharpened.modes) == 1
-    assert "does not reject" in " ".join(str(result.summary()).split())
+    assert "do not show a second peak" in " ".join(str(result.summary()).split())
 
 
 def test_a_band_for_seven_values(fit):

@@ -1,6 +1,7 @@
 import os
 import time
 import tracemalloc
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -37,7 +38,9 @@ def test_other_processes_give_the_same_numbers_and_failures():
     assert {result[2] for result in shared.results} - {os.getpid()}
 
 
-def test_short_work_stays_in_this_process():
+def test_short_work_stays_in_this_process(monkeypatch):
+    ticks = iter(np.arange(0, 1, 1e-4))
+    monkeypatch.setattr("shapedens.inference.replicate.time", SimpleNamespace(perf_counter=lambda: next(ticks)))
     assert {result[2] for result in run(n_jobs=2).results} == {os.getpid()}
 
 

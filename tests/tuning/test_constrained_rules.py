@@ -30,7 +30,8 @@ def test_the_default_beats_the_kde_and_sharpening_at_the_kdes_bandwidth():
 @pytest.mark.parametrize("column", FAITHFUL)
 def test_the_default_leaves_old_faithfuls_two_modes_in_view(column):
     assert len(sd.fit_shape_constrained(FAITHFUL[column]).unsharpened.modes) >= 2
-    fit = sd.fit_shape_constrained(FAITHFUL[column], "bimodal")
+    assert len(sd.fit_shape_constrained(FAITHFUL[column], "bimodal").modes) == 2
+    fit = sd.fit_shape_constrained(FAITHFUL[column], "bimodal", bandwidth="shape")
     assert len(fit.modes) == 2
     assert fit.bandwidth == sd.select_bandwidth(FAITHFUL[column], "SJ")
 

@@ -1,6 +1,6 @@
 """A cubic B-spline basis for the predictor, and the data pooled into narrow cells along it.
 
-The knots are evenly spaced on a fitted scale, so a skewed predictor gets them where its values are. They are mapped
+The knots are evenly spaced on a scale that evens out the predictor, so a skewed predictor gets them where its values are. They are mapped
 back, and the spline is a cubic in the predictor's own units, where the shape is to hold. Rows in one cell are
 replaced by their sums, so nothing after this grows with their number.
 """
@@ -11,10 +11,12 @@ from scipy.interpolate import BSpline
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
-from shapedens.tuning.adaptive import fit_scale
+from shapedens.densities.scales import Asinh
 
 FEWEST_PLACES = 3
 _CELLS_PER_SEGMENT = 16
+_SPREADS = 2.0 ** np.arange(4, -40, -0.5)[:, None]  # of a scale, as shares of the range
+_EVEN_ENOUGH = 1.3  # times the least sum of squared gaps
 
 
 class Design:
@@ -25,7 +27,7 @@ class Design:
         self.row_weights = w = np.ones(len(x)) if sample.weights is None else sample.weights
         self.size, distinct = len(x), np.unique(x)
         _require_places(len(distinct), sample)
-        self.range, scale = (float(distinct[0]), float(distinct[-1])), fit_scale(Sample(distinct))
+        self.range, scale = (float(distinct[0]), float(distinct[-1])), _evening_scale(distinct)
         segments = min(round(24 * max(self.size / 1000, 1) ** (1 / 4)), 80)
         first, last = scale.forward(distinct[[0, -1]]).tolist()
         even = np.concatenate((np.zeros(3), np.linspace(0, 1, segments + 1), np.ones(3)))
@@ -64,6 +66,20 @@ class Design:
         """Places that are as close together as the knots are, times `per_segment`."""
         knots = self.knots[3:-3]
         return np.interp(np.arange(per_segment * (len(knots) - 1) + 1) / per_segment, np.arange(len(knots)), knots)
+
+
+def _evening_scale(distinct: Floats) -> Asinh:
+    """The straightest scale on which the values are nearly as evenly spaced as on any, centred at an end or the median.
+
+    Doses such as 0, 1, 10, 100 are a design and no sample, so however few they are, their spacing is not chance.
+    """
+    steps = np.linspace(0, len(distinct) - 1, min(len(distinct), 17))
+    marks = np.interp(steps, np.arange(len(distinct)), distinct)
+    centers, spreads = np.array([np.median(marks), marks[0], marks[-1]]), _SPREADS * np.ptp(marks)
+    gaps = np.diff(np.arcsinh((marks - centers[:, None]) / spreads[..., None]))
+    unevenness = (gaps**2).sum(axis=2) / gaps.sum(axis=2) ** 2
+    straightest = (unevenness.min(axis=1) <= _EVEN_ENOUGH * unevenness.min()).argmax()
+    return Asinh(float(centers[unevenness[straightest].argmin()]), float(spreads[straightest, 0]))
 
 
 def _require_places(count: int, sample: Sample) -> None:

@@ -16,6 +16,7 @@ from shapedens.solvers.regression.design import Design
 
 _PENALTIES = np.exp(np.linspace(-24, 3, 82))[:, None]  # relative to the information on the smoothest component
 _MEMORY = 0.3  # the share of the range over which slopes, or curvatures, stay alike
+_FIRST_SLOPE = 4.0  # its standard deviation, about twice that of its change over the range
 _LEVEL = 0.1  # the roughness allowed where the curve is level, relative to that at its mean slope
 
 
@@ -44,10 +45,13 @@ def _accumulated(changes: Floats) -> Floats:
 
 
 def _bends(design: Design, curvatures: Floats) -> Floats:
-    """Coefficients for each column of curvatures, which are measured in steps of the knots."""
-    places, ranks = design.abscissae, design.ranks
-    changes = (ranks[2:] - ranks[:-2]) ** 2 / (places[2:] - places[:-2])
-    return _accumulated(np.diff(places)[:, None] * _accumulated(changes[:, None] * curvatures))
+    """Coefficients for each column of curvatures, and for a line, all on the scale where the knots are even.
+
+    In the units of a skewed predictor, a slope gained among the small values would swing the curve between the large.
+    """
+    ranks = design.ranks
+    slopes = _accumulated((ranks[2:] - ranks[:-2])[:, None] * curvatures)
+    return _accumulated(np.diff(ranks)[:, None] * np.column_stack((slopes, np.full(len(slopes), _FIRST_SLOPE))))
 
 
 def _smoother(design: Design, prior_root: Floats, free_terms: int, smoothing: float) -> Floats:
