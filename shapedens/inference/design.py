@@ -12,13 +12,12 @@ from functools import singledispatch
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample, normalised
 from shapedens.densities.base import Density, Univariate
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.empirical import empirical, true_cells
 
-_MOST_EXACT = 10**7
+_MOST_EXACT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +34,15 @@ class Design:
     def draw(self, rng: np.random.Generator) -> Sample:
         chances = self.masses / self.weights
         counts, exact = np.split(rng.multinomial(self.data.nobs, chances / chances.sum()), [self.coarse.shape[1]])
-        if exact.sum() > _MOST_EXACT:
-            raise ShapedensError(f"A sample like the data would have over {_MOST_EXACT:,} distinct values.")
+        # Beyond a table of huge counts, the truth's tails hold millions of values. Fewer then stand for them.
+        if (each := -(-exact.sum() // max(len(self.data.cells.low), _MOST_EXACT))) > 1:
+            exact = rng.binomial(exact, 1 / each)
         rows, stretch = np.flatnonzero(counts), np.arange(len(exact)).repeat(exact)
         values = self.truth.draw_at(
             self.levels[stretch] + rng.random(len(stretch)) * np.diff(self.levels)[stretch], rng
         )
-        weights, repeats = self.weights[np.r_[rows, len(counts) + stretch]], np.r_[counts[rows], np.ones(len(stretch))]
+        weights = self.weights[np.r_[rows, len(counts) + stretch]]
+        repeats = np.r_[counts[rows], np.full(len(stretch), float(each))]
         sample = Sample(values, normalised(weights * repeats), limits=self.data.limits)
         sample.given_atoms = tuple(self.data.atoms.points)
         if len(rows):

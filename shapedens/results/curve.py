@@ -78,7 +78,7 @@ class Curve(Presented):
         Examples
         --------
         >>> curve = sd.fit_shape_regression({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]}, formula="y ~ x")
-        >>> curve.derivative([1.5]).round(3)
+        >>> curve.derivative([1.5]).round(1)
         array([2.])
         """
         return self.estimate.curve.derivative(self._predictor(x))

@@ -223,7 +223,6 @@ def test_the_command_prints_and_reports_with_users_text_as_text(tmp_path, capsys
     assert "does not apply" not in page
 
 
-<<<<<<< HEAD
 def test_doses_with_a_control_are_tabled_as_given_and_drawn_apart():
     doses = [0, 0.03, 0.3, 1, 3, 10, 100]
     x = np.repeat(doses, 6)
@@ -241,7 +240,8 @@ def test_doses_with_a_control_are_tabled_as_given_and_drawn_apart():
     for group, finding in zip("ab", drugs.summary().findings, strict=False):
         assert f"in group {group} goes from" in finding.text
         assert "It passes" in finding.text
-=======
+
+
 @pytest.mark.parametrize("constraint", ["increasing", "none"])
 @pytest.mark.parametrize("half", [0.4, 3])
 def test_doses_in_even_ratios_are_followed_at_the_smallest_and_between_the_largest(constraint, half):
@@ -255,4 +255,3 @@ def test_doses_in_even_ratios_are_followed_at_the_smallest_and_between_the_large
     assert not band.contradicted
     assert (band.upper - band.lower).max() < 300
     assert curve.plot().get_xscale() == "symlog"
->>>>>>> cbad109 (Even out a predictor's values, so that doses in ratios get knots and a log axis)

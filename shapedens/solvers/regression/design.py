@@ -1,8 +1,8 @@
 """A cubic B-spline basis for the predictor, and the data pooled into narrow cells along it.
 
-The knots are evenly spaced on a scale that evens out the predictor, so a skewed predictor gets them where its values are. They are mapped
-back, and the spline is a cubic in the predictor's own units, where the shape is to hold. Rows in one cell are
-replaced by their sums, so nothing after this grows with their number.
+The knots are evenly spaced on a scale that evens out the predictor, so a skewed one gets them where its values are.
+They are mapped back, and the spline is a cubic in the predictor's own units, where the shape is to hold. Rows in one
+cell are replaced by their sums, so nothing after this grows with their number.
 """
 
 import numpy as np
