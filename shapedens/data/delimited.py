@@ -35,6 +35,7 @@ _REMARK = re.compile(r"```|#\s|#$|sep=.?$")
 
 
 def read_text(stream: IO[bytes], convert: Callable[[Any], Table], encoding: Any, sep: Any, decimal: Any) -> Table:
+    """Hand `convert` the stream as `Delimited` text, in the first style of quoting that can split it."""
     n_lines = 0
     while block := stream.read(_BLOCK):
         n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
@@ -45,7 +46,7 @@ def read_text(stream: IO[bytes], convert: Callable[[Any], Table], encoding: Any,
     with io.TextIOWrapper(stream, encoding) as text:
         try:
             if not encoding or "\0" in (start := "".join(islice(_lines(text), LOOK_AHEAD))):
-                raise ShapedensError("it is not text. Give it its format's suffix, such as .xlsx, or give --encoding.")
+                raise ShapedensError("it is not text, or has NUL bytes. Give it a suffix such as .xlsx, or --encoding.")
             sep = sep or _separator([line.strip(" ") for line in start.split("\n") if line.strip()], decimal)
             padded, errors = f"{sep} " in start or "\n " in start, []
             for quoting in _QUOTINGS if sep == "\t" else _QUOTINGS[:2]:
