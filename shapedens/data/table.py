@@ -62,6 +62,7 @@ class Converter:
     def columns(self, source: Any, wanted: list[int]) -> tuple[dict[int, Any], pd.Index]:
         names, mark = self.layout.names, min(self.marks, default=self.layout.usual_mark)
         plain = {j: kind for j in wanted if source.sep and (kind := self._plain_type(j, mark, source.n_lines))}
+        mark = mark if float in plain.values() else "\a"  # no mark, so that a later 1.000 stays as it is spelt
         gaps = {j: self.missing if kind is str else self.missing_number for j, kind in plain.items()}
         markers = {j: {case(text) for text in gaps[j] for case in (str.lower, str.upper, str.title)} for j in plain}
         spelt = {j: object for j in range(self.layout.width) if j not in plain}

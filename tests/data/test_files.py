@@ -397,9 +397,10 @@ def test_a_value_that_is_the_sum_by_chance_stays(saved):
     assert len(read_table(saved("y\n1.6\n0.7\n-0.7\n0.7\n-0.4\n1.9\n"))) == 6
 
 
-def test_late_thousands_are_not_read_as_decimals(saved):
+@pytest.mark.parametrize("late", ["1.459\n", "1.000\n", "NA\n1.000\n"])
+def test_late_thousands_are_not_read_as_decimals(saved, late):
     with pytest.raises(ShapedensError, match="thousands"):
-        read_table(saved("y\n" + "".join(f"{k}\n" for k in range(1000)) + "1.459\n"))
+        read_table(saved("y\n" + "".join(f"{k}\n" for k in range(1000)) + late))
 
 
 @pytest.mark.parametrize("mark", ".,")
