@@ -27,6 +27,7 @@ from shapedens.inference.ranks import ranks_at
 from shapedens.inference.replicate import replicate
 
 _RESAMPLES, _BATCH = 6000, 2000
+_FEWEST_FOR_A_TAIL = 6  # values; the outer quarter of fewer is a single one
 _MEDIAN = 4  # its place among the deciles
 _OVERLAP_LEVELS = (1 - np.cos(np.linspace(0, np.pi, 130)[1:-1])) / 2
 
@@ -78,7 +79,7 @@ def compare(
             "either group count as ties."
         )
     if min(sample.n_effective for sample in samples) < 10:
-        notes.append("A shift has an open end at a decile that has less than one value beyond it.")
+        notes.append("A shift has an open end at a decile that has less than one value beyond it, or in a tiny group.")
     pvalue = likeness_pvalue(samples) if len(others) > 1 else pvalues[0]
     return GroupComparison(pvalue, reference, level, contrasts, samples[0].name, tuple(notes))
 
@@ -108,6 +109,7 @@ def _group(estimate: Estimate, deviates: Floats) -> _Group:
             least += past
             most += past
             too_far = np.round(data.size * (0.5 - way * (DECILES - 0.5)), 6)[:, None] < 1
+            too_far |= data.size < _FEWEST_FOR_A_TAIL
             draws[too_far & (rank < 1)] = data.support[side]
     doubt = data.quantile(DECILES) - data.evenly.quantile(DECILES)
     return _Group(density, data, least.clip(*data.support), most.clip(*data.support), doubt)

@@ -124,7 +124,7 @@ class _Intervals:
         reach = np.abs(np.r_[data.quantile(below + ranks), data.places[data.is_atom]] - place).min()
         across = place + reach * np.linspace(-15 / 16, 15 / 16, 16)
         share = 1 - float(data.cdf(across).mean())
-        scores = ((data.places - place) / (2 * reach) + 0.5).clip(0, 1) if reach > 0 else data.places > place
+        scores = (data.places - place).clip(-reach, reach) / (2 * reach) + 0.5 if reach > 0 else data.places > place
         size = float(data.binomial_sizes(np.array([scores], dtype=np.float64))[0])
         squared = self.deviate**2
         margin = self.deviate * math.sqrt(size * share * (1 - share) + squared / 4) * np.array([-1, 1])

@@ -5,6 +5,7 @@ finding or a table is written once for both.
 """
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -119,11 +120,13 @@ class Subject(Generic[F]):
 
     def merged(self, notes: Iterable[Iterable[str]]) -> list[str]:
         """Each fit's sentences. Those that differ only in their figures are given once, with their groups."""
-        kinds: dict[str, dict[Hashable, str]] = {}
+        kinds: dict[tuple[str, int], dict[Hashable, str]] = {}
         each = list(notes)
         for key, sentences in zip(self.keys, each, strict=False):
-            for sentence in sentences:
-                kinds.setdefault(re.sub(r"\d[\d.,e+-]*", "0", sentence), {})[key] = sentence
+            seen = Counter[str]()  # one fit's own sentences are never merged
+            for sentence in dict.fromkeys(sentences):
+                seen[form := re.sub(r"\d[\d.,e+-]*", "0", sentence)] += 1
+                kinds.setdefault((form, seen[form]), {})[key] = sentence
         result = []
         for cases in kinds.values():
             sentence, labels = next(iter(cases.values())), list(map(named, cases))

@@ -23,16 +23,16 @@ _TABLE_STYLE = "Light Shading"
 _GREY = "#48515a"
 # A style's size, colour, and space before and after, in points.
 _STYLES = {
-    "Normal": (9.5, "#1c2126", 0, 5),
+    "Normal": (9, "#1c2126", 0, 4),
     "Title": (20, INK, 0, 4),
     "Subtitle": (10.5, _GREY, 0, 6),
     "Heading 1": (12, INK, 11, 4),
     "Heading 2": (9.5, INK, 8, 3),
     "Part": (15, INK, 18, 2),
-    "Caption": (8.5, _GREY, 3, 6),
-    "Note": (8.5, _GREY, 3, 3),
+    "Caption": (8, _GREY, 3, 5),
+    "Note": (8, _GREY, 2, 2),
     "Code": (8, "#1c2126", 0, 6),
-    "Cell": (8.5, "#1c2126", 1, 1),
+    "Cell": (8, "#1c2126", 0.8, 0.8),
     "Footer": (7.5, _GREY, 0, 0),
 }
 _TEXT_STYLES = {"note": "Note", "code": "Code", "subheading": "Heading 2"}
@@ -81,7 +81,8 @@ def _blank_document(title: str, author: str) -> Document:
         closer.getparent().remove(closer)
     page = document.sections[0]
     page.page_width, page.page_height = _PAGE
-    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN
+    page.left_margin = page.right_margin = _MARGIN
+    page.top_margin, page.bottom_margin, page.footer_distance = Mm(14), Mm(16), Mm(8)
     footer, stops = page.footer.paragraphs[0], document.styles["Footer"].paragraph_format.tab_stops
     stops.clear_all()
     stops.add_tab_stop(_TEXT_WIDTH, WD_TAB_ALIGNMENT.RIGHT)

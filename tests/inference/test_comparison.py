@@ -136,3 +136,9 @@ def test_what_cannot_be_compared_is_refused():
     for verb in (joint.compare, joint.conf_int):
         with pytest.raises(sd.ShapedensError, match="needs a density of one column"):
             verb()
+
+
+def test_a_group_of_two_sets_no_limits_to_the_shift_of_the_median():
+    table = {"y": np.r_[np.random.default_rng(0).normal(5, 1, 40), 4, 5.5], "g": np.repeat(["a", "b"], [40, 2])}
+    rows = sd.fit_shape_constrained(table, formula="y ~ g").compare(rng=0).to_frame()
+    assert rows.loc[0, ["lower", "upper"]].tolist() == [-np.inf, np.inf]

@@ -179,3 +179,16 @@ def test_the_zigzags_of_an_estimate_are_not_listed_as_peaks():
     assert (
         f"is highest at {fit.mode:.2f}, and the estimate has {len(fit.modes)} peaks" in fit.summary().findings[0].text
     )
+
+
+def test_point_masses_alone_are_not_spoken_of_as_a_curve(tmp_path):
+    page = sd.fit_shape_constrained(np.repeat([0, 100], 50)).report(tmp_path / "a.html", sections=["estimate"])
+    assert not re.search("a curve is high|smooth curve|logarithmic", page.read_text())
+    table = pd.DataFrame({"y": np.r_[Z, np.repeat([0, 1], 20)], "g": np.repeat(["a", "b"], [200, 40])})
+    assert len(sd.fit_shape_constrained(table, formula="y ~ g").plot(band=True).collections) > 0
+
+
+def test_each_open_end_gets_its_note(tmp_path):
+    fit = sd.fit_shape_constrained([1.2, 3.4, 3.9, 5.1])
+    page = fit.report(tmp_path / "a.html", sections=["estimate"]).read_text()
+    assert re.findall(r"(\d+)% quantile: The", page) == ["5", "25", "75", "95"]

@@ -123,6 +123,8 @@ def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
 
 def _is_skewed(fits: Sequence[Facts]) -> bool:
     """Whether the typical fit is strongly skewed, or the fits together are."""
+    if not (fits := [fit for fit in fits if fit.has_curve]):
+        return False
     low, median, high = np.array([fit.curve.ppf([0.025, 0.5, 0.975]) for fit in fits]).T
     high = np.minimum(high, [fit.sample.ordered[-1] for fit in fits])
     typical = np.mean((high - median > _SKEW * (median - low)) & (high > _SKEW * low)) >= 0.5

@@ -97,7 +97,10 @@ def _bands(analysis: Analysis, options: PlotOptions) -> Sequence[Band | str | No
     if options.band is None or options.band is False:
         return ()
     level = analysis.settings.level if options.band is True else options.band
-    return [confidence_band(fit, level, **analysis.settings.resampling) for fit in analysis.fits]
+    return [
+        confidence_band(fit.estimate, level, **analysis.settings.resampling) if fit.has_curve else None
+        for fit in analysis.facts
+    ]
 
 
 def _layers(fit: Facts, options: PlotOptions, bands: Sequence[Band | str | None], position: int, alone: bool) -> Layers:

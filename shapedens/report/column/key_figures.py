@@ -62,7 +62,7 @@ def _open_ends(analysis: Analysis, position: int) -> list[str]:
 
 
 def _how_to_read(analysis: Analysis) -> str:
-    fits, text = analysis.facts, "Values are most common where a curve is high."
+    fits, text = analysis.facts, "Values are most common where a curve is high." * analysis.has_curves
     if (axis := choose_axis(fits)).by_area:
         text = "The axis is logarithmic, and areas are shares. That puts peaks further right than in the table."
     elif not axis.is_linear:
@@ -76,7 +76,7 @@ def _how_to_read(analysis: Analysis) -> str:
         text += " A stem marks a single value that many observations share."
     if not all(fit.sample.is_exact for fit in fits):
         text += f" On the right, steps show the data without smoothing (the {fits[0].unsmoothed_name} estimate)."
-    return text
+    return text.lstrip()
 
 
 def _cells(analysis: Analysis, position: int, statistic: Statistic) -> tuple[str, str]:
@@ -91,10 +91,8 @@ def _cells(analysis: Analysis, position: int, statistic: Statistic) -> tuple[str
 def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
     """The interval is for the true peak, so it is left out where the data contradict the fit's."""
     fit, ends = analysis.facts[position], analysis.peak_intervals[position]
-    peak = fit.peak_text(analysis.ruler)
-    return peak, span(ends, analysis.ruler) if isinstance(ends, tuple) and not analysis.verdicts[
-        position
-    ].rejects else ""
+    interval = span(ends, analysis.ruler) if isinstance(ends, tuple) else ""
+    return fit.peak_text(analysis.ruler), "" if analysis.verdicts[position].rejects else interval
 
 
 def _single_table(analysis: Analysis) -> Table:
@@ -109,9 +107,12 @@ def _single_table(analysis: Analysis) -> Table:
         rows.append(["Highest peak" if len(fit.curve.modes) > 1 else "Peak", *_peak_cells(analysis, 0), ""])
     level = analysis.quantiles[-1]
     is_coarse = fit.has_curve and fit.lattice[0] > 0.1 * (fit.bulk[2] - fit.bulk[0])
-    return Table(
-        f"Key figures. The estimates come from the smooth curve{', as if no value were rounded' * bool(is_coarse)}, "
+    source = (
+        f"The estimates come from the smooth curve{', as if no value were rounded' * bool(is_coarse)}, "
         "and so differ a little from the sample's own. "
+    )
+    return Table(
+        f"Key figures. {source * fit.has_curve}"
         f"The {100 * level:.10g}% quantile is the value that {100 * level:.10g}% of values do not exceed",
         ["", "Estimate", f"{percent(analysis.settings.level)} confidence interval", "In the sample"],
         rows,
