@@ -51,11 +51,15 @@ def as_docx(variables: Mapping[str, Any]) -> bytes:
     for number, section in enumerate(sections, 1):
         if section.part:
             document.add_paragraph(section.part, "Part").paragraph_format.keep_with_next = True
+        start = len(document.paragraphs)
         document.add_heading(f"{number}  {section.heading}", 1)
         for block in section.blocks:
             _WRITERS[type(block)](document, block)
             if section.introduces_table and block is section.blocks[0]:
                 document.paragraphs[-1].paragraph_format.keep_with_next = True
+        if section.name == "method":  # about half a page: moved whole, it leaves neither page mostly blank
+            for paragraph in document.paragraphs[start:-1]:
+                paragraph.paragraph_format.keep_with_next = paragraph.paragraph_format.keep_together = True
     content = io.BytesIO()
     document.save(content)
     return content.getvalue()
