@@ -1,5 +1,6 @@
 """The one place that says how loops are compiled."""
 
+import copy
 import functools
 import gc
 import hashlib
@@ -29,6 +30,7 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "no_cfunc_wrapper": True,
 }
+_IDLE_PASSES = {"WithLifting", "InlineClosureLikes", "NopythonRewrites"}
 
 
 class _LinkedOnly(JITCodeLibrary):
@@ -49,11 +51,42 @@ class _LinkedOnly(JITCodeLibrary):
         self._finalized = True
 
 
-class _CalleeCompiler(Compiler):
+def _remembered(resolve: Callable[..., Any]) -> Callable[..., Any]:
+    """Type inference resolves every call and operator again, on each of its passes over a function."""
+    known: dict[tuple[int, ...], Any] = {}
+
+    def resolve_once(callee: Any, types: Any, named: Any) -> Any:
+        if named:
+            return resolve(callee, types, named)
+        key = id(callee), *map(id, types)  # types are interned, but some cannot be hashed
+        if key not in known:
+            known[key] = resolve(callee, types, named), callee, types  # which keeps the ids in use
+        return known[key][0]
+
+    return resolve_once
+
+
+class _Compiler(Compiler):
+    """numba's, less work that our loops do not need: they have no closures, contexts or array expressions."""
+
+    def __init__(self, typing_context: Any, *rest: Any) -> None:
+        remembering = copy.copy(typing_context)
+        remembering.resolve_function_type = _remembered(typing_context.resolve_function_type)
+        super().__init__(remembering, *rest)
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0].__name__ not in _IDLE_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class _CalleeCompiler(_Compiler):
     def __init__(self, typing_context: Any, target_context: Any, library: Any, *rest: Any) -> None:
         super().__init__(typing_context, target_context, _LinkedOnly(target_context.codegen(), "callee"), *rest)
 
 
+_OPTIONS["pipeline_class"] = _Compiler
 _INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _CalleeCompiler}
 _LEAN = _INNER | {"_nrt": False}
 
