@@ -16,7 +16,7 @@ import numpy as np
 from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from shapedens.base.progress import say_once
 
@@ -128,11 +128,6 @@ def lean(function: F) -> F:
     return cast(F, numba.njit(**_LEAN)(function))
 
 
-def inlined(function: F) -> F:
-    """Make a function part of its compiled caller. Each level of calls would compile all beneath it again."""
-    return cast(F, numba.njit(inline="always", **_LEAN)(function))
-
-
 def shared(function: F) -> F:
     """Like `lean` when compiled code calls it, and plain Python when Python does."""
     return cast(F, register_jitable(**_LEAN)(function))
@@ -146,7 +141,8 @@ def dual(function: F) -> F:
     def call(*arguments: Any) -> Any:
         return entry(*arguments)
 
-    overload(call, jit_options=_LEAN, strict=False)(lambda *types: function)
+    callee: Any = lean(function)
+    vars(call).update(callee=callee, _numba_type_=callee._numba_type_)  # the type holds its function only weakly
     return cast(F, call)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import accumulate, compiled, inlined, inner, lean, plain
+from shapedens.base.jit import accumulate, compiled, inner, lean, plain
 from shapedens.solvers.shapes.rows import INEQUALITY
 
 RIDGE = 1e-13  # relative to each row's own entry; close rows are nearly dependent
@@ -150,7 +150,7 @@ def _yield_to(program: Program, size: int, force: Floats, step: Floats) -> None:
         step[i] *= program.inverse_diagonal[i]
 
 
-@inlined
+@lean
 def respond(program: Program, size: int, force: Floats, step: Floats) -> None:
     """The step under `force` that keeps the `size` active rows as they are."""
     _balance(program, size, force, step, 0.0)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import compiled, inlined, lean, plain
+from shapedens.base.jit import compiled, lean, plain
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.quadratic import RIDGE, Program, dot, set_up, solve
 from shapedens.solvers.shapes.rows import SOFT
@@ -71,7 +71,7 @@ def _review(control: np.record, merit: float, negligible: float, nearly_feasible
     control.merit = merit
 
 
-@inlined
+@lean
 def _descend(
     control: np.record, local: Linearisation, program: Program, tolerance: float, step: Floats, scratch: Floats
 ) -> float:
@@ -91,7 +91,7 @@ def _descend(
     return energy
 
 
-@inlined
+@lean
 def _shorten(
     control: np.record, local: Linearisation, program: Program, tolerance: float, step: Floats, scratch: Floats
 ) -> None:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import inlined, lean
+from shapedens.base.jit import lean
 from shapedens.densities.gaussian_sums import first_at_least
 from shapedens.solvers.shapes.quadratic import RIDGE, Program, add_multiple, dot, respond, solve
 from shapedens.solvers.shapes.rows import SOFT
@@ -92,7 +92,7 @@ def lengthen(
     return True
 
 
-@inlined
+@lean
 def restore(program: Program, local: Linearisation, tolerance: float, step: Floats, no_force: Floats) -> float:
     """The least step that satisfies the rows, or as much of them as a step of the largest radius can.
 
