@@ -18,8 +18,8 @@ _LONGEST_SCALE = 11  # points of a rating scale
 _MOST_ALIKE = 5  # more spikes than this, all of a size, are duplicates or some kind of rounding
 
 
-def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
-    """Which of some sorted distinct values are atoms, given how often each was recorded."""
+def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None, are_all: bool = True) -> Mask:
+    """Which of some sorted distinct values are atoms, given their counts and whether they `are_all` of the data."""
     is_atom = counts >= FEWEST_ROWS
     if len(values) <= 2:
         return np.full(len(values), is_atom.all())
@@ -44,9 +44,14 @@ def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None) -> Mask:
             explained = max(explained, _explained_by_heaps(values, counts, at, nearest[nearest != at]))
         ratio = _RATIO_AT_AN_END if at in (0, len(values) - 1) else _RATIO
         is_atom[at] = counts[at] >= ratio * (explained + np.sqrt(explained) - 1)
-        if len(values) <= _LONGEST_SCALE:
+        if are_all and _is_rating_scale(gaps, counts):
             is_atom[at] &= gaps[max(at - 1, 0) : at + 1].min() > 2 * np.median(gaps)
     return is_atom
+
+
+def _is_rating_scale(gaps: Floats, counts: Floats) -> bool:
+    """Few values, which are evenly spaced or mostly tied. A handful of measurements is neither."""
+    return len(counts) <= _LONGEST_SCALE and bool(gaps.min() > 0.99 * np.median(gaps) or np.median(counts) > 1)
 
 
 def _explained_by_heaps(values: Floats, counts: Floats, at: int, peers: Ints) -> float:

@@ -278,7 +278,7 @@ class Sample:
         values, counts = self.cells.low[exact], self.cells.counts[exact]
         if counts.max(initial=0) < FEWEST_ROWS:
             return np.empty(0)
-        return values[find_atoms(values, counts, self.rounding.heaping)]
+        return values[find_atoms(values, counts, self.rounding.heaping, self.is_exact)]
 
     @cached_property
     def atoms(self) -> Tally:

@@ -263,3 +263,11 @@ def test_counted_rows_are_untied_within_their_own_runs():
     assert len(np.unique(untied.values)) == 101
     for fit in incomes_by_region():
         assert np.all(fit.confidence_band(n_boot=200, rng=0).upper >= 0)
+
+
+def test_zeros_beside_a_handful_of_measurements_are_an_atom():
+    assert as_sample(np.r_[np.zeros(50), 0.7, 1.2, 3.9, 4.4, 8.1, 15.6]).atoms.points.tolist() == [0]
+    days = np.r_[np.zeros(56), 1, 2, 3, 4, 7, 8, 9, 10, np.full(16, 10.4)]
+    fit = sd.fit_shape_constrained(sd.Surv(days, days < 10.4))
+    assert fit.atoms.to_dict() == {0: pytest.approx(0.7)}
+    assert fit.sf(10.4) == pytest.approx(0.2, abs=0.04)
