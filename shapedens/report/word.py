@@ -51,6 +51,8 @@ def as_docx(variables: Mapping[str, Any]) -> bytes:
     for number, section in enumerate(sections, 1):
         if section.part:
             document.add_paragraph(section.part, "Part").paragraph_format.keep_with_next = True
+        if section.name == "method":  # LibreOffice can leave a heading behind that follows a table directly
+            document.add_paragraph(style="Cell")
         start = len(document.paragraphs)
         document.add_heading(f"{number}  {section.heading}", 1)
         for block in section.blocks:
