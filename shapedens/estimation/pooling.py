@@ -18,8 +18,8 @@ class Pool:
 
     def __init__(self, sample: Sample, scale: Scale, bandwidth: float) -> None:
         self.sample, self.scale = sample, scale
-        z = scale.forward(sample.ordered)
-        cells = np.rint((z - scale.forward(sample.quantile(0.5))) * (CELLS_PER_BANDWIDTH / bandwidth))
+        z, self.median = scale.forward(sample.ordered), scale.forward(sample.quantile(0.5))
+        cells = np.rint((z - self.median) * (CELLS_PER_BANDWIDTH / bandwidth))
         self._starts = starts = np.concatenate(([0], np.flatnonzero(cells[1:] != cells[:-1]) + 1))
         # Rows that must stay are pooled apart from those that may move: each is a layer of the cells.
         weights = sample.ordered_weights

@@ -25,6 +25,7 @@ from shapedens.spec.objectives import LIK, Custom, Objective, Pointwise
 from shapedens.tuning.adaptive import AdaptiveKernel
 
 ADAPTIVE = "adaptive"
+_GRAIN = 2.0**-16  # of a bandwidth, or of a mass: what adaptive kernels are rounded to
 Solve: TypeAlias = Callable[[Sample, KernelConstraint, float, Objective | None], Solution]
 
 
@@ -89,6 +90,10 @@ class AdaptiveSmoother(Smoother):
     def _kernels(self, sample: Sample) -> tuple[Pool, Sample]:
         pool = Pool(sample, self.scale, self.value)
         centers, masses = self.kernel.place(pool.points, pool.shares)
+        # Otherwise the last digits, which depend on the units, could steer the search to another local minimum.
+        grain, (mantissas, exponents) = _GRAIN * self.value, np.frexp(masses)
+        centers = pool.median + grain * np.rint((centers - pool.median) / grain)
+        masses = np.ldexp(np.rint(mantissas / _GRAIN), exponents)
         centers = centers.clip(*self.scale.forward(np.array(self.bounds)))  # rounding can put one past a bound
         return pool, Sample(centers, masses * (len(masses) / masses.sum()), movable=pool.movable)
 

@@ -10,6 +10,7 @@ from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled, lean
 
 _DIFFERENCE = 0.02  # the step of the finite differences
+_BLUR = 0.1  # of the gap to the nearest point
 _CLOSE_ENOUGH = 0.01  # a gain in log likelihood
 
 
@@ -24,13 +25,18 @@ def stretch(x: float, center: float, spread: float) -> float:
 def fit_reference(
     points: Floats, shares: Floats, center: float, spread: float, edges: tuple[float, float]
 ) -> tuple[float, float, float]:
-    """The reference's middle and standard deviation on the scale, and the points' mean log Jacobian."""
-    origin = stretch(0.0, center, spread)
+    """The reference's middle and standard deviation on the scale, and the sorted points' mean log Jacobian.
+
+    Each point is blurred toward its nearest neighbour, or a scale that collapsed on it would be infinitely likely.
+    """
+    origin, last = stretch(0.0, center, spread), len(points) - 1
     mean = square = log_jacobian = 0.0
     for i in range(len(points)):
         z, offset = stretch(points[i], center, spread) - origin, points[i] - center
         mean, square = mean + shares[i] * z, square + shares[i] * z * z
-        log_jacobian -= 0.5 * shares[i] * math.log(spread * spread + offset * offset)
+        gap = min(points[i] - points[i - 1] if i else math.inf, points[i + 1] - points[i] if i < last else math.inf)
+        blur = _BLUR * gap if last else 0.0
+        log_jacobian -= 0.5 * shares[i] * math.log(spread * spread + offset * offset + blur * blur)
     low, high = stretch(edges[0], center, spread) - origin, stretch(edges[1], center, spread) - origin
     if high - low < math.inf:
         return origin + (low + high) / 2, (high - low) / math.sqrt(12.0), log_jacobian

@@ -187,3 +187,13 @@ def test_detail_is_seen_between_two_edges_where_wide_kernels_give_a_flat_curve()
     rng = np.random.default_rng(0)
     x = np.r_[rng.uniform(0, 1, 600), rng.uniform(1.3, 3, 900), rng.uniform(4, 4.5, 500)]
     assert fit(x, "none").pdf([1.15, 3.5]).max() < 0.05
+
+
+@pytest.mark.parametrize("n", [7, 12, 25])
+def test_the_scale_does_not_collapse_on_a_heavy_or_repeated_value(n):
+    for seed in range(40):
+        rng = np.random.default_rng([seed, n])
+        x, weights = rng.gumbel(size=n), rng.lognormal(0, 1, n)
+        for values, each in (x, weights), (rng.choice(x, n), None):
+            fit = sd.fit_shape_constrained(values, "none", weights=each, atoms=[])
+            assert fit.bandwidth_at(values).min() > 0.02 * fit.bandwidth
