@@ -22,7 +22,7 @@ from shapedens.tuning.adaptive import AdaptiveKernel, choose_kernel, fit_scale
 _CENTERING_STEPS = 2
 
 
-def adapt(sample: Sample, constraint: KernelConstraint, adjust: float) -> AdaptiveSmoother:
+def adapt(sample: Sample, constraint: KernelConstraint, adjust: float, bend: float) -> AdaptiveSmoother:
     check_within(constraint.bounds, sample.ordered[0], sample.ordered[-1], "the data")
     bounds, center, centers = constraint.bounds, None, UNBOUNDED
     if part_of(constraint, Symmetric):
@@ -31,7 +31,7 @@ def adapt(sample: Sample, constraint: KernelConstraint, adjust: float) -> Adapti
         bounds = _balanced(constraint.bounds, center)
 
     def choose() -> AdaptiveKernel:
-        return choose_kernel(sample, OnScale(constraint, IDENTITY, bounds), adjust, centers)
+        return choose_kernel(sample, OnScale(constraint, IDENTITY, bounds), adjust, centers, bend)
 
     kernel = choose()
     if (cleared := _clear_of_places(kernel, sample, constraint)) != bounds:

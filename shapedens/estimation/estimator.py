@@ -26,6 +26,8 @@ from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import Objective, ObjectiveLike, as_objective
 from shapedens.tuning.rules import RULES, as_rule, choose_bandwidth
 
+_STRAIGHT = 1e-4
+
 
 @dataclass(frozen=True, eq=False)
 class Estimator:
@@ -35,6 +37,7 @@ class Estimator:
     bandwidth: float | str | None = None  # None for adaptive kernels, or where there is no kernel
     adjust: float = 1.0
     scale: Scale = IDENTITY  # on which the shape is imposed
+    bend: float = 1.0  # the share of its fitted curvature that the scale of adaptive kernels may have
 
     @property
     def uses_kernel(self) -> bool:
@@ -89,7 +92,8 @@ class Estimator:
         if not self.uses_kernel:
             return Estimate(self, sample, METHODS[self.method].solve(sample, self.constraint))
         shape = cast(KernelConstraint, self.constraint)
-        smoother = adapt(sample, shape, self.adjust) if self.bandwidth is None else self.fixed_smoother(sample)
+        is_fixed = self.bandwidth is not None
+        smoother = self.fixed_smoother(sample) if is_fixed else adapt(sample, shape, self.adjust, self.bend)
         return Estimate(self, sample, smoother.fit(sample, shape, self.objective, partial(self._solve, rng)), smoother)
 
     def fixed_smoother(self, sample: Sample) -> FixedSmoother:
@@ -111,7 +115,8 @@ class Estimator:
         self.scale.checked(sample.ends[1])
         scaled = sample.mapped(self.scale.forward)
         try:
-            working = replace(self, scale=IDENTITY).fit(scaled, rng)
+            # Kernels that widened in the tails of the logs would give the data an infinite mean, or a pole at 0.
+            working = replace(self, scale=IDENTITY, bend=_STRAIGHT).fit(scaled, rng)
         except ShapedensError as error:
             raise type(error)(
                 f"{error} With transform={self.scale.name!r}, a constraint's places and the bandwidth are on the "

@@ -25,7 +25,7 @@ from shapedens.spec.objectives import LIK, Custom, Objective, Pointwise
 from shapedens.tuning.adaptive import AdaptiveKernel
 
 ADAPTIVE = "adaptive"
-_GRAIN = 2.0**-16  # of a bandwidth, or of a mass: what adaptive kernels are rounded to
+_GRAIN = 2.0**-12  # of a bandwidth, or of a mass: what adaptive kernels are rounded to
 Solve: TypeAlias = Callable[[Sample, KernelConstraint, float, Objective | None], Solution]
 
 

@@ -127,11 +127,16 @@ class _Candidate:
 
 
 def choose_kernel(
-    sample: Sample, constraint: Constraint, adjust: float = 1.0, center: tuple[float, float] = ANYWHERE
+    sample: Sample,
+    constraint: Constraint,
+    adjust: float = 1.0,
+    center: tuple[float, float] = ANYWHERE,
+    bend: float = 1.0,
 ) -> AdaptiveKernel:
-    """The scale, the width and the edges for a sample. `center` limits the scale's centre."""
+    """The scale, the width and the edges for a sample. `center` and `bend` limit the scale's centre and curvature."""
     groups, given = Groups(sample, constraint.bounds), constraint.bounds
-    chosen, width = _straighten(_choose_edges(groups, groups.standardised(given), groups.standardised(center)))
+    fitted = _choose_edges(groups, groups.standardised(given), groups.standardised(center))
+    chosen, width = _straighten(fitted.straightened(bend))
     middle, sd, _ = chosen.reference()
     rate = min(width * sd, _STEEPEST)  # the width in asinh's own units
 

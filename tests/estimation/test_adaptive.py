@@ -124,3 +124,12 @@ def test_a_given_bound_is_exact(shape):
 def test_an_error_on_the_log_scale_says_so():
     with pytest.raises(sd.ShapedensError, match="on the log scale"):
         fit(1 + WAITS, sd.Bounded(lower=1), transform="log")
+
+
+@pytest.mark.parametrize("n", [20, 200])
+def test_under_the_log_a_long_tail_keeps_its_mean_and_a_level_start_has_no_pole(n):
+    for seed in range(10):
+        rng = np.random.default_rng([seed, n])
+        long, level = 1 + rng.pareto(2.5, n), rng.uniform(0, 100, n)
+        assert 0.7 < fit(long, transform="log").mean() / long.mean() < 1.1  # sharpening may draw an outlier in
+        assert fit(level, transform="log").mode > level.min() / 10

@@ -65,10 +65,12 @@ class Shape:
     def rounded(self) -> "Shape":
         if not (self.is_located or self.is_bounded or self.warp.rate):
             return self
-        signs, warp = self.signs, rounded(np.array(self.warp)).tolist()
+        # A warp's centre matters in proportion to its rate, and is known no better.
+        signs, rate = self.signs, float(rounded(self.warp.rate))
+        center = float(rounded(self.warp.center * rate)) / rate if rate else 0.0
         if self.is_located:
             signs = tuple(s._replace(ranges=tuple(map(tuple, rounded(np.array(s.ranges)).tolist()))) for s in signs)
-        return Shape(signs, *self.rounded_bounds, self.margin, Warp(*warp))
+        return Shape(signs, *self.rounded_bounds, self.margin, Warp(center, rate))
 
     def folded(self) -> "Shape":
         """The right half of the shape, if it is also symmetric about 0."""
