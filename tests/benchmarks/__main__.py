@@ -3,16 +3,11 @@
 import subprocess
 import sys
 
-for name in (
-    "sharpening",
-    "scaling",
-    "front_end",
-    "intervals",
-    "inference",
-    "modes",
-    "likelihood",
-    "recorded",
-    "plane",
-):
+TIMINGS = [
+    "accuracy time", "sharpening", "scaling", "front_end", "reports", "files", "inference", "intervals times", "modes",
+    "likelihood", "recorded", "plane", "regression speed",
+]  # fmt: skip
+
+for name, *arguments in map(str.split, TIMINGS):
     print(f"\n## {name}\n", flush=True)
-    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)
+    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}", *arguments], check=True)

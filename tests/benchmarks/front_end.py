@@ -1,4 +1,4 @@
-"""Seconds from the user's side: input, summaries, plots, reports and the command, each beside a baseline.
+"""Seconds from the user's side: input, summaries, plots and the command, each beside a baseline.
 
 Run as `python -m tests.benchmarks.front_end`.
 """
@@ -91,21 +91,6 @@ def by_groups(rng):
         row(f"{count:,}", seconds(fit), seconds(loop), seconds(fit().to_frame), seconds(fit().summary))
 
 
-def reports(folder, rng):
-    heading("Report", "PDF, seconds", "PDF, kB", "HTML, kB")
-    groups = pd.DataFrame({"y": rng.gamma(4, size=1500), "g": np.arange(1500) % 30})
-    cases = {
-        "rivers": sd.fit_shape_constrained(sd.datasets.load("rivers")),
-        "n = 500, lognormal": sd.fit_shape_constrained(rng.lognormal(size=500)),
-        "n = 100,000, t3": sd.fit_shape_constrained(rng.standard_t(3, 100_000)),
-        "30 groups of 50": sd.fit_shape_constrained(groups, formula="y ~ g"),
-    }
-    for name, fit in cases.items():
-        elapsed = seconds(partial(fit.report, folder / "a.pdf"))
-        sizes = [path.stat().st_size // 1000 for path in (folder / "a.pdf", fit.report(folder / "a.html"))]
-        row(name, elapsed, *sizes)
-
-
 def overhead(rng):
     values, estimator = rng.standard_t(3, 25), make_estimator(bandwidth=0.5)
     works = partial(sd.fit_shape_constrained, values, bandwidth=0.5), partial(estimator.fit, values)
@@ -117,6 +102,5 @@ if __name__ == "__main__":
     generator = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:
         by_size(Path(scratch), generator)
-        by_groups(generator)
-        reports(Path(scratch), generator)
+    by_groups(generator)
     overhead(generator)

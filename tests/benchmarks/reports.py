@@ -29,6 +29,7 @@ def cases(rng):
     )
     for size in (100_000, 1_000_000):
         yield f"{size:,} lognormal values", sd.fit_shape_constrained(rng.lognormal(size=size))
+    yield "30 groups of 50", groups_of_50(rng.gamma(4, size=1500))
 
 
 if __name__ == "__main__":

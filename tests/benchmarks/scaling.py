@@ -42,11 +42,11 @@ FEATURES = {
     },
 }
 STARTUP = """
-import time
+import sys, time
 began = time.perf_counter()
 import shapedens as sd
 imported = time.perf_counter()
-sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"])
+sd.fit_shape_constrained(sd.datasets.load(sys.argv[1]).iloc[:, 0])
 print(f"{imported - began:.2f} s | {time.perf_counter() - imported:.2f} s")
 """
 
@@ -79,10 +79,12 @@ def main():
         print(f"| {label} | " + " | ".join(f"{1000 * t:.0f} ms" for t in times) + " |")
 
     print("\n| Process | Import | First fit |\n|---|--:|--:|")
-    with tempfile.TemporaryDirectory() as cache:
-        for label in ("the first ever", "a later one"):
-            command, environment = [sys.executable, "-c", STARTUP], os.environ | {"NUMBA_CACHE_DIR": cache}
-            print(f"| {label} | {subprocess.check_output(command, env=environment, text=True).strip()} |")
+    for name, kind in ("rivers", "have one peak"), ("galaxies", "need sharpening"):
+        with tempfile.TemporaryDirectory() as cache:
+            for label in ("the first ever", "a later one"):
+                command, environment = [sys.executable, "-c", STARTUP, name], os.environ | {"NUMBA_CACHE_DIR": cache}
+                times = subprocess.check_output(command, env=environment, text=True).strip()
+                print(f"| {label}, on data that {kind} | {times} |")
 
 
 if __name__ == "__main__":
