@@ -90,6 +90,8 @@ class Terms:
         match node:
             case ast.Call(ast.Name("I" | "C" | "factor"), [inner, *_]):
                 return self.label(inner)
+        if (column := quoted_name(node)) is not None:
+            return str(find_key(column, self.keys))
         keys = self.keys
 
         class Unquote(ast.NodeTransformer):
@@ -231,6 +233,8 @@ class Terms:
 
 
 def _as_series(column: Any) -> pd.Series:
+    if isinstance(column, pd.Series) and column.index.equals(pd.RangeIndex(len(column))):
+        return column
     if isinstance(column, pd.Series | pd.Index | pd.Categorical | np.ma.MaskedArray | list | tuple):
         return pd.Series(column).reset_index(drop=True)
     if hasattr(getattr(getattr(column, "dtype", None), "categories", None), "to_list"):  # a polars Enum has an order

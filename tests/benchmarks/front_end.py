@@ -7,7 +7,6 @@ import contextlib
 import io
 import tempfile
 import time
-import timeit
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from matplotlib.figure import Figure
 
 import shapedens as sd
 from shapedens.command import main as command
-from shapedens.estimation.estimator import make_estimator
 
 
 def seconds(work):
@@ -91,16 +89,8 @@ def by_groups(rng):
         row(f"{count:,}", seconds(fit), seconds(loop), seconds(fit().to_frame), seconds(fit().summary))
 
 
-def overhead(rng):
-    values, estimator = rng.standard_t(3, 25), make_estimator(bandwidth=0.5)
-    works = partial(sd.fit_shape_constrained, values, bandwidth=0.5), partial(estimator.fit, values)
-    heading("n = 25, microseconds", "fit_shape_constrained", "the estimator alone")
-    row("one fit", *(1e6 * min(timeit.repeat(work, number=300, repeat=5)) / 300 for work in works))
-
-
 if __name__ == "__main__":
     generator = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:
         by_size(Path(scratch), generator)
     by_groups(generator)
-    overhead(generator)

@@ -15,7 +15,7 @@ from shapedens.densities.scales import Asinh
 
 FEWEST_PLACES = 3
 _CELLS_PER_SEGMENT = 16
-_SPREADS = 2.0 ** np.arange(4, -40, -0.5)[:, None]  # of a scale, as shares of the range
+_SPREADS = 2.0 ** np.arange(4, -40, -1.0)[:, None]  # of a scale, as shares of the range
 _EVEN_ENOUGH = 1.3  # times the least sum of squared gaps
 
 
@@ -75,7 +75,8 @@ def _evening_scale(distinct: Floats) -> Asinh:
     """
     steps = np.linspace(0, len(distinct) - 1, min(len(distinct), 17))
     marks = np.interp(steps, np.arange(len(distinct)), distinct)
-    centers, spreads = np.array([np.median(marks), marks[0], marks[-1]]), _SPREADS * np.ptp(marks)
+    median = (marks[len(marks) // 2] + marks[(len(marks) - 1) // 2]) / 2
+    centers, spreads = np.array([median, marks[0], marks[-1]]), _SPREADS * (marks[-1] - marks[0])
     gaps = np.diff(np.arcsinh((marks - centers[:, None]) / spreads[..., None]))
     unevenness = (gaps**2).sum(axis=2) / gaps.sum(axis=2) ** 2
     straightest = (unevenness.min(axis=1) <= _EVEN_ENOUGH * unevenness.min()).argmax()
