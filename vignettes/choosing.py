@@ -11,7 +11,7 @@ page = Page(__file__, "Choosing a constraint and a method")
 page.text("""
     The constraint states what you know about the population. The method says how the kernel density
     estimate (KDE) is changed to agree with it. Choose the constraint with care, and keep the default method
-    unless the tails matter.
+    and kernels.
     """)
 
 
@@ -71,17 +71,20 @@ page.figure(
     read the test in its summary. A fit far from its KDE is a warning in itself.""",
 )
 
-page.heading("State a bound if there is one", 3)
+page.heading("An abrupt edge", 3)
 with page.shown():
     waits = sd.datasets.distribution("exponential").rvs(300, rng=1)
-    free = sd.fit_shape_constrained(waits)
-    bounded = sd.fit_shape_constrained(waits, [sd.Unimodal(), sd.Bounded(lower=0)])
-    for fit in (free, bounded):
-        print(f"density at 0: {fit.pdf(0):.2f}, mass below 0: {fit.cdf(0):.3f}")
+    fits = {
+        "one fixed width": sd.fit_shape_constrained(waits, bandwidth="SJ"),
+        "default": sd.fit_shape_constrained(waits),
+        "bounded": sd.fit_shape_constrained(waits, [sd.Unimodal(), sd.Bounded(lower=0)]),
+    }
+    for name, fit in fits.items():
+        print(f"{name}: density at 0.01 is {fit.pdf(0.01):.2f}, mass below 0 is {fit.cdf(0):.3f}")
 page.figure(
-    draw_all({"unimodal": free, "unimodal and bounded": bounded}, 1, 2),
-    """Exponential draws, whose true density at 0 is 1. Without the bound, kernels spill over it and the peak
-    moves inward. `Bounded` reflects them, and the default bandwidth no longer takes the edge for detail.""",
+    draw_all(fits, 1, 3),
+    """Exponential draws, whose true density at 0 is 1. Plain kernels spill over the edge, and the peak moves
+    inward. The default finds the edge. `Bounded` puts it exactly, and also serves a sample too small to show it.""",
 )
 
 page.heading("The method")
@@ -108,15 +111,15 @@ page.table(
 with page.shown():
     miles = sd.datasets.load("rivers")["miles"]
     methods = ["greedy+sqp", "greedy", "reweight", "adjusted"]
-    fits = {method: sd.fit_shape_constrained(miles, method=method) for method in methods}
-page.figure(draw_all(fits, 2, 2), "The lengths of rivers (World Almanac 1975), made unimodal in four ways.")
-curves = {"KDE": fits["greedy"].unsharpened, **fits}
+    fits = {method: sd.fit_shape_constrained(miles, method=method, bandwidth="SJ") for method in methods}
+page.figure(draw_all(fits, 2, 2), "The lengths of rivers (World Almanac 1975), made unimodal at one fixed width.")
+curves = {"KDE": fits["greedy"].unsharpened, **fits, "default, adaptive kernels": sd.fit_shape_constrained(miles)}
 page.table(
     pd.DataFrame(
         [(name, *curve.ppf([0.5, 0.95, 0.99]), 1 - curve.cdf(2500)) for name, curve in curves.items()],
         columns=["Method", "median", "95th percentile", "99th percentile", "share over 2500 miles"],
     ).round({"share over 2500 miles": 4}),
-    f"""The methods agree in the body and part in the tail. Of the {len(miles)} rivers,
+    f"""At a fixed width the methods part in the tail. Adaptive kernels need no change here. Of the {len(miles)} rivers,
     {(miles > 2500).sum()} are longer than 2500 miles.""",
 )
 

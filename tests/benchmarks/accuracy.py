@@ -126,7 +126,7 @@ def study(densities, constraint, n_sim):
 def kde1d(x):
     import pyvinecopulib
 
-    fit = pyvinecopulib.Kde1d()
+    fit = pyvinecopulib.core.Kde1d()
     fit.fit(x)
     return fit
 

@@ -71,7 +71,8 @@ def speed(_):
         tables = [draw((k, n), curve, n) for k, curve in enumerate(CURVES.values())]
         ours = gmean([np.median([seconds(table) for _ in range(3 if n > 10_000 else 9)]) for table in tables])
         theirs = gmean(scam(tables * 3)[-12:, 0]) if n <= 10_000 else np.nan
-        print(f"| {n:,} | {1000 * ours:.1f} ms | {1000 * theirs:.0f} ms | {theirs / ours:.0f} |")
+        peer = f"{1000 * theirs:.0f} ms | {theirs / ours:.0f}" if np.isfinite(theirs) else " | "
+        print(f"| {n:,} | {1000 * ours:.1f} ms | {peer} |")
 
 
 def seconds(table):
