@@ -84,7 +84,7 @@ def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(desi
         (Z, {"constraint": "smooth"}),
         (ERUPTIONS, {"constraint": "bimodal"}),
         ([1, 2, 4, 7, 8, 9, 15], {}),
-        ([0] * 9 + [3, 8], {}),
+        ([0] * 9 + [3, 8], {"atoms": []}),
         ([0, 1], {}),
         (np.r_[Z, 1e12], {}),
     ],

@@ -133,7 +133,7 @@ def test_counts_row_order_units_and_processes_change_nothing():
     [
         ([0, 1], {}),
         ([1, 2, 4], {}),
-        ([0] * 9 + [3, 8], {}),
+        ([0] * 9 + [3, 8], {"atoms": []}),
         (np.r_[Z, 1e12], {}),
         (np.exp(Z), {"transform": "log"}),
         (np.exp(Z), {"constraint": "decreasing"}),

@@ -88,7 +88,7 @@ def test_rounding_is_not_taken_for_modes(method, transform):
 
 @pytest.mark.parametrize("data", [np.r_[Z, 1e5], np.r_[Z, 1e12], [0] * 9 + [3, 8], [1, 2, 4, 7, 8, 9, 15]])
 def test_awkward_unimodal_samples_pass(data):
-    assert sd.unimodality_test(data, n_boot=99, rng=0).pvalue > 0.2
+    assert sd.unimodality_test(data, atoms=[], n_boot=99, rng=0).pvalue > 0.2
 
 
 def test_units_and_processes_do_not_matter():

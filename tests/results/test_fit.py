@@ -39,8 +39,8 @@ def test_a_fit_is_untouched_by_changes_to_its_input_or_output():
 
 
 def test_a_transform_answers_in_the_units_of_the_data_and_a_formula_in_logs():
-    of_y = sd.fit_shape_constrained(AIR, formula="ozone", transform="log")
-    of_log = sd.fit_shape_constrained(AIR, formula="log(ozone) ~ 1")
+    of_y = sd.fit_shape_constrained(AIR, formula="ozone", transform="log", bandwidth="shape")
+    of_log = sd.fit_shape_constrained(AIR, formula="log(ozone) ~ 1", bandwidth="shape")
     assert of_y.pdf(30) == pytest.approx(of_log.pdf(np.log(30)) / 30)
     assert of_y.sharpened.tolist() == pytest.approx(np.exp(of_log.sharpened).tolist())
     assert of_y.unimodality_test(n_boot=50, rng=0) == of_log.unimodality_test(n_boot=50, rng=0)

@@ -76,7 +76,7 @@ def test_whole_weights_act_as_repeats(shape, constraint, method):
 @pytest.mark.parametrize(("constraint", "method"), FREE)
 @pytest.mark.parametrize("x", [[0, 1], [0] * 9 + [3, 8], [1, 2, 4, 7, 8, 9, 15]], ids=len)
 def test_a_handful_of_points_gets_a_fit(x, constraint, method):
-    fit = sd.fit_shape_constrained(x, constraint, method)
+    fit = sd.fit_shape_constrained(x, constraint, method, atoms=[])
     assert fit.converged
     assert np.isfinite(fit.loglik)
     assert integral_on_line(fit) == pytest.approx(1, abs=1e-10)
