@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -12,9 +12,6 @@ from numpy.typing import ArrayLike
 from shapedens.base.arrays import Floats, Mask
 from shapedens.base.errors import ShapedensError, match_name
 from shapedens.data.columns import as_numbers, index_of
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _OF_POSITIVES = (np.log, np.log2, np.log10, np.sqrt)
 _MONOTONE = (*_OF_POSITIVES, np.log1p, np.exp, np.cbrt, np.arcsinh, np.negative, np.add, np.subtract, np.multiply)
@@ -47,13 +44,6 @@ class Intervals(NDArrayOperatorsMixin):
         with np.errstate(divide="ignore"):
             low, high = (ufunc(*(end if x is self else np.asarray(x) for x in inputs)) for end in ends)
         return Intervals(np.minimum(low, high), np.maximum(low, high), self.index)
-
-    def to_pandas(self) -> pd.arrays.IntervalArray:
-        """The column as a DataFrame can hold it, and as `as_intervals` reads it back."""
-        import pandas as pd
-
-        missing = np.isnan(self.low) | np.isnan(self.high)
-        return pd.arrays.IntervalArray.from_arrays(*np.where(missing, np.nan, [self.low, self.high]), closed="both")
 
 
 def as_intervals(column: Any, what: str) -> Intervals | None:
