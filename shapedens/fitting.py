@@ -134,6 +134,7 @@ def fit_formula(
 
 
 def _fit_sample(sample: Sample, estimator: Estimator, call: Call, rng: Seed) -> Fit:
+    sample = sample.without_round_off() if estimator.uses_kernel else sample  # a support must hold the values as given
     estimate = estimator.fit(sample, rng)
     if not estimate.solution.converged:
         warnings.warn(
@@ -177,7 +178,7 @@ def select_bandwidth(
     3.848
     """
     estimator = make_estimator(constraint, bandwidth=DEFAULT_RULE if rule is None else match_name("rule", rule, RULES))
-    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms).continuous
+    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms).without_round_off().continuous
     if sample is None:
         raise ShapedensError("The data are just point masses, which have no bandwidth. To smooth them, pass atoms=[].")
     if sample.dim > 1:

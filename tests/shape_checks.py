@@ -2,30 +2,33 @@
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
+from scipy.interpolate import BSpline
 
 from shapedens import Bell, Modes, MonotoneTails, Symmetric, Unimodal
 
 TOLERANCE = 1e-9
-PER_BANDWIDTH = 100
+PER_BANDWIDTH, PER_KNOT = 100, 20
 
 
 def curve(density, order=0):
-    """Places, and a derivative there in the data's units. For adaptive kernels it is Faà di Bruno's formula."""
-    if not hasattr(density, "on_scale"):
-        return _sum_of_kernels(density, order)
-    scale, z = density.scale, _sum_of_kernels(density.on_scale, 0)[0]
-    g = [_sum_of_kernels(density.on_scale, k)[1] if k <= order else 0 for k in range(4)]
-    d = scale.spread * np.sinh(z / scale.unit)
-    r = np.hypot(d, scale.spread)
-    z1, z2, z3 = (scale.unit / r * term for term in (1, -d / r / r, (3 * (d / r) ** 2 - 1) / r / r))
-    z4 = z2 * (15 * (d / r) ** 2 - 9) / r / r
-    derivatives = [
-        g[0] * z1,
-        g[1] * z1**2 + g[0] * z2,
-        g[2] * z1**3 + 3 * g[1] * z1 * z2 + g[0] * z3,
-        g[3] * z1**4 + 6 * g[2] * z1**2 * z2 + g[1] * (3 * z2**2 + 4 * z1 * z3) + g[0] * z4,
-    ]
-    return (scale.center + d).clip(*density.support()), derivatives[order]
+    """Places, and a derivative there in the data's units."""
+    return _spline(density, order) if hasattr(density, "basis") else _sum_of_kernels(density, order)
+
+
+def _spline(density, order):
+    """By scipy's B-splines between the knots, and by Hermite polynomials in the tails."""
+    basis, heights, steps = density.basis, density.heights, np.arange(PER_KNOT) / PER_KNOT
+    places = np.append((basis.knots[:-1, None] + np.diff(basis.knots)[:, None] * steps).ravel(), basis.knots[-1])
+    values = BSpline(basis.padded, heights, 3)(places, order)
+    for end, outward in (0, -1), (-1, 1):
+        tail, sigma = basis.tails[end], 4 * basis.tails[end].length
+        beyond = np.linspace(0, 4, 100)[1:] * sigma
+        beyond = beyond[beyond < tail.room]
+        u = 4 + beyond / sigma
+        terms = heights[end] * np.exp(8 - u * u / 2) * hermeval(u, [0] * order + [1]) * (-outward / sigma) ** order
+        places, values = np.append(places, basis.knots[end] + outward * beyond), np.append(values, terms)
+    ascending = places.argsort()
+    return basis.restore(places[ascending]), values[ascending] / basis.unit ** (order + 1)
 
 
 def _sum_of_kernels(density, order):
@@ -78,7 +81,7 @@ def assert_has_shape(fit, asked=None):
     """Check the fit's filled-in constraint, so that the places it reports are checked too."""
     density = fit.estimate.density
     places, values = curve(density)
-    peak, rounding = values.max(), 4 * np.max(np.spacing(np.abs(places)) / fit.estimate.bandwidth_at(places))
+    peak, rounding = values.max(), 4 * _rounding(fit, places, values)
     assert values.min() >= -TOLERANCE * peak
     assert np.allclose(fit.pdf(places[::37]), values[::37], rtol=0, atol=(1e-9 + rounding) * peak)
     for part in fit.constraint.parts + (asked.parts if asked else ()):
@@ -107,6 +110,16 @@ def assert_has_shape(fit, asked=None):
         lower, upper = part.bounds
         assert lower <= density.support()[0]
         assert density.support()[1] <= upper
+
+
+def _rounding(fit, places, values):
+    """How much of the peak the last digit of a place can be worth."""
+    if hasattr(fit.estimate.density, "basis"):
+        slopes = curve(fit.estimate.density, 1)[1]
+        return (
+            np.max(np.spacing(np.abs(places) + abs(fit.estimate.density.basis.origin)) * np.abs(slopes)) / values.max()
+        )
+    return np.max(np.spacing(np.abs(places)) / fit.estimate.bandwidth_at(places))
 
 
 def _assert_bends(places, values, order, inflections):

@@ -76,11 +76,10 @@ def test_units_move_the_fit_and_its_summary(fit, shift, scale):
 
 
 @pytest.mark.parametrize("outlier", [1e5, 1e12])
-def test_an_outlier_shows_in_the_summary_and_leaves_the_bulk_in_the_plot(fit, outlier):
+def test_an_outlier_keeps_its_share_and_leaves_the_bulk_in_the_plot(fit, outlier):
     result = fit(np.r_[Z, outlier])
-    assert result.cdf(20) - result.cdf(-20) == pytest.approx(1)
-    largest = dict(result.summary().tables[0].rows)["Largest move"]
-    assert float(largest.split()[0]) == pytest.approx(outlier, rel=1e-3)
+    assert result.sf(20) == pytest.approx(1 / (len(Z) + 1), rel=0.05)
+    assert 0.6 < result.std() / np.r_[Z, outlier].std() < 1.25
     ax = result.plot(Figure().subplots())
     assert -6 < ax.get_xlim()[0] < Z[0] < Z[-1] < ax.get_xlim()[1] < 6
     assert "1 value up to" in ax.get_xlabel()

@@ -13,6 +13,7 @@ FEWEST_ROWS = 5
 LEAST_SHARE = 0.005
 _RATIO, _RATIO_AT_AN_END = 5.0, 4.0
 _RIVALS, _PEERS = 5, 2  # on each side: neighbours, and values that are as round
+_STEEPEST_CLIMB = 2.0
 _APART = 5  # a gap this many times the next ones cuts a value off from its neighbours
 _LONGEST_SCALE = 11  # points of a rating scale
 _MOST_ALIKE = 5  # more spikes than this, all of a size, are duplicates or some kind of rounding
@@ -57,7 +58,7 @@ def _is_rating_scale(gaps: Floats, counts: Floats) -> bool:
 def _explained_by_heaps(values: Floats, counts: Floats, at: int, peers: Ints) -> float:
     """The most rows that heaps as round explain. A heap is fed by the data around it, which thin out at an end."""
     if not len(peers) or 0 < at < len(values) - 1:
-        return counts[peers].max(initial=0)
+        return np.sort(np.append(counts[peers], [0, 0]))[-1 - (len(peers) > 2)]
     reach = np.abs(values[peers] - values[at]).min() / 2
     own, *others = (counts[np.abs(values - values[j]) < reach].sum() - counts[j] for j in (at, *peers))
     return np.max(counts[peers] * np.minimum(2 * (own + 1) / np.add(others, 1), 1))
@@ -70,5 +71,5 @@ def _explained(values: Floats, counts: Floats, at: int, least: float) -> float:
         gaps, rivals = np.abs(np.diff(values[side])), counts[side][1:]
         if len(rivals) == 1 or (len(rivals) and gaps[0] <= _APART * gaps[1:].max()):
             climb = (rivals[0] + 1) / (rivals[1] + 1) if len(rivals) > 1 and gaps[0] <= 1.5 * gaps[1] else 1
-            most = max(most, least, rivals.max(), rivals[0] * climb**2)
+            most = max(most, least, rivals.max(), rivals[0] * min(climb**2, _STEEPEST_CLIMB))
     return most

@@ -20,7 +20,9 @@ def run_lengths(ordered: Floats) -> Ints:
     allowed for if it ties a tenth of the values, which chance does not.
     """
     size, gaps = len(ordered), ordered[1:] - ordered[:-1]
-    spread = ordered[-1 - size // 4] - ordered[size // 4]
+    spread = ordered.item(-1 - size // 4) - ordered.item(size // 4)
+    if size < 2 or gaps.min() > max(1e-3 / size, 1e-12) * spread:
+        return np.ones(size, dtype=np.int64)
     for noise, most_runs in ((1e-3 * spread / size, 0.9 * size), (1e-12 * spread, size - 1), (0.0, size - 1)):
         if np.count_nonzero(gaps > noise) + 1 <= most_runs:
             edges = np.flatnonzero(np.r_[True, gaps > noise, True])

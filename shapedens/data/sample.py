@@ -7,6 +7,7 @@ A row is an interval with a count and a weight. An exact value has equal ends, a
 The count is how many observations the row stands for. Plain data have neither ends nor counts, and pay for neither.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.atoms import FEWEST_ROWS, find_atoms
+from shapedens.data.dispersion import Dispersion, measure_dispersion
 from shapedens.data.heaping import Heaping, find_heaping
 from shapedens.data.open_ends import with_open_ends
 from shapedens.data.rounding import rounding_step, run_lengths
@@ -32,6 +34,7 @@ ANYWHERE = (-np.inf, np.inf)
 NO_ATOMS = Tally(np.empty(0), np.empty(0))
 _MOST_REPEATS = 20_000  # that are written out one by one
 _BLOCKS = 1000  # that stand for more repeats than that
+_NORMAL_IQR = 1.3489795
 _FEW_TIES = 3  # rows at a distinct point, on average
 
 
@@ -224,6 +227,20 @@ class Sample:
     def has_ties(self) -> bool:
         return not self.is_spread and (self.counts is not None or len(self.runs) < len(self))
 
+    def without_round_off(self) -> "Sample":
+        """The sample with the values of each run made equal, as they were meant to be."""
+        if self.dim > 1:
+            columns = [margin.without_round_off() for margin in self.margins]
+            is_same = all(map(operator.is_, columns, self.margins))
+            return self if is_same else self.with_values(np.column_stack([column.values for column in columns]))
+        if not (self.is_exact and self.has_ties) or len(self.runs) == len(self.tally.points):
+            return self
+        stops = self.runs.cumsum()
+        low, high = self.ordered[stops - self.runs], self.ordered[stops - 1]
+        meant = np.where((low <= 0) & (high >= 0), 0.0, self.ordered[stops - 1 - self.runs // 2])
+        atoms = self.given_atoms and tuple(meant[np.searchsorted(high, self.given_atoms)].tolist())
+        return replace(self, values=meant[np.searchsorted(high, self.values)], given_atoms=atoms)
+
     @cached_property
     def rounding(self) -> Rounding:
         """How the exact values were recorded."""
@@ -243,6 +260,40 @@ class Sample:
         if not self.is_exact:
             return self.rounding.step
         return rounding_step(*self._recorded) if self.has_ties else 0.0
+
+    @cached_property
+    def location_and_scale(self) -> tuple[float, float]:
+        """The median, and the standard deviation of a normal with the same interquartile range, which is never 0."""
+        first, median, third = self.quantile((0.25, 0.5, 0.75)).tolist()
+        return median, max(third - first, self.rounding_step) / _NORMAL_IQR or float(np.ptp(self.ordered))
+
+    @property
+    def signed_range(self) -> tuple[float, float]:
+        """The half line that holds all the values, if one does. Nothing but their signs suggests that it is a limit."""
+        return 0.0 if self.ordered.item(0) >= 0 else -np.inf, 0.0 if self.ordered.item(-1) <= 0 else np.inf
+
+    @cached_property
+    def dispersion(self) -> Dispersion:
+        """Of exact values, beyond what their rounding explains."""
+        if self.is_spread:
+            return Dispersion()
+        if self.counts is None:
+            values, masses, squares = self.ordered, self.ordered_weights, self.ordered_weights**2
+        else:
+            values, _, _, masses, squares = self.cells
+        found = measure_dispersion(values, masses, squares, self.location_and_scale, self.rounding_step)
+        if self.rounding_step and self.rounding.are_midpoints:  # each height is then about as sure as a single value's
+            return found._replace(factor=max(found.factor, self.n_effective / len(self.rounding.values)))
+        return found
+
+    @cached_property
+    def unexplained_dispersion(self) -> Dispersion:
+        """What is left of that once heaps that were found are spread over their cells."""
+        if self.dispersion == Dispersion() or not self.heaping:
+            return self.dispersion
+        untied = self.untied()
+        squares = untied.weights**2 * (untied.weights.sum() ** 2 / self.n_effective / (untied.weights @ untied.weights))
+        return measure_dispersion(untied.values, untied.weights, squares, self.location_and_scale, self.rounding_step)
 
     @cached_property
     def _recorded(self) -> Tally:

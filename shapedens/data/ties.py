@@ -8,6 +8,9 @@ from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.heaping import Heaping
 from shapedens.data.tally import CellTally, order_by
 
+_MOST_BRACKETS, _FILLED = 50, 5  # values, and the rows at each
+_UNEVEN = 0.25  # a second difference of the gaps' logs. A change of scale, such as a logarithm, gives less.
+
 
 @dataclass(frozen=True, eq=False)
 class UntiedSample:
@@ -28,11 +31,23 @@ class Rounding:
     step: float  # the usual distance between neighbours; 0 if there is no sign of rounding
     heaping: Heaping | None
 
+    @property
+    def are_midpoints(self) -> bool:
+        """Whether a few values stand for cells of unknown and unequal widths, as the midpoints of brackets do."""
+        if not 4 < len(self.values) <= _MOST_BRACKETS or (self.heaping and not self.heaping.period):
+            return False  # significant digits have cells that are known
+        gaps, is_filled = np.diff(self.values), np.minimum(self.counts[1:], self.counts[:-1]) >= _FILLED
+        # No gap between midpoints is as long as its neighbours together. One that is, is a stretch with no values.
+        is_hole = gaps > 0.999 * np.convolve(np.pad(gaps, 1, "reflect"), [1, 0, 1], "valid")
+        return bool((np.abs(np.diff(np.where(is_filled & ~is_hole, np.log(gaps), np.nan), 2)) > _UNEVEN).any())
+
     def own_cells(self, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
         """The ends of each value's cell, heaping aside. Without rounding, only a tied value has any width."""
         if len(self.values) < 2:
             return self.values, self.values
-        below, above = np.where(self.step or self.counts > 1, _half_cells(np.diff(self.values), self.step), 0)
+        gaps = np.diff(self.values)
+        is_lattice = self.step > 0 and gaps.min() > 0.99 * self.step and not self.are_midpoints
+        below, above = np.where(self.step or self.counts > 1, _half_cells(gaps, self.step, is_lattice), 0)
         return np.maximum(self.values - below, bounds[0]), np.minimum(self.values + above, bounds[1])
 
     def widen(self, cells: CellTally, bounds: tuple[float, float]) -> CellTally:
@@ -95,9 +110,9 @@ class Rounding:
         return UntiedSample(places[order], weights[order], widths[order], (note,))
 
 
-def _half_cells(gaps: Floats, step: float) -> tuple[Floats, Floats]:
+def _half_cells(gaps: Floats, step: float, is_lattice: bool) -> tuple[Floats, Floats]:
     """How far each distinct value's cell reaches below and above it."""
-    if step > 0 and gaps.min() > 0.99 * step:
+    if is_lattice:
         return np.full(len(gaps) + 1, step / 2), np.full(len(gaps) + 1, step / 2)
     # Uneven steps, as after a logarithm: halfway to each neighbour, but not far into an empty stretch.
     below, above = np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]

@@ -1,120 +1,122 @@
-"""Choosing adaptive kernels that suit a constraint.
-
-The kernels follow from the data alone unless the constraint names places. Then two things can need changing. An edge
-that was found must not cut off a place that was given. And a reflected sum of kernels is level at a bound, so there
-the density slopes toward the centre of the scale: that must be a slope which the shape allows.
-"""
+"""A fit with adaptive kernels: those that suit the constraint, and the curve of its shape that is nearest to theirs."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
+from shapedens.base.arrays import Seed
+from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
-from shapedens.densities.kernel import UNBOUNDED, KernelDensity
-from shapedens.densities.scales import IDENTITY
+from shapedens.densities.scales import Asinh
+from shapedens.estimation.ladder import Ladder
+from shapedens.estimation.methods import Method
 from shapedens.estimation.smoothing import ADAPTIVE, AdaptiveSmoother
-from shapedens.solvers.shapes.standardised import StandardisedConstraint, check_within, given_modes
-from shapedens.spec.constraints.kernel import Bell, KernelConstraint, MonotoneTails, Symmetric, part_of
-from shapedens.spec.constraints.on_scale import OnScale
-from shapedens.tuning.adaptive import AdaptiveKernel, choose_kernel, fit_scale
+from shapedens.solvers.masses import rows
+from shapedens.solvers.masses.problem import Problem
+from shapedens.solvers.masses.search import certify
+from shapedens.solvers.shapes.requirements import Requirements
+from shapedens.solvers.shapes.shape import ANYWHERE, Range
+from shapedens.solvers.solution import Solution
+from shapedens.spec.constraints.kernel import KernelConstraint
+from shapedens.spec.objectives import ISE, RC, Objective
+from shapedens.tuning.adaptive import AdaptiveKernel, straightened_scale
+from shapedens.tuning.groups import Groups
 
 _CENTERING_STEPS = 2
+_RC = RC()
 
 
-def adapt(sample: Sample, constraint: KernelConstraint, adjust: float, bend: float) -> AdaptiveSmoother:
-    check_within(constraint.bounds, sample.ordered[0], sample.ordered[-1], "the data")
-    bounds, center, centers = constraint.bounds, None, UNBOUNDED
-    if part_of(constraint, Symmetric):
-        center = _center_of_symmetry(sample, constraint)
-        sample, centers = _with_mirror_image(sample, center), (center, center)
-        bounds = _balanced(constraint.bounds, center)
+def fit_adaptive(
+    sample: Sample,
+    constraint: KernelConstraint,
+    method: Method,
+    objective: Objective | None,
+    adjust: float,
+    bend: float,
+    rng: Seed,
+) -> tuple[Solution, AdaptiveSmoother]:
+    """`objective` is None for a method that reweights."""
+    extremes, unit = (sample.ordered.item(0), sample.ordered.item(-1)), sample.location_and_scale[1]
+    # Until there is a curve, its tails are taken to reach halfway to the median, which leaves a centre some room.
+    ladder = _ladder(sample, Requirements(constraint, extremes, unit, lambda q: sample.quantile(np.add(q, 0.5) / 2)))
+    rung, groups = ladder.climb(constraint.max_modes, bend), ladder.groups
+    kernel = rung.kernel if adjust == 1 else rung.kernel.adjusted(adjust)
+    unshaped = problem = rung.problem if adjust == 1 else ladder.problem(kernel)
 
-    def choose() -> AdaptiveKernel:
-        return choose_kernel(sample, OnScale(constraint, IDENTITY, bounds), adjust, centers, bend)
-
-    kernel = choose()
-    if (cleared := _clear_of_places(kernel, sample, constraint)) != bounds:
-        bounds = cleared
-        kernel = choose()
-    if center is not None:
-        kernel = replace(kernel, bounds=_balanced(kernel.bounds, center))
+    # A solution without the given places stands if it has them anyway, so a fit's own options give the same fit.
+    needs = Requirements(constraint, extremes, unit, unshaped.curve.ppf)
+    shapes = [shape.moved(groups.origin, groups.unit) for shape in needs.shapes(ladder.bounds)]
+    if ladder.is_symmetric:
+        needs.check_center(groups.origin)
+        shapes = [shape.symmetrised() for shape in shapes]
+    for shape in shapes:
+        if shape.is_located and (ladder.is_symmetric or certify(problem.curve, shape) is None):
+            places = {place for signs in shape.signs for ends in signs.ranges for place in ends if math.isfinite(place)}
+            problem = ladder.problem(kernel, tuple(places))
+        if ladder.is_symmetric or sample.movable is not None:
+            problem = replace(problem, is_symmetric=ladder.is_symmetric, free_shares=rows.free_shares(problem, sample))
+        is_solved = problem is rung.problem and objective == _RC and shape == rung.shape
+        shaped = rung.shaped if is_solved else method.shape_masses(problem, sample, shape, objective, rng)
+        changes = shaped and (shaped.sign_changes if shape is shapes[-1] else certify(shaped.curve, shapes[-1]))
+        if shaped and changes is not None:
+            break
     else:
-        kernel, centers = _within_limits(kernel, sample.within(bounds), constraint)
-        if not centers[0] <= kernel.scale.center <= centers[1]:
-            kernel = replace(choose(), bounds=kernel.bounds, given_bounds=kernel.given_bounds)
-    return AdaptiveSmoother(kernel.width, ADAPTIVE, kernel.notes, kernel.bounds, kernel.scale, kernel, center)
+        hint = "Let more points move" if sample.movable is not None else "Leave the places to be found"
+        raise ShapedensError(f"No curve was found that is {constraint.description}. {hint}.")
 
-
-def _within_limits(
-    kernel: AdaptiveKernel, limits: tuple[float, float], constraint: KernelConstraint
-) -> tuple[AdaptiveKernel, tuple[float, float]]:
-    """The kernels folded back at a limit of the recording, such as 0 for times, and the centres that they allow.
-
-    Such a limit is no sign of an edge, so it had no say in their choice, and the centre may not lie beyond it.
-    """
-    if limits == kernel.given_bounds:
-        return kernel, _allowed_centers(kernel, constraint)
-    # An edge that was found within a fraction of a kernel of the limit is the limit.
-    edges = np.clip(kernel.bounds, *limits)
-    with np.errstate(invalid="ignore"):
-        gaps = np.abs(kernel.scale.forward(edges) - kernel.scale.forward(np.array(limits)))
-    lower, upper = np.where(gaps < kernel.width / 4, limits, edges).tolist()
-    folded = replace(kernel, bounds=(lower, upper), given_bounds=limits)
-    earliest, latest = np.clip(
-        _allowed_centers(folded, constraint), *np.where(np.isinf(kernel.bounds), limits, UNBOUNDED)
+    curve = shaped.curve
+    restored = {order: curve.basis.restore(np.array(found)).tolist() for order, found in changes.items()}
+    solution = Solution(
+        curve,
+        needs.filled(restored, lambda: curve.modes, groups.origin),
+        shaped.converged,
+        rows.objective_value(problem, sample, curve, objective or ISE()),
+        rows.moved(problem, sample, curve) if objective else None,
+        rows.weights(problem, sample, curve) if method.gives_weights else None,
     )
-    return folded, (float(earliest), float(latest))
+    center, spread = groups.origin + groups.unit * kernel.center, groups.unit * kernel.spread
+    scale = Asinh(center, spread, problem.bandwidth / kernel.width)
+    notes = _notes(ladder, kernel, unshaped)
+    return solution, AdaptiveSmoother(problem.bandwidth, ADAPTIVE, notes, ladder.bounds, scale, unshaped.curve)
 
 
-def _clear_of_places(kernel: AdaptiveKernel, sample: Sample, constraint: KernelConstraint) -> tuple[float, float]:
-    """The bounds to give. A mode that was given beyond the data takes the place of an edge that was found there."""
-    bell, modes, bounds = part_of(constraint, Bell), given_modes(constraint), list(kernel.given_bounds)
-    inflections = bell.inflections if bell else None
-    for end, outward in (0, -1), (-1, 1):
-        edge, extreme = kernel.bounds[end], float(sample.ordered[end])
-        if edge != bounds[end] and modes and modes[end] != edge and outward * (modes[end] - extreme) >= 0:
-            bounds[end] = modes[end]
-        if edge != kernel.given_bounds[end] and inflections and outward * (inflections[end] - edge) > 0:
-            bounds[end] = 2 * inflections[end] - extreme
-    return bounds[0], bounds[1]
+def _ladder(sample: Sample, needs: Requirements) -> Ladder:
+    if needs.symmetric is None:
+        return Ladder.of(sample, needs.bounds, sample.within(needs.bounds))
+    if sample.movable is not None and not sample.movable.all():
+        raise ShapedensError("movable does not apply to a symmetric density, whose points move in pairs.")
+    center = _center_of_symmetry(sample, needs.center_range)
+    return Ladder.of(sample, needs.bounds_about(center), needs.bounds_about(center), center)
 
 
-def _allowed_centers(kernel: AdaptiveKernel, constraint: KernelConstraint) -> tuple[float, float]:
-    """A centre at or beyond a bound is needed for a mode on that bound, and a centre beyond it forces one."""
-    (lower, upper), modes = kernel.bounds, given_modes(constraint)
-    earliest, latest = -math.inf, math.inf
-    if modes or part_of(constraint, Bell) or part_of(constraint, MonotoneTails):
-        earliest, latest = lower, upper
-    if modes and modes[0] == lower:
-        return earliest if part_of(constraint, Bell) else -math.inf, lower
-    if modes and modes[-1] == upper:
-        return upper, latest if part_of(constraint, Bell) else math.inf
-    return earliest, latest
+def _center_of_symmetry(sample: Sample, limits: Range) -> float:
+    """The mean on the fitted scale, which is efficient for light tails and robust to heavy ones, within `limits`."""
+    center = sample.location_and_scale[0]
+    for _ in range(_CENTERING_STEPS * (limits[0] < limits[1])):
+        groups = Groups.of(sample, ANYWHERE, center)
+        spread = straightened_scale(groups.with_mirror_image(), (0.0, 0.0))[1]
+        center += groups.unit * spread * math.sinh(groups.shares @ np.arcsinh(groups.points / spread))
+    return min(max(center, limits[0]), limits[1])
 
 
-def _center_of_symmetry(sample: Sample, constraint: KernelConstraint) -> float:
-    """The mean on the fitted scale, which is efficient for light tails and robust to heavy ones, where it may be."""
-    low, center, high = sample.quantile([0.25, 0.5, 0.75]).tolist()
-    narrow = 1e-3 * (high - low or float(np.ptp(sample.ordered)))
-    kde = KernelDensity(sample.values, narrow, sample.weights, constraint.bounds)
-    earliest, latest = StandardisedConstraint(constraint, kde, sample.ordered[[0, -1]]).center_range
-    for _ in range(_CENTERING_STEPS * (earliest < latest)):
-        scale = fit_scale(_with_mirror_image(sample, center), (center, center))
-        center = float(scale.inverse(sample.shares @ scale.forward(sample.ordered)))
-    return min(max(center, earliest), latest)
-
-
-def _with_mirror_image(sample: Sample, center: float) -> Sample:
-    weights, counts = (None if column is None else np.tile(column, 2) for column in (sample.weights, sample.counts))
-    both = Sample(np.concatenate((sample.values, 2 * center - sample.values)), weights, counts=counts)
-    both.rounding_step = sample.rounding_step  # a value that meets an image is no sign of rounding
-    return both
-
-
-def _balanced(bounds: tuple[float, float], center: float) -> tuple[float, float]:
-    """The mirror image of a bound is a bound too."""
-    lower, upper = bounds
-    if math.isclose(center - lower, upper - center, rel_tol=1e-12):
-        return bounds
-    return (lower, 2 * center - lower) if center - lower < upper - center else (2 * center - upper, upper)
+def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[str, ...]:
+    sample, limits = ladder.sample, ladder.groups.standardised(ladder.bounds)
+    ends = [("begin", "below the least", "lower"), ("end", "above the greatest", "upper")]
+    notes = [
+        f"The data {verb} abruptly, so the density falls steeply {where} value. Bounded({name}=...) sets an edge."
+        for (verb, where, name), edge, limit in zip(ends, problem.reflected_at, limits, strict=True)
+        if edge != limit
+    ]
+    factor, resolution = sample.dispersion
+    if factor > 1:
+        notes.append(
+            "The values come in lumps, as repeated rows do, which were smoothed as noise. They say as much of the "
+            f"curve as about {sample.n_effective / factor:,.0f} independent values would."
+        )
+    if kernel.is_widened and not resolution:
+        notes.append(
+            f"The data appear to be rounded to steps of {sample.rounding_step:.4g}, so the narrowest kernels were "
+            "widened to smooth over them."
+        )
+    return tuple(notes)

@@ -1,7 +1,7 @@
 """An estimator is a checked recipe that can be fitted to any sample; an estimate is one such fit."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -14,16 +14,16 @@ from shapedens.densities.kernel import UNBOUNDED, KernelDensity
 from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
 from shapedens.densities.transformed import in_data_units
 from shapedens.densities.with_atoms import PointMasses, with_atoms
-from shapedens.estimation.adaptation import adapt
+from shapedens.estimation.adaptation import fit_adaptive
 from shapedens.estimation.methods import METHODS, methods_for
 from shapedens.estimation.points import Points, beside_atoms, off_atoms, repeated_points, spread_points
 from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
-from shapedens.solvers.shapes.standardised import without_places
+from shapedens.solvers.shapes.requirements import without_places
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints import ConstraintLike, as_constraint
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint
-from shapedens.spec.objectives import Objective, ObjectiveLike, as_objective
+from shapedens.spec.objectives import Custom, Objective, ObjectiveLike, as_objective
 from shapedens.tuning.rules import RULES, as_rule, choose_bandwidth
 
 _STRAIGHT = 1e-4
@@ -68,9 +68,11 @@ class Estimator:
         return Estimate(self, sample, points.for_rows(working.solution), working.bandwidth, working)
 
     def points_for(self, sample: Sample) -> Points | None:
-        """The exact points to fit in place of the rows, if they need any. One fixed width leaves heaps as they are."""
-        if not sample.is_exact or (self.uses_kernel and self.bandwidth is None and sample.heaping):
+        """The exact points to fit in place of the rows, if they need any."""
+        if not sample.is_exact:
             return spread_points(sample, self.constraint.bounds)
+        if self.uses_kernel and self.bandwidth is None:
+            return None
         return None if sample.counts is None else repeated_points(sample)
 
     def _fit_plane(self, sample: Sample) -> "Estimate":
@@ -92,9 +94,13 @@ class Estimator:
         if not self.uses_kernel:
             return Estimate(self, sample, METHODS[self.method].solve(sample, self.constraint))
         shape = cast(KernelConstraint, self.constraint)
-        is_fixed = self.bandwidth is not None
-        smoother = self.fixed_smoother(sample) if is_fixed else adapt(sample, shape, self.adjust, self.bend)
-        return Estimate(self, sample, smoother.fit(sample, shape, self.objective, partial(self._solve, rng)), smoother)
+        if self.bandwidth is None:
+            method = METHODS[self.method]
+            return Estimate(
+                self, sample, *fit_adaptive(sample, shape, method, self.objective, self.adjust, self.bend, rng)
+            )
+        smoother = self.fixed_smoother(sample)
+        return Estimate(self, sample, self._solve(rng, sample, shape, smoother.value, self.objective), smoother)
 
     def fixed_smoother(self, sample: Sample) -> FixedSmoother:
         shape = without_places(cast(KernelConstraint, self.constraint))  # a part of the data may not reach them
@@ -216,6 +222,11 @@ def make_estimator(
     adjust = positive_number("adjust", adjust)
     if objective is not None:
         _require_option(name, "objective")
+        if METHODS[name].needs_derivatives and isinstance(own := as_objective(objective), Custom):
+            raise ShapedensError(
+                f"The SQP needs derivatives, which the function {own.name} does not give. "
+                "Use method='population' to minimise it."
+            )
     if bandwidth is not None or adjust != 1:
         _require_option(name, "bandwidth", "bandwidth" if bandwidth is not None else "adjust")
     return Estimator(

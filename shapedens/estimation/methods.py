@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.base import Constraint
@@ -19,6 +20,9 @@ class Method:
     constraints: tuple[type[Constraint], ...]
     options: tuple[str, ...] = ()
     multivariate: bool = False
+    on_masses: str = "sharpen"  # the solver for adaptive kernels
+    needs_derivatives: bool = False  # of its objective
+    gives_weights: bool = False  # to the rows
     effort: float = 1  # what a fit costs, in default fits
     stepped: bool = False  # its curve has steps, and a bootstrap from them is inconsistent
 
@@ -26,19 +30,27 @@ class Method:
     def solve(self) -> Callable[..., Solution]:
         return pkgutil.resolve_name(f"shapedens.solvers.{self.solver}")
 
+    @cached_property
+    def shape_masses(self) -> Callable[..., Any]:
+        return pkgutil.resolve_name(f"shapedens.solvers.masses.methods:{self.on_masses}")
+
 
 _KERNEL = (KernelConstraint,)
 _SHARPENING = ("bandwidth", "objective", "movable")
 
 # The first method that takes a constraint is its default.
 METHODS = {
-    "greedy+sqp": Method("sharpening.methods:greedy_then_sqp", _KERNEL, _SHARPENING),
+    "greedy+sqp": Method("sharpening.methods:greedy_then_sqp", _KERNEL, _SHARPENING, needs_derivatives=True),
     "greedy": Method("sharpening.methods:greedy", _KERNEL, _SHARPENING),
     "greedy-bisection": Method("sharpening.methods:greedy_bisection", _KERNEL, _SHARPENING),
-    "sqp": Method("sharpening.methods:sqp", _KERNEL, _SHARPENING),
-    "population": Method("sharpening.population:population", _KERNEL, (*_SHARPENING, "rng"), effort=100),
-    "reweight": Method("reweighting.methods:reweight", _KERNEL, ("bandwidth",), effort=3),
-    "adjusted": Method("reweighting.methods:adjusted", _KERNEL, ("bandwidth",)),
+    "sqp": Method("sharpening.methods:sqp", _KERNEL, _SHARPENING, needs_derivatives=True),
+    "population": Method(
+        "sharpening.population:population", _KERNEL, (*_SHARPENING, "rng"), on_masses="population", effort=100
+    ),
+    "reweight": Method(
+        "reweighting.methods:reweight", _KERNEL, ("bandwidth",), on_masses="reweight", gives_weights=True, effort=3
+    ),
+    "adjusted": Method("reweighting.methods:adjusted", _KERNEL, ("bandwidth",), on_masses="reweight"),
     "plmle": Method("likelihood.lipschitz:plmle", (Lipschitz,), multivariate=True),
     "cones": Method("likelihood.lipschitz:cones", (Lipschitz,), multivariate=True),
     "grenander": Method("likelihood.grenander:grenander", (Decreasing, Increasing), stepped=True),

@@ -16,10 +16,12 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
+from shapedens.data.dispersion import Dispersion, measure_dispersion
+from shapedens.data.excess_mass import excess_mass
 from shapedens.data.sample import ANYWHERE, Sample
+from shapedens.data.spread import blurred_quantiles
 from shapedens.data.tally import CellTally
 from shapedens.data.ties import Rounding
-from shapedens.inference.excess_mass import excess_mass
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
@@ -49,9 +51,24 @@ class Knots:
         assert rest is not None
         if rest.is_exact and not rest.has_ties:
             shares = np.maximum(rest.shares, 1e-100)
-            return cls(rest.ordered, _halves(shares), _halves(shares**2))
+            return cls(rest.ordered, _halves(shares), _halves(shares**2))._with_lumps(rest)
         recorded = rest.cells if rest.is_exact else _redistributed(rest)
-        return cls._of_cells(recorded, rest.rounding, has_duplicates(rest))._bridging(sample.atoms.points)
+        knots = cls._of_cells(recorded, rest.rounding, has_duplicates(rest))._bridging(sample.atoms.points)
+        return knots._with_lumps(rest) if rest.is_exact else knots
+
+    def _with_lumps(self, sample: Sample) -> "Knots":
+        """Allow for the overdispersion that is left once ties and heaps are spread: blur it, or count it as noise."""
+        if sample.dispersion == Dispersion():
+            return self
+        middles = self.places[:-1] + self.widths / 2
+        factor, resolution = measure_dispersion(
+            middles, self.masses, self.variances, sample.location_and_scale, sample.rounding_step
+        )
+        if not resolution:
+            heaps = self.heaps and self.heaps._replace(sizes=self.heaps.sizes / factor)
+            return Knots(self.places, self.masses, factor * self.variances, heaps)
+        places, shares = blurred_quantiles(middles, self.masses, resolution, _ALL_KNOTS_UP_TO, self.places[[0, -1]])
+        return Knots(places, _halves(shares), _halves(shares) * (factor / self.size))
 
     @classmethod
     def _of_cells(cls, recorded: CellTally, rounding: Rounding, are_duplicates: bool) -> "Knots":
@@ -141,11 +158,14 @@ class Knots:
 
 
 def has_duplicates(sample: Sample) -> bool:
-    """Whether there are ties that rounding does not explain, such as round sums of several years in one year's money.
+    """Whether there are ties that rounding does not explain, such as repeated rows, which are as overdispersed as tied.
 
     They come in clumps, so each run of them is as noisy as one observation of their whole weight.
     """
-    return sample.is_exact and sample.has_ties and not sample.rounding_step
+    if not (sample.is_exact and sample.has_ties):
+        return False
+    cells, factor = sample.cells, sample.dispersion.factor
+    return not sample.rounding_step or factor > max(1, cells.masses @ cells.masses / cells.squares.sum() / 2)
 
 
 def levels_of(masses: Floats) -> Floats:

@@ -109,9 +109,10 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     """The local fit, which depends on the estimate only through its data, its transform and any declared bounds."""
     recorded, bounds = _informative_rows(estimate), estimate.working.sample.within(estimate.estimator.constraint.bounds)
     # Points that stand for the rows choose the scale and the bandwidths. The rows themselves are fitted.
-    untied, grain = estimate.working.sample.untied(bounds), 1 / recorded.n_effective
+    factor, resolution = estimate.working.sample.unexplained_dispersion
+    untied, grain = estimate.working.sample.untied(bounds), factor / recorded.n_effective
     shares = untied.weights / untied.weights.sum()
-    scale = in_bandwidths(fit_scale(estimate.working.sample), untied.values, shares, recorded.n_effective)
+    scale = in_bandwidths(fit_scale(estimate.working.sample), untied.values, shares, 1 / grain)
     points, (lowest, highest) = scale.forward(untied.values), scale.forward(np.array(bounds))
 
     def on_scale(x: Floats) -> Floats:
@@ -119,11 +120,13 @@ def fit_locally(estimate: Estimate) -> LocalFit:
         return np.where(np.isinf(x), x, scale.forward(estimate.scale.forward(x)).clip(-1e300))
 
     rows, observed = recorded.unrounded_cells().mapped(on_scale), on_scale(np.array(recorded.observed_range))
+    rows = rows._replace(counts=rows.counts / factor, squares=rows.squares * factor)
     has_lump = np.isfinite(observed)
     low, high = np.where(has_lump, observed, _support(points, lowest, highest)).tolist()
     if not low < high:
         raise ShapedensError("The data say only how much lies on each side of one place, which gives no density.")
-    edges, widths, is_coarse = lay_cells(points, shares, rows, low, high)
+    least = resolution * math.exp(shares @ scale.log_jacobian(untied.values))
+    edges, widths, is_coarse = lay_cells(points, shares, rows, low, high, least)
     places, volumes = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
     smoother = _local_quadratic(places, volumes, widths, _log_start(places, points, shares))
 
@@ -142,7 +145,9 @@ def fit_locally(estimate: Estimate) -> LocalFit:
 
     if at_atoms := estimate.sample.nobs - recorded.nobs:  # they are resampled too, as rows that add no height
         odds = 1 / (1 - estimate.sample.atoms.masses.sum()) - 1
-        kinds = CellTally(*map(np.append, kinds, (np.nan, np.nan, at_atoms, odds, odds**2 / at_atoms)))
+        kinds = CellTally(
+            *map(np.append, kinds, (np.nan, np.nan, at_atoms / factor, odds, factor * odds**2 / at_atoms))
+        )
         effects = np.pad(effects, ((0, 0), (0, 1)))
     return LocalFit(
         scale=scale,

@@ -81,7 +81,7 @@ def resampled_masses(rows: CellTally, count: int, rng: np.random.Generator) -> F
     Where a kind's weights differ, the sum of those drawn is a gamma variable with the right mean and variance.
     """
     mean = rows.masses / rows.counts
-    masses = mean * rng.multinomial(round(rows.counts.sum()), rows.counts / rows.counts.sum(), count)
+    masses = mean * rng.multinomial(max(round(rows.counts.sum()), 2), rows.counts / rows.counts.sum(), count)
     dispersion = rows.squares / rows.masses - mean
     uneven = dispersion > 1e-9 * mean
     masses[:, uneven] = rng.gamma(masses[:, uneven] / dispersion[uneven], dispersion[uneven])

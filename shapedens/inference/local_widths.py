@@ -86,11 +86,12 @@ def march(
     return 0
 
 
-def lay_cells(points: Floats, shares: Floats, rows: CellTally, low: float, high: float) -> tuple[Floats, Floats, Mask]:
-    """The edges of the cells, the bandwidth in each, and whether that is the least which the `rows` allow."""
+def lay_cells(
+    points: Floats, shares: Floats, rows: CellTally, low: float, high: float, least: float
+) -> tuple[Floats, Floats, Mask]:
+    """The edges of the cells, the bandwidth in each, and whether `least` or the `rows` kept it from being less."""
     cumulative, floors = np.r_[0, np.cumsum(shares)], np.interp(points, *_floors(rows, low, high))
     edges, widths = np.empty((2, _MOST_CELLS))
-    least = 0.0
     while not (count := march(points, cumulative, floors.clip(least), low, high, edges, widths)):
         least = max(2 * least, 1.0)
     edges, widths = edges[:count], (widths[: count - 1] + widths[1:count]) / 2

@@ -12,7 +12,7 @@ import numpy as np
 
 from shapedens.base.arrays import Ints, Seed
 from shapedens.base.errors import as_generator
-from shapedens.inference.excess_mass import split_excess_mass
+from shapedens.data.excess_mass import split_excess_mass
 from shapedens.inference.knots import Knots
 from shapedens.inference.null_density import UNIFORM, NullDensity
 from shapedens.inference.replicate import replicate

@@ -14,11 +14,11 @@ from itertools import pairwise
 import numpy as np
 
 from shapedens.base.arrays import Floats, Mask
+from shapedens.data.excess_mass import reaches
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate, make_estimator
 from shapedens.inference.basins import valleys_of
-from shapedens.inference.excess_mass import reaches
 from shapedens.inference.knots import Knots, levels_of
 from shapedens.spec.constraints.kernel import Modes, Unimodal
 

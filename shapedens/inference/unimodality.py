@@ -172,7 +172,8 @@ def unimodality_of(
 def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None = None) -> UnimodalityTest:
     method = match_name("method", method, _TESTS)
     test = _TESTS[method]
-    statistic, found = test.run(testable("unimodality_test", sample), plan, fitted)
+    sample = testable("unimodality_test", sample)
+    statistic, found = test.run(sample, plan, fitted)
     nobs, notes = what_is_tested(sample)
     return UnimodalityTest(statistic, found.pvalue, method, test.name, nobs, found.drawn, found.failures, notes)
 
@@ -213,12 +214,18 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None, counts
 
 def testable(wanted: str, sample: Sample) -> Sample:
     """The sample, or an error that says why no test of modes applies to it."""
+    sample = sample if sample.source else _one_column(wanted, sample).without_round_off()
     rest = _without_atoms(_one_column(wanted, sample))
     if rest.nobs < FEWEST_VALUES:
         besides = "" if rest is sample else " besides the point masses"
         raise TooLittleData(f"A test of modes needs at least {FEWEST_VALUES} values{besides}; got {rest.nobs}.")
     if rest.is_exact and len(rest.tally.points) == 2:  # two cells side by side could never show a valley
         raise _only_point_masses(sample)
+    if rest.is_exact and (rest.source[0] if rest.source else rest).rounding.are_midpoints:
+        raise TooLittleData(
+            f"No test of modes applies to {len(rest.tally.points)} unevenly spaced values that are each shared by many "
+            "rows. If they stand for brackets, give the brackets' ends; if rows repeat, give each once."
+        )
     return sample
 
 

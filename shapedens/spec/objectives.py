@@ -298,7 +298,10 @@ class Custom(Objective):
         return getattr(self.function, "__name__", "custom")
 
     def measure(self, y: Floats, density: KernelDensity, kde: KernelDensity) -> float:
-        value = self.function(y.copy(), kde.centers.copy())
+        return self.of_rows(y, kde.centers)
+
+    def of_rows(self, y: Floats, x: Floats) -> float:
+        value = self.function(y.copy(), x.copy())
         return math.inf if value == math.inf else finite_number(f"The value of objective {self.name}", value)
 
 

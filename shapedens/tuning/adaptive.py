@@ -5,7 +5,9 @@
    (normalising.py). Cross-validation then chooses among the sets.
 3. A scale that was fitted to clusters, or to a few wide values, bends more than kernels need. So it is *straightened*
    as far as that pays, by adding the same variance to every kernel.
-4. The width is chosen on the scale, and the kernels are placed so as to undo their own blur (widths.py).
+4. The width is chosen on the scale (widths.py).
+
+If the estimate will have a limit on its modes, steps 2 to 4 see the data moved halfway to the nearest that have so few.
 
 The constants were chosen on the densities that tests/benchmarks/accuracy.py lists as TUNING.
 """
@@ -18,60 +20,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
-from shapedens.data.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.densities.scales import Asinh
-from shapedens.spec.constraints.base import Constraint
-from shapedens.tuning.edges import possible_edge
+from shapedens.tuning.edges import Edge, possible_edge
 from shapedens.tuning.groups import Groups
-from shapedens.tuning.normalising import fit_reference, most_likely_scale
-from shapedens.tuning.widths import corrected_masses, weigh_widths
+from shapedens.tuning.normalising import densest_quarter, fit_reference, most_likely_scale
+from shapedens.tuning.widths import weigh_widths
 
 ANYWHERE = (-math.inf, math.inf)
 
-_PLAUSIBLE, _CERTAIN = -1.0, 12.0  # an edge's evidence
+_PLAUSIBLE = -1.0  # an edge's evidence
 _EVIDENCE_SHARE = 0.7  # of an edge's evidence counts beside cross-validation, which sees the same values
-_EDGE_COST = 5.5  # in log likelihood, for having any: a false edge does more harm than a missed one
+_EDGE_COST = 7.5  # in log likelihood, for having any: a false edge does more harm than a missed one
 _GIVEN_CREDIT = 3.0  # for an edge at a bound that was given
 _OVERSHOOT = 1.3  # the likelihood attends to far values, and makes the spread about this much too small for the peak
-_DECISIVENESS = 22.0  # a straightened scale whose merit is 1 / this higher has e times the weight
+_DECISIVENESS = 10.0  # a straightened scale whose merit is 1 / this higher has e times the weight
+_LEAST_WIDENING = 0.36  # times n^(−1/7): a kernel's least width, as a share of its distance from a single mode
 _STEEPEST = 2.0  # the width in asinh's own units, beyond which the solvers cannot work
 
 
-@dataclass(frozen=True)
-class AdaptiveKernel:
-    scale: Asinh  # its Jacobian is 1 at the median
-    width: float  # the kernel's standard deviation on the scale, after `adjust`
-    bounds: tuple[float, float]  # in the data's units: those given, and any abrupt edges
-    given_bounds: tuple[float, float]
-    rounding_step: float  # if that made the kernels wider, and otherwise 0
-    undone: float  # the width whose blur `place` undoes. What `adjust` adds is left as blur.
+class AdaptiveKernel(NamedTuple):
+    """Places are standardised, as the groups are. The scale is z = asinh((place − center) / spread)."""
+
+    center: float
+    spread: float
+    width: float  # the kernel's standard deviation on the scale
+    undone: float  # the width whose blur is undone. What `adjust` adds is left as blur.
     pivot: float  # on the scale; a centre moves toward it by `pull` times its distance
     pull: float
-    core: tuple[float, float]  # on the scale; a straggler beyond it moves no further than its ends do
+    core: tuple[float, float]  # outliers beyond it stay where they are
+    edges: tuple[float, float]  # where kernels are reflected
+    ends: tuple[float, float]  # where edges would be, just beyond the data
+    is_widened: bool  # to the least width allowed
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        ends = [("begin", "below the least", "lower"), ("end", "above the greatest", "upper")]
-        notes = [
-            f"The data {verb} abruptly, so the density stops just {where} value. Bounded({name}=...) sets the edge."
-            for (verb, where, name), bound, given in zip(ends, self.bounds, self.given_bounds, strict=True)
-            if bound != given
-        ]
-        if self.rounding_step:
-            notes.append(
-                f"The data appear to be rounded to steps of {self.rounding_step:.4g}, so the narrowest kernels were "
-                "widened to smooth over them."
-            )
-        return tuple(notes)
-
-    def place(self, z: Floats, shares: Floats) -> tuple[Floats, Floats]:
-        """The kernels' centres and masses, for sorted points on the scale with these shares."""
-        lower, upper = self.scale.forward(np.array(self.bounds)).tolist()
-        pivot = min(max(self.pivot, lower), upper)  # the bounds may have been tightened since it was chosen
-        centers = z - self.pull * (np.minimum(np.maximum(z, self.core[0]), self.core[1]) - pivot)
-        return centers, corrected_masses(z, shares, centers, self.undone, (lower, upper))
+    def adjusted(self, factor: float) -> "AdaptiveKernel":
+        kept = min(factor, 1.0)
+        pull = 1 - math.sqrt(1 - kept**2 * self.pull * (2 - self.pull))
+        return self._replace(width=factor * self.width, undone=kept * self.undone, pull=pull)
 
 
 class _Verdict(NamedTuple):
@@ -127,51 +112,63 @@ class _Candidate:
 
 
 def choose_kernel(
-    sample: Sample,
-    constraint: Constraint,
-    adjust: float = 1.0,
-    center: tuple[float, float] = ANYWHERE,
+    groups: Groups,
+    bounds: tuple[float, float] = ANYWHERE,
+    modes: int | None = None,
+    least_width: float = 0.0,
+    centers: tuple[float, float] = ANYWHERE,
     bend: float = 1.0,
 ) -> AdaptiveKernel:
-    """The scale, the width and the edges for a sample. `center` and `bend` limit the scale's centre and curvature."""
-    groups, given = Groups(sample, constraint.bounds), constraint.bounds
-    fitted = _choose_edges(groups, groups.standardised(given), groups.standardised(center))
+    """The scale, the width and the edges, for an estimate that will have no more than so many `modes`.
+
+    `centers` and `bend` limit the scale's centre and curvature. Places and widths are standardised.
+    """
+    groups = groups.without_outliers()
+    found = possible_edge(groups, 0, bounds[0]), possible_edge(groups, 1, bounds[1])
+    # A feature that the shape will remove is no reason for narrow kernels.
+    fitted = _choose_edges(groups.with_modes(modes) if modes else groups, found, bounds, centers)
     chosen, width = _straighten(fitted.straightened(bend))
-    middle, sd, _ = chosen.reference()
-    rate = min(width * sd, _STEEPEST)  # the width in asinh's own units
+    rate = min(width * chosen.reference()[1], _STEEPEST)  # the width in asinh's own units
+    if modes == 1 and bend == 1 and centers == ANYWHERE:
+        chosen, rate = _widening_from_the_mode(chosen, rate)
 
     # The narrowest kernel lies nearest the centre. A larger spread widens it, and leaves the tails alone.
     nearest = max(groups.points[0] - chosen.center, chosen.center - groups.points[-1], 0.0)
-    needed = SMOOTHING_STEPS * sample.rounding_step / (groups.unit * rate)
-    if is_widened := math.hypot(chosen.spread, nearest) < needed:
-        chosen = chosen.with_spread(math.sqrt(needed**2 - nearest**2))
-        middle, sd, _ = chosen.reference()
+    if is_widened := math.hypot(chosen.spread, nearest) < least_width / rate:
+        chosen = chosen.with_spread(math.sqrt((least_width / rate) ** 2 - nearest**2))
 
-    scale, undone = _in_data_units(chosen, center), rate * min(adjust, 1.0)
-    # The variance that kernels add, less what the sample's own lacks. Coarse rounding must not collapse the centres.
-    surplus = min(undone / sd, max(width, 0.8)) ** 2 - 1 / (groups.size - 1)
-    lower, upper = (
-        bound if math.isfinite(bound) else groups.median + groups.unit * found
-        for bound, found in zip(given, chosen.bounds, strict=True)
-    )
-    first, last = (math.asinh((end - chosen.center) / chosen.spread) for end in groups.core)
+    # The variance that kernels and spreading add, less what the sample's own lacks.
+    # The cap on the step keeps coarse rounding from collapsing the centres.
+    middle, sd, _ = chosen.reference()
+    surplus = min(rate / sd, max(width, 0.8)) ** 2 + min(groups.step, 1) ** 2 / 12 - 1 / (groups.size - 1)
+    pull = 1 - math.sqrt(1 - min(max(surplus, 0.0), 1.0)) if chosen.shrinks else 0.0
+    ends = found[0].place, found[1].place
     return AdaptiveKernel(
-        scale,
-        width=scale.unit * rate * adjust,
-        bounds=(lower, upper),
-        given_bounds=given,
-        rounding_step=sample.rounding_step if is_widened else 0.0,
-        undone=scale.unit * undone,
-        pivot=scale.unit * middle,
-        pull=1 - math.sqrt(1 - max(surplus, 0.0)) if chosen.shrinks else 0.0,
-        core=(scale.unit * first, scale.unit * last),
+        chosen.center, chosen.spread, rate, rate, middle, pull, groups.core, chosen.bounds, ends, bool(is_widened)
     )
 
 
-def fit_scale(sample: Sample, center: tuple[float, float] = ANYWHERE) -> Asinh:
-    """The scale that suits kernels which are not reflected, with its centre within `center`."""
-    groups = Groups(sample, ANYWHERE)
-    return _in_data_units(_straighten(_fit(groups, ANYWHERE, ANYWHERE, groups.standardised(center)))[0], center)
+def _widening_from_the_mode(chosen: _Candidate, rate: float) -> tuple[_Candidate, float]:
+    """Far from the mode, kernels as narrow as a sharp peak needs would turn each bump into the step of a staircase."""
+    groups, least_rate = chosen.groups, _LEAST_WIDENING * chosen.groups.size ** (-1 / 7)
+    mode, ends = densest_quarter(*groups.coarse())[0], groups.quantiles(0.05, 0.95)
+    if all(rate * math.hypot(chosen.spread, end - chosen.center) >= least_rate * abs(end - mode) for end in ends):
+        return chosen, rate
+    spread = math.hypot(chosen.spread, mode - chosen.center) * min(rate / least_rate, 1)
+    return _Candidate(groups, chosen.edges, chosen.bounds, mode, spread), max(rate, least_rate)
+
+
+def fit_scale(sample: Sample) -> Asinh:
+    """The scale that suits kernels which are not reflected. Its Jacobian is 1 at the median."""
+    groups = Groups.of(sample, ANYWHERE)
+    center, spread = straightened_scale(groups)
+    return Asinh(groups.origin + groups.unit * center, groups.unit * spread, groups.unit * math.hypot(center, spread))
+
+
+def straightened_scale(groups: Groups, centers: tuple[float, float] = ANYWHERE) -> tuple[float, float]:
+    """That scale's centre, within `centers`, and its spread, standardised."""
+    chosen = _straighten(_fit(groups.without_outliers(), ANYWHERE, ANYWHERE, centers))[0]
+    return chosen.center, chosen.spread
 
 
 def _fit(
@@ -182,17 +179,18 @@ def _fit(
         min(max(bound if math.isinf(edge) else anywhere, center[0]), center[1])
         for edge, bound, anywhere in zip(edges, bounds, ANYWHERE, strict=True)
     )
-    place, spread = most_likely_scale(*groups.coarse, groups.size, edges, (earliest, latest))
+    place, spread = most_likely_scale(*groups.coarse(), groups.size, edges, (earliest, latest))
     # Snapping removes the search's rounding error, which differs between units and which a solver could amplify.
     grain = 2.0 ** (math.floor(math.log2(spread)) - 12)
     place = place if place in (earliest, latest) else min(max(round(place / grain) * grain, earliest), latest)
     return _Candidate(groups, edges, bounds, place, _OVERSHOOT * round(spread / grain) * grain)
 
 
-def _choose_edges(groups: Groups, given: tuple[float, float], center: tuple[float, float]) -> _Candidate:
-    """The best of the plausible sets of edges. One that is certain is a bound whichever reference fits best."""
-    found = [possible_edge(groups, side, given[side]) for side in (0, 1)]
-    lower, upper = (edge.place if edge.evidence > _CERTAIN else given[side] for side, edge in enumerate(found))
+def _choose_edges(
+    groups: Groups, found: tuple[Edge, Edge], given: tuple[float, float], center: tuple[float, float]
+) -> _Candidate:
+    """The best of the plausible sets of edges."""
+    lower, upper = given
     # In a tiny sample the data's ends always look abrupt, since the edges were put there.
     credits = [
         _EVIDENCE_SHARE * edge.evidence + (_GIVEN_CREDIT if math.isfinite(bound) else -30 / groups.size)
@@ -231,9 +229,3 @@ def _straighten(fitted: _Candidate) -> tuple[_Candidate, float]:
 
 def _width(log_odds: float) -> float:
     return 1 / math.sqrt(1 + math.exp(-2 * log_odds))
-
-
-def _in_data_units(candidate: _Candidate, center: tuple[float, float]) -> Asinh:
-    median, unit = candidate.groups.median, candidate.groups.unit
-    place = min(max(median + unit * candidate.center, center[0]), center[1])
-    return Asinh(place, unit * candidate.spread, unit * candidate.unit)

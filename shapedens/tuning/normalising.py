@@ -7,7 +7,7 @@ that is centred on the edge, and between two edges it is uniform. Reflected kern
 import math
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, lean
+from shapedens.base.jit import compiled, dual, lean
 
 _DIFFERENCE = 0.02  # the step of the finite differences
 _BLUR = 0.1  # of the gap to the nearest point
@@ -59,18 +59,40 @@ def _loss(
     return size * (math.log(sd) - log_jacobian) + penalty
 
 
+@dual
+def densest_quarter(points: Floats, shares: Floats) -> tuple[float, float]:
+    """The middle and the length of the shortest stretch that holds a quarter of the mass. Near-ties are averaged."""
+    total = middle = 0.0
+    shortest = points[-1] - points[0]
+    for is_second_pass in range(2):
+        for first in range(len(points) - 1):
+            last, mass = first + 1, shares[first] + shares[first + 1]
+            while mass < 0.2501 and last + 1 < len(points):
+                last, mass = last + 1, mass + shares[last + 1]
+            if mass >= 0.2501 and (last == first + 1 or mass - shares[first] < 0.2501):
+                shortest = min(shortest, points[last] - points[first])
+                weight = is_second_pass * (shortest / (points[last] - points[first])) ** 16
+                total, middle = total + weight, middle + weight * (points[last] + points[first]) / 2
+    return middle / total, shortest
+
+
 @compiled
 def most_likely_scale(
     points: Floats, shares: Floats, size: float, edges: tuple[float, float], limits: tuple[float, float]
 ) -> tuple[float, float]:
     """The centre, within `limits`, and the spread.
 
-    Each damped Newton step moves the centre by p spreads and multiplies the spread by exp(q). Mirrored data take
-    mirrored steps, so the results agree to rounding however early the search stops.
+    The search starts at the median or, if that is likelier, where the points are densest. Each damped Newton step moves
+    the centre by p spreads and multiplies the spread by exp(q). Mirrored data take mirrored steps, so the results agree
+    to rounding however early the search stops.
     """
-    center = min(max(0.0, limits[0]), limits[1])
-    spread, d = 1.5 + abs(center), _DIFFERENCE
-    loss = _loss(points, shares, size, center, spread, edges)
+    center, spread, loss, d = 0.0, 1.0, math.inf, _DIFFERENCE
+    for start in range(2):
+        place, reach = densest_quarter(points, shares) if start else (0.0, 1.5)
+        allowed = min(max(place, limits[0]), limits[1])
+        trial = _loss(points, shares, size, allowed, reach + abs(allowed - place), edges)
+        if trial < loss:
+            center, spread, loss = allowed, reach + abs(allowed - place), trial
     for _ in range(60):
         slope_p = slope_q = pp = qq = pq = 0.0  # the gradient and the Hessian, from the eight points around
         for k in range(8):

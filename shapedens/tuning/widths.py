@@ -21,7 +21,7 @@ _REACH = 5.0  # in widths
 _CELLS_PER_WIDTH = 1.4987
 _TOP, _RUNG = 1.2, math.log(1.5)  # of the ladder, in log odds
 _LEVERAGE_COST = 0.55  # for each degree of freedom, besides what leaving out costs
-_LONE = 0.02  # a point with no neighbours is scored by this share of its own kernel
+_LONE = 0.1  # a point that no kernel reaches is scored by this much of an observation, over the gap to the nearest
 _TEMPERATURE = 2.0  # a rung's weight is its likelihood to the power 1 / this,
 _NARROWING = 1.6  # divided by its odds to this power
 _ROUGH = 2.6  # the plug-in width is where ∫ f″² falls to this many times what noise alone would give
@@ -29,7 +29,7 @@ _SMOOTH = -0.6  # the log of a roughness, over that threshold, below which only 
 
 
 @lean
-def _kernel_sums(
+def kernel_sums(
     centers: Floats, masses: Floats, places: Floats, width: float, bounds: tuple[float, float], sums: Floats
 ) -> None:
     """Fill a row of `sums` for each place with Σ m Heₖ(u) exp(−u² / 2), k = 0, 1, 2, 4, for kernels u widths away.
@@ -61,7 +61,7 @@ def _kernel_sums(
 
 
 @lean
-def _pool(z: Floats, shares: Floats, cell: float, means: Floats, masses: Floats, variances: Floats) -> int:
+def pool(z: Floats, shares: Floats, cell: float, means: Floats, masses: Floats, variances: Floats) -> int:
     """Pool sorted points in cells, of which one is centred on 0. Returns how many are occupied."""
     count = i = 0
     while i < len(z):
@@ -78,8 +78,9 @@ def _pool(z: Floats, shares: Floats, cell: float, means: Floats, masses: Floats,
 
 @lean
 def _held_out_log(
-    sums: Floats, mean: float, center: float, mass: float, variance: float, size: float, bounds: tuple[float, float]
-) -> float:
+    sums: Floats, mean: float, center: float, mass: float, variance: float, gap: float, size: float,
+    bounds: tuple[float, float],
+) -> float:  # fmt: skip
     """The mean log of the kernel sum over one cell, with each point's own kernel left out. Lengths are in widths."""
     height = max(sums[0], 1e-6 / size)
     direct, mirrored = mean - center, min(mean + center - 2 * bounds[0], 2 * bounds[1] - mean - center)
@@ -88,7 +89,7 @@ def _held_out_log(
     left_out = own * mass if variance == 0 and own * mass > 0.5 * height else own / size
     across_cell = 0.5 * variance * (sums[2] - sums[1] * sums[1] / height) / height
     leverage = min(own / (size * height), 1.0)
-    return math.log(max(height - left_out, _LONE * own / size, 1e-6 / size)) + across_cell - _LEVERAGE_COST * leverage
+    return math.log(max(height - left_out, _LONE / (size * max(gap, _REACH)))) + across_cell - _LEVERAGE_COST * leverage
 
 
 @compiled
@@ -117,19 +118,25 @@ def weigh_widths(
     for rung in range(200):
         log_odds = _TOP - rung * _RUNG
         width = 1 / math.sqrt(1 + math.exp(-2 * log_odds))
-        cells = _pool(z, shares, width / _CELLS_PER_WIDTH, means, masses, variances)
+        cells = pool(z, shares, width / _CELLS_PER_WIDTH, means, masses, variances)
         for i in range(cells):
             centers[i] = pivot + (math.sqrt(1 - width * width) if shrinks else 1.0) * (means[i] - pivot)
-        _kernel_sums(centers[:cells], masses, means[:cells], width, ends, sums)
+        kernel_sums(centers[:cells], masses, means[:cells], width, ends, sums)
         score, limits = -math.log(width), (ends[0] / width, ends[1] / width)
         for i in range(cells):
             mean, variance = means[i] / width, variances[i] / (width * width)
-            score += masses[i] * _held_out_log(sums[i], mean, centers[i] / width, masses[i], variance, size, limits)
+            gap = min(
+                means[i] - means[i - 1] if i else math.inf, means[i + 1] - means[i] if i + 1 < cells else math.inf
+            )
+            gap = gap / width if cells > 1 else 0.0
+            score += masses[i] * _held_out_log(
+                sums[i], mean, centers[i] / width, masses[i], variance, gap, size, limits
+            )
         score = size * score / _TEMPERATURE - _NARROWING * log_odds
         fading, best = math.exp(min(best - score, 0.0)), max(best, score)
         total, moment = fading * total + math.exp(score - best), fading * moment + math.exp(score - best) * log_odds
         if excess > _SMOOTH or score == best:
-            _kernel_sums(means[:cells], masses, means[:cells], math.sqrt(2.0) * width, ends, sums)
+            kernel_sums(means[:cells], masses, means[:cells], math.sqrt(2.0) * width, ends, sums)
             roughness = 0.0
             for i in range(cells):
                 roughness += masses[i] * sums[i, 3] * size / 3
@@ -141,22 +148,3 @@ def weigh_widths(
         if is_past_the_best or is_past_the_detail:
             break
     return moment / total, plug_in, _TEMPERATURE * (best + math.log(total))
-
-
-@compiled
-def corrected_masses(z: Floats, shares: Floats, centers: Floats, width: float, bounds: tuple[float, float]) -> Floats:
-    """Two steps of EM on the kernels' masses, from the points' shares. They undo the bias of order h² that is left.
-
-    With g the sum of the kernels K, a step multiplies the mass at c by Σ share · K(z − c) / g(z).
-    """
-    masses, ratios, sums = np.empty(len(z)), np.empty(len(z)), np.empty((len(z), 4))
-    for i in range(len(z)):
-        masses[i] = shares[i]
-    for _ in range(2):
-        _kernel_sums(centers, masses, z, width, bounds, sums)
-        for i in range(len(z)):
-            ratios[i] = shares[i] / max(sums[i, 0], 1e-300)
-        _kernel_sums(z, ratios, centers, width, bounds, sums)
-        for i in range(len(z)):
-            masses[i] *= max(sums[i, 0], 1e-3)
-    return masses

@@ -52,13 +52,13 @@ def examine(seed, largest=300):
         return fitted(moved[rows], shape(seed, moved, scale * h), method, weights=weights[rows], bandwidth=bandwidth)
 
     if (plain := fit()) is None:
-        # Weights cannot put a mode where there are no data, nor can a few kernels of varying width bend at any place.
+        # Weights cannot put a mode where there are no data.
         constraint = shape(seed, x, h)
-        may_be_infeasible = is_adaptive and getattr(constraint, "inflections", None) is not None
-        may_be_infeasible |= method == "reweight" and places_are_given(constraint)
+        may_be_infeasible = method == "reweight" and not is_adaptive and places_are_given(constraint)
         return ["out of reach" if may_be_infeasible else "refused"]
     seen, scale = [] if plain.converged else ["not converged"], 10 ** rng.uniform(-3, 3)
-    shift, levels = 7 * scale * h, plain.cdf(x)
+    # Adaptive kernels keep mass from passing zero where no value does, so a shift must leave zero among the data.
+    shift, levels = -scale * np.median(x) * (x.min() < 0 < x.max()) / 2 if is_adaptive else 7 * scale * h, plain.cdf(x)
     for fault, other, places in (
         ("changes with row order", fit(rows=rng.permutation(len(x))), x),
         ("changes with units", fit(scale=scale, shift=shift), shift + scale * x),

@@ -5,7 +5,7 @@ import pytest
 from diptest import dipstat
 
 import shapedens as sd
-from shapedens.inference.excess_mass import excess_mass, reaches, split_excess_mass
+from shapedens.data.excess_mass import excess_mass, reaches, split_excess_mass
 
 
 def by_definition(x, weights, k):

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import shapedens as sd
+from shapedens.data.excess_mass import excess_mass
 from shapedens.data.sample import Sample
-from shapedens.inference.excess_mass import excess_mass
 from shapedens.inference.knots import Knots
 from shapedens.inference.null_density import sharpened_null
 from shapedens.inference.scale_space import FALLING, RISING, SPARSE, ScaleSpace

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.interpolate import BSpline
 
 import shapedens as sd
 from shapedens.spec.constraints import as_constraint
@@ -38,7 +39,12 @@ def column(name, label):
 
 def assert_is_density(result, constraint):
     assert_has_shape(result, as_constraint(constraint))
-    kernels = getattr(result.estimate.density, "on_scale", result.estimate.density)
+    kernels = result.estimate.density
+    if hasattr(kernels, "basis"):
+        tails = sum(tail.area * kernels.heights[end] for tail, end in zip(kernels.basis.tails, (0, -1), strict=True))
+        spline = BSpline(kernels.basis.padded, kernels.heights, 3)
+        assert tails + spline.integrate(*kernels.basis.knots[[0, -1]]) == pytest.approx(1, abs=1e-9)
+        return
     places, values = curve(kernels)
     hills = np.split(np.arange(len(places)), np.flatnonzero(np.diff(places) > kernels.bandwidth) + 1)
     if np.spacing(np.abs(places).max()) < 1e-9 * kernels.bandwidth:

@@ -174,7 +174,9 @@ def _fit(make_basis: MakeBasis, sample: Sample, constraint: KernelConstraint, *,
     standardised = StandardisedConstraint(constraint, kde, sample.ordered)
     if standardised.symmetric:
         needs_data = make_basis is _data_basis and constraint.max_modes == 1  # weights cannot put a peak in a void
-        standardised.fold_at(_best_center(kde, standardised.center_range, sample.ordered if needs_data else None))
+        standardised.fold_at(
+            _best_center(kde, standardised.requirements.center_range, sample.ordered if needs_data else None)
+        )
     shapes, points = standardised.shapes(), standardised.standardise(sample.ordered)
     points = np.abs(points) if standardised.symmetric else points
     rank, shares = points.argsort(kind="stable"), sample.ordered_weights / sample.ordered_weights.sum()

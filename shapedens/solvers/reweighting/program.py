@@ -6,8 +6,9 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.gaussian_sums import cover_between
+from shapedens.solvers.interior import BandedMatrix, minimise
+from shapedens.solvers.penalties import squares
 from shapedens.solvers.reweighting.bases import BandedRows, Basis
-from shapedens.solvers.reweighting.interior import BandedMatrix, least_squares
 from shapedens.solvers.shapes.shape import Shape
 
 # Relative to the peak:
@@ -71,8 +72,9 @@ class MassProgram:
             conditions.append((band, -self.basis.tolerance * self.peak))
         values = np.concatenate([band.times(natural) - least for band, least in conditions])
         rows = self._stack([band for band, _ in conditions])
-        change, converged = least_squares(self.squares, rows, values, 1 - natural.sum(), len(natural))
-        return None if change is None else np.maximum(natural + change, 0), converged
+        penalty = squares(np.ones(len(self.squares.low)))
+        found = minimise(penalty, self.squares, rows, values, np.ones((1, len(natural))), np.array([1 - natural.sum()]))
+        return (None, False) if found is None else (np.maximum(natural + found.variables, 0), found.converged)
 
 
 def _scaled(band: BandedRows, factor: Floats | float) -> BandedRows:

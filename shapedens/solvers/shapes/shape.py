@@ -1,8 +1,9 @@
 """A constraint restated as bounds and patterns of signs, in bandwidths, and the certificate that a curve has it."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +15,8 @@ from shapedens.solvers.shapes.rows import PATTERN
 
 Range: TypeAlias = tuple[float, float]
 SignChanges: TypeAlias = dict[int, list[float]]  # for each constrained derivative, where it changes sign
+# From an order, a range and a number: that derivative's first sign there, and at least so many of its changes.
+Locate: TypeAlias = Callable[[int, float, float, int], tuple[float, Floats]]
 
 MARGIN = 1e-6
 ANYWHERE = (-math.inf, math.inf)
@@ -72,6 +75,15 @@ class Shape:
             signs = tuple(s._replace(ranges=tuple(map(tuple, rounded(np.array(s.ranges)).tolist()))) for s in signs)
         return Shape(signs, *self.rounded_bounds, self.margin, Warp(center, rate))
 
+    def symmetrised(self) -> "Shape":
+        """The shape, if it is also symmetric about 0. A tail that is monotone makes its mirror image so."""
+
+        def mirrored(ranges: tuple[Range, ...]) -> tuple[Range, ...]:
+            both = zip(ranges, ranges[::-1], strict=True)
+            return tuple(own if own[0] == own[1] else (max(own[0], -far[1]), min(own[1], -far[0])) for own, far in both)
+
+        return replace(self, signs=tuple(signs._replace(ranges=mirrored(signs.ranges)) for signs in self.signs))
+
     def folded(self) -> "Shape":
         """The right half of the shape, if it is also symmetric about 0."""
         halves = []
@@ -124,16 +136,18 @@ class Shape:
 
     def certify(self, points: Floats, masses: Floats, floor: float = 0.0) -> SignChanges | None:
         """The sign changes of sorted kernels, reflections included, if they have the shape on the whole line."""
+        return self.admits(partial(locate_sign_changes, points, masses, floor=floor))
+
+    def admits(self, locate: Locate) -> SignChanges | None:
+        """The sign changes of a curve, if it has the shape."""
         found: SignChanges = {}
         for signs in self.signs:
             if signs.gapped:
-                if not self._has_tails(signs, points, masses, floor):
+                if not self._has_tails(signs, locate):
                     return None
                 continue
             allowed = len(signs.ranges)
-            first_sign, changes = locate_sign_changes(
-                points, masses, signs.order, self.lower + _INSET, self.upper - _INSET, allowed + 1, floor, self.warp
-            )
+            first_sign, changes = locate(signs.order, self.lower + _INSET, self.upper - _INSET, allowed + 1)
             sign_changes = [self.lower] * (first_sign == -signs.first_sign) + changes.tolist()
             if len(sign_changes) > allowed:
                 return None
@@ -142,14 +156,14 @@ class Shape:
             found[signs.order] = sign_changes + [self.upper] * ((allowed - len(sign_changes)) % 2)
         return found
 
-    def _has_tails(self, signs: Signs, points: Floats, masses: Floats, floor: float) -> bool:
+    def _has_tails(self, signs: Signs, locate: Locate) -> bool:
         ((earliest, latest),) = signs.ranges
         for low, high, wanted in (
             (self.lower + _INSET, earliest, signs.first_sign),
             (latest, self.upper - _INSET, -signs.first_sign),
         ):
             if low < high:
-                first_sign, changes = locate_sign_changes(points, masses, signs.order, low, high, 1, floor, self.warp)
+                first_sign, changes = locate(signs.order, low, high, 1)
                 if first_sign == -wanted or len(changes):
                     return False
         return True

@@ -18,7 +18,7 @@ from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.quadratic import add_multiple
 from shapedens.solvers.shapes.rows import ROUGH_REACH
 from shapedens.solvers.sharpening.layout import Bins, match_homes
-from shapedens.spec.losses import ARCTAN, NO_LOSS, Loss
+from shapedens.spec.losses import NO_LOSS, Loss, loss_terms
 
 _LEAST_DENSITY_CURVATURE = 0.05
 
@@ -95,20 +95,6 @@ def differentiate_rows(local: Linearisation, sign: Floats, rows: np.ndarray) -> 
 
 
 @lean
-def _loss_terms(loss: Loss, d: float) -> tuple[float, float, float]:
-    """ρ(d) up to a constant, ρ′(d) / d and ρ″(d)."""
-    squared = d * d + loss.width * loss.width
-    if loss.family == NO_LOSS:
-        return 0.0, 0.0, 0.0
-    if loss.family == ARCTAN:
-        angle = math.atan(d / loss.width)
-        secant = angle / d if d != 0 else 1 / loss.width
-        return d * angle - loss.width * math.log(squared) / 2, secant, loss.width / squared
-    secant = 1 / math.sqrt(squared) if loss.power == 1 else squared ** (loss.power / 2 - 1)
-    return secant * squared / loss.power, secant, secant * (1 - (2 - loss.power) * d * d / squared)
-
-
-@lean
 def model_objective(
     local: Linearisation, bins: Bins, ascending: Ints, slot: Ints, loss: Loss, stiffness: float
 ) -> tuple[float, float]:
@@ -121,10 +107,10 @@ def model_objective(
             bins.spread[slot[i]],
             bins.weight[i],
         )
-        cost, secant, curvature = _loss_terms(loss, d + apart)
+        cost, secant, curvature = loss_terms(loss, d + apart)
         slope = secant * (d + apart)
         if apart != 0:
-            mirror = _loss_terms(loss, d - apart)
+            mirror = loss_terms(loss, d - apart)
             slope = (slope + mirror[1] * (d - apart)) / 2
             cost, secant, curvature = (
                 (cost + mirror[0]) / 2,

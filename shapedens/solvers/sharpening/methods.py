@@ -11,7 +11,7 @@ from shapedens.solvers.sharpening.multistart import MultiStart
 from shapedens.solvers.sharpening.problem import Arrangement, Problem
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint
-from shapedens.spec.objectives import Custom, Objective
+from shapedens.spec.objectives import Objective
 
 _descend = MultiStart.descend
 _AFTER_THE_DATA = (
@@ -44,14 +44,8 @@ def sharpen(
     *,
     bandwidth: float,
     objective: Objective,
-    needs_derivatives: bool = False,
 ) -> Solution:
     """Move the sample's points as little as `method` can, by `objective`, so that their KDE has the shape."""
-    if needs_derivatives and isinstance(objective, Custom):
-        raise ShapedensError(
-            f"The SQP needs derivatives, which the function {objective.name} does not give. "
-            "Use method='population' to minimise it."
-        )
     problem = Problem(sample, constraint, bandwidth, objective)
     unchanged = Arrangement(problem, problem.points, problem.points, converged=True)
     if (found := find_best(partial(MultiStart, problem), problem.shapes, unchanged, method)) is None:
@@ -74,5 +68,5 @@ def _greedy(bisect: bool) -> tuple[Start, ...]:
 
 greedy = partial(sharpen, _greedy(bisect=False))
 greedy_bisection = partial(sharpen, _greedy(bisect=True))
-sqp = partial(sharpen, SQP, needs_derivatives=True)
-greedy_then_sqp = partial(sharpen, GREEDY_THEN_SQP, needs_derivatives=True)
+sqp = partial(sharpen, SQP)
+greedy_then_sqp = partial(sharpen, GREEDY_THEN_SQP)

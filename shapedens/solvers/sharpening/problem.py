@@ -60,7 +60,7 @@ class Problem:
             raise ShapedensError("movable does not apply to a symmetric density, whose points move in pairs.")
         standardised, bandwidth = self.standardised, self.kde.bandwidth
         objective = self.objective if isinstance(self.objective, Pointwise) else RC()
-        limits = standardised.center_range
+        limits = standardised.requirements.center_range
         standardised.fold_at(pairs.best_center(limits, lambda d: objective.cost(d, bandwidth), bandwidth / 4096))
         self.exact, self.weights = pairs.radius / bandwidth, pairs.weight
         self.spread = rounded(standardised.standardise(pairs.middle))

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shapedens.base.errors import ShapedensError, finite_number, whole_number
-from shapedens.densities.scales import IDENTITY, Scale
 from shapedens.spec.constraints.base import Constraint
 
 MAX_MODES = 20
@@ -19,16 +18,6 @@ class KernelConstraint(Constraint):
     @property
     def parts(self) -> tuple["KernelConstraint", ...]:
         return (self,)
-
-    @property
-    def smoothing_scale(self) -> Scale:
-        """The scale that a solver's points and `bounds` are on."""
-        return IDENTITY
-
-    @property
-    def support(self) -> tuple[float, float]:
-        """The bounds in the data's units."""
-        return self.bounds
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import shapedens as sd
-from shapedens.solvers.reweighting import interior
+from shapedens.solvers import interior, penalties
 from tests.generated import REFERENCE, problem
 from tests.shape_checks import assert_has_shape
 
@@ -104,7 +104,8 @@ def test_the_interior_point_method_matches_a_dense_solver(seed):
     )
     dense[low[:, None], low[:, None] + np.arange(3)] = rows.entries
     values = rng.normal(size=count - 2)
-    ours, converged = interior.least_squares(squares, rows, values, 0.5, count)
+    penalty = penalties.squares(np.ones(count))
+    ours, _, _, converged = interior.minimise(penalty, squares, rows, values, np.ones((1, count)), np.array([0.5]))
     conditions = [optimize.LinearConstraint(dense, -values), optimize.LinearConstraint(np.ones(count), 0.5, 0.5)]
     theirs = optimize.minimize(
         lambda d: ((squares.entries[:, 0] * d) ** 2).sum(), np.zeros(count), constraints=conditions

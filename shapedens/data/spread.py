@@ -1,0 +1,32 @@
+"""Spreading masses evenly over cells, which may overlap."""
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+
+
+def quantiles_of_cells(low: Floats, high: Floats, masses: Floats, levels: Floats) -> Floats:
+    """The quantiles of a mixture of uniforms, each of some width."""
+    ends, heights = np.concatenate((low, high)), masses / (high - low)
+    order = ends.argsort()
+    ends, is_covered = ends[order], np.where(order < len(low), 1, -1).cumsum()[:-1] > 0
+    between = np.concatenate((heights, -heights))[order].cumsum()[:-1].clip(0) * np.diff(ends) * is_covered
+    return np.interp(levels * between.sum(), np.append(0, between.cumsum()), ends)
+
+
+def blurred_quantiles(
+    points: Floats, masses: Floats, resolution: float, count: int, limits: tuple[float, float]
+) -> tuple[Floats, Floats]:
+    """So many points and their shares, after a blur by a triangle that hides what is finer than `resolution`."""
+    levels, shares = tail_weighted_levels(count)
+    for _ in range(2):
+        reach = resolution + 1e-9 * np.abs(points)
+        low, high = np.maximum(points - reach, limits[0]), np.minimum(points + reach, limits[1])
+        points, masses = quantiles_of_cells(low, high, masses, levels), shares
+    return points, shares
+
+
+def tail_weighted_levels(count: int) -> tuple[Floats, Floats]:
+    """The middles and the sizes of so many shares of a sample, which are smaller toward its ends."""
+    cuts = np.sin(np.linspace(0, np.pi / 2, 2 * count + 1)) ** 2
+    return cuts[1::2], np.diff(cuts[::2])
