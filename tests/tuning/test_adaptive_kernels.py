@@ -7,11 +7,11 @@ from scipy import optimize, stats
 import shapedens as sd
 from shapedens.data.sample import Sample, normalised
 from shapedens.densities.kernel import KernelDensity
-from shapedens.tuning.adaptive import ANYWHERE, choose_kernel, fit_scale
+from shapedens.tuning.adaptive import ANYWHERE, AdaptiveKernel, choose_kernel, fit_scale
 from shapedens.tuning.edges import possible_edge
 from shapedens.tuning.groups import Groups
 from shapedens.tuning.normalising import most_likely_scale
-from shapedens.tuning.widths import corrected_masses
+from shapedens.tuning.placing import place_kernels
 from tests.benchmarks.accuracy import FRESH, baseline, draw, mean_errors
 from tests.generated import problem
 from tests.panel import PANEL, Scorer
@@ -19,17 +19,20 @@ from tests.panel import PANEL, Scorer
 fit = sd.fit_shape_constrained
 
 
-def kernel_of(x, weights=None, constraint=None, **options):
-    sample = Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights))
-    return choose_kernel(sample, constraint or sd.Unimodal(), **options)
+def groups_of(x, weights=None):
+    return Groups.of(Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE)
+
+
+def has_edge(result):
+    return any("abruptly" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("n", [2, 7, 300, 100_000])
 def test_groups_keep_the_mean_the_extremes_and_nearly_the_variance(n):
     rng = np.random.default_rng(n)
     x, weights = rng.gamma(3, size=n), rng.uniform(0.5, 2, n)
-    groups = Groups(Sample(x, normalised(weights)), ANYWHERE)
-    points = groups.median + groups.unit * groups.points
+    groups = groups_of(x, weights)
+    points = groups.origin + groups.unit * groups.points
     assert (np.diff(points) > 0).all()
     assert len(points) <= 25 * np.sqrt(n)
     assert points[[0, -1]] == pytest.approx([x.min(), x.max()])
@@ -52,16 +55,20 @@ def test_an_edges_evidence_is_the_likelihood_ratio_of_its_log_spacings():
     spacings = np.arange(1, 13) * np.log((x[2:14] - x[0]) / (x[1:13] - x[0]))
     spacings = spacings.clip(max=3.5)
     expected = (stats.expon.logpdf(spacings) - stats.expon.logpdf(spacings, scale=0.65)).sum()
-    assert possible_edge(Groups(Sample(x), ANYWHERE), 0, -np.inf).evidence == pytest.approx(expected)
+    assert possible_edge(groups_of(x), 0, -np.inf).evidence == pytest.approx(expected)
 
 
 def test_the_masses_are_two_steps_of_em_with_reflected_kernels():
-    z = np.sort(np.random.default_rng(0).beta(1, 2, 40))
-    centers, shares, masses = 0.9 * z, np.full(40, 1 / 40), np.full(40, 1 / 40)
-    kernels = sum(stats.norm.pdf(z[:, None], image, 0.15) for image in (centers, -centers, 2 - centers))
+    x, shares = np.linspace(0.2, 3, 20) ** 1.5, np.random.default_rng(0).dirichlet(np.full(20, 5))
+    edges = (0.0, 5.5)
+    kernel = AdaptiveKernel(0.0, 2.0, 0.15, 0.15, 0.0, 0.1, ANYWHERE, edges, edges, False)
+    z, top, masses = np.arcsinh(x / 2), np.arcsinh(5.5 / 2), shares
+    kernels = sum(stats.norm.pdf(z[:, None], image, 0.15) for image in (0.9 * z, -0.9 * z, 2 * top - 0.9 * z))
     for _ in range(2):
         masses = masses * ((shares / (kernels @ masses)) @ kernels)
-    assert corrected_masses(z, shares, centers, 0.15, (0.0, 1.0)) == pytest.approx(masses, rel=1e-4)
+    placed = place_kernels(x, shares, kernel, 20.0, ANYWHERE, ANYWHERE)
+    assert placed.centers == pytest.approx(0.9 * z)
+    assert placed.masses == pytest.approx(masses, rel=1e-4)
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(3.7e-5, 0), (-1, 0), (1, 77.7)])
@@ -70,23 +77,21 @@ def test_the_kernels_follow_a_change_of_units_an_origin_and_a_mirror(factor, shi
         x = problem(seed, largest=1000)[0]
         x = (x - np.median(x)) / np.mean(np.abs(x - np.median(x)).clip(max=np.ptp(np.quantile(x, [0.1, 0.7]))) + 1e-9)
         weights = np.random.default_rng(seed).lognormal(0, 0.5, len(x)) if seed % 3 == 0 else None
-        plain, moved = kernel_of(x, weights), kernel_of(shift + factor * x, weights)
-        widths = [k.width * np.exp(-k.scale.log_jacobian(t)) for k, t in ((plain, x), (moved, shift + factor * x))]
-        assert widths[1] / abs(factor) == pytest.approx(widths[0], rel=1e-6), seed
-        assert np.sort((np.array(moved.bounds) - shift) / factor) == pytest.approx(plain.bounds, 1e-6, 1e-6), seed
-        assert moved.pull == pytest.approx(plain.pull, abs=1e-6), seed
+        plain, moved = (fit(each, weights=weights, atoms=[]) for each in (x, shift + factor * x))
+        widths = moved.bandwidth_at(shift + factor * x) / abs(factor)
+        assert widths == pytest.approx(plain.bandwidth_at(x), rel=1e-6), seed
 
 
 def test_any_sample_gets_ordered_centres_within_the_bounds_and_a_whole_mass():
     for seed in range(600):
         rng, x = np.random.default_rng(seed), problem(seed)[0]
-        weights = normalised(np.exp(rng.normal(0, [0, 1, 100][seed % 3], len(x))))
-        constraint = sd.Bounded(lower=x.min()) if seed % 4 == 0 else sd.Unimodal()
-        sample, kernel = Sample(x, weights), kernel_of(x, weights, constraint, adjust=[1, 0.3, 3, 1, 1][seed % 5])
-        centers, masses = kernel.place(kernel.scale.forward(sample.ordered), sample.shares)
-        lower, upper = kernel.scale.forward(np.array(kernel.bounds))
-        assert kernel.bounds[0] <= x.min(), seed
-        assert x.max() <= kernel.bounds[1], seed
+        groups = groups_of(x, np.exp(rng.normal(0, [0, 1, 100][seed % 3], len(x))))
+        bounds = (groups.reach[0], np.inf) if seed % 4 == 0 else ANYWHERE
+        kernel = choose_kernel(groups, bounds, 1).adjusted([1, 0.3, 3, 1, 1][seed % 5])
+        centers, masses, edges = place_kernels(groups.points, groups.shares, kernel, groups.size, bounds, ANYWHERE)
+        lower, upper = np.arcsinh((np.array(edges) - kernel.center) / kernel.spread)
+        assert edges[0] <= groups.points[0] + 1e-12, seed
+        assert groups.points[-1] <= edges[1] + 1e-12, seed
         assert np.diff(np.r_[lower, centers, upper]).min() >= -1e-12 * np.abs(centers).max(), seed
         assert masses.min() > 0, seed
         assert masses.sum() == pytest.approx(1, abs=0.01), seed
@@ -95,8 +100,7 @@ def test_any_sample_gets_ordered_centres_within_the_bounds_and_a_whole_mass():
 def test_counts_give_the_kernels_of_the_repeated_rows():
     x = np.random.default_rng(0).gamma(3, 2, 900).round()
     values, counts = np.unique(x, return_counts=True)
-    counted = choose_kernel(Sample(values, normalised(counts * 1.0), counts=counts * 1.0), sd.Unimodal())
-    assert counted.width == pytest.approx(kernel_of(x).width, rel=1e-9)
+    assert fit(values, counts=counts).bandwidth == pytest.approx(fit(x).bandwidth, rel=1e-9)
 
 
 def test_weights_count_as_the_density_that_they_make():
@@ -107,7 +111,7 @@ def test_weights_count_as_the_density_that_they_make():
 
 @pytest.mark.parametrize(("name", "least", "most"), [("normal", 0, 2), ("gamma(2)", 0, 15), ("exponential", 65, 100)])
 def test_how_many_of_a_hundred_samples_get_an_edge(name, least, most):
-    assert least <= sum(np.isfinite(kernel_of(x).bounds).any() for x in draw(PANEL[name], 200, 100)) <= most
+    assert least <= sum(has_edge(fit(x + 50)) for x in draw(PANEL[name], 200, 100)) <= most
 
 
 @pytest.mark.parametrize("name", ["exponential", "uniform"])
@@ -116,12 +120,14 @@ def test_little_mass_lies_past_an_edge_that_was_not_declared(name):
     assert np.mean([1 - np.diff(fit(x).cdf(ends)) for x in draw(PANEL[name], 200, 50)]) < 0.01
 
 
-def test_an_edge_leaves_room_beyond_the_data_and_their_rounding_cells():
-    x = np.random.default_rng(0).exponential(10, 2000)
-    assert -0.05 < kernel_of(x).bounds[0] < x.min()
-    assert "begin abruptly" in kernel_of(x).notes[0]
-    assert kernel_of(np.floor(x)).bounds[0] == pytest.approx(-0.5, abs=0.01)
-    assert kernel_of(x, constraint=sd.Bounded(lower=-3)).bounds[0] == -3
+def test_an_edge_that_was_found_leaves_a_small_tail_and_one_that_was_given_leaves_none():
+    x = 50 + np.random.default_rng(0).exponential(10, 2000)
+    found = fit(x)
+    assert has_edge(found)
+    assert 0.1 / 2000 < found.cdf(x.min()) < 3 / 2000
+    assert np.isfinite(found.logpdf([49, 0, -1e4])).all()
+    assert fit(np.floor(x)).ppf(1 / 2000) == pytest.approx(49.5, abs=0.02)
+    assert fit(x, sd.Bounded(lower=47)).logpdf(46.99) == -np.inf
 
 
 def test_a_bound_does_not_make_a_lognormal_fall_from_it():
@@ -132,8 +138,8 @@ def test_a_bound_does_not_make_a_lognormal_fall_from_it():
 @pytest.mark.parametrize("step", [0.5, 1.0, 2.0])
 def test_rounded_data_show_no_ripples(step):
     x = (np.random.default_rng(0).gamma(4, size=20_000) / step).round() * step
-    kernel, t = kernel_of(x), np.linspace(1, 10, 400)
-    assert (kernel.width * np.exp(-kernel.scale.log_jacobian(x))).min() >= 0.7 * step * (1 - 1e-9)
+    t = np.linspace(1, 10, 400)
+    assert fit(x).bandwidth_at(x).min() >= 0.7 * step * (1 - 1e-9)
     assert np.count_nonzero(np.diff(np.diff(fit(x, "none").pdf(t)) > 0)) == 1
 
 
@@ -153,9 +159,9 @@ def test_clusters_get_a_nearly_straight_scale_and_a_long_tail_a_logarithm():
 
 def test_the_centre_keeps_to_its_limits_and_adjust_scales_the_width():
     x = np.random.default_rng(0).lognormal(size=200)
-    assert fit_scale(Sample(x), (2.0, 2.0)).center == 2
-    assert 1 <= kernel_of(x, center=(1.0, 5.0)).scale.center <= 5
-    assert kernel_of(x, adjust=2).width == pytest.approx(2 * kernel_of(x).width)
+    assert choose_kernel(groups_of(x), centers=(2.0, 2.0)).center == 2
+    assert 1 <= choose_kernel(groups_of(x), centers=(1.0, 5.0)).center <= 5
+    assert fit(x, adjust=2).bandwidth == pytest.approx(2 * fit(x).bandwidth)
     assert fit(x, "none", adjust=2).std() > 1.2 * fit(x, "none").std()
 
 

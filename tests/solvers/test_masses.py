@@ -1,0 +1,82 @@
+"""Moving the masses of adaptive kernels, against general solvers that try every mode."""
+
+import numpy as np
+import pytest
+from scipy import optimize
+
+import shapedens as sd
+from shapedens.data.sample import ANYWHERE, Sample
+from shapedens.estimation.ladder import Ladder
+from shapedens.tuning.isotonic import monotone_runs
+
+
+def two_clusters(seed):
+    rng = np.random.default_rng(seed)
+    return np.r_[rng.normal(size=150), rng.normal(rng.uniform(3, 5), 0.6, rng.integers(30, 120))]
+
+
+def posed(seed):
+    rung = Ladder.of(Sample(two_clusters(seed)), ANYWHERE, ANYWHERE).climb(1, 1.0)
+    assert len(rung.problem.curve.modes) > 1
+    return rung.problem, rung.shape
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_least_distance_moved_is_that_of_a_linear_program(seed):
+    problem, shape = posed(seed)
+    masses, areas, count = problem.curve.masses, problem.curve.basis.areas, len(problem.curve.masses)
+    prices = (problem.edges[2:] - problem.edges[:-2]) / 2 * problem.prices[1:-1]
+    # The unknowns are the masses that cross each inner edge leftward, and those that cross it rightward.
+    gained = np.eye(count, count - 1) - np.eye(count, count - 1, -1)
+    gained, rises = np.hstack([gained, -gained]), np.diff(np.diag(1 / areas), axis=0)
+
+    def least(mode):
+        rows = np.vstack([np.where(np.arange(count - 1) < mode, 1, -1)[:, None] * rises, np.eye(count)])
+        return optimize.linprog(np.tile(prices, 2), -rows @ gained, rows @ masses).fun
+
+    crossing = (problem.shaped(shape, sd.L(1)).curve.masses - masses).cumsum()[:-1]
+    assert prices @ np.abs(crossing) == pytest.approx(min(map(least, range(count))), rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_least_squared_change_is_that_of_isotonic_regressions(seed):
+    problem, shape = posed(seed)
+    curve, widths = problem.curve, np.diff(problem.edges)
+    areas, weights = curve.basis.areas, curve.basis.areas**2 / widths
+
+    def least(mode):
+        def projected(shift):  # the multiplier of the total mass
+            heights = curve.heights + shift * areas / weights
+            rising = optimize.isotonic_regression(heights[:mode], weights=weights[:mode]).x
+            falling = optimize.isotonic_regression(heights[mode:], weights=weights[mode:], increasing=False).x
+            return np.r_[rising, falling].clip(0) * areas
+
+        masses = projected(optimize.brentq(lambda shift: projected(shift).sum() - 1, -1, 1))
+        return np.sum((masses - curve.masses) ** 2 / widths)
+
+    own = np.sum((problem.shaped(shape, sd.ISE()).curve.masses - curve.masses) ** 2 / widths)
+    assert own == pytest.approx(min(map(least, range(1, len(areas)))), rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_likeliest_histogram_with_one_mode_is_the_best_pair_of_isotonic_regressions(seed):
+    rng = np.random.default_rng(seed)
+    masses, widths = rng.dirichlet(np.ones(15)), rng.uniform(0.2, 2, 15)
+
+    def heights(split):
+        parts = (slice(split), True), (slice(split, None), False)
+        runs = [optimize.isotonic_regression((masses / widths)[s], weights=widths[s], increasing=up) for s, up in parts]
+        return np.concatenate([run.x for run in runs])
+
+    best = max(map(heights, range(1, 15)), key=lambda each: masses @ np.log(each))
+    assert monotone_runs(masses, widths, 2)[1] == pytest.approx(best * widths)
+
+
+@pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "reweight", "adjusted"])
+def test_one_peak_keeps_the_spread_of_clusters_that_are_many_kernels_apart(method):
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.normal(0, 0.01, 3000), rng.normal(10, 0.01, 1000)]
+    fit = sd.fit_shape_constrained(x, method=method)
+    assert len(fit.modes) == 1
+    assert fit.converged
+    assert fit.std() > 0.6 * x.std()

@@ -1,0 +1,110 @@
+"""The default fit stays with real columns, and with lumpy recordings of known densities."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import shapedens as sd
+from shapedens.data.sample import Sample
+from tests.benchmarks.lumps import ONE_MODE, TWO_MODES, rejected, total_variation
+from tests.benchmarks.real_columns import figures, scores_of
+from tests.real_tables import column, columns_of, table, table_names
+from tests.recordings import LUMPY
+
+fit = sd.fit_shape_constrained
+
+
+def test_a_tenth_of_the_real_columns():
+    columns = [pair for name in table_names("first")[::10] for pair in columns_of(name, 2)]
+    found = figures(scores_of(columns, {"default": fit}))
+    assert len(columns) > 80
+    assert found["Far from the data, %"] < 2
+    assert found["One peak: mean gain"] > 0.03
+    assert found["One peak: loses 0.1, %"] < 6
+    assert found["One peak: SD off, %"] < 2.5
+    assert found["A new value is impossible, %"] == found["Refused, %"] == found["Not converged, %"] == 0
+
+
+@pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "sqp", "population", "reweight", "adjusted"])
+def test_weights_that_were_converted_from_pounds(method):
+    result = fit(column("openintro/yrbss/weight"), method=method)
+    assert result.std() == pytest.approx(16.9, rel=0.02)
+    assert result.ppf(0.95) == pytest.approx(100, rel=0.02)
+    assert len(result.unsharpened.modes) == 1
+
+
+@pytest.mark.parametrize("constraint", ["bell", "bimodal", sd.MonotoneTails(), ["unimodal", sd.Bounded(lower=0)]])
+def test_other_shapes_stay_with_them_too_in_groups_and_with_weights(constraint):
+    rows = table("openintro/yrbss").dropna(subset=["weight", "gender", "age"])
+    for gender, result in fit(rows, constraint, formula="weight ~ gender", weights="age").items():
+        own = rows[rows.gender == gender]
+        expected = np.quantile(own.weight, [0.05, 0.5, 0.95], weights=own.age, method="inverted_cdf")
+        assert result.ppf([0.05, 0.5, 0.95]) == pytest.approx(expected, rel=0.025)
+
+
+@pytest.mark.parametrize("years", [range(1974, 2019), [2018]])
+def test_incomes_that_are_the_midpoints_of_brackets(years):
+    rows = table("stevedata/gss_wages")
+    x = rows.realrinc[rows.year.isin(years)].dropna().to_numpy()
+    result = fit(x)
+    assert result.ppf([0.5, 0.75]) == pytest.approx(np.quantile(x, [0.5, 0.75]), rel=0.12)
+    assert np.mean(x < result.ppf(0.95)) == pytest.approx(0.95, abs=0.02)
+    assert result.mode >= 0
+
+
+@pytest.mark.parametrize(
+    "name", ["nlme/MathAchieve/MEANSES", "HSAUR/epilepsy/base", "Ecdat/BudgetItaly/totexp", "MASS/mammals/body"]
+)
+def test_the_standard_deviation_is_about_the_samples(name):
+    x = column(name)
+    assert fit(x).std() == pytest.approx(x.std(), rel=0.2)
+
+
+def test_a_heavy_tail_is_no_heavier_than_the_data_support():
+    x = sd.datasets.load("rivers")["miles"]
+    assert fit(x).stats("k") == pytest.approx(stats.kurtosis(x), rel=0.7)
+
+
+def test_no_price_is_impossible_and_hardly_any_is_negative():
+    rng, prices = np.random.default_rng(0), column("ggplot2/diamonds/price")
+    for _ in range(40):
+        result = fit(rng.choice(prices, 100))
+        assert np.isfinite(result.logpdf([prices.min(), prices.max()])).all()
+        assert result.cdf(0) < 0.01
+
+
+def test_round_off_does_not_hide_the_ties_of_a_difference():
+    rng = np.random.default_rng(0)
+    before = rng.normal(80, 12, 2000).round(1)
+    change = (before + rng.normal(0, 0.6, 2000)).round(1) - before
+    t = np.linspace(-2, 2, 41)
+    assert len(np.unique(change)) > 2 * len(np.unique(change.round(1)))
+    assert fit(change).pdf(t) == pytest.approx(fit(change.round(1)).pdf(t), rel=1e-4)
+    assert sd.select_bandwidth(change, "SJ") == pytest.approx(sd.select_bandwidth(change.round(1), "SJ"))
+
+
+@pytest.mark.parametrize("copies", [1, 3, 20])
+def test_rows_that_are_each_repeated_so_often_have_that_overdispersion(copies):
+    rng = np.random.default_rng(copies)
+    factors = [Sample(rng.gamma(4, size=500).repeat(copies)).dispersion.factor for _ in range(30)]
+    assert np.median(factors) == pytest.approx(copies, rel=0.15)
+
+
+@pytest.mark.parametrize(("name", "most"), list(zip(LUMPY, [0.088, 0.088, 0.079, 0.017, 0.075, 0.04], strict=True)))
+def test_lumps_are_smoothed_as_noise(name, most):
+    rng = np.random.default_rng(0)
+    drawn = [(truth, LUMPY[name](truth, rng)) for truth in ONE_MODE.values() for _ in range(10)]
+    assert np.mean([total_variation(fit(x), truth) for truth, x in drawn]) < most
+    assert np.median([len(fit(x, "none").modes) for _, x in drawn]) == 1
+
+
+@pytest.mark.parametrize("name", ["repeated rows", "repeated with noise", "heaped and converted", "two units"])
+def test_lumps_are_not_taken_for_modes_and_do_not_hide_them(name):
+    rng = np.random.default_rng(0)
+    assert rejected(ONE_MODE["gamma"], LUMPY[name], 20, rng) <= 0.15
+    assert rejected(TWO_MODES, LUMPY[name], 10, rng) >= 0.7
+
+
+def test_midpoints_of_unequal_brackets_are_refused_a_test():
+    with pytest.raises(sd.ShapedensError, match="brackets"):
+        sd.unimodality_test(LUMPY["midpoints"](ONE_MODE["normal"], np.random.default_rng(0)))
