@@ -16,7 +16,6 @@ from shapedens.densities.gaussian_sums import (
 )
 from shapedens.densities.kernel_cdf import KernelCdf
 from shapedens.densities.sign_changes import prominent_turns, turning_points
-from shapedens.densities.warp import STRAIGHT, Warp
 
 UNBOUNDED = (-math.inf, math.inf)
 
@@ -94,16 +93,13 @@ class KernelDensity(Univariate):
 
     @cached_property
     def modes(self) -> Floats:
-        return self.peaks(STRAIGHT)
-
-    def peaks(self, warp: Warp) -> Floats:
-        """The modes under a warp. Bumps less than 1e-10 of the peak above their valley are rounding."""
+        """Bumps less than 1e-10 of the peak above their valley are rounding."""
         lower, upper = self._limits
-        turns = turning_points(*self._nodes, lower, upper, warp.moved(self._origin, self.bandwidth))
+        turns = turning_points(*self._nodes, lower, upper)
         places = (self._origin + self.bandwidth * turns).clip(*self.bounds)
         if len(places) == 1:
             return places
-        logs = self._log_sums(self._nodes, places) - warp.log_cosh(places)
+        logs = self._log_sums(self._nodes, places)
         return places[prominent_turns(np.exp(logs - logs.max()), floor=1e-10)[::2]]
 
     def _log_sums(self, kernels: tuple[Floats, Floats], t: Floats) -> Floats:

@@ -10,7 +10,6 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
-from shapedens.densities.warp import STRAIGHT, Warp
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,6 @@ class Scale:
 
     def inverse(self, z: Floats) -> Floats:
         return z
-
-    @property
-    def warp(self) -> Warp:
-        """How the scale bends the derivatives of a density that is made on it."""
-        return STRAIGHT
 
     def log_jacobian(self, x: Floats) -> Floats:
         """log z′(x)."""
@@ -76,10 +70,6 @@ class Asinh(Scale):
     spread: float
     unit: float = 1.0
     name = "asinh"
-
-    @property
-    def warp(self) -> Warp:
-        return Warp(0.0, 1 / self.unit)
 
     def forward(self, x: Floats) -> Floats:
         return self.unit * np.arcsinh((x - self.center) / self.spread)

@@ -9,27 +9,22 @@ import math
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, lean, plain
-from shapedens.densities.gaussian_sums import REACH, exp_negative, next_node
-from shapedens.densities.warp import STRAIGHT, Mixture, Warp, derivatives_at, reach_of_sign_changes, warped
+from shapedens.base.jit import compiled, lean
+from shapedens.densities.gaussian_sums import REACH, exp_negative, hermite_sums, next_node
 
 NOISE = 1e-11  # a derivative below this share of the density has no sign
 _STEP = 0.5
+_PAD = 2.5  # past the last root of He₄: this far from every point, derivatives 1 to 3 change sign once at most
 _DEPTH = 16
 
 _Node = tuple[float, float, float, float, float]  # value, slope, density, error scale, squared distance
 
 
 @lean
-def _evaluate(mixture: Mixture, order: int, place: float) -> _Node:
-    at = derivatives_at(mixture, place, REACH)
-    envelope = at.sums[4] + 6 * at.sums[2] + 6 * at.sums[0]  # Σ w (3 + u⁴) φ(u), which bounds the higher derivatives
-    growth = 1 + at.rate + at.rate * at.rate * at.rate  # of that bound with each order, by Leibniz's rule on T Pₖ
-    error = 2 * growth * envelope
-    for _ in range(order):
-        error *= 5 * growth
-    value = warped(at, order)
-    return value, warped(at, order + 1) + (order + 1) * at.tilt * value, at.sums[0], error, at.nearest
+def _probe(points: Floats, weights: Floats, order: int, place: float) -> _Node:
+    sums, nearest = hermite_sums(points, weights, place, REACH)
+    envelope = sums[4] + 6 * sums[2] + 6 * sums[0]  # Σ w (3 + u⁴) φ(u), which bounds the higher derivatives
+    return sums[order], sums[order + 1], sums[0], envelope * (2, 10, 50, 250)[order], nearest
 
 
 @lean
@@ -45,11 +40,11 @@ def _is_resolved(left: _Node, right: _Node, width: float) -> bool:
 
 
 @lean
-def _root(mixture: Mixture, order: int, low: float, high: float, low_sign: float) -> float:
+def _root(points: Floats, weights: Floats, order: int, low: float, high: float, low_sign: float) -> float:
     """Newton's method, kept inside the bracket."""
     place = (low + high) / 2
     for _ in range(100):
-        node = _evaluate(mixture, order, place)
+        node = _probe(points, weights, order, place)
         if abs(node[0]) <= 1e-14 * node[2]:
             break
         if node[0] * low_sign > 0:
@@ -67,18 +62,16 @@ def _root(mixture: Mixture, order: int, low: float, high: float, low_sign: float
 
 @compiled
 def find_sign_changes(
-    points: Floats, weights: Floats, center: float, rate: float, order: int, lower: float, upper: float, floor: float,
-    out: Floats,
-) -> tuple[float, int]:  # fmt: skip
+    points: Floats, weights: Floats, order: int, lower: float, upper: float, floor: float, out: Floats
+) -> tuple[float, int]:
     """Fill `out` with the sign changes between the bounds; give the first sign and their number.
 
     The search stops when `out` is full. Values below `floor` have no sign, and a first sign of 0
     means that the derivative vanishes throughout.
     """
-    mixture = Mixture(points, weights, center, rate)
-    pad = reach_of_sign_changes(plain(3), rate)  # this far from every point, a derivative changes sign once at most
-    place, end = max(lower, points[0] - pad), min(upper, points[-1] + pad)
-    here = _evaluate(mixture, order, place)
+    place = max(lower, points[0] - _PAD)
+    end = min(upper, points[-1] + _PAD)
+    here = _probe(points, weights, order, place)
     pending = np.empty((_DEPTH, 6))  # right ends of the cells that are still to come, nearest last
     waiting = count = 0
     first_sign = last_sign = 0.0
@@ -89,7 +82,7 @@ def find_sign_changes(
             if last_sign == 0:
                 first_sign = sign
             elif sign != last_sign:
-                out[count] = _root(mixture, order, last_signed, place, last_sign)
+                out[count] = _root(points, weights, order, last_signed, place, last_sign)
                 count += 1
             last_sign, last_signed = sign, place
         if place >= end or count == len(out):
@@ -99,15 +92,15 @@ def find_sign_changes(
             row = pending[waiting]
             ahead, there = row[5], (row[0], row[1], row[2], row[3], row[4])
         else:
-            ahead = next_node(points, place, _STEP, pad, end)
-            there = _evaluate(mixture, order, ahead)
+            ahead = next_node(points, place, _STEP, _PAD, end)
+            there = _probe(points, weights, order, ahead)
         while ahead - place < 2 * _STEP and waiting < _DEPTH and not _is_resolved(here, there, ahead - place):
             for k in range(5):
                 pending[waiting, k] = there[k]
             pending[waiting, 5] = ahead
             waiting += 1
             ahead = (place + ahead) / 2
-            there = _evaluate(mixture, order, ahead)
+            there = _probe(points, weights, order, ahead)
         place, here = ahead, there
 
 
@@ -119,17 +112,16 @@ def locate_sign_changes(
     upper: float,
     most: int | None = None,
     floor: float = 0.0,
-    warp: Warp = STRAIGHT,
 ) -> tuple[float, Floats]:
     """The first sign of derivative `order`, and up to `most` of the places where it changes."""
     places = np.empty(most or (order + 1) * len(points))
-    first_sign, count = find_sign_changes(points, weights, *warp, order, lower, upper, floor, places)
+    first_sign, count = find_sign_changes(points, weights, order, lower, upper, floor, places)
     return first_sign, places[:count]
 
 
-def turning_points(points: Floats, weights: Floats, lower: float, upper: float, warp: Warp = STRAIGHT) -> Floats:
+def turning_points(points: Floats, weights: Floats, lower: float, upper: float) -> Floats:
     """Modes and antimodes in turn, beginning and ending with a mode, which may sit on a bound."""
-    first_sign, places = locate_sign_changes(points, weights, 1, lower, upper, warp=warp)
+    first_sign, places = locate_sign_changes(points, weights, 1, lower, upper)
     if first_sign == 0:
         return np.array([(lower + upper) / 2])
     if first_sign < 0:

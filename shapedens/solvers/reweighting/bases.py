@@ -6,7 +6,7 @@ derivative is a smoothing: values of a narrower curve on a grid, or differences 
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
@@ -14,7 +14,6 @@ from numpy.polynomial.hermite_e import hermeval
 from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.gaussian_sums import ROOT_TWO_PI, box_starts, cover_between, gauss_nodes
 from shapedens.densities.kernel import mirror_images, reflections
-from shapedens.densities.warp import chain_rule
 from shapedens.solvers.shapes.seeds import heights_at
 from shapedens.solvers.shapes.shape import Shape
 
@@ -59,7 +58,7 @@ class Basis(ABC):
 
     def sampled(self, places: Floats, orders: tuple[int, ...], narrowing: float = 1.0) -> list[BandedRows]:
         """Derivatives of each variable's curve, per kernel width."""
-        width, warp = self.width * narrowing, self.shape.warp
+        width = self.width * narrowing
         low = np.searchsorted(self.centers, places - _REACH * width).clip(None, len(self.centers) - 1)
         size = (np.searchsorted(self.centers, places + _REACH * width) - low).max(initial=1)
         columns = low[:, None] + np.arange(max(size, 1))
@@ -71,9 +70,7 @@ class Basis(ABC):
                 u = (centers - places[near, None]) / width
                 kernels = np.r_[shares, 0].take(columns[near], mode="clip") * np.exp(-u * u / 2)
                 for k, order in enumerate(orders):
-                    tilt: Any = width * warp.tilt(places[near, None])
-                    series = chain_rule(order, tilt, width * warp.rate)[: order + 1]
-                    entries[k, near] += kernels * hermeval(u, np.array(np.broadcast_arrays(*series)), tensor=False)
+                    entries[k, near] += kernels * hermeval(u, [0] * order + [1]) if order else kernels
         return [BandedRows(places, low, part / (ROOT_TWO_PI * width)) for part in entries]
 
 
@@ -123,21 +120,14 @@ class LatticeBasis(Basis):
         self.natural = heights_at((images / rest, masses), self.centers / rest) * self.spacing / (ROOT_TWO_PI * rest)
 
     def signed(self, order: int) -> tuple[BandedRows, BandedRows]:
-        """Divided differences in the data's units, of the masses over the warp's Jacobian."""
-        count, warp = len(self.centers), self.shape.warp
+        stencil = np.diff(np.eye(order + 1), order, axis=0)[0] * (self.width / self.spacing) ** order
+        return self._stencil_rows(stencil), self._stencil_rows(np.abs(stencil) / np.abs(stencil).sum())
+
+    def _stencil_rows(self, stencil: Floats) -> BandedRows:
+        """Beyond its ends the lattice continues with zeros, or at a bound with its mirror image."""
+        count, order = len(self.centers), len(stencil) - 1
         first = np.arange(-order, count)
         places = self.centers[first.clip(0, count - 1)] + (first - first.clip(0, count - 1) + order / 2) * self.spacing
-        rate = max(warp.rate, 1e-100)
-        s, tanh = rate * self.spacing * (np.arange(order + 1) - order / 2), warp.tilt(places)[:, None] / rate
-        x = (np.sinh(s) + 2 * tanh * np.sinh(s / 2) ** 2) / (rate * self.width)
-        products = (x[:, :, None] - x[:, None, :] + np.eye(order + 1)).prod(axis=2)
-        stencils = math.factorial(order) / (products * (np.cosh(s) + tanh * np.sinh(s)))
-        averages = np.abs(stencils) / np.abs(stencils).sum(axis=1, keepdims=True)
-        return self._stencil_rows(first, places, stencils), self._stencil_rows(first, places, averages)
-
-    def _stencil_rows(self, first: Ints, places: Floats, stencils: Floats) -> BandedRows:
-        """Beyond its ends the lattice continues with zeros, or at a bound with its mirror image."""
-        count, order = len(self.centers), stencils.shape[1] - 1
         cells = first[:, None] + np.arange(order + 1)
         if self.centers[0] - self.spacing < self.bounds[0]:
             cells = np.where(cells < 0, -1 - cells, cells)
@@ -145,14 +135,12 @@ class LatticeBasis(Basis):
             cells = np.where(cells >= count, 2 * count - 1 - cells, cells)
         low, entries = cells.min(axis=1).clip(0), np.zeros(cells.shape)
         rows, taps = np.nonzero((cells >= 0) & (cells < count))
-        np.add.at(entries, (rows, cells[rows, taps] - low[rows]), stencils[rows, taps] / self.spacing)
+        np.add.at(entries, (rows, cells[rows, taps] - low[rows]), stencil[taps] / self.spacing)
         inside = (places > self.bounds[0] + self.spacing / 4) & (places < self.bounds[1] - self.spacing / 4)
         return BandedRows(places[inside], low[inside], entries[inside])
 
     def kernels(self, masses: Floats) -> tuple[Floats, Floats]:
         if self.order > 1:  # rounding in the differences can add up to a faint hump far out in a bell's tail
-            jacobian = np.exp(-self.shape.warp.log_cosh(self.centers))
-            heights, falling = masses * jacobian, np.minimum.accumulate
-            peak = heights.argmax()
-            masses = np.concatenate((falling(heights[peak::-1])[:0:-1], falling(heights[peak:]))) / jacobian
+            peak, falling = masses.argmax(), np.minimum.accumulate
+            masses = np.concatenate((falling(masses[peak::-1])[:0:-1], falling(masses[peak:])))
         return self.centers, masses

@@ -1,4 +1,4 @@
-"""A table of q, a derivative divided by the density, from which a pattern's sign changes and low points are read.
+"""A table of q, a derivative divided by the density, from which a pattern's turns and low points are read.
 
 Unlike the derivative itself, q keeps its size in the tails. For the first derivative it is the mean shift.
 """
@@ -9,8 +9,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import lean, plain
-from shapedens.densities.gaussian_sums import next_node
-from shapedens.densities.warp import Derivatives, Mixture, derivatives_at, reach_of_sign_changes, warped
+from shapedens.densities.gaussian_sums import hermite_sums, next_node
 from shapedens.solvers.shapes.rows import ROUGH_REACH
 
 STEP = 0.4
@@ -18,18 +17,11 @@ PLACE, VALUE, SLOPE, BEND = range(4)  # a bend of 0 marks a node of the grid, an
 
 
 @lean
-def scaled(at: Derivatives, order: int) -> tuple[float, float, float]:
-    """qₖ and its first two derivatives, by qₖ′ = qₖ₊₁ + qₖ (k T − q₁), where T is the tilt."""
-    density, tilt = at.sums[0], at.tilt
-    q1, q2 = warped(at, plain(1)) / density, warped(at, plain(2)) / density
-    value, above, two_above = (
-        warped(at, order) / density,
-        warped(at, order + 1) / density,
-        warped(at, order + 2) / density,
-    )
-    slope, slope_above = above + value * (order * tilt - q1), two_above + above * ((order + 1) * tilt - q1)
-    factor_slope = order * (at.rate * at.rate - tilt * tilt) - (q2 + q1 * (tilt - q1))
-    return value, slope, slope_above + slope * (order * tilt - q1) + value * factor_slope
+def scaled(sums: tuple[float, ...], order: int) -> tuple[float, float, float]:
+    """q and its first two derivatives."""
+    value = sums[order] / sums[0]
+    slope = (sums[order + 1] - value * sums[1]) / sums[0]
+    return value, slope, (sums[order + 2] - 2 * slope * sums[1] - value * sums[2]) / sums[0]
 
 
 @lean
@@ -53,13 +45,13 @@ def _add_extrema(profile: Floats, count: int, place: float, value: float, slope:
 
 
 @lean
-def trace(mixture: Mixture, order: int, lower: float, upper: float, profile: Floats) -> int:
+def trace(points: Floats, masses: Floats, order: int, lower: float, upper: float, profile: Floats) -> int:
     """Tabulate q on a grid, with its approximate extrema in between."""
-    pad = reach_of_sign_changes(order, mixture.rate)
-    place, end = max(lower, mixture.points[0] - pad), min(upper, mixture.points[-1] + pad)
+    pad = order - 0.5
+    place, end = max(lower, points[0] - pad), min(upper, points[-1] + pad)
     count = plain(0)
     while count + 3 <= len(profile):
-        value, slope, _ = scaled(derivatives_at(mixture, place, ROUGH_REACH + 1), order)
+        value, slope, _ = scaled(hermite_sums(points, masses, place, ROUGH_REACH + 1)[0], order)
         if count:
             count = _add_extrema(profile, count, place, value, slope)
         profile[count, PLACE], profile[count, VALUE] = place, value
@@ -67,7 +59,7 @@ def trace(mixture: Mixture, order: int, lower: float, upper: float, profile: Flo
         count += 1
         if place >= end:
             break
-        place = next_node(mixture.points, place, STEP, reach_of_sign_changes(plain(3), mixture.rate), end)
+        place = next_node(points, place, STEP, 2.5, end)
     return count
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from shapedens.base.arrays import Floats
 from shapedens.base.jit import lean
-from shapedens.densities.warp import Derivatives, Mixture, derivatives_at, warped
+from shapedens.densities.gaussian_sums import hermite_sums
 
 INEQUALITY, EQUALITY, SOFT = 0, 1, 2
 
@@ -20,19 +21,20 @@ ROW = np.dtype(
         ("curvature", float),  # of ±q at a local minimum; 0 at a fixed place
         ("multiplier", float),
         ("kept", float),  # the multiplier, while another program is solved
-        ("drift", float),  # the slope of q, if the place drifts with the kernels around it; NaN if it is fixed
+        (
+            "drift",
+            float,
+        ),  # the slope of q, if the place drifts with the kernels around it; NaN if it is fixed
         ("ratio", float),  # f⁽ᵒʳᵈᵉʳ⁾ / f
         ("density", float),  # f, relative to the nearest kernel
         ("nearest", float),  # squared distance to that kernel
-        ("tilt", float),  # of the warp at the place
-        ("rate", float),
         ("low", np.int64),  # the row involves variables low to high
         ("high", np.int64),
         ("start", np.int64),  # where its coefficients are stored
     ]
 )
 
-# Derivative `order` has `first_sign` up to its first sign change, and alternates after it. Sign change k lies between
+# Derivative `order` has `first_sign` up to the first turn and alternates after it. Turn k lies between
 # earliest[k] and latest[k]. In a `gapped` pattern nothing is asked between those two.
 MAX_SIGN_CHANGES = 40
 PATTERN = np.dtype(
@@ -41,8 +43,6 @@ PATTERN = np.dtype(
         ("first_sign", float),
         ("count", np.int64),
         ("gapped", np.int64),
-        ("center", float),  # of the warp
-        ("rate", float),
         ("sign_changes", float, MAX_SIGN_CHANGES),
         ("earliest", float, MAX_SIGN_CHANGES),
         ("latest", float, MAX_SIGN_CHANGES),
@@ -66,12 +66,11 @@ def required_sign(pattern: np.record, place: float) -> float:
 
 
 @lean
-def fill_row(row: np.record, mixture: Mixture, place: float, order: int, sign: float) -> Derivatives:
+def fill_row(row: np.record, points: Floats, masses: Floats, place: float, order: int, sign: float) -> tuple:
     """Make `row` the inequality sign · q ≥ 0 at `place`, and give the derivatives there."""
-    at = derivatives_at(mixture, place, EXACT_REACH)
+    sums, row.nearest = hermite_sums(points, masses, place, EXACT_REACH)
     row.place, row.order, row.sign, row.kind = place, order, sign, INEQUALITY
-    row.density, row.ratio = at.sums[0], warped(at, order) / at.sums[0]
-    row.nearest, row.tilt, row.rate = at.nearest, at.tilt, at.rate
+    row.density, row.ratio = sums[0], sums[order] / sums[0]
     row.value, row.softness, row.curvature, row.multiplier = sign * row.ratio, 0.0, 0.0, 0.0
     row.drift = np.nan
-    return at
+    return sums

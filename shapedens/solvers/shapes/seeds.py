@@ -7,23 +7,22 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.densities.gaussian_sums import log_kernel_sums
 from shapedens.densities.sign_changes import prominent_turns, turning_points
-from shapedens.densities.warp import STRAIGHT, Warp
 from shapedens.solvers.shapes.shape import Range, Shape
 
 
-def heights_at(kernels: tuple[Floats, Floats], places: Floats, warp: Warp = STRAIGHT) -> Floats:
+def heights_at(kernels: tuple[Floats, Floats], places: Floats) -> Floats:
     logs = np.empty(len(places))
     log_kernel_sums(*kernels, places, logs)
-    return np.exp(logs - warp.log_cosh(places) if warp.rate else logs)
+    return np.exp(logs)
 
 
 class TurningPoints:
     """The modes and antimodes, in turn, of a sum of sorted kernels between a shape's bounds."""
 
     def __init__(self, kernels: tuple[Floats, Floats], shape: Shape) -> None:
-        self.kernels, self.lower, self.upper, self.warp = kernels, shape.lower, shape.upper, shape.warp
-        self.places = turning_points(*kernels, shape.lower, shape.upper, self.warp)
-        self.heights = heights_at(kernels, self.places, self.warp)
+        self.kernels, self.lower, self.upper = kernels, shape.lower, shape.upper
+        self.places = turning_points(*kernels, shape.lower, shape.upper)
+        self.heights = heights_at(kernels, self.places)
 
     def seeds(self, shape: Shape) -> list[Floats]:
         """Choices of modes and antimodes that fit the shape, the likeliest first."""
@@ -39,7 +38,7 @@ class TurningPoints:
             places = earliest.copy()
             for k in range(1, len(places), 2):
                 between = np.linspace(earliest[k - 1], earliest[k + 1], 65)
-                places[k] = between[2 + heights_at(self.kernels, between, self.warp)[2:-2].argmin()]
+                places[k] = between[2 + heights_at(self.kernels, between)[2:-2].argmin()]
             return [places]
         choices: list[Floats] = []
         for power in (1, 2):
@@ -64,8 +63,8 @@ class TurningPoints:
     def flanks(self, mode: float) -> Range:
         """How far on each side of `mode` the curve first falls as low as a normal one is at its inflections."""
         distances = np.geomspace(1, 500, 64)
-        floor = math.exp(-0.5) * heights_at(self.kernels, np.array([mode]), self.warp)[0]
-        below = (heights_at(self.kernels, mode + side * distances, self.warp) <= floor for side in (-1, 1))
+        floor = math.exp(-0.5) * heights_at(self.kernels, np.array([mode]))[0]
+        below = (heights_at(self.kernels, mode + side * distances) <= floor for side in (-1, 1))
         left, right = (float(distances[each.argmax()]) for each in below)
         return left, right
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.sign_changes import locate_sign_changes
-from shapedens.densities.warp import STRAIGHT, Warp
 from shapedens.solvers.shapes.rows import PATTERN
 
 Range: TypeAlias = tuple[float, float]
@@ -48,10 +47,11 @@ class Shape:
     lower: float = -math.inf
     upper: float = math.inf
     margin: float = MARGIN  # by which solvers make each sign hold, relative to the density
-    warp: Warp = STRAIGHT  # the signs are those of derivatives in the data's units
 
     def moved(self, origin: float, unit: float) -> "Shape":
         """The shape in the coordinate (t − origin) / unit. Each pattern reads the same from either end."""
+        if not self.is_located and not self.is_bounded:
+            return _interned(self)
         direction = 1 if unit > 0 else -1
 
         def move(limits: Range) -> Range:
@@ -59,21 +59,19 @@ class Shape:
             return (first - origin) / unit, (second - origin) / unit
 
         signs = tuple(s._replace(ranges=tuple(map(move, s.ranges[::direction]))) for s in self.signs)
-        return Shape(signs, *move((self.lower, self.upper)), self.margin, self.warp.moved(origin, unit))
+        return Shape(signs, *move((self.lower, self.upper)), self.margin)
 
     @property
     def rounded_bounds(self) -> Range:
         return (float(rounded(self.lower)), float(rounded(self.upper))) if self.is_bounded else ANYWHERE
 
     def rounded(self) -> "Shape":
-        if not (self.is_located or self.is_bounded or self.warp.rate):
+        if not (self.is_located or self.is_bounded):
             return self
-        # A warp's centre matters in proportion to its rate, and is known no better.
-        signs, rate = self.signs, float(rounded(self.warp.rate))
-        center = float(rounded(self.warp.center * rate)) / rate if rate else 0.0
+        signs = self.signs
         if self.is_located:
             signs = tuple(s._replace(ranges=tuple(map(tuple, rounded(np.array(s.ranges)).tolist()))) for s in signs)
-        return Shape(signs, *self.rounded_bounds, self.margin, Warp(center, rate))
+        return Shape(signs, *self.rounded_bounds, self.margin)
 
     def symmetrised(self) -> "Shape":
         """The shape, if it is also symmetric about 0. A tail that is monotone makes its mirror image so."""
@@ -96,18 +94,12 @@ class Shape:
             both = zip(signs.ranges, signs.ranges[::-1], strict=True)
             ranges = [(own if own[0] == own[1] else (own[0], min(own[1], -mirror[0]))) for own, mirror in both]
             halves.append(Signs(signs.order, signs.first_sign * (-1) ** skipped, tuple(ranges[skipped:])))
-        return Shape(tuple(halves), 0.0, self.upper, self.margin, self.warp)
+        return Shape(tuple(halves), 0.0, self.upper, self.margin)
 
     @cached_property
     def patterns(self) -> np.ndarray:
         """The signs as compiled code reads them, with sign changes still to be placed."""
-        patterns = _patterns(self.signs).copy()
-        patterns["center"], patterns["rate"] = self.warp
-        return patterns
-
-    def kernel_peaking_at(self, places: Floats) -> Floats:
-        """Where a lone kernel must stand for its peak to be at each place."""
-        return (places + self.warp.tilt(places)).clip(self.lower, self.upper) if self.warp.rate else places
+        return _patterns(self.signs).copy()
 
     @cached_property
     def orders(self) -> list[int]:
@@ -167,6 +159,12 @@ class Shape:
                 if first_sign == -wanted or len(changes):
                     return False
         return True
+
+
+@lru_cache(maxsize=64)
+def _interned(shape: Shape) -> Shape:
+    """The first shape equal to this one, whose tables are already built."""
+    return shape
 
 
 @lru_cache(maxsize=64)

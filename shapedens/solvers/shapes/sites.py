@@ -9,7 +9,6 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import inner, lean, plain
-from shapedens.densities.warp import Mixture, reach_of_sign_changes
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.profile import BEND, PLACE, SLOPE, STEP, VALUE, scaled, slide_sign_changes, trace
 from shapedens.solvers.shapes.rows import EQUALITY, MAX_SIGN_CHANGES, ROW, SOFT, fill_row, required_sign
@@ -21,10 +20,10 @@ _SAME_SITE = 0.6
 
 
 @lean
-def _polish_minimum(row: np.record, mixture: Mixture, place: float, order: int, sign: float) -> None:
+def _polish_minimum(row: np.record, points: Floats, masses: Floats, place: float, order: int, sign: float) -> None:
     """Newton steps to the local minimum of sign · q near `place`."""
     for _ in range(5):
-        _, slope, bend = scaled(fill_row(row, mixture, place, order, sign), order)
+        _, slope, bend = scaled(fill_row(row, points, masses, place, order, sign), order)
         row.curvature, row.drift = max(sign * bend, 1e-12), slope
         shift = -sign * slope / row.curvature
         if abs(shift) < 2e-3:
@@ -47,7 +46,7 @@ def _distance_to_anchor(pattern: np.record, place: float, lower: float, upper: f
 
 @lean
 def _interior_rows(
-    pattern: np.record, profile: Floats, mixture: Mixture, lower: float, upper: float,
+    pattern: np.record, profile: Floats, points: Floats, masses: Floats, lower: float, upper: float,
     margin: float, rows: np.ndarray, count: int,
 ) -> int:  # fmt: skip
     """Rows at the low minima of ±q, and at nodes where it is so flat that the minima may jump."""
@@ -59,14 +58,14 @@ def _interior_rows(
             continue
         clearance = _distance_to_anchor(pattern, place, lower, upper)
         if sign * bend > 0 and min(place - lower, upper - place) > 1e-3:
-            _polish_minimum(rows[count], mixture, place, pattern.order, sign)
+            _polish_minimum(rows[count], points, masses, place, pattern.order, sign)
         elif bend == 0 and value < _NEARLY_FLAT and clearance > STEP:
             beside_minimum = False
             for k in (j - 1, j + 1):
                 beside_minimum |= sign * profile[k, BEND] > 0 and abs(profile[k, PLACE] - place) < STEP * 0.75
             if beside_minimum:
                 continue
-            fill_row(rows[count], mixture, place, pattern.order, sign)
+            fill_row(rows[count], points, masses, place, pattern.order, sign)
             rows[count].drift = profile[j, SLOPE]
         else:
             continue
@@ -77,7 +76,7 @@ def _interior_rows(
 
 @lean
 def _anchor_rows(
-    pattern: np.record, mixture: Mixture, lower: float, upper: float, margin: float,
+    pattern: np.record, points: Floats, masses: Floats, lower: float, upper: float, margin: float,
     rows: np.ndarray, count: int,
 ) -> int:  # fmt: skip
     """Rows at sign changes that were given or limited, and at the bounds."""
@@ -89,34 +88,34 @@ def _anchor_rows(
         last = k == pattern.count - 1 or latest < pattern.earliest[k + 1]
         for place, side in ((earliest, sign * first), (latest, -sign * last)):
             if lower < place < upper and earliest < latest and side != 0:
-                fill_row(rows[count], mixture, place, order, side)
+                fill_row(rows[count], points, masses, place, order, side)
                 rows[count].value -= margin
                 count += 1
         if lower < earliest == latest < upper:
-            fill_row(rows[count], mixture, earliest, order, sign)
+            fill_row(rows[count], points, masses, earliest, order, sign)
             rows[count].kind = EQUALITY
-            fill_row(rows[count + 1], mixture, earliest, order + 1, -sign)
+            fill_row(rows[count + 1], points, masses, earliest, order + 1, -sign)
             rows[count + 1].value -= _SLOPE_MARGIN * margin
             count += 2
         sign = -sign
     for bound, inward in ((lower, 1.0), (upper, -1.0)):
         sign = required_sign(pattern, bound + 1e-9 * inward)
-        if math.isinf(bound) or sign == 0 or max(mixture.points[0] - bound, bound - mixture.points[-1]) > 0:
+        if math.isinf(bound) or sign == 0 or max(points[0] - bound, bound - points[-1]) > 0:
             continue
         if sign != required_sign(pattern, bound + STEP / 4 * inward):  # let a sign change reach the bound
             continue
-        at = fill_row(rows[count], mixture, bound, order, sign)
-        if order % 2 and abs(at.tilt) < 10 * margin:  # reflection makes q vanish, unless there is a tilt
-            fill_row(rows[count], mixture, bound, order + 1, sign * inward)
+        if order % 2:  # reflection makes q vanish
+            fill_row(rows[count], points, masses, bound, order + 1, sign * inward)
             rows[count].value -= _SLOPE_MARGIN * margin
         else:
+            fill_row(rows[count], points, masses, bound, order, sign)
             rows[count].value -= margin
         count += 1
     return count
 
 
 @lean
-def _cusp_rows(pattern: np.record, mixture: Mixture, margin: float, rows: np.ndarray, count: int) -> int:
+def _cusp_rows(pattern: np.record, points: Floats, masses: Floats, margin: float, rows: np.ndarray, count: int) -> int:
     """A row on the slope of q wherever a sign change is about to split into three, as on a flat top.
 
     The minimum that would stand for it vanishes just as it becomes feasible.
@@ -128,13 +127,13 @@ def _cusp_rows(pattern: np.record, mixture: Mixture, margin: float, rows: np.nda
             continue
         row, place, slope, third = rows[count], crossing, 0.0, 1.0
         for _ in range(3):  # Newton steps to where q is flattest
-            _, slope, bend = scaled(fill_row(row, mixture, place, order, sign), order)
+            _, slope, bend = scaled(fill_row(row, points, masses, place, order, sign), order)
             if sign * slope > _NEARLY_ACTIVE:
                 break
-            third = (scaled(fill_row(row, mixture, place + 0.01, order, sign), order)[2] - bend) / 0.01
+            third = (scaled(fill_row(row, points, masses, place + 0.01, order, sign), order)[2] - bend) / 0.01
             place -= min(max(bend / third, -0.3), 0.3)
         if -0.004 < sign * slope <= _NEARLY_ACTIVE and sign * third > 0.1 and abs(place - crossing) < 0.3:
-            fill_row(row, mixture, place, order + 1, sign)
+            fill_row(row, points, masses, place, order + 1, sign)
             row.value, row.drift, row.curvature = row.value - 10 * margin, 0.0, sign * third * (order < 3)
             count += 1
     return count
@@ -163,7 +162,7 @@ def _inherit_multipliers(rows: np.ndarray, previous: np.ndarray) -> None:
 
 
 @lean
-def _add_shift_rows(ordered: np.ndarray, mixture: Mixture, rows: np.ndarray) -> int:
+def _add_shift_rows(ordered: np.ndarray, points: Floats, masses: Floats, rows: np.ndarray) -> int:
     """Copy the rows, following each active minimum with a soft row for the depth that it gains by shifting."""
     count = 0
     for j in range(len(ordered)):
@@ -172,7 +171,7 @@ def _add_shift_rows(ordered: np.ndarray, mixture: Mixture, rows: np.ndarray) -> 
         count += 1
         if row.curvature > 0 and row.multiplier > 0:
             shift = rows[count]
-            fill_row(shift, mixture, row.place, row.order + 1, 1.0)
+            fill_row(shift, points, masses, row.place, row.order + 1, 1.0)
             shift.kind, shift.value, shift.ratio, shift.drift = SOFT, 0.0, 0.0, 0.0
             shift.softness = max(row.curvature, 1e-3) / row.multiplier
             count += 1
@@ -189,26 +188,24 @@ def gather_rows(
     `quadrature_nodes` holds places, and an objective's first two derivatives in log f there. The results are room
     for rows, how much of it is used, and the worst violation in units of the margin.
     """
-    mixture = Mixture(points, masses, patterns[0].center, patterns[0].rate)
-    per_point = 2 * reach_of_sign_changes(plain(3), mixture.rate) / STEP + 4
-    nodes = int(min((points[-1] - points[0]) / STEP, len(points) * per_point) + per_point) + 8
+    nodes = int(min((points[-1] - points[0]) / STEP, len(points) * 16.0)) + 24
     profile = np.empty((3 * nodes, 4))
     found = np.empty(len(patterns) * (2 * nodes + 3 * MAX_SIGN_CHANGES) + quadrature_nodes.shape[1], ROW)
     count = plain(0)
     for p in range(len(patterns)):
         pattern = patterns[p]
-        traced = profile[: trace(mixture, pattern.order, lower, upper, profile)]
+        traced = profile[: trace(points, masses, pattern.order, lower, upper, profile)]
         slide_sign_changes(pattern, traced)
-        count = _interior_rows(pattern, traced, mixture, lower, upper, margin, found, count)
-        count = _anchor_rows(pattern, mixture, lower, upper, margin, found, count)
-        count = _cusp_rows(pattern, mixture, margin, found, count)
+        count = _interior_rows(pattern, traced, points, masses, lower, upper, margin, found, count)
+        count = _anchor_rows(pattern, points, masses, lower, upper, margin, found, count)
+        count = _cusp_rows(pattern, points, masses, margin, found, count)
     violation = 0.0
     for j in range(count):
         miss = 500 * abs(found[j].value) if found[j].kind == EQUALITY else -found[j].value
         violation = max(violation, miss / margin)
     for k in range(quadrature_nodes.shape[1]):
         row = found[count]
-        fill_row(row, mixture, quadrature_nodes[0, k], plain(0), 1.0)
+        fill_row(row, points, masses, quadrature_nodes[0, k], plain(0), 1.0)
         row.kind, row.ratio, row.softness = SOFT, 0.0, 1 / quadrature_nodes[2, k]
         row.value, row.multiplier = quadrature_nodes[1, k] * row.softness, -quadrature_nodes[1, k]
         count += 1
@@ -220,4 +217,4 @@ def gather_rows(
     for j in range(count):
         rows[count + j] = found[order[0, j]]
     _inherit_multipliers(rows[count:], previous)
-    return rows, _add_shift_rows(rows[count:], mixture, rows), violation
+    return rows, _add_shift_rows(rows[count:], points, masses, rows), violation

@@ -2,19 +2,17 @@
 
 A grid alone would miss valleys between its cells. But Gaussian smoothing never adds a sign change, and the curve
 is a smoothing of the cell values of a KDE with slightly narrower kernels. So the grid holds that narrower KDE, and
-whatever shape its cells have, the curve has on the whole line. That stays true under a warp, because smoothing maps
-each polynomial in the data's units, times cosh s, to another of the same degree.
+whatever shape its cells have, the curve has on the whole line.
 """
 
 import math
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import dual, lean
 from shapedens.densities.gaussian_sums import exp_negative, first_at_least, lattice
-from shapedens.densities.warp import chain_rule
 from shapedens.solvers.shapes.shape import Shape
 from shapedens.solvers.sharpening.layout import Bins
 
@@ -26,7 +24,6 @@ _OUTSIDE = 1e200  # cells past a bound hold the sign that the pattern has there
 
 class Grid(NamedTuple):
     values: Floats  # (pattern, cell)
-    polynomial: Floats  # (pattern, power, cell): a kernel u away adds this cubic in u, times φ(u)
     required: Floats  # the sign that a cell must have, or 0; empty if no cell has one
     orders: Ints
     allowance: Ints  # how many more runs of positive cells each pattern may have
@@ -52,9 +49,9 @@ def _stamp(grid: Grid, bins: Bins, i: int, place: float, slot: int) -> bool:
     grid.stamp_cell[slot] = grid.first_cell[stretch] + cell
     stride = grid.spacing / grid.narrowing
     for p in range(len(grid.orders)):
-        stamp, first = grid.stamps[slot, p, 3:], grid.stamp_cell[slot] + 3
-        c0, c1 = grid.polynomial[p, 0, first:], grid.polynomial[p, 1, first:]
-        c2, c3 = grid.polynomial[p, 2, first:], grid.polynomial[p, 3, first:]
+        stamp, order = grid.stamps[slot, p, 3:], grid.orders[p]
+        c0, c1 = -1.0 * (order == 2), 1.0 * (order == 1) - 3.0 * (order == 3)
+        c2, c3 = 1.0 * (order == 2), 1.0 * (order == 3)
         for layer in range(len(bins.sign)):
             center = bins.sign[layer] * place + bins.offset[layer, i]
             if layer and abs(center - place) > 2 * _REACH:
@@ -63,7 +60,7 @@ def _stamp(grid: Grid, bins: Bins, i: int, place: float, slot: int) -> bool:
             mass, kept = bins.mass[layer, i], 1.0 if layer else 0.0
             for j in range(len(stamp)):
                 u = start - j * stride
-                hermite = c0[j] + u * (c1[j] + u * (c2[j] + u * c3[j]))
+                hermite = c0 + u * (c1 + u * (c2 + u * c3))
                 stamp[j] = kept * stamp[j] + mass * hermite * exp_negative(0.5 * u * u)
         stamp[-3] = stamp[-2] = stamp[-1] = 0.0
     return True
@@ -151,12 +148,9 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
     values = np.zeros((len(patterns), cells))
     required = np.zeros((len(patterns), cells if shape.is_located else 0))
     allowance = np.array(shape.positive_runs)
-    narrowing = math.sqrt(1 - (_BLUR * spacing) ** 2) if narrowed else 1.0
-    polynomial, tilt = np.empty((len(patterns), 4, cells)), cast(Any, 0.0)
-    if shape.is_located or shape.is_bounded or shape.warp.rate:
+    if shape.is_located or shape.is_bounded:
         sizes = np.diff([*first_cell, cells + width])
         places = np.repeat(begins - spacing * np.array(first_cell), sizes) + spacing * np.arange(cells)
-        tilt = shape.warp.tilt(places)
         for p, pattern in enumerate(patterns):
             for outside, empty, flips in (
                 (places < lower, places < start.min(), 0),
@@ -168,12 +162,8 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
                 allowance[p] -= sign > 0 and outside.any()
             if shape.is_located:
                 required[p] = shape.certain_signs(p, places, spacing / 2)
-    for p, order in enumerate(shape.orders):
-        c = chain_rule(order, narrowing * tilt, narrowing * shape.warp.rate)
-        polynomial[p, 0], polynomial[p, 1], polynomial[p, 2], polynomial[p, 3] = c[0] - c[2], c[1] - 3 * c[3], *c[2:4]
     return Grid(
         values,
-        polynomial,
         required,
         np.array(shape.orders),
         allowance,
@@ -184,7 +174,7 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
         np.array(first_cell),
         spacing,
         0.0 if shape.is_bounded else spacing,
-        narrowing,
+        math.sqrt(1 - (_BLUR * spacing) ** 2) if narrowed else 1.0,
         zero,
     )
 

@@ -13,7 +13,6 @@ import numpy as np
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import inner, lean
 from shapedens.densities.gaussian_sums import exp_negative, first_at_least
-from shapedens.densities.warp import chain_rule
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.quadratic import add_multiple
 from shapedens.solvers.shapes.rows import ROUGH_REACH
@@ -56,7 +55,7 @@ def _differentiate(row: np.record, local: Linearisation, sign: Floats, gradient:
     """The row's gradient. Its multiplier times its first and second derivatives go to `pull` and `excess`."""
     order, ratio, place, nearest, multiplier = row.order, row.ratio, row.place, row.nearest, row.multiplier
     drift = 0.0 if math.isnan(row.drift) else row.drift
-    bend, (c0, c1, c2, c3, c4, _) = local.excess[row.low :], chain_rule(order, row.tilt, row.rate)
+    bend = local.excess[row.low :]
     for layer in range(len(sign)):
         centers, masses = local.centers[layer, row.low :], local.masses[layer, row.low :]
         one, other = centers[0] - place, centers[len(gradient) - 1] - place
@@ -70,8 +69,8 @@ def _differentiate(row: np.record, local: Linearisation, sign: Floats, gradient:
             he3 = u * (he2 - 2)
             he4 = u * he3 - 3 * he2
             he5 = u * he4 - 4 * he3
-            first = c0 * u + c1 * he2 + c2 * he3 + c3 * he4 + c4 * he5
-            second = c0 * he2 + c1 * he3 + c2 * he4 + c3 * he5 + c4 * (u * he5 - 5 * he4)
+            first = u if order == 0 else he2 if order == 1 else he3 if order == 2 else he4 if order == 3 else he5
+            second = he2 if order == 0 else he3 if order == 1 else he4 if order == 2 else he5
             gradient[i] = (gradient[i] if layer else 0.0) + direction * kernel * (ratio * u - first + drift)
             bend[i] -= multiplier * kernel * (second - ratio * he2)
     add_multiple(multiplier, gradient, (local.pull if order else local.quadrature_force)[row.low : row.high])

@@ -19,9 +19,9 @@ _FEW = 400  # points
 def piled(search: MultiStart, seed: Floats) -> Iterator[Floats]:
     """Arrangements that are likely to have the shape: first the paper's, with every point at its mode."""
     binned, shape = search.binned, search.shape
-    homes, first, modes = binned.homes, shape.signs[0], shape.kernel_peaking_at(seed[::2])
+    homes, first, modes = binned.homes, shape.signs[0], seed[::2]
     if first.gapped:  # the grid asks for the sign a little beyond where the tail ends
-        earliest, latest = shape.kernel_peaking_at(np.array(first.ranges[0]))
+        earliest, latest = first.ranges[0]
         yield homes.clip(earliest, latest)
         yield homes.clip(earliest + 0.25, max(latest - 0.25, shape.lower))
     if len(seed) > 1:
@@ -98,10 +98,7 @@ def rival_modes(search: MultiStart) -> Iterator[Guess]:
         return
     mode = search.sign_changes[1][0]
     places = np.concatenate(([mode], search.seeds[0], search.rivals))
-    heights, distances = (
-        heights_at(search.binned.kernels(search.best.y), places, search.shape.warp),
-        np.abs(places - mode),
-    )
+    heights, distances = heights_at(search.binned.kernels(search.best.y), places), np.abs(places - mode)
     for rival in places[((heights > _SHOULDER * heights[0]) | (distances > 8)) & (distances > 1)][:3]:
         yield _closed_up(search, np.array([rival]))
 
@@ -134,20 +131,17 @@ def warped(search: MultiStart) -> Iterator[Guess]:
 
 
 def normal(search: MultiStart) -> Iterator[Guess]:
-    """The quantiles of the normal curve, in the data's units, whose inflections are the ones given."""
+    """The quantiles of the normal curve whose inflections are the ones given."""
     binned, shape, bell = search.binned, search.shape, search.shape.signs[-1]
     if bell.order == 1 or not bell.ranges or any(low < high for low, high in bell.ranges):
         return
-    center, rate = shape.warp.center, max(shape.warp.rate, 1e-12)
-    given = np.sinh(rate * (np.array(bell.ranges)[[0, -1], 0] - center)) / rate
+    given = np.array(bell.ranges)[[0, -1], 0]
     is_folded, weight = bell.first_sign < 0, binned.bins.weight
     middle = 0.0 if is_folded else given.mean()
-    variance = (given[1] - middle) ** 2 / (1 if bell.order == 2 else 3) - (
-        1 + (rate * middle) ** 2
-    )  # less the kernel's
+    variance = (given[1] - middle) ** 2 / (1 if bell.order == 2 else 3) - 1  # less the kernel's
     levels = (weight.cumsum() - weight / 2) / weight.sum()
     x = middle + math.sqrt(max(variance, 0.01)) * _normal_scores((1 + levels) / 2 if is_folded else levels)
-    yield Guess(binned.keep_fixed(fold(center + np.arcsinh(rate * x) / rate, shape.lower, shape.upper)))
+    yield Guess(binned.keep_fixed(fold(x, shape.lower, shape.upper)))
 
 
 def unfinished(search: MultiStart) -> Iterator[Guess]:
