@@ -62,7 +62,9 @@ def test_the_standard_deviation_is_about_the_samples(name):
 
 def test_a_heavy_tail_is_no_heavier_than_the_data_support():
     x = sd.datasets.load("rivers")["miles"]
-    assert fit(x).stats("k") == pytest.approx(stats.kurtosis(x), rel=0.7)
+    result = fit(x)
+    fourth = result.expect(lambda t: (t - result.mean()) ** 4)
+    assert fourth / result.var() ** 2 - 3 == pytest.approx(stats.kurtosis(x), rel=0.7)
 
 
 def test_no_price_is_impossible_and_hardly_any_is_negative():
@@ -71,6 +73,14 @@ def test_no_price_is_impossible_and_hardly_any_is_negative():
         result = fit(rng.choice(prices, 100))
         assert np.isfinite(result.logpdf([prices.min(), prices.max()])).all()
         assert result.cdf(0) < 0.01
+
+
+def test_a_value_above_a_top_code_is_unlikely_but_possible():
+    result = fit(np.random.default_rng(0).gamma(3, size=300).clip(max=5))
+    assert list(result.atoms.index) == [5]
+    assert 0 < result.sf(5) < 3e-4
+    assert result.ppf(0.999) == 5
+    assert np.isfinite(result.logpdf(8))
 
 
 def test_round_off_does_not_hide_the_ties_of_a_difference():
@@ -83,11 +93,19 @@ def test_round_off_does_not_hide_the_ties_of_a_difference():
     assert sd.select_bandwidth(change, "SJ") == pytest.approx(sd.select_bandwidth(change.round(1), "SJ"))
 
 
-@pytest.mark.parametrize("copies", [1, 3, 20])
+@pytest.mark.parametrize("copies", [1, 5, 20])
 def test_rows_that_are_each_repeated_so_often_have_that_overdispersion(copies):
     rng = np.random.default_rng(copies)
     factors = [Sample(rng.gamma(4, size=500).repeat(copies)).dispersion.factor for _ in range(30)]
     assert np.median(factors) == pytest.approx(copies, rel=0.15)
+
+
+@pytest.mark.parametrize("step", [0.03, 0.15, 0.3, 0.45])
+def test_the_bends_of_a_rounded_density_are_not_lumps(step):
+    rng = np.random.default_rng(0)
+    for truth in (*ONE_MODE.values(), TWO_MODES):
+        x = (truth.ppf(rng.random(20_000)) / (step * truth.std())).round()
+        assert Sample(x).dispersion.factor == 1
 
 
 @pytest.mark.parametrize(("name", "most"), list(zip(LUMPY, [0.088, 0.088, 0.079, 0.017, 0.075, 0.04], strict=True)))

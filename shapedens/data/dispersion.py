@@ -20,6 +20,7 @@ from shapedens.base.jit import compiled, lean
 # Places are t / √(1 + (t / _REACH)²), for t in robust standard deviations from the median, and so are bounded.
 _REACH = 3.0
 _FINEST, _COARSEST = 0.025, 0.6  # resolutions. Detail that is smooth at the finest is taken to be the density's.
+_COARSEST_STEP = 0.18  # of rounding, in robust standard deviations. Coarser bins show the density's own bends.
 _STEPS = 1.2  # of rounding, in the narrowest bin that hides it
 _BOX = _FINEST / 4
 _HALF = round(_REACH / _BOX) + 1
@@ -39,7 +40,7 @@ def measure_dispersion(
 ) -> Dispersion:
     """For values that were rounded to `step`, with the sum of the weights at each, and the sum of their squares."""
     median, unit = location_and_scale
-    if step and np.count_nonzero(values[1:] != values[:-1]) < _FEWEST_VALUES - 1:
+    if step > _COARSEST_STEP * unit or (step and np.count_nonzero(values[1:] != values[:-1]) < _FEWEST_VALUES - 1):
         return Dispersion()
     factor, resolution = _least_factor(values, masses, squares, median, unit, max(_FINEST, _STEPS * step / unit))
     return Dispersion(factor, resolution * unit)
@@ -90,6 +91,20 @@ def _factor(sums: Floats, count: int) -> tuple[float, float]:
     return factor, 2 * math.sqrt(square) / total if total else math.inf
 
 
+@lean
+def _is_least(found: Floats, i: int, count: int) -> bool:
+    """Whether factor i is not significantly above any coarser one, alone or pooled with the next."""
+    for j in range(i + 1, count):
+        total = precision = 0.0
+        for k in range(j, min(j + 2, count)):
+            weight = 1 / (found[k, 2] * found[k, 2]) + 1e-300
+            total, precision = total + weight * found[k, 1], precision + weight
+            # The cube root of a mean square is nearly normal.
+            if (total / precision / found[i, 1]) ** (1 / 3) < 1 - _SIGNIFICANT / math.sqrt(precision) / 3:
+                return False
+    return True
+
+
 @compiled
 def _least_factor(
     values: Floats, masses: Floats, squares: Floats, median: float, unit: float, finest: float
@@ -113,13 +128,11 @@ def _least_factor(
         found[count, 0], found[count, 1], found[count, 2] = resolution if count else 0.0, factor, error
         resolution, count = resolution * math.sqrt(2.0), count + 1
     for i in range(count):
-        is_least = True
-        for j in range(i + 1, count):  # the cube root of a mean square is nearly normal
-            is_least &= (found[j, 1] / found[i, 1]) ** (1 / 3) > 1 - _SIGNIFICANT * found[j, 2] / 3
-        if is_least:
+        if _is_least(found, i, count):
             # Near-ties hide a little at the finest resolution, so the next has a say too.
-            factor, next_factor = found[i, 1], found[min(i + 1, count - 1), 1]
-            is_detail = found[min(i + 2, count - 1), 1] - 1 > _RISE * (factor - 1)
-            is_chance = factor < 1 + _SIGNIFICANT * found[i, 2]
-            return 1.0 if is_detail or is_chance else max(factor, next_factor), found[i, 0]
+            excess, next_excess = found[i, 1] - 1, found[min(i + 1, count - 1), 1] - 1
+            is_detail = max(next_excess, found[min(i + 2, count - 1), 1] - 1) > _RISE * excess
+            # Breiman's garrote: an excess that is barely significant barely counts.
+            kept = max(1 - (_SIGNIFICANT * found[i, 2] / max(excess, 1e-9)) ** 2, 0.0)
+            return 1.0 if is_detail else 1 + kept * max(excess, next_excess), found[i, 0]
     return 1.0, 0.0

@@ -101,7 +101,7 @@ def _center_of_symmetry(sample: Sample, limits: Range) -> float:
 
 
 def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[str, ...]:
-    sample, limits = ladder.sample, ladder.groups.standardised(ladder.bounds)
+    sample, limits = ladder.sample, ladder.groups.standardised(ladder.limits)
     ends = [("begin", "below the least", "lower"), ("end", "above the greatest", "upper")]
     notes = [
         f"The data {verb} abruptly, so the density falls steeply {where} value. Bounded({name}=...) sets an edge."

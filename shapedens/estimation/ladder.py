@@ -47,17 +47,22 @@ class Ladder:
     sample: Sample
     groups: Groups
     given: Range  # the bounds that were declared
-    bounds: Range  # those, and the limits of the recording
+    limits: Range  # those, and the limits of the recording, at all of which kernels are reflected
     is_symmetric: bool  # about the groups' origin
 
     @classmethod
-    def of(cls, sample: Sample, given: Range, bounds: Range, center: float | None = None) -> "Ladder":
-        cells = max(bounds[0], sample.signed_range[0]), min(bounds[1], sample.signed_range[1])
-        return cls(sample, Groups.of(sample, cells, center), given, bounds, center is not None)
+    def of(cls, sample: Sample, given: Range, limits: Range, center: float | None = None) -> "Ladder":
+        cells = max(limits[0], sample.signed_range[0]), min(limits[1], sample.signed_range[1])
+        return cls(sample, Groups.of(sample, cells, center), given, limits, center is not None)
+
+    @property
+    def bounds(self) -> Range:
+        """Where the density ends. No time is negative, but a top code is only a guess from the values."""
+        return self.limits[0], self.given[1]
 
     def problem(self, kernel: AdaptiveKernel, places: tuple[float, ...] = ()) -> Problem:
         """The curve of some kernels, with a knot at each of `places`."""
-        groups, limits = self.groups, self.groups.standardised(self.bounds)
+        groups, limits = self.groups, self.groups.standardised(self.limits)
         zeros = groups.standardised(self.sample.signed_range)
         if self.is_symmetric:
             reach = max(-groups.reach[0], groups.reach[1])

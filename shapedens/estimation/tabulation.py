@@ -18,13 +18,13 @@ from shapedens.densities.spline import SplineBasis, SplineDensity, Tail
 from shapedens.tuning.adaptive import AdaptiveKernel
 from shapedens.tuning.groups import Groups
 from shapedens.tuning.normalising import stretch
-from shapedens.tuning.placing import Placed, share_beyond_edge
+from shapedens.tuning.placing import Placed
 from shapedens.tuning.widths import kernel_sums
 
 _STEP, _LONGEST_STEP = 0.7, 0.4  # between knots: in kernel widths, and in asinh's own units
 _GROWTH = 0.6  # of a step, with the distance from the nearest kernel or place that needs fine ones
 _REACH = 4.5  # in kernel widths, from the outermost centre to the last knot
-_MOST_VARIANCE, _MOST_FOURTH_MOMENT = 1.35, 2.0  # over the sample's
+_MOST_VARIANCE, _MOST_FOURTH_MOMENT = 1.35, 1.6  # over the sample's
 _LEAST_HEIGHT = 1e-150  # so that nothing is impossible
 
 
@@ -113,7 +113,7 @@ def _lay_knots(
         stop = outward * (kernel.center + kernel.spread * math.sinh(min(max(z, -300.0), 300.0)))
         stop = min(stop, outward * extreme + max(abs(extreme), 4 * span / math.sqrt(size), 2.0))
         stop = max(stop, outward * extreme + 0.1 * abs(extreme))
-        length = share_beyond_edge(size) / max(sums[side, 0], 1e-300)
+        length = placed.spills[side] / max(sums[side, 0], 1e-300)
         fine[1, side] = ends[0, side] = min(length, span) if edge != limits[side] else math.inf
         fine[0, 2 + side], fine[1, 2 + side] = extreme, 0.12 * max(abs(extreme), 1.0)
         for mark in marks:

@@ -64,6 +64,8 @@ class Knots:
         factor, resolution = measure_dispersion(
             middles, self.masses, self.variances, sample.location_and_scale, sample.rounding_step
         )
+        if not (sample.has_ties or sample.dispersion.resolution):  # sharing each value between two gaps hides some
+            factor = max(factor, sample.dispersion.factor * self.size / sample.n_effective)
         if not resolution:
             heaps = self.heaps and self.heaps._replace(sizes=self.heaps.sizes / factor)
             return Knots(self.places, self.masses, factor * self.variances, heaps)

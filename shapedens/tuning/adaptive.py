@@ -45,7 +45,7 @@ class AdaptiveKernel(NamedTuple):
     center: float
     spread: float
     width: float  # the kernel's standard deviation on the scale
-    undone: float  # the width whose blur is undone. What `adjust` adds is left as blur.
+    undone: float  # the blur that is undone: the kernels' and the spreading's. What `adjust` adds is left.
     pivot: float  # on the scale; a centre moves toward it by `pull` times its distance
     pull: float
     core: tuple[float, float]  # outliers beyond it stay where they are
@@ -140,11 +140,12 @@ def choose_kernel(
     # The variance that kernels and spreading add, less what the sample's own lacks.
     # The cap on the step keeps coarse rounding from collapsing the centres.
     middle, sd, _ = chosen.reference()
-    surplus = min(rate / sd, max(width, 0.8)) ** 2 + min(groups.step, 1) ** 2 / 12 - 1 / (groups.size - 1)
+    spreading = min(groups.step, 1) / math.sqrt(12)
+    surplus = min(rate / sd, max(width, 0.8)) ** 2 + spreading**2 - 1 / (groups.size - 1)
     pull = 1 - math.sqrt(1 - min(max(surplus, 0.0), 1.0)) if chosen.shrinks else 0.0
-    ends = found[0].place, found[1].place
+    ends, undone = (found[0].place, found[1].place), math.hypot(rate, spreading / chosen.unit)
     return AdaptiveKernel(
-        chosen.center, chosen.spread, rate, rate, middle, pull, groups.core, chosen.bounds, ends, bool(is_widened)
+        chosen.center, chosen.spread, rate, undone, middle, pull, groups.core, chosen.bounds, ends, bool(is_widened)
     )
 
 

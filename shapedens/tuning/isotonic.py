@@ -7,6 +7,7 @@ import numpy as np
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import compiled, lean
 
+_TIE = 1e-10  # in log likelihood; rounding error must not choose between equals
 _MOST_STARTS = 60  # that are tried for a run in the middle
 
 
@@ -47,7 +48,7 @@ def monotone_runs(masses: Floats, widths: Floats, runs: int) -> tuple[Ints, Floa
             for i in range(start, count):
                 first, stop = (i, count) if is_last else (start, i + 1)
                 total = (best[run - 1, first] if run else 0.0) + work[4, i]
-                if total > best[run, stop]:
+                if total > best[run, stop] + _TIE:
                     best[run, stop], source[run, stop] = total, first
     starts[runs] = count
     for run in range(runs - 1, -1, -1):

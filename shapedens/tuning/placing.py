@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, lean, shared
+from shapedens.base.jit import compiled, lean
 from shapedens.tuning.adaptive import AdaptiveKernel
 from shapedens.tuning.normalising import stretch
 from shapedens.tuning.widths import kernel_sums, pool
@@ -18,10 +18,11 @@ from shapedens.tuning.widths import kernel_sums, pool
 _CELLS_PER_WIDTH = 4  # takes half a percent off a kernel's variance
 _MOST_BEYOND = 3.0  # observations' worth of mass
 _MOST_OF_OTHER_SIGN = 0.008
+_PAST_A_LIMIT = 0.05  # of the share beyond an edge: values that pile up on a top code make it that much surer
 
 
-@shared
-def share_beyond_edge(size: float) -> float:
+@lean
+def _share_beyond_edge(size: float) -> float:
     """An edge lies one mean spacing beyond the extreme value, so a new one passes it with probability 1 / (e n)."""
     return min(math.exp(-1) / size, _MOST_OF_OTHER_SIGN / 2)
 
@@ -30,6 +31,7 @@ class Placed(NamedTuple):
     centers: Floats  # on the scale, in ascending order
     masses: Floats
     edges: tuple[float, float]  # standardised
+    spills: tuple[float, float]  # the share of the mass to leave beyond each edge, unless it is a bound
 
 
 @lean
@@ -43,7 +45,7 @@ def _mass_beyond(placed: Placed, kernel: AdaptiveKernel, z: float, outward: floa
 
 @lean
 def _edge(placed: Placed, kernel: AdaptiveKernel, side: int, size: float, limit: float, zero: float) -> float:
-    """Where one side is reflected. No value lies beyond `limit`, and none was seen beyond `zero`."""
+    """Where one side is reflected. That is at `limit` if not before. No value was seen beyond `zero`."""
     edge, end, outward = kernel.edges[side], kernel.ends[side], 2.0 * side - 1
     if outward * end < outward * edge:
         is_missed = (
@@ -54,7 +56,7 @@ def _edge(placed: Placed, kernel: AdaptiveKernel, side: int, size: float, limit:
         at_zero, at_edge = stretch(zero, kernel.center, kernel.spread), stretch(edge, kernel.center, kernel.spread)
         beyond = _mass_beyond(placed, kernel, at_zero, outward)
         if abs(edge) < math.inf:  # what is reflected back past zero, and the edge's own tail
-            beyond += share_beyond_edge(size) - _mass_beyond(placed, kernel, 2 * at_edge - at_zero, outward)
+            beyond += _share_beyond_edge(size) - _mass_beyond(placed, kernel, 2 * at_edge - at_zero, outward)
         edge = zero if beyond > _MOST_OF_OTHER_SIGN else edge
     return outward * min(outward * edge, outward * limit)
 
@@ -92,7 +94,7 @@ def place_kernels(
     for i in range(count):
         z[i] += origin
         centers[i], masses[i] = z[i] - kernel.pull * (z[i] - pivot) * (first <= z[i] <= last), pooled[i]
-    placed = Placed(centers, masses, limits)
+    placed = Placed(centers, masses, limits, (0.0, 0.0))
     edges = _edge(placed, kernel, 0, size, limits[0], zeros[0]), _edge(placed, kernel, 1, size, limits[1], zeros[1])
     mirrors = stretch(edges[0], kernel.center, kernel.spread), stretch(edges[1], kernel.center, kernel.spread)
     for _ in range(2):
@@ -102,4 +104,6 @@ def place_kernels(
         kernel_sums(z, ratios, centers, kernel.undone, mirrors, sums)
         for i in range(count):
             masses[i] *= max(sums[i, 0], 1e-3)
-    return Placed(centers, masses, edges)
+    spill = _share_beyond_edge(size)
+    lower, upper = _PAST_A_LIMIT if edges[0] == limits[0] else 1.0, _PAST_A_LIMIT if edges[1] == limits[1] else 1.0
+    return Placed(centers, masses, edges, (spill * lower, spill * upper))

@@ -178,11 +178,12 @@ def test_censored_rows_with_counts_are_repeated_rows():
     np.testing.assert_allclose(fit(data, counts=counts).ppf(QUARTILES), fit(repeated).ppf(QUARTILES), rtol=1e-6)
 
 
-def test_times_are_not_negative_and_nothing_exceeds_a_top_code():
+def test_times_are_not_negative_and_next_to_nothing_exceeds_a_top_code():
     assert [one.support()[0] for one in fit(LUNG, formula="Surv(days, died) ~ sex").values()] == [0, 0]
     assert fit(LUNG, ["unimodal", sd.Bounded(lower=-500)], formula="Surv(days, died)").support()[0] >= -500
     capped = fit(GAMMA.rvs(1000, random_state=0).clip(max=6))
-    assert (capped.sf(6), capped.ppf(0.999)) == (0, 6)
+    assert capped.sf(6) < 0.1 / 1000
+    assert capped.ppf(0.999) == 6
 
 
 def test_an_edge_found_below_zero_is_moved_to_zero():

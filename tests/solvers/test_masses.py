@@ -35,7 +35,7 @@ def test_the_least_distance_moved_is_that_of_a_linear_program(seed):
         return optimize.linprog(np.tile(prices, 2), -rows @ gained, rows @ masses).fun
 
     crossing = (problem.shaped(shape, sd.L(1)).curve.masses - masses).cumsum()[:-1]
-    assert prices @ np.abs(crossing) == pytest.approx(min(map(least, range(count))), rel=0.01)
+    assert prices @ np.abs(crossing) == pytest.approx(min(map(least, range(count))), rel=0.02)  # L1's corner is rounded
 
 
 @pytest.mark.parametrize("seed", range(6))
