@@ -35,7 +35,7 @@ class Kde1d:
         return np.log(self.fit.pdf(t))
 
     def std(self):
-        t = np.linspace(*self.fit.quantile(np.array([1e-7, 1 - 1e-7])), 20_001)
+        t = np.linspace(*self.fit.icdf(np.array([1e-7, 1 - 1e-7])), 20_001)
         return np.sqrt(np.cov((t[1:] + t[:-1]) / 2, aweights=np.diff(self.cdf(t)).clip(0), ddof=0))
 
 
