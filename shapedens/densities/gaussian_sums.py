@@ -28,6 +28,18 @@ def exp_negative(z: float) -> float:
 
 
 @lean
+def log_positive(x: float) -> float:
+    """log(x) to 1e-15, for a finite x > 1e-300. It vectorises too."""
+    bits = np.float64(x).view(np.int64)
+    doublings = (bits - 0x3FE6A09E667F3BCD) >> 52  # which leave a number between √½ and √2
+    rest = np.int64(bits - (doublings << 52)).view(np.float64)
+    s = (rest - 1) / (rest + 1)
+    q = s * s
+    tail = 1 / 9 + q * (1 / 11 + q * (1 / 13 + q * (1 / 15 + q * (1 / 17))))
+    return np.int32(doublings) * 0.6931471805599453 + 2 * s * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * tail))))
+
+
+@lean
 def first_at_least(points: Floats, place: float) -> int:
     low, high = 0, len(points)
     while low < high:

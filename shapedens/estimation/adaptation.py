@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def fit_adaptive(
         needs.filled(restored, lambda: curve.modes, groups.origin),
         shaped.converged,
         rows.objective_value(problem, sample, curve, objective or ISE()),
-        rows.moved(problem, sample, curve) if objective else None,
+        partial(rows.moved, problem, sample, curve) if objective else None,
         rows.weights(problem, sample, curve) if method.gives_weights else None,
     )
     center, spread = groups.origin + groups.unit * kernel.center, groups.unit * kernel.spread

@@ -130,7 +130,7 @@ class BivariateSmoother(Smoother):
 
     def fit(self, sample: Sample, shape: KernelConstraint, *_: object) -> Solution:
         home, kernel = self._kernels(sample)
-        unmoved = Solution(home, shape, True, 0.0, sample.values.copy(), details={"Kernels": len(home.shares)})
+        unmoved = Solution(home, shape, True, 0.0, sample.values.copy, details={"Kernels": len(home.shares)})
         if shape.max_modes is None or home.peaks.single:
             return unmoved
 
@@ -142,4 +142,6 @@ class BivariateSmoother(Smoother):
         moved = shifts.any(axis=1)
         rows[moved] = self.chart.inverse(self.chart.forward(rows[moved]) + shifts[moved])
         cost = found.cost * sample.nobs
-        return replace(unmoved, density=found.density, converged=found.converged, objective_value=cost, sharpened=rows)
+        return replace(
+            unmoved, density=found.density, converged=found.converged, objective_value=cost, moved_rows=rows.copy
+        )

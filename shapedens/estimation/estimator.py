@@ -128,10 +128,10 @@ class Estimator:
                 f"{error} With transform={self.scale.name!r}, a constraint's places and the bandwidth are on the "
                 f"{self.scale.name} scale, and so are the figures in this message."
             ) from None
-        moved = working.solution.sharpened
-        if moved is not None:
+        solution = replace(working.solution, density=in_data_units(working.density, self.scale))
+        if (moved := solution.sharpened) is not None:
             moved = np.where(moved == scaled.values, sample.values, self.scale.inverse(moved))
-        solution = replace(working.solution, density=in_data_units(working.density, self.scale), sharpened=moved)
+            solution = replace(solution, moved_rows=moved.copy)
         return Estimate(self, sample, solution, working.bandwidth, working)
 
 

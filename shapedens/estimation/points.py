@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -34,17 +35,17 @@ class Points:
     def for_rows(self, solution: Solution) -> Solution:
         """A row moves as far as its points do on average, and its weight changes by their mean factor."""
         rows, points = self.recorded, self.sample
-        moved, kernel_weights = solution.sharpened, solution.kernel_weights
-        if moved is not None:
-            shifts = (
-                self._by_row(moved - points.values) if (moved != points.values).any() else np.zeros(rows.values.shape)
-            )
-            moved = rows.values + (shifts if rows.movable is None else (shifts.T * rows.movable).T)
+        moved, kernel_weights = solution.moved_rows and partial(self._moved, solution), solution.kernel_weights
         if kernel_weights is not None:
             factors = self._by_row(kernel_weights / (1.0 if points.weights is None else points.weights))
             kernel_weights = factors * (1.0 if rows.weights is None else rows.weights)
             kernel_weights /= kernel_weights.sum()
-        return replace(solution, sharpened=moved, kernel_weights=kernel_weights)
+        return replace(solution, moved_rows=moved, kernel_weights=kernel_weights)
+
+    def _moved(self, solution: Solution) -> Floats:
+        rows, shifts = self.recorded, solution.sharpened - self.sample.values
+        shifts = self._by_row(shifts) if shifts.any() else np.zeros(rows.values.shape)
+        return rows.values + (shifts if rows.movable is None else (shifts.T * rows.movable).T)
 
 
 def repeated_points(sample: Sample) -> Points:
@@ -109,12 +110,16 @@ def off_atoms(sample: Sample, rest: Sample) -> Sample:
 
 def beside_atoms(sample: Sample, solution: Solution, density: Density) -> Solution:
     """The solution for the continuous rows, extended to all. Rows at atoms stay, and keep their share."""
-    rest, moved, kernel_weights = ~np.asarray(sample.at_atom), solution.sharpened, solution.kernel_weights
-    if moved is not None:
-        moved = sample.values.copy()
-        moved[rest] = solution.sharpened
+    rest, kernel_weights = ~np.asarray(sample.at_atom), solution.kernel_weights
+    moved = solution.moved_rows and partial(_moved_beside_atoms, sample, solution)
     if kernel_weights is not None:
         shares = (np.ones(len(sample)) if sample.weights is None else sample.weights) / len(sample)
         shares[rest] = kernel_weights * shares[rest].sum()
         kernel_weights = shares
-    return replace(solution, density=density, sharpened=moved, kernel_weights=kernel_weights)
+    return replace(solution, density=density, moved_rows=moved, kernel_weights=kernel_weights)
+
+
+def _moved_beside_atoms(sample: Sample, solution: Solution) -> Floats:
+    moved = sample.values.copy()
+    moved[~np.asarray(sample.at_atom)] = solution.sharpened
+    return moved

@@ -1,7 +1,8 @@
 """What a solver hands back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Density
@@ -14,7 +15,12 @@ class Solution:
     constraint: Constraint  # with every chosen option filled in
     converged: bool
     objective_value: float | None = None
-    sharpened: Floats | None = None  # in the order of the input; None unless the method moves points
+    moved_rows: Callable[[], Floats] | None = None  # called when first wanted, since that can cost as much as the fit
     kernel_weights: Floats | None = None  # in the order of the input, summing to 1; None unless reweighted
     details: Mapping[str, float | int | str] = field(default_factory=dict)  # labelled rows for a summary
     notes: tuple[str, ...] = ()  # sentences for a summary
+
+    @cached_property
+    def sharpened(self) -> Floats | None:
+        """In the order of the input; None unless the method moves points."""
+        return None if self.moved_rows is None else self.moved_rows()

@@ -6,8 +6,11 @@ that is centred on the edge, and between two edges it is uniform. Reflected kern
 
 import math
 
+import numpy as np
+
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, dual, lean
+from shapedens.base.jit import accumulate, compiled, dual, inner, lean
+from shapedens.densities.gaussian_sums import log_positive
 
 _DIFFERENCE = 0.02  # the step of the finite differences
 _BLUR = 0.1  # of the gap to the nearest point
@@ -16,27 +19,41 @@ _CLOSE_ENOUGH = 0.01  # a gain in log likelihood
 
 @lean
 def stretch(x: float, center: float, spread: float) -> float:
-    """asinh((x − center) / spread), in half the time of the C library's."""
+    """asinh((x − center) / spread). Unlike the C library's, it vectorises."""
     u = (x - center) / spread
-    return math.copysign(math.log(abs(u) + math.sqrt(1 + u * u)), u) if abs(u) > 1e-4 else u - u * u * u / 6
+    far = math.copysign(log_positive(abs(u) + math.sqrt(1 + u * u)), u) if abs(u) < 1e150 else u * math.inf
+    return far if abs(u) > 1e-4 else u - u * u * u * (1 / 6)
+
+
+@inner
+def _blurs(points: Floats) -> Floats:
+    """Each point is blurred toward its neighbour, or a scale that collapsed on it would be infinitely likely."""
+    blurs, last = np.empty(len(points)), len(points) - 1
+    for i in range(len(points)):
+        gap = min(points[i] - points[i - 1] if i else math.inf, points[i + 1] - points[i] if i < last else math.inf)
+        blurs[i] = _BLUR * gap if last else 0.0
+    return blurs
 
 
 @compiled
 def fit_reference(
     points: Floats, shares: Floats, center: float, spread: float, edges: tuple[float, float]
 ) -> tuple[float, float, float]:
-    """The reference's middle and standard deviation on the scale, and the sorted points' mean log Jacobian.
+    """The reference's middle and standard deviation on the scale, and the sorted points' mean log Jacobian."""
+    return _reference(points, shares, _blurs(points), center, spread, edges)
 
-    Each point is blurred toward its nearest neighbour, or a scale that collapsed on it would be infinitely likely.
-    """
-    origin, last = stretch(0.0, center, spread), len(points) - 1
+
+@lean
+def _reference(
+    points: Floats, shares: Floats, blurs: Floats, center: float, spread: float, edges: tuple[float, float]
+) -> tuple[float, float, float]:
+    origin = stretch(0.0, center, spread)
     mean = square = log_jacobian = 0.0
     for i in range(len(points)):
         z, offset = stretch(points[i], center, spread) - origin, points[i] - center
-        mean, square = mean + shares[i] * z, square + shares[i] * z * z
-        gap = min(points[i] - points[i - 1] if i else math.inf, points[i + 1] - points[i] if i < last else math.inf)
-        blur = _BLUR * gap if last else 0.0
-        log_jacobian -= 0.5 * shares[i] * math.log(spread * spread + offset * offset + blur * blur)
+        mean, square = accumulate(mean, shares[i] * z), accumulate(square, shares[i] * z * z)
+        log_square = log_positive(spread * spread + offset * offset + blurs[i] * blurs[i])
+        log_jacobian = accumulate(log_jacobian, -0.5 * shares[i] * log_square)
     low, high = stretch(edges[0], center, spread) - origin, stretch(edges[1], center, spread) - origin
     if high - low < math.inf:
         return origin + (low + high) / 2, (high - low) / math.sqrt(12.0), log_jacobian
@@ -46,13 +63,13 @@ def fit_reference(
 
 @lean
 def _loss(
-    points: Floats, shares: Floats, size: float, center: float, spread: float, edges: tuple[float, float]
+    points: Floats, shares: Floats, blurs: Floats, size: float, center: float, spread: float, edges: tuple[float, float]
 ) -> float:
     """The negative log likelihood, less a constant, with a penalty on bending that is worth a few observations.
 
     Relative to its width at the median, a kernel at x has a squared width of (1 + skew · x)² + (tails · x)².
     """
-    _, sd, log_jacobian = fit_reference(points, shares, center, spread, edges)
+    _, sd, log_jacobian = _reference(points, shares, blurs, center, spread, edges)
     square = center * center + spread * spread
     skew, tails, log_square = center / square, spread / square, math.log(square)
     penalty = 2 * math.log((1 + 4 * skew * skew) * (1 + tails * tails)) + 0.15 * log_square * log_square
@@ -86,18 +103,18 @@ def most_likely_scale(
     the centre by p spreads and multiplies the spread by exp(q). Mirrored data take mirrored steps, so the results agree
     to rounding however early the search stops.
     """
-    center, spread, loss, d = 0.0, 1.0, math.inf, _DIFFERENCE
+    center, spread, loss, d, blurs = 0.0, 1.0, math.inf, _DIFFERENCE, _blurs(points)
     for start in range(2):
         place, reach = densest_quarter(points, shares) if start else (0.0, 1.5)
         allowed = min(max(place, limits[0]), limits[1])
-        trial = _loss(points, shares, size, allowed, reach + abs(allowed - place), edges)
+        trial = _loss(points, shares, blurs, size, allowed, reach + abs(allowed - place), edges)
         if trial < loss:
             center, spread, loss = allowed, reach + abs(allowed - place), trial
     for _ in range(60):
         slope_p = slope_q = pp = qq = pq = 0.0  # the gradient and the Hessian, from the eight points around
         for k in range(8):
             p, q = (k + k // 4) // 3 - 1.0, (k + k // 4) % 3 - 1.0
-            rise = _loss(points, shares, size, center + p * d * spread, spread * math.exp(q * d), edges) - loss
+            rise = _loss(points, shares, blurs, size, center + p * d * spread, spread * math.exp(q * d), edges) - loss
             along_p, along_q = p * (1 - q * q) * rise / d, q * (1 - p * p) * rise / d
             slope_p, slope_q = slope_p + along_p / 2, slope_q + along_q / 2
             pp, qq, pq = pp + p * along_p / d, qq + q * along_q / d, pq + p * q * rise / (4 * d * d)
@@ -110,7 +127,7 @@ def most_likely_scale(
         gain = -(p * slope_p + q * slope_q)
         while gain > _CLOSE_ENOUGH:
             moved, grown = min(max(center + p * spread, limits[0]), limits[1]), spread * math.exp(q)
-            trial = _loss(points, shares, size, moved, grown, edges)
+            trial = _loss(points, shares, blurs, size, moved, grown, edges)
             if trial < loss:
                 center, spread, loss = moved, grown, trial
                 break

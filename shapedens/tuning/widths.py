@@ -14,7 +14,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import accumulate, compiled, lean
-from shapedens.densities.gaussian_sums import exp_negative
+from shapedens.densities.gaussian_sums import exp_negative, log_positive
 from shapedens.tuning.normalising import stretch
 
 _REACH = 5.0  # in widths
@@ -89,7 +89,8 @@ def _held_out_log(
     left_out = own * mass if variance == 0 and own * mass > 0.5 * height else own / size
     across_cell = 0.5 * variance * (sums[2] - sums[1] * sums[1] / height) / height
     leverage = min(own / (size * height), 1.0)
-    return math.log(max(height - left_out, _LONE / (size * max(gap, _REACH)))) + across_cell - _LEVERAGE_COST * leverage
+    left = max(height - left_out, _LONE / (size * max(gap, _REACH)))
+    return log_positive(left) + across_cell - _LEVERAGE_COST * leverage
 
 
 @compiled

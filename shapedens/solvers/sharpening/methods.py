@@ -56,7 +56,7 @@ def sharpen(
         )
     best, sign_changes = found
     filled = problem.standardised.filled(best.density, sign_changes)
-    return Solution(best.density, filled, best.converged, best.cost, best.sharpened)
+    return Solution(best.density, filled, best.converged, best.cost, best.sharpened.copy)
 
 
 def _greedy(bisect: bool) -> tuple[Start, ...]:
