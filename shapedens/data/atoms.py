@@ -7,7 +7,7 @@ value's rivals: its nearest neighbours, and at a heap the nearest values that ar
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
-from shapedens.data.heaping import Heaping
+from shapedens.data.ties import Rounding
 
 FEWEST_ROWS = 5
 LEAST_SHARE = 0.005
@@ -19,18 +19,20 @@ _LONGEST_SCALE = 11  # points of a rating scale
 _MOST_ALIKE = 5  # more spikes than this, all of a size, are duplicates or some kind of rounding
 
 
-def find_atoms(values: Floats, counts: Floats, heaping: Heaping | None, are_all: bool = True) -> Mask:
+def find_atoms(values: Floats, counts: Floats, rounding: Rounding, are_all: bool = True) -> Mask:
     """Which of some sorted distinct values are atoms, given their counts and whether they `are_all` of the data."""
     is_atom = counts >= FEWEST_ROWS
     if len(values) <= 2:
         return np.full(len(values), is_atom.all())
-    levels = np.full(len(values), -1)
-    if heaping is not None:
-        levels[np.searchsorted(values, heaping.values)] = heaping.levels
     # Most values fail against the plain count next door, which spares them the closer look.
     gaps = np.diff(values)
     beside = np.where(gaps <= _APART * gaps.min(), [counts[1:], counts[:-1]], 0)
     is_atom &= counts >= _RATIO_AT_AN_END * np.maximum(np.append(beside[0], 0), np.append(0, beside[1]))
+    if not is_atom.any():
+        return is_atom
+    levels = np.full(len(values), -1)
+    if (heaping := rounding.heaping) is not None:
+        levels[np.searchsorted(values, heaping.values)] = heaping.levels
     by_chance = 1 + counts[~is_atom & (counts > 1)].sum() / max(counts[~is_atom].sum(), 1)  # 2 where all are tied
     spikes = np.sort(counts[is_atom & (levels < 0)])
     is_atom &= counts >= LEAST_SHARE * counts.sum()

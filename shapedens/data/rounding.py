@@ -25,7 +25,7 @@ def run_lengths(ordered: Floats) -> Ints:
         return np.ones(size, dtype=np.int64)
     for noise, most_runs in ((1e-3 * spread / size, 0.9 * size), (1e-12 * spread, size - 1), (0.0, size - 1)):
         if np.count_nonzero(gaps > noise) + 1 <= most_runs:
-            edges = np.flatnonzero(np.r_[True, gaps > noise, True])
+            edges = np.flatnonzero(np.concatenate(([True], gaps > noise, [True])))
             # What looks like noise may be all the spread of a few far clusters.
             if not noise or (len(edges) > 3 and np.max(ordered[edges[1:] - 1] - ordered[edges[:-1]]) <= noise):
                 return np.diff(edges)

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.atoms import FEWEST_ROWS, find_atoms
 from shapedens.data.dispersion import Dispersion, measure_dispersion
-from shapedens.data.heaping import Heaping, find_heaping
+from shapedens.data.heaping import Heaping
 from shapedens.data.open_ends import with_open_ends
 from shapedens.data.rounding import rounding_step, run_lengths
 from shapedens.data.tally import CellTally, Tally, first_of_each, order_by, tally
@@ -246,13 +246,10 @@ class Sample:
         """How the exact values were recorded."""
         if not self.is_exact:
             exact = np.equal(*self.ends)
-            found = self.take(exact).rounding if exact.any() else Rounding(np.empty(0), np.empty(0), 0.0, None)
+            found = self.take(exact).rounding if exact.any() else Rounding(np.empty(0), np.empty(0), 0.0)
         else:
-            heaping = None if self.source else find_heaping(*self._recorded)
-            found = Rounding(*self._recorded, self.rounding_step, heaping)
-        if self.source and (heaping := self.source[0].rounding.heaping):
-            return replace(found, heaping=heaping.mapped(self.source[1]))
-        return found
+            found = Rounding(*self._recorded, self.rounding_step)
+        return replace(found, source=(self.source[0].rounding, self.source[1])) if self.source else found
 
     @cached_property
     def rounding_step(self) -> float:
@@ -329,7 +326,7 @@ class Sample:
         values, counts = self.cells.low[exact], self.cells.counts[exact]
         if counts.max(initial=0) < FEWEST_ROWS:
             return np.empty(0)
-        return values[find_atoms(values, counts, self.rounding.heaping, self.is_exact)]
+        return values[find_atoms(values, counts, self.rounding, self.is_exact)]
 
     @cached_property
     def atoms(self) -> Tally:

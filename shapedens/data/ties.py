@@ -1,11 +1,13 @@
 """Undoing rounding: tied values are spread evenly over the cell that they were rounded into."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
-from shapedens.data.heaping import Heaping
+from shapedens.data.heaping import Heaping, find_heaping
 from shapedens.data.tally import CellTally, order_by
 
 _MOST_BRACKETS, _FILLED = 50, 5  # values, and the rows at each
@@ -29,17 +31,24 @@ class Rounding:
     values: Floats  # distinct and sorted
     counts: Floats
     step: float  # the usual distance between neighbours; 0 if there is no sign of rounding
-    heaping: Heaping | None
+    source: "tuple[Rounding, Callable[[Floats], Floats]] | None" = None  # as recorded, and the map from there
 
-    @property
+    @cached_property
+    def heaping(self) -> Heaping | None:
+        if self.source is None:
+            return find_heaping(self.values, self.counts)
+        return (recorded := self.source[0].heaping) and recorded.mapped(self.source[1])
+
+    @cached_property
     def are_midpoints(self) -> bool:
         """Whether a few values stand for cells of unknown and unequal widths, as the midpoints of brackets do."""
-        if not 4 < len(self.values) <= _MOST_BRACKETS or (self.heaping and not self.heaping.period):
-            return False  # significant digits have cells that are known
+        if not 4 < len(self.values) <= _MOST_BRACKETS:
+            return False
         gaps, is_filled = np.diff(self.values), np.minimum(self.counts[1:], self.counts[:-1]) >= _FILLED
         # No gap between midpoints is as long as its neighbours together. One that is, is a stretch with no values.
-        is_hole = gaps > 0.999 * np.convolve(np.pad(gaps, 1, "reflect"), [1, 0, 1], "valid")
-        return bool((np.abs(np.diff(np.where(is_filled & ~is_hole, np.log(gaps), np.nan), 2)) > _UNEVEN).any())
+        is_hole = gaps > 0.999 * (np.append(gaps[1], gaps[:-1]) + np.append(gaps[1:], gaps[-2]))
+        is_uneven = (np.abs(np.diff(np.where(is_filled & ~is_hole, np.log(gaps), np.nan), 2)) > _UNEVEN).any()
+        return bool(is_uneven) and not (self.heaping and not self.heaping.period)  # significant digits' cells are known
 
     def own_cells(self, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
         """The ends of each value's cell, heaping aside. Without rounding, only a tied value has any width."""

@@ -46,8 +46,9 @@ def tabulate(
     """The curve within `bounds`, with a knot at each of `places`. If `is_symmetric`, the knots are, about 0."""
     limits, marks = groups.standardised(bounds), np.unique(places) if places else _NO_MARKS
     outline, knots = _lay_knots(groups.reach, groups.size, kernel, placed, limits, marks, is_symmetric)
-    for mark in marks[(marks > knots[0]) & (marks < knots[-1])]:
-        knots[np.abs(knots - mark).argmin()] = mark
+    for mark in marks.tolist():
+        if knots[0] < mark < knots[-1]:
+            knots[np.abs(knots - mark).argmin()] = mark
     if is_symmetric:
         knots = np.concatenate((-knots[knots > 0][::-1], [0.0], knots[knots > 0]))
     heights = _heights(knots, groups.points, groups.shares, groups.size, kernel, placed, outline)
