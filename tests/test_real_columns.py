@@ -123,6 +123,22 @@ def test_lumps_are_not_taken_for_modes_and_do_not_hide_them(name):
     assert rejected(TWO_MODES, LUMPY[name], 10, rng) >= 0.7
 
 
+@pytest.mark.parametrize("name", ["openintro/yrbss/height", "openintro/nba_heights/h_meters"])
+def test_inches_written_as_metres_get_the_test_of_the_inches(name):
+    metres = column(name)
+    inches = (metres / 0.0254).round()
+    own, expected = (sd.unimodality_test(x, rng=0) for x in (metres, inches))
+    assert own.statistic == pytest.approx(expected.statistic, rel=0.05)
+    assert own.pvalue == pytest.approx(expected.pvalue, abs=0.05)
+
+
+@pytest.mark.parametrize("deviation", [2.5, 8])
+def test_inches_written_as_whole_centimetres_are_not_heaps(deviation):
+    inches = np.random.default_rng(0).normal(66, deviation, 30_000).round()
+    own, expected = (sd.unimodality_test(x, rng=0) for x in ((2.54 * inches).round(), inches))
+    assert own.pvalue == pytest.approx(expected.pvalue, abs=0.05)
+
+
 def test_midpoints_of_unequal_brackets_are_refused_a_test():
     with pytest.raises(sd.ShapedensError, match="brackets"):
         sd.unimodality_test(LUMPY["midpoints"](ONE_MODE["normal"], np.random.default_rng(0)))

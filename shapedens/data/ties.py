@@ -12,6 +12,7 @@ from shapedens.data.tally import CellTally, order_by
 
 _MOST_BRACKETS, _FILLED = 50, 5  # values, and the rows at each
 _UNEVEN = 0.25  # a second difference of the gaps' logs. A change of scale, such as a logarithm, gives less.
+_OFF_LATTICE = 0.02, 0.25  # in steps: how far values are moved if they are converted to other units, and rounded again
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,24 +37,50 @@ class Rounding:
     @cached_property
     def heaping(self) -> Heaping | None:
         if self.source is None:
-            return find_heaping(self.values, self.counts)
+            return None if self._converted_cells else find_heaping(self.values, self.counts)
         return (recorded := self.source[0].heaping) and recorded.mapped(self.source[1])
 
     @cached_property
-    def are_midpoints(self) -> bool:
-        """Whether a few values stand for cells of unknown and unequal widths, as the midpoints of brackets do."""
-        if not 4 < len(self.values) <= _MOST_BRACKETS:
+    def _is_uneven(self) -> bool:
+        """Whether the gaps between common values jump about."""
+        if not (self.step and len(self.values) > 4):
             return False
         gaps, is_filled = np.diff(self.values), np.minimum(self.counts[1:], self.counts[:-1]) >= _FILLED
         # No gap between midpoints is as long as its neighbours together. One that is, is a stretch with no values.
         is_hole = gaps > 0.999 * (np.append(gaps[1], gaps[:-1]) + np.append(gaps[1:], gaps[-2]))
-        is_uneven = (np.abs(np.diff(np.where(is_filled & ~is_hole, np.log(gaps), np.nan), 2)) > _UNEVEN).any()
-        return bool(is_uneven) and not (self.heaping and not self.heaping.period)  # significant digits' cells are known
+        return bool((np.abs(np.diff(np.where(is_filled & ~is_hole, np.log(gaps), np.nan), 2)) > _UNEVEN).any())
+
+    @cached_property
+    def _converted_cells(self) -> tuple[Floats, Floats] | None:
+        """Those of an even lattice that uneven values nearly lie on, as inches do that were written in centimetres."""
+        if not self._is_uneven:
+            return None
+        gaps = np.diff(self.values)
+        usual = gaps[(gaps > 0.6 * self.step) & (gaps < 1.6 * self.step)]
+        if not len(usual):
+            return None
+        multiples = np.append(0, np.round(gaps / usual.mean()).cumsum())
+        step = np.cov(multiples, self.values)[0, 1] / multiples.var(ddof=1)
+        lattice = self.values.mean() + step * (multiples - multiples.mean())
+        if not _OFF_LATTICE[0] < np.abs(self.values - lattice).max() / step < _OFF_LATTICE[1]:
+            return None
+        low, high, shared = lattice - step / 2, lattice + step / 2, np.flatnonzero(np.diff(multiples) == 0)
+        high[shared] = low[shared + 1] = self.values[shared] + gaps[shared] / 2
+        return low, high
+
+    @property
+    def are_midpoints(self) -> bool:
+        """Whether a few values stand for cells of unknown and unequal widths, as the midpoints of brackets do."""
+        if len(self.values) > _MOST_BRACKETS or not self._is_uneven or self._converted_cells:
+            return False
+        return not (self.heaping and not self.heaping.period)  # significant digits have cells that are known
 
     def own_cells(self, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
         """The ends of each value's cell, heaping aside. Without rounding, only a tied value has any width."""
         if len(self.values) < 2:
             return self.values, self.values
+        if cells := self._converted_cells:
+            return np.maximum(cells[0], bounds[0]), np.minimum(cells[1], bounds[1])
         gaps = np.diff(self.values)
         is_lattice = self.step > 0 and gaps.min() > 0.99 * self.step and not self.are_midpoints
         below, above = np.where(self.step or self.counts > 1, _half_cells(gaps, self.step, is_lattice), 0)

@@ -25,6 +25,7 @@ from shapedens.tuning.adaptive import AdaptiveKernel, straightened_scale
 from shapedens.tuning.groups import Groups
 
 _CENTERING_STEPS = 2
+_NOTABLE_DISPERSION = 1.5
 _RC = RC()
 
 
@@ -110,10 +111,12 @@ def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[st
         if edge != limit
     ]
     factor, resolution = sample.dispersion
-    if factor > 1:
+    if sample.rounding_step and sample.rounding.are_midpoints:
+        notes.append("The values are few and unevenly spaced, as midpoints of brackets are, and were smoothed over.")
+    elif factor > _NOTABLE_DISPERSION:
         notes.append(
-            "The values come in lumps, as repeated rows do, which were smoothed as noise. They say as much of the "
-            f"curve as about {sample.n_effective / factor:,.0f} independent values would."
+            "The values come in lumps, as repeated rows and converted units do. Their counts vary "
+            f"{factor:,.0f} times as much as those of independent values, which was smoothed as noise."
         )
     if kernel.is_widened and not resolution:
         notes.append(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, lean
+from shapedens.base.jit import compiled, lean, shared
 from shapedens.densities import bezier
 from shapedens.densities.gaussian_sums import ROOT_TWO_PI, exp_negative, first_at_least
 from shapedens.densities.spline import SplineBasis, SplineDensity, Tail
@@ -33,6 +33,7 @@ class _Outline(NamedTuple):
 
     extremes: tuple[float, float]
     lengths: tuple[float, float]  # of the tails beyond the edges
+    limits: tuple[float, float]
 
 
 def tabulate(
@@ -52,7 +53,10 @@ def tabulate(
     if is_symmetric:
         knots = np.concatenate((-knots[knots > 0][::-1], [0.0], knots[knots > 0]))
     heights = _heights(knots, groups.points, groups.shares, groups.size, kernel, placed, outline)
-    lengths = [_tail_length(knots[::way], heights[::way]) for way in (1, -1)]
+    lengths = [
+        _tail_length(abs(knots.item(k) - knots.item(end)), heights.item(end), heights.item(k))
+        for end, k in ((0, 1), (-1, -2))
+    ]
     rooms = knots.item(0) - limits[0], limits[1] - knots.item(-1)
     tails = (
         (Tail(min(lengths), min(rooms) * (min(rooms) > 1e-9)),) * 2
@@ -67,9 +71,10 @@ def tabulate(
 _NO_MARKS = np.empty(0)
 
 
-def _tail_length(knots: Floats, heights: Floats) -> float:
-    """The one that continues the slope at the first knot, if it is near the first step."""
-    return abs(knots.item(1) - knots.item(0)) / min(max(3 * (heights.item(1) / heights.item(0) - 1), 1.0), 100.0)
+@shared
+def _tail_length(step: float, outer: float, inner: float) -> float:
+    """The one that continues the slope of the two outermost heights, if it is near the step between their knots."""
+    return step / min(max(3 * (inner / outer - 1), 1.0), 100.0)
 
 
 @lean
@@ -142,7 +147,7 @@ def _lay_knots(
             knots[at + outward] = stop if is_last else knots[at] + outward * step
             at += outward
         first, last = min(first, at), max(last, at)
-    return _Outline(extremes, (ends[0, 0], ends[0, 1])), knots[first : last + 1].copy()
+    return _Outline(extremes, (ends[0, 0], ends[0, 1]), limits), knots[first : last + 1].copy()
 
 
 @compiled
@@ -170,6 +175,10 @@ def _heights(
         if beyond > 0:
             width = kernel.width * math.hypot(kernel.spread, placed.edges[side] - kernel.center)
             heights[j] *= exp_negative((beyond / width) ** 2 / 2) / (1 + beyond / (2 * outline.lengths[side])) ** 3
+    for end, k in ((0, 1), (-1, -2)):  # the outermost kernels go on into tails, which count toward the moments
+        if knots[end] != outline.limits[-end]:
+            length = _tail_length(abs(knots[k] - knots[end]), heights[end], heights[k])
+            areas[end], sites[end] = areas[end] + length, sites[end] + (end - k) * length
     _temper(sites, areas, heights, points, shares, size, outline.extremes, work[3])
     for j in range(count):
         heights[j] = max(heights[j], _LEAST_HEIGHT)

@@ -12,6 +12,7 @@ import numpy as np
 from shapedens.base.errors import ShapedensError
 from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
+from shapedens.estimation.smoothing import ADAPTIVE
 from shapedens.inference.mise import compare_mise
 from shapedens.inference.risk import MiseComparison
 from shapedens.report.blocks import Blocks, Text, notes
@@ -153,7 +154,11 @@ class DensityPresenter(Presenter[Estimate]):
     def method_paragraphs(self) -> Sequence[str]:
         texts, method, bandwidth = method_texts(), self.fits[0].estimator.method, self.fits[0].bandwidth
         family = next(entry for entry in texts["family"] if method in entry["methods"])
-        estimation = [family["text"], family["methods"][method]] if self.imposes_shape else [texts["no-shape"]]
+        estimation = [family["text"], family["methods"][method]]
+        if not self.imposes_shape:
+            estimation = [texts["no-shape"]]
+        elif bandwidth is not None and bandwidth.rule == ADAPTIVE:
+            estimation = [family["adaptive"]]
         if bandwidth is not None:
             estimation.append(texts["bandwidth"].get(bandwidth.rule or "given", texts["bandwidth"]["other"]))
         topics = filter(None, [self.fits[0].scale.name, *self.topics()])

@@ -267,9 +267,10 @@ class Fit(UnivariateVerbs, Presented):
 
     @property
     def sharpened(self) -> Floats | pd.Series | pd.DataFrame | None:
-        """The kernels' centres for the rows used, in order and with any index that the input had.
+        """Where the mass of each row used was moved to, in order and with any index that the input had.
 
-        Reweighting leaves them at the data. None for a likelihood estimator.
+        With a fixed bandwidth these are the kernels' centres. Reweighting leaves them at the data.
+        None for a likelihood estimator.
         """
         if self.estimate.bandwidth is None:
             return None
@@ -286,7 +287,7 @@ class Fit(UnivariateVerbs, Presented):
 
     @property
     def unsharpened(self) -> Density:
-        """The ordinary KDE to compare with."""
+        """The same kernels with no shape imposed; for a likelihood estimator, the ordinary KDE."""
         return labelled(self.estimate.unsharpened, self.sample.names)
 
     def to_frame(self) -> pd.DataFrame:

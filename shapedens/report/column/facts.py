@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from shapedens.base.arrays import Floats
+from shapedens.data.dispersion import Dispersion
 from shapedens.densities.base import Density, Univariate
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.basins import valleys_of
@@ -190,7 +191,9 @@ class Facts:
         if share >= 0.5 or not rest.is_exact:
             return None
         places = np.linspace(rest.quantile(share / 2), rest.quantile(1 - share / 2), 300)
-        heights, levels = self.kde.pdf(places) + 1e-300, rest.cdf(places)
+        # Lumps are noise, and the ordinary KDE has a valley between each two.
+        curve = self.kde if rest.dispersion == Dispersion() else cast(Univariate, self.estimate.unsharpened)
+        heights, levels = curve.pdf(places) + 1e-300, rest.cdf(places)
         peaks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
         depths = np.where(peaks > _LEAST_PEAK * heights.max(), heights / peaks, 1)
         thin = (depths < _THIN) & (np.minimum(levels, 1 - levels) >= share - 1e-9)
