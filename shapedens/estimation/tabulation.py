@@ -177,8 +177,7 @@ def _heights(
             heights[j] *= exp_negative((beyond / width) ** 2 / 2) / (1 + beyond / (2 * outline.lengths[side])) ** 3
     for end, k in ((0, 1), (-1, -2)):  # the outermost kernels go on into tails, which count toward the moments
         if knots[end] != outline.limits[-end]:
-            length = _tail_length(abs(knots[k] - knots[end]), heights[end], heights[k])
-            areas[end], sites[end] = areas[end] + length, sites[end] + (end - k) * length
+            areas[end] += _tail_length(abs(knots[k] - knots[end]), heights[end], heights[k])
     _temper(sites, areas, heights, points, shares, size, outline.extremes, work[3])
     for j in range(count):
         heights[j] = max(heights[j], _LEAST_HEIGHT)
