@@ -29,8 +29,8 @@ from shapedens.tuning.groups import Groups
 from shapedens.tuning.placing import place_kernels
 
 _LEAST_SIZE = 10  # that overdispersion leaves
-_LEFT_BY_A_SHAPE = 2 / 3  # the power of the overdispersion that counts, once a limit on modes has levelled the lumps
-_TOLERANCE = 0.8  # of the discrepancy that is explained
+_LEVELLED = 120  # observations more that a limit on modes makes up for, since it levels the lumps itself
+_TOLERANCE = 0.7  # of the discrepancy that is explained
 _RUNGS, _GROWTH = 6, 5.0
 
 
@@ -95,7 +95,7 @@ class Ladder:
         groups, (factor, resolution) = self.groups, self.sample.dispersion
         groups, centers = (groups.with_mirror_image(), (0.0, 0.0)) if self.is_symmetric else (groups, ANYWHERE)
         groups = groups.blurred(resolution / groups.unit) if resolution else groups
-        size = max(groups.size / factor ** (_LEFT_BY_A_SHAPE if modes else 1), min(groups.size, _LEAST_SIZE))
+        size = min(groups.size, max(groups.size / factor + _LEVELLED * bool(modes), _LEAST_SIZE))
         least_width = max(SMOOTHING_STEPS * self.sample.rounding_step, resolution) / groups.unit
         for _ in range(_RUNGS):
             taken = groups if size >= groups.size else replace(groups, size=size)

@@ -106,7 +106,7 @@ class _Candidate:
             points, shares, size, scale, (middle, sd), self.bounds, self.shrinks
         )
         # Corrected kernels can be wider than plain ones, and the more so in a large sample.
-        log_odds = (validated + 2 * plug_in) / 3 + 0.07 * math.log(size / 5)
+        log_odds = (validated + 2 * plug_in) / 3 + 0.07 * math.log(size / 15)
         narrowness = float(shares @ (1 / np.hypot(self.spread, points - self.center))) / (sd * _width(log_odds))
         return _Verdict(log_odds, evidence + size * (log_jacobian - math.log(sd)), math.log(narrowness))
 
