@@ -19,13 +19,14 @@ from shapedens.solvers.masses.search import certify
 from shapedens.solvers.shapes.requirements import Requirements
 from shapedens.solvers.shapes.shape import ANYWHERE, Range
 from shapedens.solvers.solution import Solution
-from shapedens.spec.constraints.kernel import KernelConstraint
+from shapedens.spec.constraints.kernel import Bell, KernelConstraint, part_of
 from shapedens.spec.objectives import ISE, RC, Objective
 from shapedens.tuning.adaptive import AdaptiveKernel, straightened_scale
 from shapedens.tuning.groups import Groups
 
 _CENTERING_STEPS = 2
 _NOTABLE_DISPERSION = 1.5
+_SPILL_OF_A_STRICT_BELL = 0.004  # at a steeper edge, third differences leave the program too inexact
 _RC = RC()
 
 
@@ -42,6 +43,8 @@ def fit_adaptive(
     extremes, unit = (sample.ordered.item(0), sample.ordered.item(-1)), sample.location_and_scale[1]
     # Until there is a curve, its tails are taken to reach halfway to the median, which leaves a centre some room.
     ladder = _ladder(sample, Requirements(constraint, extremes, unit, lambda q: sample.quantile(np.add(q, 0.5) / 2)))
+    if (bell := part_of(constraint, Bell)) and bell.strict:
+        ladder = replace(ladder, least_spill=_SPILL_OF_A_STRICT_BELL)
     rung, groups = ladder.climb(constraint.max_modes, bend), ladder.groups
     kernel = rung.kernel if adjust == 1 else rung.kernel.adjusted(adjust)
     unshaped = problem = rung.problem if adjust == 1 else ladder.problem(kernel)

@@ -49,6 +49,7 @@ class Ladder:
     given: Range  # the bounds that were declared
     limits: Range  # those, and the limits of the recording, at all of which kernels are reflected
     is_symmetric: bool  # about the groups' origin
+    least_spill: float = 0.0  # the share of the mass to leave beyond an edge that is found
 
     @classmethod
     def of(cls, sample: Sample, given: Range, limits: Range, center: float | None = None) -> "Ladder":
@@ -69,6 +70,9 @@ class Ladder:
             groups, zeros, places = replace(groups, reach=(-reach, reach)), ANYWHERE, (*places, *(-t for t in places))
         size = self.sample.n_effective / self.sample.dispersion.factor
         placed = place_kernels(groups.points, groups.shares, kernel, size, limits, zeros)
+        if self.least_spill:
+            lower, upper = (max(spill, self.least_spill) for spill in placed.spills)
+            placed = placed._replace(spills=(lower, upper))
         curve = tabulate(groups, kernel, placed, self.bounds, places, self.is_symmetric)
         bandwidth = groups.unit * kernel.width * math.hypot(kernel.center, kernel.spread)
         scale = Asinh(kernel.center, kernel.spread, 1 / kernel.width)

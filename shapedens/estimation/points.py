@@ -43,7 +43,7 @@ class Points:
         return replace(solution, moved_rows=moved, kernel_weights=kernel_weights)
 
     def _moved(self, solution: Solution) -> Floats:
-        rows, shifts = self.recorded, solution.sharpened - self.sample.values
+        rows, shifts = self.recorded, np.asarray(solution.sharpened) - self.sample.values
         shifts = self._by_row(shifts) if shifts.any() else np.zeros(rows.values.shape)
         return rows.values + (shifts if rows.movable is None else (shifts.T * rows.movable).T)
 

@@ -90,14 +90,16 @@ def _sum_at(kernel: AdaptiveKernel, placed: Placed, places: Floats, z: Floats, s
 
 
 @lean
-def _step(place: float, kernel: AdaptiveKernel, centers: Floats, fine: Floats) -> float:
+def _step(place: float, kernel: AdaptiveKernel, placed: Placed, fine: Floats) -> float:
     """The distance to the next knot. The rows of `fine` are places that need short steps, and those steps."""
-    z, jacobian = stretch(place, kernel.center, kernel.spread), math.hypot(kernel.spread, place - kernel.center)
+    centers, within = placed.centers, min(max(place, placed.edges[0]), placed.edges[1])
+    z, jacobian = stretch(within, kernel.center, kernel.spread), math.hypot(kernel.spread, within - kernel.center)
     after = first_at_least(centers, z)
     nearest = min(
         z - centers[after - 1] if after else math.inf, centers[after] - z if after < len(centers) else math.inf
     )
     step = jacobian * min(_STEP * kernel.width + _GROWTH * max(nearest - _REACH * kernel.width, 0.0), _LONGEST_STEP)
+    step += _GROWTH / 2 * abs(place - within)
     for k in range(fine.shape[1]):
         step = min(step, fine[1, k] + _GROWTH * abs(place - fine[0, k]))
     return max(step, 1e-11 * abs(place))
@@ -135,14 +137,14 @@ def _lay_knots(
         ends[1, 1] = max(ends[1, 1], -ends[1, 0])
     start = 0.0
     for side in range(2):
-        start = ends[1, side] if abs(ends[1, side]) < _step(0.0, kernel, placed.centers, fine) / 4 else start
+        start = ends[1, side] if abs(ends[1, side]) < _step(0.0, kernel, placed, fine) / 4 else start
     knots, middle = np.empty(2 * (30 * len(placed.centers) + 1000)), 30 * len(placed.centers) + 1000
     first = last = middle
     knots[middle] = start
     for side in range(2):
         at, outward, stop = middle, 2 * side - 1, ends[1, side]
         while knots[at] != stop:
-            step = min(_step(knots[at], kernel, placed.centers, fine), (ends[1, 1] - ends[1, 0]) / 8)
+            step = min(_step(knots[at], kernel, placed, fine), (ends[1, 1] - ends[1, 0]) / 8)
             is_last = outward * (stop - knots[at]) < 1.4 * step or abs(at - middle) == middle - 2
             knots[at + outward] = stop if is_last else knots[at] + outward * step
             at += outward

@@ -69,7 +69,8 @@ class Knots:
         if not resolution:
             heaps = self.heaps and self.heaps._replace(sizes=self.heaps.sizes / factor)
             return Knots(self.places, self.masses, factor * self.variances, heaps)
-        places, shares = blurred_quantiles(middles, self.masses, resolution, _ALL_KNOTS_UP_TO, self.places[[0, -1]])
+        ends = self.places.item(0), self.places.item(-1)
+        places, shares = blurred_quantiles(middles, self.masses, resolution, _ALL_KNOTS_UP_TO, ends)
         return Knots(places, _halves(shares), _halves(shares) * (factor / self.size))
 
     @classmethod

@@ -103,6 +103,10 @@ def print_head(first, columns):
     print("|:--|" + "--:|" * len(columns))
 
 
+def has_edge(fit):
+    return any("abruptly" in note for note in fit.estimate.bandwidth.notes)
+
+
 def study(densities, constraint, n_sim):
     """Both errors, how often an edge is found, and from n = 200 the 99% quantile's median and median absolute error."""
     print_head("Density", ["Squared error", "Hellinger", "Edge found, %", "99% quantile: error, %", "its size, %"])
@@ -113,9 +117,8 @@ def study(densities, constraint, n_sim):
             samples = draw(truth, n, n_sim)
             fits = [sd.fit_shape_constrained(x, constraint) for x in samples]
             ratios.append(mean_errors(scorer, (fit.pdf(scorer.grid) for fit in fits)) / baseline(scorer, samples))
-            quantiles = np.array([fit.ppf([0, 1, 0.99]) for fit in fits])
-            edges.append(100 * np.isfinite(quantiles[:, :2]).any(axis=1).mean())
-            misses.append(100 * (quantiles[:, 2] - high) / (high - median))
+            edges.append(100 * np.mean([has_edge(fit) for fit in fits]))
+            misses.append(100 * (np.array([fit.ppf(0.99) for fit in fits]) - high) / (high - median))
         errors = [", ".join(f"{ratio:.2f}" for ratio in kind) for kind in np.transpose(ratios[-len(SIZES) :])]
         percents = edges, np.median(misses[1:], axis=1), np.median(np.abs(misses[1:]), axis=1)
         print_row(name, errors + [", ".join(str(round(value)) for value in kind) for kind in percents])

@@ -12,7 +12,7 @@ from shapedens.tuning.edges import possible_edge
 from shapedens.tuning.groups import Groups
 from shapedens.tuning.normalising import most_likely_scale
 from shapedens.tuning.placing import place_kernels
-from tests.benchmarks.accuracy import FRESH, baseline, draw, mean_errors
+from tests.benchmarks.accuracy import FRESH, baseline, draw, has_edge, mean_errors
 from tests.generated import problem
 from tests.panel import PANEL, Scorer
 
@@ -21,10 +21,6 @@ fit = sd.fit_shape_constrained
 
 def groups_of(x, weights=None):
     return Groups.of(Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE)
-
-
-def has_edge(result):
-    return any("abruptly" in note for note in result.estimate.bandwidth.notes)
 
 
 @pytest.mark.parametrize("n", [2, 7, 300, 100_000])
