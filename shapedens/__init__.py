@@ -12,10 +12,10 @@ from shapedens.spec.objectives import ISE, KL, LIK, RC, TV, L, Tan
 
 if TYPE_CHECKING:
     from shapedens import datasets
-    from shapedens.data.files import read_table
     from shapedens.data.intervals import Surv
     from shapedens.inference.mode_count import count_modes
     from shapedens.inference.unimodality import critical_bandwidth, unimodality_test
+    from shapedens.io.files import read_table
     from shapedens.regression import fit_shape_regression
     from shapedens.results.fit import Fit
     from shapedens.results.grouped import GroupedFit
@@ -40,7 +40,7 @@ _HOMES = {
     "critical_bandwidth": "inference.unimodality",
     "fit_shape_regression": "regression",
     "improve": "solvers.sharpening.improve",
-    "read_table": "data.files",
+    "read_table": "io.files",
     "simulate": "simulation",
     "unimodality_test": "inference.unimodality",
 }

@@ -26,7 +26,7 @@ from shapedens.spec.curve_shape import NAMES
 from shapedens.spec.objectives import Objective
 
 if TYPE_CHECKING:
-    from shapedens.data.table import Table
+    from shapedens.io.table import Table
 
 _COMMANDS = {"fit_shape_constrained": "fit", "fit_shape_regression": "regress"}
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
@@ -203,7 +203,7 @@ def _only_column(table: "Table", companions: list[str | None]) -> str:
 @contextmanager
 def _opened(options: argparse.Namespace, companions: list[str | None]) -> Iterator[tuple["Table", list[str]]]:
     """The file's table, and the words that name it in a command. What was assumed in reading it is told."""
-    from shapedens.data.files import open_table
+    from shapedens.io.files import open_table
 
     reading = {name: getattr(options, name) for name in _READING if getattr(options, name) is not None}
     source = [Path(options.file).name]  # a report is sent to others, who need not see our folders

@@ -121,8 +121,8 @@ def fit_formula(
     data: Any, call: Call, weights: Any, movable: Any, counts: Any, rng: Seed, scope: Mapping[str, Any] | None
 ) -> Fit | GroupedFit:
     """Fit `call`'s formula. With no `scope`, it can only name columns and call the listed functions."""
-    from shapedens.data.formula import evaluate_formula
-    from shapedens.data.groups import split_rows
+    from shapedens.data.formula.groups import split_rows
+    from shapedens.data.formula.sides import evaluate_formula
 
     estimator = call.estimator()
     variables = evaluate_formula(call.arguments["formula"], data, scope)

@@ -10,8 +10,8 @@ from typing import Any
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, positive_number
 from shapedens.data.columns import collected
-from shapedens.data.formula import evaluate_regression
-from shapedens.data.groups import split_rows
+from shapedens.data.formula.groups import split_rows
+from shapedens.data.formula.sides import evaluate_regression
 from shapedens.data.pairs import gather_pairs, two_columns
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call, Variable

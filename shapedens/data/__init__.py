@@ -1,1 +1,1 @@
-"""Arrays, frames, formulas and files, turned into one checked Sample."""
+"""Arrays, frames and formulas, turned into one checked Sample."""

@@ -20,7 +20,7 @@ from shapedens.results.presented import Presented
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shapedens.data.groups import Cells
+    from shapedens.data.formula.groups import Cells
 
 
 class Result(Protocol):

@@ -13,14 +13,14 @@ import pandas as pd
 import polars as pl
 
 import shapedens as sd
-from shapedens.data.files import open_table
+from shapedens.io.files import open_table
 
 ROWS = 1_000_000
 
 
 # The peak of the process's resident memory before and after reading, as Linux records it.
 PEAK = """
-import pickle, re, sys, pathlib, shapedens.data.files
+import pickle, re, sys, pathlib, shapedens.io.files
 def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) / 1000
 work, before = pickle.load(sys.stdin.buffer), peak()
 work()

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from shapedens import ShapedensError, fit_shape_constrained
-from shapedens.data.formula import evaluate_formula
-from shapedens.data.groups import split_rows
+from shapedens.data.formula.groups import split_rows
+from shapedens.data.formula.sides import evaluate_formula
 
 Y = np.array([1.0, 2, 4, 8])
 FRAME = pd.DataFrame(

@@ -20,9 +20,9 @@ import pandas as pd
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name, whole_number
 from shapedens.data.columns import listed
-from shapedens.data.delimited import read_text
-from shapedens.data.formats import SPREADSHEETS, TYPED, Sheet, read_typed
-from shapedens.data.table import Table, read_cells
+from shapedens.io.delimited import read_text
+from shapedens.io.formats import SPREADSHEETS, TYPED, Sheet, read_typed
+from shapedens.io.table import Table, read_cells
 
 _DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}

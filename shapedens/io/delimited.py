@@ -19,10 +19,10 @@ import numpy as np
 import pandas as pd
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.cells import as_number
-from shapedens.data.layout import LOOK_AHEAD, Layout, Row
 from shapedens.data.rows import MAX_ROWS
-from shapedens.data.table import Table
+from shapedens.io.cells import as_number
+from shapedens.io.layout import LOOK_AHEAD, Layout, Row
+from shapedens.io.table import Table
 
 _BLOCK = 2**17
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")

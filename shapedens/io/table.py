@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.cells import MISSING, MISSING_NUMBER, Number, as_number, certain_marks, is_word, spelling
 from shapedens.data.columns import is_mentioned
-from shapedens.data.layout import LOOK_AHEAD, Layout
+from shapedens.io.cells import MISSING, MISSING_NUMBER, Number, as_number, certain_marks, is_word, spelling
+from shapedens.io.layout import LOOK_AHEAD, Layout
 
 _LONG = 100_000  # in a file of fewer lines, any column of few values is searched for codes
 

@@ -10,8 +10,8 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.cells import as_number, is_word, spelling
 from shapedens.data.columns import is_mentioned
+from shapedens.io.cells import as_number, is_word, spelling
 
 Row = tuple[int, Sequence[Any]]  # the line's number, and its cells
 Place = tuple[int | None, int]  # the positions of the header, if there is one, and of the first row after it

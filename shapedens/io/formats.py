@@ -9,11 +9,11 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from shapedens.base.errors import ShapedensError, match_name
-from shapedens.data.cells import spelling
 from shapedens.data.columns import is_mentioned, listed
-from shapedens.data.layout import LOOK_AHEAD, Layout, Row, named_row, numeric_columns
 from shapedens.data.rows import MAX_ROWS
-from shapedens.data.table import Table, with_unread
+from shapedens.io.cells import spelling
+from shapedens.io.layout import LOOK_AHEAD, Layout, Row, named_row, numeric_columns
+from shapedens.io.table import Table, with_unread
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TYPED = {".parquet": "", ".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}

@@ -18,7 +18,7 @@ import patsy
 
 from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import column_keys, find_key, heading, matching_keys
-from shapedens.data.expressions import Terms
+from shapedens.data.formula.expressions import Terms
 from shapedens.data.intervals import Intervals
 
 MAX_LENGTH = 2000

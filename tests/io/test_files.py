@@ -8,9 +8,9 @@ import pytest
 
 from shapedens import ShapedensError, ShapedensWarning, read_table
 from shapedens.data.columns import as_numbers
-from shapedens.data.files import open_table
-from shapedens.data.formula import evaluate_formula
-from shapedens.data.groups import split_rows
+from shapedens.data.formula.groups import split_rows
+from shapedens.data.formula.sides import evaluate_formula
+from shapedens.io.files import open_table
 
 CLEAN = "Größe,site,n\n1.5,a,1\n2.25,b,2\n-3,a,3\n1234.5,b,4\n"
 EXPECTED = {"Größe": [1.5, 2.25, -3, 1234.5], "site": list("abab"), "n": [1, 2, 3, 4]}

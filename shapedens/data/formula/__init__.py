@@ -1,0 +1,1 @@
+"""Formulas: which columns of a table to fit, and in which groups."""

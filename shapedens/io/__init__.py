@@ -1,0 +1,1 @@
+"""Reading files: delimited text, spreadsheets, and formats whose columns have types."""
