@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import shapedens
 from shapedens.base.errors import ShapedensError, ShapedensWarning, look_up
-from shapedens.data.columns import folded, listed
+from shapedens.data.columns import UnknownColumn, find_key, folded, listed
 from shapedens.estimation.call import Call, as_code
 from shapedens.estimation.methods import METHODS
 from shapedens.fitting import fit_formula
@@ -117,9 +117,9 @@ def _parser() -> argparse.ArgumentParser:
         "--na",
         action="append",
         metavar="TEXT",
-        help="marks a missing value, in place of NA, n/a and the like",
+        help="a text or number that marks a missing value, in place of NA, n/a and the like",
     )
-    add("--encoding", help="needed only if not UTF-8, UTF-16 or Windows-1252")
+    add("--encoding", help="such as cp1250; UTF-8 and UTF-16 need none")
     add("--sheet", help="the name of a spreadsheet's sheet")
 
     parser = _Parser(prog="shapedens", description="Estimate a density or a regression curve under a shape constraint.")
@@ -212,7 +212,11 @@ def _opened(options: argparse.Namespace, companions: list[str | None]) -> Iterat
     expected = [text for text in (options.formula, *companions) if text and options.formula]
     table = open_table(options.file, expected, **reading)
     try:
-        yield table, source
+        try:
+            yield table, source
+        except UnknownColumn as error:
+            find_key(error.name, table.names)  # raises, and offers the columns that were not read too
+            raise
     except ShapedensError as error:
         raise ShapedensError(" ".join([str(error), *table.hints, *table.notes])) from None
     for note in table.notes:

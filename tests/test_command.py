@@ -43,7 +43,7 @@ def test_a_messy_file_gives_the_clean_result(run, tmp_path):
     (tmp_path / "messy.csv").write_bytes(f"Qualité de l'air\r\n\r\n{messy}\n\n".encode("cp1252"))
     _, out, err = run("fit messy.csv -f 'ozone ~ month' --weights wind")
     assert without_call(out.lower()) == without_call(run("fit air.csv -f 'ozone ~ month' --weights wind")[1].lower())
-    assert err.startswith("shapedens: note: Line 3 was read as the header")
+    assert "shapedens: note: Line 3 was read as the header" in err
 
 
 @pytest.mark.parametrize("columns", [["wind"], ["wind", "place"]])
@@ -78,6 +78,9 @@ def test_report_writes_the_file_without_naming_our_folders(run, tmp_path):
         ("fit absent.csv", "No such file"),
         ("fit air.csv", "6 numeric columns"),
         ("fit air.csv -f wnd", "Did you mean 'wind'"),
+        ("fit air.csv -f 'wind ~ mnth'", "Did you mean 'month'? The columns are 'ozone'"),
+        ("fit air.csv -f wind --weights dya", "Did you mean 'day'"),
+        ("regress air.csv -f 'wind ~ temp * month'", "goes in I()"),
         ("fit air.csv -f 'temp ~ wind'", "pd.qcut"),
         ("fit air.csv -f wind --adjust wide", "--adjust"),
         ("fit air.csv -f wind -c unimodel", "Did you mean 'unimodal'"),

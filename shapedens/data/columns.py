@@ -4,6 +4,7 @@ import numbers
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +14,12 @@ from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError, suggest
 
 _KINDS = {"b": "booleans", "U": "text", "S": "text", "T": "text", "M": "dates", "m": "durations"}
+_OBJECTS = {date: "dates", time: "times of day", timedelta: "durations"}
+TRUTHS = {"true": True, "false": False}
+
+
+class UnknownColumn(ShapedensError):
+    name: str
 
 
 def collected(data: Any) -> Any:
@@ -45,11 +52,14 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
 
 
-def is_mentioned(name: str, texts: Iterable[str]) -> bool:
-    """Whether one of `texts`, such as a formula, spells a column's name."""
-    word, text = folded(name), folded(" ~ ".join(texts))
+def mentioned(names: Iterable[str], texts: Iterable[str]) -> list[str]:
+    """The columns' names that one of `texts`, such as a formula, spells."""
+    text = folded(" ~ ".join(texts))
     text += " " + text.replace("\\", "")  # a quoted name may have escapes
-    return bool(word and word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+    words = ((name, folded(name)) for name in names)
+    return [
+        name for name, word in words if word and word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)
+    ]
 
 
 def heading(key: Any, data: Any) -> str:
@@ -58,12 +68,22 @@ def heading(key: Any, data: Any) -> str:
     return f"{key} ({unit})" if unit and unit not in str(key) else str(key)
 
 
+def label_codes(column: Any) -> dict[Any, float] | None:
+    """The number behind each category of a column that had value labels in a Stata or SPSS file."""
+    if not hasattr(column, "iloc") or not hasattr(column, "cat"):
+        return None
+    codes = column.attrs.get("codes", {}).get(column.name)
+    return codes if codes and all(label in codes for label in column.cat.categories) else None
+
+
 def find_key(name: str, keys: list[Any]) -> Any:
     found = matching_keys(name, keys)
     if len(found) > 1:
         raise ShapedensError(f"The data have {len(found)} columns named {name!r}. Give them different names.")
     if not found:
-        raise ShapedensError(f"The data have no column {name!r}.{suggest(name, keys)} The columns are {listed(keys)}.")
+        error = UnknownColumn(f"The data have no column {name!r}.{suggest(name, keys)} The columns are {listed(keys)}.")
+        error.name = name
+        raise error
     return found[0]
 
 
@@ -80,7 +100,9 @@ def as_array(column: Any, what: str) -> np.ndarray:
 
 
 def as_numbers(column: Any, what: str, booleans: bool = False) -> Floats:
-    """A float64 copy of `column`, with NaN wherever a value is missing or masked."""
+    """A float64 copy of `column`, with NaN wherever a value is missing or masked. Value labels give their codes."""
+    if codes := label_codes(column):
+        return np.array([*map(codes.get, column.cat.categories), np.nan], np.float64)[column.cat.codes]
     array = as_array(column, what)
     if isinstance(column, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(column), np.nan, 0.0)
@@ -99,9 +121,10 @@ def as_numbers(column: Any, what: str, booleans: bool = False) -> Floats:
         strays = []  # codes that a file spelt as numbers
     if len(strays):
         stray = next((cell for cell in strays if not _spells_number(cell)), strays[0])
-        kind = _KINDS.get(np.asarray(stray).dtype.kind, "dates" if hasattr(stray, "year") else "other values")
+        kinds = (kind for cls, kind in _OBJECTS.items() if isinstance(stray, cls))
+        kind = _KINDS.get(np.asarray(stray).dtype.kind) or next(kinds, "other values")
         dtype = getattr(column, "dtype", type(stray).__name__)
-        raise ShapedensError(f"{what} must hold numbers; got {kind} (type {dtype}), such as {str(stray)!r}.")
+        raise ShapedensError(f"{what} must hold numbers; got {kind} (type {dtype}), such as {str(stray)!r:.60}.")
     result = np.full(array.shape, np.nan)
     try:
         result[present] = cells.astype(np.float64) if len(cells) else []

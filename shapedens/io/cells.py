@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 MISSING = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "#n/a"})
@@ -16,7 +16,8 @@ _SPELLINGS = {
     mark: (re.compile(_DIGITS % (other + _GAPS, mark, mark)), str.maketrans(mark, ".", other + _GAPS))
     for mark, other in (".,", ",.")
 }
-_PARTS = re.compile(r"([<>≤≥]?)(?:(?<=[<>])=)?\s*([-+]?)([$€£¥₹]?)\s*([-+]?)(.*?)\s*([%$€£¥₹]?)\Z", re.DOTALL)
+_PLAIN = re.compile(r"-?\d+(?:[.,]\d+)?")
+_PARTS = re.compile(r"\s*([<>≤≥]?)(?:(?<=[<>])=)?\s*([-+]?)([$€£¥₹]?)\s*([-+]?)(.*?)\s*([%$€£¥₹]?)\s*\Z", re.DOTALL)
 
 
 class Number(NamedTuple):
@@ -39,13 +40,40 @@ def as_number(cell: Any) -> Number | None:
 
 
 def spelling(cell: Any) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
+
+
+def is_number(cell: Any) -> bool:
+    return bool((type(cell) is str and _PLAIN.fullmatch(cell)) or as_number(cell))
 
 
 def is_word(cell: Any) -> bool:
-    return not as_number(cell) and str(cell).casefold() not in MISSING_NUMBER
+    return not is_number(cell) and spelling(cell).casefold() not in MISSING_NUMBER
 
 
-def certain_marks(cells: Iterable[Any]) -> set[str]:
-    """The marks that some cell leaves no doubt about, as 1,5 does and 1,500 does not."""
-    return {mark for cell in map(as_number, cells) if cell and len(cell.readings) == 1 for mark in cell.readings}
+def certain_marks(cells: Iterable[Any]) -> Iterator[str]:
+    """The mark of each cell that leaves no doubt about it, as 1,5 does and 1,500 does not."""
+    numbers = (as_number(cell) for cell in cells if type(cell) is str and ("." in cell or "," in cell))
+    return (mark for number in numbers if number and len(number.readings) == 1 for mark in number.readings)
+
+
+class Markers:
+    """What marks a missing value: the usual spellings, or else those given. A number matches however it is spelt."""
+
+    def __init__(self, na: Any) -> None:
+        self.given = {} if na is None else {self._meaning(marker): marker for marker in map(spelling, na)}
+        self.are_usual, self.unmatched = na is None, self.given.copy()
+
+    def _meaning(self, cell: Any) -> Any:
+        number = as_number(cell)
+        return next(iter(number.readings.values())) if number and not number.side else spelling(cell).casefold()
+
+    def match(self, cell: Any, usual: frozenset[str] = MISSING_NUMBER) -> bool:
+        if self.are_usual:
+            return str(cell).casefold() in usual
+        self.unmatched.pop(meaning := self._meaning(cell), None)
+        return meaning in self.given or cell == ""
+
+    def masked(self, column: Any) -> Any:
+        found = column[column.isin(["", *self.given, *self.given.values()])].drop_duplicates()
+        return column.mask(column.isin(list(filter(self.match, found))))

@@ -20,6 +20,7 @@ import pandas as pd
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name, whole_number
 from shapedens.data.columns import listed
+from shapedens.io.cells import Markers
 from shapedens.io.delimited import read_text
 from shapedens.io.formats import SPREADSHEETS, TYPED, Sheet, read_typed
 from shapedens.io.table import Table, read_cells
@@ -37,7 +38,7 @@ def read_table(
     sep: str | None = None,
     decimal: str | None = None,
     header: int | None = None,
-    na: Collection[str] | None = None,
+    na: Collection[str | float] | str | float | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
@@ -53,8 +54,8 @@ def read_table(
         The character between fields (or "tab" or "space"), the decimal mark, and the name of an encoding.
     header : int, optional
         The line that names the columns, counted from 1, or 0 for none.
-    na : list of str, optional
-        What marks a missing value, in place of NA, n/a and the like.
+    na : list of str or float, optional
+        What marks a missing value, in place of NA, n/a and the like. A number matches however it is spelt.
     sheet : str, optional
         The name of a spreadsheet's sheet.
 
@@ -75,7 +76,8 @@ def read_table(
         raise ShapedensError(_with_keywords(str(error))) from None
     if table.notes:
         warnings.warn(_with_keywords(" ".join(table.notes)), ShapedensWarning, stacklevel=2)
-    return table.frame.reset_index(drop=True)
+    table.frame.index = pd.RangeIndex(len(table.frame))
+    return table.frame
 
 
 def _with_keywords(message: str) -> str:
@@ -111,14 +113,17 @@ def _read(stream: IO[bytes], suffix: str, expected: Sequence[str], options: dict
     if given := [name for name in _NOT_FOR.get(suffix, ["sheet"]) if options.get(name) is not None]:
         raise ShapedensError(f"--{given[0]} does not apply to this kind of file.")
     sep, decimal, header, na, encoding = map(options.get, ("sep", "decimal", "header", "na", "encoding"))
-    na = [na] if isinstance(na, str) else na
+    na = Markers(na if na is None or pd.api.types.is_list_like(na) else [na])
     decimal = None if decimal is None else match_name("decimal", decimal, ".,")
     header = None if header is None else whole_number("header", header, 0, 1_000_000)
     if sep is not None and len(sep := _SEPARATOR_NAMES.get(sep, sep)) != 1:
         raise ShapedensError(f"sep must be one character, 'tab' or 'space'; got {sep!r}.")
-    if suffix in TYPED:
-        return read_typed(stream, suffix, expected, encoding, na or ())
     convert = partial(read_cells, header=header, expected=expected, decimal=decimal, na=na)
-    if suffix in SPREADSHEETS:
-        return convert(Sheet(stream, suffix, options.get("sheet"), expected))
-    return read_text(stream, convert, encoding, sep, decimal)
+    if suffix in TYPED:
+        table = read_typed(stream, suffix, expected, encoding, na)
+    elif suffix in SPREADSHEETS:
+        table = convert(Sheet(stream, suffix, options.get("sheet"), expected))
+    else:
+        table = read_text(stream, convert, encoding, sep, decimal)
+    table.notes.extend(f"No cell that was read matches --na {marker!r}." for marker in na.unmatched.values() if marker)
+    return table

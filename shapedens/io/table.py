@@ -1,97 +1,128 @@
 """From cells to columns. Only the wanted ones are converted, so a flaw in another does no harm.
 
-A column is `plain` if its first cells show that pandas will read it as we would. Any other is read as it is spelt,
-and each distinct cell is converted once.
+A column stays as pandas parsed it unless its spelling could matter. In any other, each distinct cell is converted once.
 """
 
 import re
 import statistics
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from datetime import time, timedelta
+from itertools import chain
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.columns import is_mentioned
-from shapedens.io.cells import MISSING, MISSING_NUMBER, Number, as_number, certain_marks, is_word, spelling
+from shapedens.data.columns import TRUTHS, mentioned
+from shapedens.io.cells import (
+    MISSING,
+    MISSING_NUMBER,
+    Markers,
+    Number,
+    as_number,
+    certain_marks,
+    is_number,
+    is_word,
+    spelling,
+)
 from shapedens.io.layout import LOOK_AHEAD, Layout
 
-_LONG = 100_000  # in a file of fewer lines, any column of few values is searched for codes
+_USUAL = [*{case(text) for text in MISSING for case in (str.lower, str.upper, str.title)}, "NaN"]
+_SIGNS = {text.upper() for text in MISSING_NUMBER - MISSING}
+_SPARE_ZEROS = re.compile(r"0+(\d+)|(\d+[.,]\d*[1-9])0+")
+_MANY = LOOK_AHEAD // 2  # distinct cells among the first
+_NO_MARK = "\a"  # with which pandas leaves 1.000 as it is spelt
 
 
 class Table(NamedTuple):
-    frame: pd.DataFrame
+    frame: pd.DataFrame  # the wanted columns
+    names: list[str]  # of every column
     numeric: list[str]  # the columns that are mostly numbers
     notes: list[str]  # what was assumed in reading
     hints: list[str]  # why a column of numbers stayed text
 
 
-def with_unread(names: Sequence[str], columns: dict[int, Any], index: pd.Index) -> pd.DataFrame:
-    """A frame of the columns at their positions. One that was not wanted is there by name, and empty."""
-    empty = np.broadcast_to(np.nan, len(index))
-    frame = pd.DataFrame({j: columns.get(j, empty)[: len(index)] for j in range(len(names))}, index, copy=False)
-    frame.columns = names
-    return frame
-
-
-def read_cells(source: Any, header: int | None, expected: Sequence[str], decimal: str | None, na: Any) -> Table:
+def read_cells(source: Any, header: int | None, expected: Sequence[str], decimal: str | None, na: Markers) -> Table:
     """The table in a `Delimited` text or a `Sheet`."""
-    layout = Layout(source.rows(header), header, expected, source.sep)
-    wanted = [j for j, name in enumerate(layout.names) if not expected or is_mentioned(name, expected)] or [0]
-    converter = Converter(layout, decimal, na)
-    columns, lines = converter.columns(source, wanted)
-    filled = [column for column in columns.values() if column.dtype == float and pd.notna(column[-1])]
-    if layout.ends_unlabelled and filled and all(map(_ends_in_its_sum, filled)):
-        layout.notes.append(f"Line {lines[-1]} was skipped as the sum of the rest. If it is data, move it up.")
-        lines = lines[:-1]
-    frame = with_unread(layout.names, columns, lines)
-    frame.attrs = {"units": converter.units} if converter.units else {}
-    return Table(frame, layout.numeric, list(dict.fromkeys(layout.notes)), converter.hints)
+    layout = Layout(source, header, expected)
+    names = mentioned(layout.names, expected) or layout.names
+    wanted = [j for j, name in enumerate(layout.names) if name in names]
+    converter = Converter(layout, wanted, decimal, na)
+    frame = converter.read(source)
+    numbers = [j for j, dtype in converter.types.items() if dtype.kind in "fi"]
+    sums = (_ends_in_its_sum(column) for j in numbers if not np.isnan((column := frame[j].to_numpy())[-1]))
+    if layout.ends_unlabelled and next(sums, False) and all(sums):
+        layout.notes.append(f"Line {frame.index[-1]} was skipped as the sum of the rest. If it is data, move it up.")
+        frame = frame.iloc[:-1]
+    mostly = (j for j in wanted if j in layout.numeric or (j in numbers and frame[j].count()))
+    numeric = [layout.names[j] for j in mostly if j or not layout.has_row_names]
+    frame.columns, frame.attrs = names, {"units": converter.units} if converter.units else {}
+    return Table(frame, layout.names, numeric, list(dict.fromkeys(layout.notes)), converter.hints)
 
 
 class Converter:
-    def __init__(self, layout: Layout, decimal: str | None, na: Collection[str] | None) -> None:
-        self.layout, self.decimal, self.hints, self.units = layout, decimal, list[str](), dict[str, str]()
-        given = None if na is None else {"", *(marker.strip().casefold() for marker in na)}
-        self.missing, self.missing_number = given or MISSING, given or MISSING_NUMBER
-        self.marks = {decimal} if decimal else certain_marks(cell for cells in layout.first_cells for cell in cells)
+    def __init__(self, layout: Layout, wanted: list[int], decimal: str | None, na: Markers) -> None:
+        self.layout, self.decimal, self.na, self.hints, self.units = layout, decimal, na, list[str](), dict[str, str]()
+        self.types = dict.fromkeys(wanted, np.dtype(object))  # of each wanted column, by its position
 
-    def columns(self, source: Any, wanted: list[int]) -> tuple[dict[int, Any], pd.Index]:
-        names, mark = self.layout.names, min(self.marks, default=self.layout.usual_mark)
-        plain = {j: kind for j in wanted if source.sep and (kind := self._plain_type(j, mark, source.n_lines))}
-        mark = mark if float in plain.values() else "\a"  # no mark, so that a later 1.000 stays as it is spelt
-        gaps = {j: self.missing if kind is str else self.missing_number for j, kind in plain.items()}
-        markers = {j: {case(text) for text in gaps[j] for case in (str.lower, str.upper, str.title)} for j in plain}
-        spelt = {j: object for j in range(self.layout.width) if j not in plain}
+    def read(self, source: Any) -> pd.DataFrame:
+        first = {j: {*self.layout.first_cells[j][:-1]} for j in self.types}
+        frame, again = self._parse(source, first) if source.sep else (source.read(self.layout, list(first)), [])
+        cells = source.read(self.layout, again, dtype=object, na_filter=False) if again else {}
+        for place, (j, dtype) in enumerate(self.types.items()):
+            column = None
+            labels = source.sep and self.na.are_usual and j not in self.layout.numeric and any(map(is_word, first[j]))
+            if dtype.kind != "O" and j not in again:
+                column = self.na.masked(frame[j]) if self.na.given and dtype.kind != "b" else None
+            elif j in again or not labels or not (source.tidy or len(first[j]) >= _MANY):
+                column = self._column(self.layout.names[j], (cells if j in again else frame)[j])
+            elif not source.tidy:
+                column = frame[j].str.strip()  # too many names to convert one by one
+            if column is not None:
+                frame.isetitem(place, column)
+                self.types[j] = column.dtype
+        return frame
+
+    def _parse(self, source: Any, first: dict[int, set[str]]) -> tuple[pd.DataFrame, list[int]]:
+        """Text as pandas parses it, given each column's `first` cells, and the columns to read again as spelt."""
+        certain = self.decimal or next(certain_marks(chain(*self.layout.sample)), None)
+        mark, numeric = certain or self.layout.usual_mark, [j for j in first if j in self.layout.numeric]
+        # With no certain mark, only a column in which every number has one is taken to hold decimals.
+        decimals = first if certain else [j for j in numeric if all(mark in c or not is_number(c) for c in first[j])]
+        codes = [j for j in numeric if len(first[j]) < _MANY or _code_clash(first[j])]
+        spelt = codes if codes and source.has_spare_zeros(mark) else []
+        spelt += [j for j in numeric if (cell := max(first[j], key=len)).isdigit() and len(cell) > 15]
+        usual = _USUAL if self.na.are_usual else [""]
+        signs = {j: [*filter(self.na.match, first[j] & (_SIGNS | {*self.na.given.values()}))] for j in numeric}
+        gaps = {j: usual + signs.get(j, []) for j in first} if any(signs.values()) else usual  # one list is quicker
+        mark, as_text = mark if decimals else _NO_MARK, dict.fromkeys(spelt, object) or None
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            cells = source.read(self.layout, wanted, dtype=spelt, decimal=mark, na_values=markers)
-        as_read = {j: column for j, kind in plain.items() if (column := _as_expected(cells[j], kind)) is not None}
-        if surprises := [j for j in plain if j not in as_read]:
-            cells[surprises] = source.read(self.layout, surprises, dtype=object)[surprises]
-        return {j: as_read[j] if j in as_read else self._column(names[j], cells[j]) for j in wanted}, cells.index
-
-    def _plain_type(self, position: int, mark: str, n_lines: int) -> type | None:
-        cells = {cell for cell in self.layout.first_cells[position] if cell.casefold() not in self.missing_number}
-        if len(cells) < (1 if n_lines > _LONG else LOOK_AHEAD // 2):
-            return None
-        if all(re.fullmatch(rf"-?(0|[1-9]\d{{0,14}})(\{mark}\d+)?([eE][-+]?\d+)?", cell) for cell in cells):
-            marked = {mark in cell for cell in cells}
-            if not _code_clash(cells):  # whole numbers are read as such, so that a later 1.459 is noticed
-                return float if len(self.marks) == 1 or marked == {True} else None if True in marked else int
-        return str if all(is_word(cell) and cell.casefold() not in ("true", "false") for cell in cells) else None
+            frame = source.read(self.layout, list(first), dtype=as_text, decimal=mark, na_values=gaps)
+        self.types = types = dict(zip(first, frame.dtypes, strict=True))
+        mixed = [j for j in first if types[j].name == "object" and j not in spelt and infer_dtype(frame[j]) != "string"]
+        return frame, mixed + [j for j in first if types[j].kind == "f" and decimals and j not in decimals]
 
     def _column(self, name: str, column: pd.Series) -> Any:
-        codes, distinct = pd.factorize(column.to_numpy(), use_na_sentinel=False)
-        cells = [normalize("NFC", cell.strip()) if isinstance(cell, str) else cell for cell in distinct]
-        present = [cell for cell in cells if spelling(cell).casefold() not in self.missing_number]
+        """The column's values, or None if they are its cells as they stand."""
+        codes, distinct = column.array.factorize()
+        spelt = distinct.tolist()
+        cells = [normalize("NFC", c.replace("\xa0", " ").strip()) if isinstance(c, str) else c for c in [*spelt, ""]]
+        present = [cell for cell in cells if not self.na.match(cell)]
         numbers = {cell: number for cell in present if (number := as_number(cell))}
 
         def where(cell: Any) -> str:
-            return f"Line {column.index[np.argmax(codes == cells.index(cell))]} has {cell!r} in column {name!r}"
+            return f"Line {column.index[np.argmax(codes == cells.index(cell))]} has {cell!r:.60} in column {name!r}"
 
+        if present and all(str(cell).casefold() in TRUTHS for cell in present):
+            return pd.array([TRUTHS.get(cell.casefold()) for cell in cells], "boolean")[codes]
+        if present and isinstance(present[0], time | timedelta):
+            self.hints.append(
+                f"Column {name!r} has durations or times. For hours, multiply by 24 and format as numbers."
+            )
         unit = statistics.mode([number.unit for number in numbers.values()] or [""])
         alike = {c for c, n in numbers.items() if n.unit == unit and self.decimal in (None, *n.readings)}
         odd, exact = [cell for cell in present if cell not in alike], [c for c, n in numbers.items() if not n.side]
@@ -99,8 +130,8 @@ class Converter:
             if odd and numbers:
                 advice = "Give a mark for a missing value with --na. Write a value below a limit as in <0.5."
                 self.hints.append(f"{where(odd[0])}, which is unlike its numbers. {advice}")
-            labels = map(spelling, cells) if numbers else cells
-            return pd.Series([None if str(c).casefold() in self.missing else c for c in labels]).array.take(codes)
+            labels = [None if self.na.match(c, MISSING) else spelling(c) if numbers else c for c in cells]
+            return None if labels[:-1] == spelt and column.dtype != object else pd.Series(labels).array.take(codes)
         if unit:
             self.units[name] = unit
         mark = self._mark(numbers, where)
@@ -119,7 +150,8 @@ class Converter:
 
     def _mark(self, numbers: dict[Any, Number], where: Callable[[Any], str]) -> str:
         """The decimal mark for cells such as 1,234: that of the column's other cells, or else of the file's."""
-        marks, usual = {self.decimal} if self.decimal else certain_marks(numbers) or self.marks, self.layout.usual_mark
+        others, usual = chain(*self.layout.first_cells), self.layout.usual_mark
+        marks = {self.decimal} if self.decimal else {*certain_marks(numbers)} or {*certain_marks(others)}
         doubtful = [cell for cell, number in numbers.items() if len(set(number.readings.values())) > 1]
         if len(marks) == 1 or not doubtful:
             return min(marks, default=usual)
@@ -132,19 +164,10 @@ class Converter:
         )
 
 
-def _as_expected(column: pd.Series, kind: type) -> Any:
-    """A plain column's values, or None if a later cell is not of the kind that the first ones were."""
-    if kind is str:
-        return column.str.strip().array if pd.api.types.infer_dtype(column) == "string" else None
-    if column.dtype.kind == "i" or (column.dtype.kind == "f" and (kind is float or not (column % 1).any())):
-        return column.to_numpy(float)
-    return None
-
-
 def _code_clash(cells: Collection[Any]) -> str | None:
     """A cell such as 01 or 1.10 beside 1 or 1.1."""
-    shorter = {c: re.sub(r"^0+(\d+)$|^(\d+[.,]\d*[1-9])0+$", r"\1\2", c) for c in cells if isinstance(c, str)}
-    return next((cell for cell, short in shorter.items() if short != cell and short in cells), None)
+    padded = (cell for cell in cells if type(cell) is str and cell.strip("0") != cell)
+    return next((c for c in padded if (m := _SPARE_ZEROS.fullmatch(c)) and (m[1] or m[2]) in cells), None)
 
 
 def _ends_in_its_sum(column: np.ndarray) -> bool:
@@ -153,4 +176,4 @@ def _ends_in_its_sum(column: np.ndarray) -> bool:
     least, most = np.fmin.reduce(rest, initial=0), np.fmax.reduce(rest, initial=0)
     if not abs(last) > max(most, -least) * (3 if least < 0 < most else 1):
         return False
-    return bool(np.count_nonzero(np.nan_to_num(rest)) > 2 and abs(np.nansum(rest) - last) <= 1e-3 * abs(last))
+    return bool(abs(np.nansum(rest) - last) <= 1e-3 * abs(last) and np.count_nonzero(np.nan_to_num(rest)) > 2)

@@ -1,8 +1,6 @@
-"""read_table beside pandas.read_csv, on clean files of a million rows: python -m tests.benchmarks.files"""
+"""read_table beside pandas.read_csv, on clean files: python -m tests.benchmarks.files"""
 
-import pickle
-import subprocess
-import sys
+import csv
 import tempfile
 import time
 from functools import partial
@@ -10,60 +8,52 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 
 import shapedens as sd
+from shapedens.io.cells import as_number
 from shapedens.io.files import open_table
 
-ROWS = 1_000_000
-
-
-# The peak of the process's resident memory before and after reading, as Linux records it.
-PEAK = """
-import pickle, re, sys, pathlib, shapedens.io.files
-def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) / 1000
-work, before = pickle.load(sys.stdin.buffer), peak()
-work()
-print(peak() - before)
-"""
+REPEATS = {100: 201, 1_000: 201, 10_000: 51, 100_000: 15, 1_000_000: 7}
 
 
 def seconds(work):
-    started = time.process_time()
+    as_number.cache_clear()  # a user reads a file once
+    started = time.perf_counter()
     work()
-    return time.process_time() - started
+    return time.perf_counter() - started
 
 
-def row(name, *works):
-    ours, theirs = np.min([[seconds(work) for work in works] for _ in range(5)], axis=0)
-    mine, other = (float(subprocess.check_output([sys.executable, "-c", PEAK], input=pickle.dumps(w))) for w in works)
-    print(
-        f"| {name} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.1f} | {mine:.0f} | {other:.0f} | {mine / other:.1f} |"
-    )
+def timed(ours, theirs, repeats):
+    """The median ratio of wall times over runs in turn, and pandas' milliseconds."""
+    mine, other = np.array([[seconds(ours), seconds(theirs)] for _ in range(repeats)]).T
+    return f"{np.median(mine / other):.1f} ({1000 * np.median(other):.3g})"
+
+
+def files(n):
+    """Each file's name, its columns, and how it is saved."""
+    rng = np.random.default_rng(0)
+    heights = rng.normal(170, 10, (20, n)).round(2)
+    grouped = {"k": range(n), "g": rng.choice(["north", "south"], n), "y": heights[0]}
+    yield "one column, 17 digits", {"y": rng.standard_t(3, n)}, {}
+    yield "a counter, a group and a value", grouped, {}
+    yield "the same, quoted, with CRLF", grouped, {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\r\n"}
+    yield "five ratings from 1 to 5", {f"y{j}": rng.integers(1, 6, n) for j in range(5)}, {}
+    yield "a unique name and a value", {"name": np.char.add("case ", np.arange(n).astype(str)), "y": heights[0]}, {}
+    yield "20 columns", {f"y{j}": column for j, column in enumerate(heights[1:])} | {"g": grouped["g"]}, {}
 
 
 if __name__ == "__main__":
-    rng = np.random.default_rng(0)
-    heights = rng.normal(170, 10, (20, ROWS)).round(2)
-    tables = {
-        "one column, 17 digits": {"y": rng.standard_t(3, ROWS)},
-        "a counter, a group and a value": {
-            "k": range(ROWS),
-            "g": rng.choice(["north", "south"], ROWS),
-            "y": heights[0],
-        },
-        "five ratings from 1 to 5": {f"y{j}": rng.integers(1, 6, ROWS) for j in range(5)},
-        "a unique name and a value": {"name": np.char.add("case ", np.arange(ROWS).astype(str)), "y": heights[0]},
-        "20 columns": {f"y{j}": column for j, column in enumerate(heights)},
-    }
-    print("| File | CPU seconds | pandas | ratio | added MB | pandas | ratio |\n" + "|---" * 7 + "|")
+    rows = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.csv"
-        for name, columns in tables.items():
-            pl.DataFrame(columns).write_csv(path)
-            row(name, partial(sd.read_table, path), partial(pd.read_csv, path))
-        row(
-            "one of those 20, by the command",
-            partial(open_table, path, ["y7"]),
-            partial(pd.read_csv, path, usecols=["y7"]),
-        )
+        for n, repeats in REPEATS.items():
+            for name, columns, style in files(n):
+                pd.DataFrame(columns).to_csv(path, index=False, **style)
+                works = partial(sd.read_table, path), partial(pd.read_csv, path)
+                rows.setdefault(name, []).append(timed(*works, repeats))
+            for formula in ("y7", "y7 ~ g"):
+                works = partial(open_table, path, [formula]), partial(pd.read_csv, path, usecols=formula.split(" ~ "))
+                rows.setdefault(f"of those 20, `{formula}`", []).append(timed(*works, repeats))
+    print("| File |", " | ".join(f"{n:,} rows" for n in REPEATS), "|\n|---|" + "--:|" * len(REPEATS))
+    for name, cells in rows.items():
+        print(f"| {name} |", " | ".join(cells), "|")

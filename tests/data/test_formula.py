@@ -5,7 +5,7 @@ import pytest
 
 from shapedens import ShapedensError, fit_shape_constrained
 from shapedens.data.formula.groups import split_rows
-from shapedens.data.formula.sides import evaluate_formula
+from shapedens.data.formula.sides import evaluate_formula, evaluate_regression
 
 Y = np.array([1.0, 2, 4, 8])
 FRAME = pd.DataFrame(
@@ -162,7 +162,16 @@ TIMES["level"] = pd.arrays.IntervalArray.from_arrays([-np.inf, 2, 4, 8], [1, 2, 
     [
         *[
             (f"Surv(t, {event}) ~ 1", "t", Y, [1, np.inf, 4, np.inf])
-            for event in ("died", "status", "status == 2", "flag", "event=died", "!(died < 1)")
+            for event in (
+                "died",
+                "status",
+                "status == 2",
+                "flag",
+                "event=died",
+                "flag == TRUE",
+                "!(flag != True)",
+                "!(died < 1)",
+            )
         ],
         ("Surv(t, died, type='left')", "t", [1, -np.inf, 4, -np.inf], Y),
         ('Surv(t, to, type="interval2")', "t to to", Y, [2, 2, np.inf, 9]),
@@ -226,3 +235,50 @@ def test_an_untrusted_formula_does_nothing_but_mathematics(term, tmp_path):
         with pytest.raises(ShapedensError):
             evaluate_formula(formula.format(path=path.as_posix()), FRAME, None)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("dead", [[True, False, None, True], ["TRUE", "false", None, "True"]])
+@pytest.mark.parametrize("condition", ["dead == TRUE", "dead != FALSE", "dead == True & y > 0", "dead & y > 0"])
+def test_true_and_false_are_written_as_in_r(dead, condition):
+    assert cells(f"y ~ {condition}", {"y": Y, "dead": dead}) == [(False, [1]), (True, [0, 3])]
+
+
+@pytest.mark.parametrize("condition", ["dead == 1", "dead == 'TRUE'", "dead > 0"])
+def test_a_boolean_equals_its_number_and_its_spelling(condition):
+    data = {"y": Y, "dead": pd.array([True, False, None, True])}
+    assert cells(f"y ~ {condition}", data) == [(False, [1]), (True, [0, 3])]
+
+
+@pytest.mark.parametrize(
+    ("condition", "message"),
+    [
+        *(
+            (condition, "'status' must hold numbers.* 'unk'")
+            for condition in ("status == 1", "0 != status", "status < y")
+        ),
+        ("status == TRUE", "'status' must hold numbers"),
+        ("y == 'a'", "Text cannot be compared with numbers; got y and 'a'"),
+        ("y != '1'", "Text cannot be compared"),
+    ],
+)
+def test_text_is_not_compared_with_numbers(condition, message):
+    with pytest.raises(ShapedensError, match=message):
+        cells(f"y ~ {condition}", {"y": Y, "status": ["1", "0", "unk", "1"]})
+
+
+def test_single_precision_is_compared_as_it_was_entered():
+    assert dict(cells("y ~ dose <= 0.1", {"y": Y, "dose": np.float32([0.1, 0.2, 0.05, 1])}))[True] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("right", "values"),
+    [*((right, FRAME["x"]) for right in ("x", "1 + x", "x + 1", "1 + x | g")), ("I(1 + x)", FRAME["x"] + 1)],
+)
+def test_an_intercept_does_not_shift_the_predictor(right, values):
+    assert evaluate_regression(f"y ~ {right}", FRAME, None).responses[0][1].tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("right", ["x * C", "x:C", "x + C", "x - 1", "0 + x", "x / 10", "x^2", "-x", "1 + x * C", "1"])
+def test_arithmetic_on_a_predictor_needs_i(right):
+    with pytest.raises(ShapedensError, match=r"one predictor.* I\("):
+        evaluate_regression(f"y ~ {right}", FRAME, None)

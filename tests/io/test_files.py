@@ -1,3 +1,4 @@
+import csv
 import sys
 
 import numpy as np
@@ -32,17 +33,20 @@ def saved(tmp_path):
         CLEAN,
         *(CLEAN.replace(",", sep) for sep in (";", "\t", "|", ", ", " , ", " ", "   ")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n  \n", ",\n", "\n,,\n")),
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16")),
         EUROPEAN,
         EUROPEAN.replace(";", "\t"),
-        EUROPEAN.replace("1234,5", "1.234,5").encode("cp1252"),
+        EUROPEAN.replace("1234,5", "1.234,5"),
         EUROPEAN.replace("1234,5", "1\u202f234,5").replace("-", "−"),
         CLEAN.replace("1234.5", '"1,234.5"'),
         '"' + EUROPEAN.strip().replace(";", '","').replace("\n", '"\n"') + '"',
         "sep=;\n" + EUROPEAN,
         "# made today\n" + CLEAN,
+        "#made today\n" + CLEAN.replace("\n-3", "\n#checked\n# twice, by us\n-3"),
+        CLEAN.replace("\n-3", "\n, , \n-3"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_ways_of_saving_give_the_clean_result(saved, content):
     assert read_table(saved(content)).to_dict("list") == EXPECTED
 
@@ -60,6 +64,12 @@ def test_ways_of_saving_give_the_clean_result(saved, content):
         CLEAN.replace("n\n", "n\n(cm),,(count)\n", 1),
         CLEAN + "1235.25,Total,10\n",
         CLEAN + "\nSource: us\n",
+        CLEAN.replace("n\n", 'n\n"How big,\nin all?",Where?,Which?\n' + '"{""ImportId"":""QID1""}",' * 2 + "{}\n", 1),
+        CLEAN.replace("n\n", "n\nSize of the fish,Place of the catch,Number in the list\n", 1),
+        "# flows\n#\n" + CLEAN.replace("n\n", "n\n14n,15s,8n\n", 1).replace(",", "\t"),
+        "Body,,Order\n" + CLEAN,
+        CLEAN + ",,\nNotes,,\n" + "Sizes are in cm.,,\nMeasured by,Ann,\n" * 3 + "Updated,,2020\n",
+        CLEAN + "* after cleaning the nets\n",
     ],
 )
 def test_what_surrounds_the_table_is_skipped_with_a_warning(saved, content):
@@ -219,7 +229,7 @@ def test_spaces_part_columns_or_thousands_as_the_header_says(saved):
 def test_a_year_can_name_a_column(saved, titles, expected):
     text = "country,2020\nA,70.1\nB,65.25\nC,81\n".replace("\n", ",\n" if titles else "\n")
     columns, notes = noted(saved(titles + text), expected=expected)
-    assert (list(columns), columns["2020"]) == (["country", "2020"], [70.1, 65.25, 81])
+    assert (list(columns), columns["2020"]) == (list(expected) or ["country", "2020"], [70.1, 65.25, 81])
     assert "was read as the header" in notes
 
 
@@ -251,7 +261,7 @@ def test_keys_with_text_above_numbers_are_no_header(saved, last):
 )
 def test_a_code_in_the_first_row_is_data(saved, content, expected):
     assert open_table(saved(content), expected).hints[0].startswith("Line 2 has")
-    columns, notes = noted(saved(content), expected=expected, na=["ND", "xx"])
+    columns, notes = noted(saved(content), expected=expected, na=["xx" if "xx" in content else "ND"])
     np.testing.assert_array_equal(columns["y"], [np.nan, 1.5, 2, 4])
     assert notes == ""
 
@@ -303,7 +313,7 @@ def test_a_given_encoding_is_obeyed(saved, rows):
     path = saved(b"g,y\n" + b"a,1\n" * rows + b"\xe9,2\n")
     with pytest.raises(ShapedensError, match=f"line {rows + 2} has the byte 0xe9"):
         read_table(path, encoding="utf-8")
-    assert read_table(path)["g"].iloc[-1] == "é"
+    assert noted(path)[0]["g"][-1] == "é"
 
 
 @pytest.mark.parametrize(
@@ -339,7 +349,7 @@ def test_typed_formats_with_value_labels_as_groups(tmp_path, suffix):
     else:
         getattr(pyreadstat, f"write_{suffix}")(frame, path, **labels)
     table = open_table(path, ["y ~ g"])
-    assert (table.frame["y"].tolist(), table.frame["z"].count()) == ([1.5, 2, 99], 0)
+    assert (table.frame["y"].tolist(), sorted({*table.names} - {*table.frame})) == ([1.5, 2, 99], ["z"])
     groups = split_rows(evaluate_formula("y ~ g", table.frame, None).factors, 3).rows
     assert list(groups) == ([1, 2] if suffix == "xpt" else ["low", "high"])
     assert ("99 = refused" in str(table.notes)) == (suffix in ("dta", "sav"))
@@ -441,3 +451,122 @@ def test_a_sign_is_missing_among_numbers_but_not_labels_in_a_long_file(saved):
 @pytest.mark.filterwarnings("error")
 def test_no_file_is_left_open(saved):
     assert read_table(saved(CLEAN)).to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((f"{name},y\na,1.5\nb,2\n", "cp1252") for name in ("Größe", "città", "µg/m³", "cost £", "Duração")),
+        ("пол,рост\nм,1.5\nж,2\n", "cp1251"),
+        ("g,y\nМосква,1.5\nТверь,2\n", "cp1251"),
+        ("性别,身高\n男,1.5\n女,2\n", "gbk"),
+    ],
+)
+def test_a_code_page_is_read_with_a_note_that_it_was_guessed(saved, text, encoding):
+    columns, notes = noted(saved(text.encode(encoding)))
+    assert "--encoding" in notes
+    assert (columns, "") == noted(saved(text))
+
+
+@pytest.mark.parametrize("expected", [(), ["y ~ town"]])
+@pytest.mark.parametrize("rows", [1, 3, 30_000])
+def test_rows_appended_in_another_encoding_are_named(saved, rows, expected):
+    path = saved(("town,y\n" + "Köln,1.5\n" * rows).encode() + "Köln,2\n".encode("cp1252") * 30)
+    with pytest.raises(ShapedensError, match=f"line {rows + 2} has the byte 0xf6.*--encoding"):
+        open_table(path, expected)
+
+
+@pytest.mark.parametrize("marker", ["-99", -99, "-99.00", np.float64(-99)])
+@pytest.mark.parametrize("cells", [["-99.0", "1.5", "-99"], ["-99,0", "1,5", "-9,9e1"], ["-99%", "1.5%", "-99.0%"]])
+def test_a_number_marks_missing_values_however_it_is_spelt(saved, cells, marker):
+    columns, notes = noted(saved("g;y\n" + "".join(f"a;{cell}\n" for cell in cells)), na=[marker])
+    np.testing.assert_array_equal(columns["y"], [np.nan, 1.5, np.nan])
+    assert notes == ""
+
+
+def test_a_marker_that_matches_nothing_is_noted(saved):
+    with pytest.warns(ShapedensWarning, match="^No cell that was read matches na='-9'.$"):
+        frame = read_table(saved("y\n-99\nND\n2\n3\n"), na=[-9, -99, "nd"])
+    np.testing.assert_array_equal(frame["y"], [np.nan, np.nan, 2, 3])
+    assert read_table(saved("y\n0\n2\n3\n"), na=0)["y"].count() == 2
+
+
+@pytest.mark.parametrize(("missing", "value"), [("False", False), ("NA", None), (" false", False)])
+def test_true_and_false_are_booleans(saved, missing, value):
+    column = read_table(saved(f"y,dead\n1.5,TRUE\n2,FALSE\n3,{missing}\n"))["dead"]
+    assert column.dtype.kind == "b"
+    assert [None if flag is pd.NA else flag for flag in column] == [True, False, value]
+
+
+@pytest.mark.parametrize("expected", [(), ["x + y"]])
+@pytest.mark.parametrize(
+    "style",
+    [{"header": "x y"}, {"header": "Run 3 of 5\nx y", "footer": "the end"}, {"header": "x,y", "delimiter": ","}],
+)
+def test_a_header_saved_as_a_comment_names_the_columns(tmp_path, style, expected):
+    np.savetxt(tmp_path / "a.txt", [[1.5, 7], [2, 8], [4, 9]], **style)
+    assert noted(tmp_path / "a.txt", expected=expected)[0] == {"x": [1.5, 2, 4], "y": [7, 8, 9]}
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("# y\n1.5\n2\n", {"y": [1.5, 2]}),
+        ("#made by us\n1.5 7\n2 8\n", {"x1": [1.5, 2], "x2": [7, 8]}),
+        ("#comment\nx y\n1.5 7\n#comment\n2 8\n", {"x": [1.5, 2], "y": [7, 8]}),
+        ("#,y\n1,1.5\n2,2\n", {"#": [1, 2], "y": [1.5, 2]}),
+        ("# of items,y\n1,1.5\n2,2\n", {"# of items": [1, 2], "y": [1.5, 2]}),
+        ("g,y\n#1,1.5\n#red,2\n", {"g": ["#1", "#red"], "y": [1.5, 2]}),
+    ],
+)
+def test_a_hash_opens_a_comment_a_name_or_a_label(saved, content, columns):
+    assert noted(saved(content))[0] == columns
+
+
+@pytest.mark.parametrize("title", ["", "Spectra\n", "Spectra\nInstrument,UV-2\n\n"])
+@pytest.mark.parametrize("header", ["sample,conc,220.0,220.5", "sample,220.0,220.5,221.0"])
+def test_numbers_can_be_names_below_a_title(saved, title, header):
+    columns, notes = noted(saved(f"{title}{header}\na,1,0.31,0.35\nb,2,0.62,0.7\nc,4,1.2,1.4\n"))
+    assert (list(columns), columns["sample"]) == (header.split(","), list("abc"))
+    assert "was read as the header" in notes
+
+
+@pytest.mark.parametrize("header", ["id,y", "case id,net pay"])
+@pytest.mark.parametrize("row", range(5))
+def test_a_stray_word_is_neither_header_nor_footnote(saved, header, row):
+    ids = ["B7" if k == row else str(k) for k in range(5)]
+    columns, notes = noted(saved(header + "".join(f"\n{name},{k / 2}" for k, name in enumerate(ids))))
+    assert (list(columns.values()), notes) == ([ids, [0, 0.5, 1, 1.5, 2]], "")
+
+
+@pytest.mark.parametrize("row", [0, 10_000, 19_999])
+def test_a_very_long_cell_is_read(saved, long_lines, row):
+    limit, lines = csv.field_size_limit(), long_lines.copy()
+    lines[row + 1] = f"{row},{'a' * 200_000},{row / 8}"
+    frame = read_table(saved("\n".join(lines)))
+    assert (len(frame), len(frame["g"][row]), csv.field_size_limit()) == (20_000, 200_000, limit)
+
+
+@pytest.mark.parametrize("row", [0, 500, 999])
+@pytest.mark.parametrize("cell", ["Zu\u0308rich 1", "Zürich\xa01", "Zürich 1 ", '" Zürich 1"', "Zürich 1\t"])
+@pytest.mark.parametrize("letter", "uü")
+def test_a_label_is_tidied_wherever_it_is(saved, row, cell, letter):
+    cell = cell if letter == "ü" else cell.replace("ü", "u").replace("\u0308", "")
+    lines = (f"{k / 8},{cell if k == row else f'Z{letter}rich 1'}\n" for k in range(1000))
+    assert set(read_table(saved("y,g\n" + "".join(lines)))["g"]) == {f"Z{letter}rich 1"}
+
+
+@pytest.mark.parametrize("codes", [["1.1", "1.2", "1.10"], ["1", "2", "01"]])
+def test_a_code_far_down_a_sorted_file_stays_apart(saved, codes):
+    text = "y,g\n" + "\n".join(f"{k / 8 + 1 / 16},{code}" for code in codes for k in range(300))
+    assert read_table(saved(text))["g"].value_counts().to_dict() == dict.fromkeys(codes, 300)
+
+
+def test_long_codes_keep_their_digits_beside_a_missing_one(saved):
+    assert read_table(saved("id,y\n900719925474099301,1\n,2\n900719925474099302,3\n"))["id"].nunique() == 2
+
+
+def test_a_file_of_many_columns_keeps_its_rows_in_step(saved):
+    values = np.random.default_rng(0).integers(10**8, size=(40, 2000))
+    frame = open_table(saved(pd.DataFrame(values).add_prefix("y").to_csv(index=False)), ["y1500"]).frame
+    assert frame["y1500"].to_dict() == dict(enumerate(values[:, 1500], 2))

@@ -7,16 +7,18 @@ columns, do arithmetic and call FUNCTIONS. With one, it may also call methods an
 
 import ast
 import operator
+import warnings
 from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from functools import partial, reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shapedens.base.errors import ShapedensError, suggest
-from shapedens.data.columns import as_numbers, find_key, index_of
+from shapedens.base.errors import ShapedensError, ShapedensWarning, suggest
+from shapedens.data.columns import TRUTHS, as_numbers, find_key, index_of, label_codes
 from shapedens.data.intervals import Intervals, Surv, as_intervals
 
 MAX_BINS = 1000
@@ -46,7 +48,6 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     "qcut": partial(_cut, pd.qcut),
 }
 FUNCTIONS = _OF_NUMBERS | {"I": lambda x: x, "C": _as_factor, "factor": _as_factor, "Surv": Surv}
-_FLAGS = {"true": 1, "false": 0}
 _MODULES = {"np": np, "numpy": np, "pd": pd, "pandas": pd}
 
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
@@ -138,7 +139,7 @@ class Terms:
             case ast.UnaryOp(ast.Not(), condition):
                 return ~self._condition(condition)
             case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
-                first, second = self._value(left), self._value(right)
+                first, second = self._comparable(left, right)
                 result = pd.Series(_COMPARISONS[type(op)](first, second), dtype="boolean")
                 return result.mask(np.broadcast_to(pd.isna(first) | pd.isna(second), len(result)))
             case ast.Call():
@@ -165,8 +166,23 @@ class Terms:
         numbers = as_numbers(value, f"Column {self.label(node)!r}", booleans=np.ndim(value) == 0)
         return pd.Series(numbers) if numbers.ndim else float(numbers)
 
+    def _comparable(self, *nodes: ast.expr) -> list[Any]:
+        """Two sides of one kind. Text never equals a number, so to compare them would be a silent mistake."""
+        values = [self._value(node) for node in nodes]
+        if any(map(_is_boolean, values)):
+            values = [_as_truths(value) for value in values]
+        if not (any(map(_is_numeric, values)) or all(map(label_codes, values))):
+            return values
+        if any(isinstance(value, str) for value in values):
+            first, second = map(self.label, nodes)
+            raise ShapedensError(f"Text cannot be compared with numbers; got {first} and {second}.")
+        return [
+            value if _is_numeric(value) else pd.Series(as_numbers(value, f"Column {self.label(node)!r}", booleans=True))
+            for node, value in zip(nodes, values, strict=True)
+        ]
+
     def _condition(self, node: ast.expr) -> pd.Series:
-        value = self._value(node)
+        value = _as_truths(self._value(node))
         if not pd.api.types.is_bool_dtype(value):
             raise ShapedensError(
                 f"&, | and ! take conditions, and {self.label(node)} is not one. For groups, write 'y ~ g + h'."
@@ -190,11 +206,14 @@ class Terms:
         return self._defined(node, result, arguments) if isinstance(function, np.ufunc) or name == "logit" else result
 
     def _as_recorded(self, value: Any) -> Any:
-        """An argument of Surv with the data's row labels, for its errors, and with TRUE and FALSE from a file."""
+        """An argument of Surv with the data's row labels, for its errors."""
         if not isinstance(value, pd.Series):
             return value
-        if value.dtype.kind == "O" and (flags := value.astype(str).str.lower().map(_FLAGS)).count() == value.count():
-            value = flags
+        labels = {code: label for label, code in (label_codes(value) or {}).items()}
+        if labels.keys() == {1, 2}:  # surveys often code yes as 1 and no as 2
+            message = f"Surv takes {labels[2]!r}, coded 2, as the event. For the other, write {value.name} == 1."
+            warnings.warn(message, ShapedensWarning, stacklevel=2)
+        value = _as_truths(value)
         return value if index_of(self.data) is None else value.set_axis(self.data.index)
 
     def _callers_function(self, node: ast.expr) -> Any:
@@ -233,13 +252,33 @@ class Terms:
 
 
 def _as_series(column: Any) -> pd.Series:
-    if isinstance(column, pd.Series) and column.index.equals(pd.RangeIndex(len(column))):
-        return column
-    if isinstance(column, pd.Series | pd.Index | pd.Categorical | np.ma.MaskedArray | list | tuple):
-        return pd.Series(column).reset_index(drop=True)
+    if isinstance(column, pd.Series):
+        return column if column.index.equals(pd.RangeIndex(len(column))) else column.reset_index(drop=True)
+    if isinstance(column, pd.Index | pd.Categorical | np.ma.MaskedArray | list | tuple):
+        return pd.Series(column)
     if hasattr(getattr(getattr(column, "dtype", None), "categories", None), "to_list"):  # a polars Enum has an order
         return pd.Series(pd.Categorical(column.to_list(), column.dtype.categories.to_list()))
     return pd.Series(np.asarray(column))
+
+
+def _is_boolean(value: Any) -> bool:
+    return isinstance(value, bool) or (isinstance(value, pd.Series) and pd.api.types.infer_dtype(value) == "boolean")
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, pd.Series):
+        return value.dtype.kind in "biuf" or pd.api.types.infer_dtype(value) in ("integer", "floating")
+    return isinstance(value, Real)
+
+
+def _as_truths(value: Any) -> Any:
+    """Text that spells nothing but TRUE and FALSE as booleans. Anything else is left as it is."""
+    if isinstance(value, str):
+        return TRUTHS.get(value.casefold(), value)
+    if isinstance(value, pd.Series) and value.dtype.kind == "O":
+        truths = value.astype(str).str.lower().map(TRUTHS)
+        return truths.astype("boolean") if truths.count() == value.count() else value
+    return value
 
 
 def _function_name(node: ast.expr) -> str | None:

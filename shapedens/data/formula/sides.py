@@ -110,11 +110,21 @@ def _split(formula: str, keys: list[Any]) -> tuple[list[str], str]:
 
 def _regression_terms(formula: str, keys: list[Any]) -> _Sides:
     parts, marks = _split(formula, keys)
-    if marks not in ("~", "~|") or not all(parts) or "Q(" not in parts[1] or len(_summands(_parse(parts[1]))) > 1:
+    has_predictor = marks in ("~", "~|") and all(parts) and "Q(" in parts[1]
+    predictor = _without_intercept(_parse(parts[1])) if has_predictor else None
+    if predictor is None or isinstance(predictor, ast.BinOp | ast.UnaryOp):
         raise ShapedensError(
-            f"A regression takes one predictor, as in 'y ~ x' or, with groups, 'y ~ x | g'; got {formula!r}."
+            f"A regression takes one predictor, as in 'y ~ x' or, with groups, 'y ~ x | g'; got {formula!r}. "
+            "Arithmetic on the predictor goes in I(), as in 'y ~ I(x / 10)'."
         )
-    return [_parse(parts[1]), _parse(parts[0])], _factors("".join(parts[2:]))
+    return [predictor, _parse(parts[0])], _factors("".join(parts[2:]))
+
+
+def _without_intercept(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.BinOp(ast.Constant(1), ast.Add(), term) | ast.BinOp(term, ast.Add(), ast.Constant(1)):
+            return _without_intercept(term)
+    return node
 
 
 def _density_terms(formula: str, keys: list[Any]) -> _Sides:
@@ -144,6 +154,8 @@ def _quote_columns(name: str, called: bool, keys: list[Any]) -> str:
             return ".".join([_quote(start), *pieces[count:]])
     if name in ("np.pi", "np.e", "np.inf"):
         return {"np.pi": "3.141592653589793", "np.e": "2.718281828459045", "np.inf": "1e999"}[name]
+    if name in ("TRUE", "FALSE"):
+        return name.title()
     if not called and not keyword.iskeyword(name):
         find_key(name, keys)  # raises, with the nearest name
     return name
