@@ -4,11 +4,13 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 MISSING = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "#n/a"})
 # These could name a group, and so are missing only among numbers.
 _SIGNS = {".", "..", "-", "--", "–", "—", "?"}
 MISSING_NUMBER = MISSING | _SIGNS | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
+_CASED = {"NaN", *(case(text) for text in MISSING for case in (str.lower, str.upper, str.title))}
 _SIDES = {"<": -1, "≤": -1, ">": 1, "≥": 1}
 _GAPS = " \u00a0\u202f\u2009'’"  # between groups of three digits
 _DIGITS = r"(?i)(?:(?:\d+|[1-9]\d{0,2}(?:[%s]\d{3})+)(?:[%s]\d*)?|[%s]\d+)(?:e[-+]?\d+)?|inf(?:inity)?"
@@ -43,6 +45,10 @@ def spelling(cell: Any) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip()
 
 
+def tidied(cell: str) -> str:
+    return normalize("NFC", cell.replace("\xa0", " ").replace("\r\n", "\n").strip())
+
+
 def is_number(cell: Any) -> bool:
     return bool((type(cell) is str and _PLAIN.fullmatch(cell)) or as_number(cell))
 
@@ -63,6 +69,7 @@ class Markers:
     def __init__(self, na: Any) -> None:
         self.given = {} if na is None else {self._meaning(marker): marker for marker in map(spelling, na)}
         self.are_usual, self.unmatched = na is None, self.given.copy()
+        self.signs = {*map(str.upper, MISSING_NUMBER - MISSING)} if na is None else {*self.given.values()}
 
     def _meaning(self, cell: Any) -> Any:
         number = as_number(cell)
@@ -73,6 +80,10 @@ class Markers:
             return str(cell).casefold() in usual
         self.unmatched.pop(meaning := self._meaning(cell), None)
         return meaning in self.given or cell == ""
+
+    def spellings(self, cells: Iterable[str] = ()) -> list[str]:
+        """The markers for pandas to look for in a column of numbers that starts with `cells`, or else in any."""
+        return [*(_CASED if self.are_usual else [""]), *filter(self.match, self.signs.intersection(cells))]
 
     def masked(self, column: Any) -> Any:
         found = column[column.isin(["", *self.given, *self.given.values()])].drop_duplicates()

@@ -18,35 +18,30 @@ import pandas as pd
 
 from shapedens.base.errors import ShapedensError
 from shapedens.data.rows import MAX_ROWS
-from shapedens.io.cells import is_number, is_word
+from shapedens.io.cells import is_number, is_word, tidied
 from shapedens.io.layout import LOOK_AHEAD, Layout, Row
 from shapedens.io.table import Table
 
 _BLOCK, _FOOTER_LINES = 2**18, 20
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "gb18030")
-_CODECS: dict[str, Any] = {"include_encodings": _ENCODINGS, "compat_names": False}
+_CODECS: dict[str, Any] = {"include_encodings": ("utf-8", "utf-8-sig", "utf-16", "cp1252"), "compat_names": False}
 _LITERALLY = {"skip_blank_lines": False, "keep_default_na": False, "compression": None}
 # A quotation mark within a cell is doubled, or escaped as by R, or just a character between tabs.
 _QUOTINGS: list[dict[str, Any]] = [{}, {"escapechar": "\\"}, {"quoting": csv.QUOTE_NONE}]
 _NOT_TEXT = "it is not text, or has NUL bytes. Give it a suffix such as .xlsx, or --encoding."
 _REMARK = re.compile(r"```|#(?!\d)|sep=.?$")
 _QUOTED = re.compile(r'"[^"]*"(?=[,;\t| \n]|$)')
-_FEED, _SPACE, _QUOTE, _ZERO = b'\n "0'
+_FEED, _RETURN, _SPACE, _QUOTE, _ZERO = b'\n\r "0'
 
 
 def read_text(stream: IO[bytes], convert: Callable[[Any], Table], encoding: Any, sep: Any, decimal: Any) -> Table:
     """Hand `convert` the stream as `Delimited` text, in the first style of quoting that can split it."""
-    line = _first_foreign_line(stream)
-    # Numbers would drown the words, and a lone accent says nothing of their script.
-    words = b" ".join(cell for cell in re.split(rb"[,;\t]", line) if re.search(rb"[^\0-\x7f]{2}", cell))
-    codec = encoding or chardet.detect(words, empty_input_encoding="cp1252" if line else "utf-8", **_CODECS)["encoding"]
-    if not codec:
+    line, lone_returns = _survey(stream)
+    if not (codec := encoding or chardet.detect(line, **_CODECS)["encoding"]):
         raise ShapedensError(_NOT_TEXT)
-    stream.seek(0)
-    if codec not in ("utf-8", "utf-8-sig") or re.search(rb"\r[^\n]", stream.read(4096)):
+    if lone_returns or codec not in ("utf-8", "utf-8-sig"):
         stream = io.BytesIO(_decoded(stream, codec).replace("\r\n", "\n").replace("\r", "\n").encode())
-    guessed = not (encoding or codec.startswith("utf"))
-    notes = [f"It was read as {codec}, with the line {line.decode(codec)!r:.60} (see --encoding)."] if guessed else []
+    guessed = codec == "cp1252" and not encoding
+    notes = [f"It was read as cp1252. If {line.decode(codec)!r:.60} is garbled, give --encoding."] if guessed else []
     limit, errors = csv.field_size_limit(2**31 - 1), []
     try:
         if "\0" in (start := "".join(islice(_lines(stream), LOOK_AHEAD))):
@@ -72,16 +67,18 @@ def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
         yield b"".join([b"\n", block, rest, b"" if (rest or block).endswith(b"\n") else b"\n"])
 
 
-def _first_foreign_line(stream: IO[bytes]) -> bytes:
-    """The first line that is not ASCII, if any. The lines are counted on the way."""
-    n_lines, line = 0, b""
+def _survey(stream: IO[bytes]) -> tuple[bytes, bool]:
+    """The first line that is not ASCII, and whether any line ends in a lone carriage return. Lines are counted too."""
+    n_lines, line, lone_returns = 0, b"", False
     for block in _blocks(stream):
-        n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == _FEED)) - 1
+        codes = np.frombuffer(block, np.uint8)
+        n_lines += int(np.count_nonzero(ends := codes == _FEED)) - 1
+        lone_returns |= _RETURN in block and bool(((codes[:-1] == _RETURN) & ~ends[1:]).any())
         if n_lines > MAX_ROWS + LOOK_AHEAD:
             raise ShapedensError(f"a file may have at most {MAX_ROWS:,} lines. Save a subsample.")
         if not (line or block.isascii()):
             line = next(filterfalse(bytes.isascii, block.splitlines()))
-    return line
+    return line, lone_returns
 
 
 def _decoded(stream: IO[bytes], codec: str) -> str:
@@ -106,7 +103,7 @@ class Delimited:
     padded: bool
     notes: list[str]
     remarks: dict[int, list[str]] = field(default_factory=dict)  # the cells of each comment, by its line
-    tidy: bool = True  # while every cell is ASCII, with no space at its ends
+    tidy: bool = True  # while no cell can need to be `tidied`
 
     def rows(self, first: int = 1) -> Iterator[Row]:
         """Every record, from the stream's place if that is past line 1. One that is blank or a remark has no cells."""
@@ -127,7 +124,9 @@ class Delimited:
         """A cell such as #N/A or #red may open a row of data."""
         if self.sep == " ":
             return cells[0] == "#" or all(map(is_word, cells))
-        return is_word(cells[0]) and not any(map(is_number, cells) if cells[0].startswith("# ") else cells[1:])
+        if re.match(r"#\S", cells[0]):
+            return len(cells) == 1 and is_word(cells[0])
+        return not any(map(is_number, cells) if cells[0].startswith("# ") else cells[1:])
 
     def has_spare_zeros(self, mark: str) -> bool:
         """Whether the first 100,000 lines have a cell such as 01 or 1.10, whose spelling could matter."""
@@ -162,7 +161,8 @@ class Delimited:
         remark = any(mark in block and b"\n" + mark in block for mark in (b"#", b"`"))
         if remark or (ends[:-blank] & ends[blank:]).any() or (self.sep == " " and re.search(rb"\s | \s", block)):
             return 0
-        self.tidy &= block.isascii() and (self.sep == "\t" or b"\t" not in block)
+        latin = codes.max() < 0xCC and b"\xc2" not in block  # so no combining accent, and no space but ASCII's
+        self.tidy &= latin and (self.sep == "\t" or b"\t" not in block)
         if self.tidy and b" " in block:
             spaces, edges = codes == _SPACE, separators | (codes <= _QUOTE)
             self.tidy = not (spaces[1:] & edges[:-1] | spaces[:-1] & edges[1:]).any()
@@ -187,7 +187,7 @@ class Delimited:
         lines, sizes = dict(later), {width, *(len(cells) for _, cells in later)}
         skipped = [*range(len(above)), *(record for record, (line, _) in records.items() if line not in lines)]
         for line, cells in later:
-            self.tidy &= all(map(str.isascii, cells)) and cells == [*map(str.strip, cells)]
+            self.tidy &= cells == [*map(tidied, cells)]
             if any(cells[width:]) or (len(cells) < width and self.sep == " "):  # spaces hide which cell is blank
                 raise ShapedensError(
                     f"line {line} has {len(cells)} fields, where {width} {'was' if width == 1 else 'were'} expected. "
@@ -216,12 +216,11 @@ def _separator(lines: list[str], decimal: str | None) -> str:
     """The first character that splits most of the typical lines. A comma may mark decimals, and so comes late."""
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0])):
         return declared[1]
-    later = [line for line in lines[(len(lines) - 1) // 2 :: 1 + len(lines) // 100] if line[:1] != "#"]
-    later = _QUOTED.sub("_", "\n".join(later)).split("\n")
+    bare = _QUOTED.sub("_", "\n".join(lines)).split("\n")
+    later = [line for line in bare[(len(bare) - 1) // 2 :: 1 + len(bare) // 100] if line[:1] != "#"]
     found = next((sep for sep in ";\t|, " if 2 * sum(sep in line for line in later) > len(later)), None)
     if 2 * sum(map(is_number, later)) <= len(later) or not any(mark in "".join(lines) for mark in ", "):
         return found or ","
-    bare = _QUOTED.sub("_", "\n".join(lines)).split("\n")
     # Most lines read as one number, though a comma or a space in them may part two.
     first = next((i for i, line in enumerate(bare) if is_number(line)), 0)
     heading, values = bare[max(first - 1, 0) : first], list(filter(is_number, bare[first:]))

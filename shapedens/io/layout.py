@@ -22,7 +22,6 @@ _NAME = re.compile(r"[^\W\d][\w.]*( ?[(\[].*)?")
 _UNIT = re.compile(r"[(\[{].*|[mcdkµμn]?[mgl]|m[lL]|s|h|min|days|years|pp[mb]|mph|[%$€£]|°\w?|[^\W\d]{1,4}/\w{1,3}")
 # What people write in place of a number: a laboratory's code, or a number with a word beside it.
 _SPOILT = re.compile(r"(?i)n\.?[dq]\.?|b[dq]l|<? ?lo[dq]|trace|missing|not detected|(\w+ |[<>~]\W*)?[\d.,]+( \w+|\W)?")
-_PROSE = re.compile(r":( |$)| \S+ ")
 _YEAR = re.compile(r"19\d\d|20[0-4]\d")
 
 
@@ -71,11 +70,12 @@ class Layout:
         return _filled(row[1]) >= self.least_filled and bool(self._values(row)) and not self._words(row)
 
     def _is_spoilt(self, row: Row) -> bool:
-        """Whether a row is data for all its words: they stand for numbers, or its labels are those of other rows."""
+        """Whether a row is data for all its words: they stand for numbers, or other rows have them too."""
         words, labels = self._words(row), [(j, cell) for j, cell in enumerate(row[1]) if is_word(cell)]
         others = (cells for line, cells in self.rows if line != row[0] and any(map(is_number, cells)))
         recurs = any(cell in cells[j : j + 1] for cells in others for j, cell in labels)
-        return recurs or (bool(words) and all(map(_SPOILT.fullmatch, words)))
+        shared = (other[1] != row[1] and self._values(other) == words for other in self.rows)
+        return recurs or (bool(words) and (all(map(_SPOILT.fullmatch, words)) or any(shared)))
 
     def _reaches(self, row: Row, width: int) -> bool:
         return bool(_filled(row[1][width - 1 : width])) and not self._words(row)
@@ -84,21 +84,29 @@ class Layout:
         return any(map(is_number, self._values(row)))
 
     def _describes(self, row: Row) -> bool:
-        """Whether a row is about the data, as units, a survey's questions and footnotes are."""
-        return bool(self._words(row)) and not self._has_numbers(row) and not self._is_spoilt(row)
+        """Whether a row is about the data, as units and a survey's questions are. A dash may stand for no unit."""
+        dashes = len(row[1]) > 1 and {*row[1]} - {""} == {"-"}
+        return dashes or (bool(self._words(row)) and not self._has_numbers(row) and not self._is_spoilt(row))
 
     def _could_be_names(self, row: Row, following: Row) -> bool:
         if self._words(row):
             return not (self._has_numbers(row) and self._is_spoilt(row))
+        if self.numeric == [0] and not self._values(row):  # the header of an index and columns of text
+            return self._values(following) in (["0"], ["1"]) and _filled(row[1]) > 0 and not self._is_spoilt(row)
         return _filled(row[1]) > 1 and self._is_axis(row) and not self._is_axis(following)
 
+    def _numbers(self, row: Row) -> list[float]:
+        return [min(number.readings.values()) for number in map(as_number, self._values(row)) if number]
+
     def _is_axis(self, row: Row) -> bool:
-        """Whether numbers could be names: they are years, or follow a name in even steps as wavelengths do."""
-        cells = self._values(row)
-        numbers = [] if 0 in self.numeric else [min(n.readings.values()) for n in map(as_number, cells) if n]
+        """Whether numbers could be names: years, or even steps that are clear of the data, as wavelengths are."""
+        if (cells := self._values(row)) and all(map(_YEAR.fullmatch, cells)):
+            return True
+        numbers = [] if 0 in self.numeric else self._numbers(row)
         steps = {round(high - low, 9) for low, high in pairwise(numbers)}
         even = len(numbers) > 2 and len(steps) == 1 and min(steps) > 0
-        return even or (bool(cells) and all(map(_YEAR.fullmatch, cells)))
+        below = (number for other in self.rows if other[0] > row[0] for number in self._numbers(other))
+        return even and not any(numbers[0] <= number <= numbers[-1] for number in below)
 
     def _find_header(self, remarks: dict[int, list[str]], expected: Sequence[str]) -> Row:
         """The header, or else a row with no cells just above the data."""
@@ -151,7 +159,7 @@ class Layout:
             elif not label or self._agrees(row) or (self._has_numbers(row) and not words) or self._is_spoilt(row):
                 break
             elif not self._has_numbers(row):
-                prose = any(_PROSE.search(text) for text in [label] * lone + words) or label.endswith(":")
+                prose = re.search(r":( |$)", label) or any(len(text.split()) > 2 for text in words)
                 apart = _is_apart(rows[position - 1], row) or (lone and words and self.width > 1)
                 end = position if prose or (apart and (lone or words)) else end
         if end < len(rows):

@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import time, timedelta
 from itertools import chain
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -18,21 +17,9 @@ from pandas.api.types import infer_dtype
 
 from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import TRUTHS, mentioned
-from shapedens.io.cells import (
-    MISSING,
-    MISSING_NUMBER,
-    Markers,
-    Number,
-    as_number,
-    certain_marks,
-    is_number,
-    is_word,
-    spelling,
-)
+from shapedens.io.cells import MISSING, Markers, Number, as_number, certain_marks, is_number, is_word, spelling, tidied
 from shapedens.io.layout import LOOK_AHEAD, Layout
 
-_USUAL = [*{case(text) for text in MISSING for case in (str.lower, str.upper, str.title)}, "NaN"]
-_SIGNS = {text.upper() for text in MISSING_NUMBER - MISSING}
 _SPARE_ZEROS = re.compile(r"0+(\d+)|(\d+[.,]\d*[1-9])0+")
 _MANY = LOOK_AHEAD // 2  # distinct cells among the first
 _NO_MARK = "\a"  # with which pandas leaves 1.000 as it is spelt
@@ -51,9 +38,9 @@ def read_cells(source: Any, header: int | None, expected: Sequence[str], decimal
     layout = Layout(source, header, expected)
     names = mentioned(layout.names, expected) or layout.names
     wanted = [j for j, name in enumerate(layout.names) if name in names]
-    converter = Converter(layout, wanted, decimal, na)
-    frame = converter.read(source)
-    numbers = [j for j, dtype in converter.types.items() if dtype.kind in "fi"]
+    converter = Converter(layout, decimal, na)
+    frame = converter.read(source, wanted)
+    numbers = [j for j, dtype in zip(wanted, frame.dtypes, strict=True) if dtype.kind == "f"]
     sums = (_ends_in_its_sum(column) for j in numbers if not np.isnan((column := frame[j].to_numpy())[-1]))
     if layout.ends_unlabelled and next(sums, False) and all(sums):
         layout.notes.append(f"Line {frame.index[-1]} was skipped as the sum of the rest. If it is data, move it up.")
@@ -65,30 +52,27 @@ def read_cells(source: Any, header: int | None, expected: Sequence[str], decimal
 
 
 class Converter:
-    def __init__(self, layout: Layout, wanted: list[int], decimal: str | None, na: Markers) -> None:
+    def __init__(self, layout: Layout, decimal: str | None, na: Markers) -> None:
         self.layout, self.decimal, self.na, self.hints, self.units = layout, decimal, na, list[str](), dict[str, str]()
-        self.types = dict.fromkeys(wanted, np.dtype(object))  # of each wanted column, by its position
 
-    def read(self, source: Any) -> pd.DataFrame:
-        first = {j: {*self.layout.first_cells[j][:-1]} for j in self.types}
-        frame, again = self._parse(source, first) if source.sep else (source.read(self.layout, list(first)), [])
-        cells = source.read(self.layout, again, dtype=object, na_filter=False) if again else {}
-        for place, (j, dtype) in enumerate(self.types.items()):
-            column = None
-            labels = source.sep and self.na.are_usual and j not in self.layout.numeric and any(map(is_word, first[j]))
-            if dtype.kind != "O" and j not in again:
-                column = self.na.masked(frame[j]) if self.na.given and dtype.kind != "b" else None
-            elif j in again or not labels or not (source.tidy or len(first[j]) >= _MANY):
-                column = self._column(self.layout.names[j], (cells if j in again else frame)[j])
-            elif not source.tidy:
-                column = frame[j].str.strip()  # too many names to convert one by one
-            if column is not None:
-                frame.isetitem(place, column)
-                self.types[j] = column.dtype
-        return frame
+    def read(self, source: Any, wanted: list[int]) -> pd.DataFrame:
+        first = {j: {*self.layout.first_cells[j][:-1]} for j in wanted}
+        columns, again = self._parse(source, first) if source.sep else ({}, wanted)
+        columns |= source.read(self.layout, again, dtype=object).items() if again else ()
+        lines = columns[wanted[0]].index
+        for j, column in columns.items():
+            final = j not in again and self.na.are_usual  # pandas has found its missing values
+            labels = final and j not in self.layout.numeric and any(map(is_word, first[j]))
+            if column.dtype.kind in "fi":
+                columns[j] = (self.na.masked(column) if self.na.given else column).to_numpy(float)
+            elif labels and not source.tidy and len(first[j]) >= _MANY:
+                columns[j] = column.str.strip()  # too many names to convert one by one
+            elif column.dtype != bool and not (labels and source.tidy):
+                columns[j] = self._column(self.layout.names[j], column)
+        return pd.DataFrame(columns, lines, copy=False)
 
-    def _parse(self, source: Any, first: dict[int, set[str]]) -> tuple[pd.DataFrame, list[int]]:
-        """Text as pandas parses it, given each column's `first` cells, and the columns to read again as spelt."""
+    def _parse(self, source: Any, first: dict[int, set[str]]) -> tuple[dict[int, Any], list[int]]:
+        """The columns as pandas parses them, given their `first` cells, and those to read again as they are spelt."""
         certain = self.decimal or next(certain_marks(chain(*self.layout.sample)), None)
         mark, numeric = certain or self.layout.usual_mark, [j for j in first if j in self.layout.numeric]
         # With no certain mark, only a column in which every number has one is taken to hold decimals.
@@ -96,21 +80,20 @@ class Converter:
         codes = [j for j in numeric if len(first[j]) < _MANY or _code_clash(first[j])]
         spelt = codes if codes and source.has_spare_zeros(mark) else []
         spelt += [j for j in numeric if (cell := max(first[j], key=len)).isdigit() and len(cell) > 15]
-        usual = _USUAL if self.na.are_usual else [""]
-        signs = {j: [*filter(self.na.match, first[j] & (_SIGNS | {*self.na.given.values()}))] for j in numeric}
-        gaps = {j: usual + signs.get(j, []) for j in first} if any(signs.values()) else usual  # one list is quicker
+        gaps = {j: self.na.spellings(first[j] if j in numeric else ()) for j in first}
+        markers = gaps if len({*map(frozenset, gaps.values())}) > 1 else gaps[min(first)]  # one list is quicker
         mark, as_text = mark if decimals else _NO_MARK, dict.fromkeys(spelt, object) or None
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = source.read(self.layout, list(first), dtype=as_text, decimal=mark, na_values=gaps)
-        self.types = types = dict(zip(first, frame.dtypes, strict=True))
-        mixed = [j for j in first if types[j].name == "object" and j not in spelt and infer_dtype(frame[j]) != "string"]
-        return frame, mixed + [j for j in first if types[j].kind == "f" and decimals and j not in decimals]
+            frame = source.read(self.layout, list(first), dtype=as_text, decimal=mark, na_values=markers)
+        columns = dict(frame.items())
+        again = [j for j, c in columns.items() if c.dtype == object and j not in spelt and infer_dtype(c) != "string"]
+        again += [j for j, c in columns.items() if c.dtype.kind == "f" and decimals and j not in decimals]
+        return columns, sorted(again)
 
     def _column(self, name: str, column: pd.Series) -> Any:
-        """The column's values, or None if they are its cells as they stand."""
         codes, distinct = column.array.factorize()
         spelt = distinct.tolist()
-        cells = [normalize("NFC", c.replace("\xa0", " ").strip()) if isinstance(c, str) else c for c in [*spelt, ""]]
+        cells = [tidied(cell) if isinstance(cell, str) else cell for cell in [*spelt, ""]]
         present = [cell for cell in cells if not self.na.match(cell)]
         numbers = {cell: number for cell in present if (number := as_number(cell))}
 
@@ -131,7 +114,7 @@ class Converter:
                 advice = "Give a mark for a missing value with --na. Write a value below a limit as in <0.5."
                 self.hints.append(f"{where(odd[0])}, which is unlike its numbers. {advice}")
             labels = [None if self.na.match(c, MISSING) else spelling(c) if numbers else c for c in cells]
-            return None if labels[:-1] == spelt and column.dtype != object else pd.Series(labels).array.take(codes)
+            return column if labels[:-1] == spelt and column.dtype != object else pd.Series(labels).array.take(codes)
         if unit:
             self.units[name] = unit
         mark = self._mark(numbers, where)

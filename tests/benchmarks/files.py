@@ -37,6 +37,7 @@ def files(n):
     yield "one column, 17 digits", {"y": rng.standard_t(3, n)}, {}
     yield "a counter, a group and a value", grouped, {}
     yield "the same, quoted, with CRLF", grouped, {"quoting": csv.QUOTE_NONNUMERIC, "lineterminator": "\r\n"}
+    yield "a counter, a group with accents and a value", grouped | {"g": rng.choice(["Köln", "Zürich"], n)}, {}
     yield "five ratings from 1 to 5", {f"y{j}": rng.integers(1, 6, n) for j in range(5)}, {}
     yield "a unique name and a value", {"name": np.char.add("case ", np.arange(n).astype(str)), "y": heights[0]}, {}
     yield "20 columns", {f"y{j}": column for j, column in enumerate(heights[1:])} | {"g": grouped["g"]}, {}

@@ -8,6 +8,7 @@ import pyreadstat
 import pytest
 
 from shapedens import ShapedensError, ShapedensWarning, read_table
+from shapedens.command import main
 from shapedens.data.columns import as_numbers
 from shapedens.data.formula.groups import split_rows
 from shapedens.data.formula.sides import evaluate_formula
@@ -62,6 +63,7 @@ def test_ways_of_saving_give_the_clean_result(saved, content):
         "Exported,today,by us,in full\nRows,,4\n\n" + CLEAN,
         "Sizes in 2020, wave 3\n\n" + CLEAN.replace(",", " ") + "# the end\nSource: our office\n",
         CLEAN.replace("n\n", "n\n(cm),,(count)\n", 1),
+        CLEAN.replace("n\n", "n\n-,,-\n", 1),
         CLEAN + "1235.25,Total,10\n",
         CLEAN + "\nSource: us\n",
         CLEAN.replace("n\n", 'n\n"How big,\nin all?",Where?,Which?\n' + '"{""ImportId"":""QID1""}",' * 2 + "{}\n", 1),
@@ -453,19 +455,21 @@ def test_no_file_is_left_open(saved):
     assert read_table(saved(CLEAN)).to_dict("list") == EXPECTED
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *((f"{name},y\na,1.5\nb,2\n", "cp1252") for name in ("Größe", "città", "µg/m³", "cost £", "Duração")),
-        ("пол,рост\nм,1.5\nж,2\n", "cp1251"),
-        ("g,y\nМосква,1.5\nТверь,2\n", "cp1251"),
-        ("性别,身高\n男,1.5\n女,2\n", "gbk"),
-    ],
-)
-def test_a_code_page_is_read_with_a_note_that_it_was_guessed(saved, text, encoding):
-    columns, notes = noted(saved(text.encode(encoding)))
-    assert "--encoding" in notes
-    assert (columns, "") == noted(saved(text))
+@pytest.mark.parametrize("name", ["Größe", "città", "µg/m³", "cost £", "Duração", "Æø", "é"])
+def test_windows_1252_is_read_with_a_note_that_it_was_guessed(saved, name):
+    columns, notes = noted(saved(f"{name},y\na,1.5\nb,2\n".encode("cp1252")))
+    assert columns == {name: ["a", "b"], "y": [1.5, 2]}
+    assert f"'{name},y' is garbled, give --encoding" in notes
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("рост", "cp1251"), ("身高", "gbk")])
+def test_another_code_page_is_never_garbled_in_silence(saved, capsys, name, encoding):
+    path = saved(f"g,{name}\na,1.5\nb,2\n".encode(encoding))
+    with pytest.warns(ShapedensWarning, match="is garbled, give encoding="):
+        read_table(path)
+    assert main(["fit", str(path), "--formula", name]) == 1
+    assert "give --encoding" in capsys.readouterr().err
+    assert noted(path, encoding=encoding) == ({"g": ["a", "b"], name: [1.5, 2]}, "")
 
 
 @pytest.mark.parametrize("expected", [(), ["y ~ town"]])
@@ -559,7 +563,8 @@ def test_a_label_is_tidied_wherever_it_is(saved, row, cell, letter):
 @pytest.mark.parametrize("codes", [["1.1", "1.2", "1.10"], ["1", "2", "01"]])
 def test_a_code_far_down_a_sorted_file_stays_apart(saved, codes):
     text = "y,g\n" + "\n".join(f"{k / 8 + 1 / 16},{code}" for code in codes for k in range(300))
-    assert read_table(saved(text))["g"].value_counts().to_dict() == dict.fromkeys(codes, 300)
+    with pytest.warns(ShapedensWarning, match=f"Line 602 has '{codes[2]}'"):
+        assert read_table(saved(text))["g"].value_counts().to_dict() == dict.fromkeys(codes, 300)
 
 
 def test_long_codes_keep_their_digits_beside_a_missing_one(saved):
@@ -570,3 +575,38 @@ def test_a_file_of_many_columns_keeps_its_rows_in_step(saved):
     values = np.random.default_rng(0).integers(10**8, size=(40, 2000))
     frame = open_table(saved(pd.DataFrame(values).add_prefix("y").to_csv(index=False)), ["y1500"]).frame
     assert frame["y1500"].to_dict() == dict(enumerate(values[:, 1500], 2))
+
+
+@pytest.mark.parametrize("cells", ["1\n2\n7", "10\n0\n01000", "1\nNA\n7"])
+def test_whole_numbers_are_floats_like_any_others(saved, cells):
+    assert read_table(saved(f"y\n{cells}\n"))["y"].dtype == float
+
+
+def test_a_lone_carriage_return_far_down_ends_a_line(saved, long_lines):
+    frame = read_table(saved("\n".join(long_lines[:-2]) + "\r" + "\r".join(long_lines[-2:])))
+    np.testing.assert_array_equal(frame["y"], np.arange(20_000) / 8)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_cell_of_many_lines_hides_neither_the_separator_nor_its_text(saved, end):
+    text = "\n".join(["so, and so"] * 9)
+    assert noted(saved(f'y;g\n1;a\n2;"{text}"\n'.replace("\n", end))) == ({"y": [1, 2], "g": ["a", text]}, "")
+
+
+@pytest.mark.parametrize(("row", "label"), [("#red,", "#red"), ("Smith J R,", "Smith J R")])
+def test_a_last_row_with_a_missing_value_is_no_comment_or_footnote(saved, row, label):
+    columns, notes = noted(saved(f"g,y\na,1\nb,2\nc,3.5\n{row}\n"))
+    assert (columns["g"], notes) == ([*"abc", label], "")
+
+
+def test_a_word_that_several_rows_have_for_a_number_is_no_name(saved):
+    columns, notes = noted(saved("g,y\na,refused\nb,refused\nc,3\nd,4\ne,5\nf,9\n"), na="refused")
+    assert (columns["g"], notes) == ([*"abcdef"], "")
+
+
+def test_even_steps_among_the_data_are_no_names(saved):
+    assert noted(saved("p,1,2,3\nq,4,6,5\nr,2,2,9\n"))[0]["x2"] == [1, 4, 2]
+
+
+def test_an_index_beside_text_keeps_its_header(saved):
+    assert noted(saved(",g\n0,a\n1,b\n2,a\n")) == ({"x1": [0, 1, 2], "g": [*"aba"]}, "")
