@@ -46,6 +46,8 @@ class Layout:
         self.first_line, first = self.rows[0]
         if below[0][0] < self.first_line:
             self.notes.append(f"Line {below[0][0]} and any others before {self.first_line} were skipped as headings.")
+        if labels and first == ["-"]:
+            self.notes.append(f"Line {self.first_line} has '-', which was read as a missing value, not as a unit.")
         labels = _uncommented([" ".join(spelling(cell).split()) for cell in labels]) or [""] * len(first)
         self.first_cells = [*zip_longest(*(cells for _, cells in self.rows), labels, fillvalue="")]  # of each column
         # R's write.table gives the row names no heading. With commas, a decimal comma would look the same.

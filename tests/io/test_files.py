@@ -610,3 +610,8 @@ def test_even_steps_among_the_data_are_no_names(saved):
 
 def test_an_index_beside_text_keeps_its_header(saved):
     assert noted(saved(",g\n0,a\n1,b\n2,a\n")) == ({"x1": [0, 1, 2], "g": [*"aba"]}, "")
+
+
+def test_a_lone_dash_below_the_header_is_a_missing_value_with_a_note(saved):
+    with pytest.warns(ShapedensWarning, match="Line 2 has '-'.* missing value, not as a unit"):
+        np.testing.assert_array_equal(read_table(saved("y\n-\n1.5\n2\n"))["y"], [np.nan, 1.5, 2])
