@@ -1,3 +1,4 @@
+import csv
 import sys
 
 import numpy as np
@@ -7,10 +8,11 @@ import pyreadstat
 import pytest
 
 from shapedens import ShapedensError, ShapedensWarning, read_table
+from shapedens.command import main
 from shapedens.data.columns import as_numbers
-from shapedens.data.files import open_table
-from shapedens.data.formula import evaluate_formula
-from shapedens.data.groups import split_rows
+from shapedens.data.formula.groups import split_rows
+from shapedens.data.formula.sides import evaluate_formula
+from shapedens.io.files import open_table
 
 CLEAN = "Größe,site,n\n1.5,a,1\n2.25,b,2\n-3,a,3\n1234.5,b,4\n"
 EXPECTED = {"Größe": [1.5, 2.25, -3, 1234.5], "site": list("abab"), "n": [1, 2, 3, 4]}
@@ -32,17 +34,20 @@ def saved(tmp_path):
         CLEAN,
         *(CLEAN.replace(",", sep) for sep in (";", "\t", "|", ", ", " , ", " ", "   ")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n  \n", ",\n", "\n,,\n")),
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16")),
         EUROPEAN,
         EUROPEAN.replace(";", "\t"),
-        EUROPEAN.replace("1234,5", "1.234,5").encode("cp1252"),
+        EUROPEAN.replace("1234,5", "1.234,5"),
         EUROPEAN.replace("1234,5", "1\u202f234,5").replace("-", "−"),
         CLEAN.replace("1234.5", '"1,234.5"'),
         '"' + EUROPEAN.strip().replace(";", '","').replace("\n", '"\n"') + '"',
         "sep=;\n" + EUROPEAN,
         "# made today\n" + CLEAN,
+        "#made today\n" + CLEAN.replace("\n-3", "\n#checked\n# twice, by us\n-3"),
+        CLEAN.replace("\n-3", "\n, , \n-3"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_ways_of_saving_give_the_clean_result(saved, content):
     assert read_table(saved(content)).to_dict("list") == EXPECTED
 
@@ -58,8 +63,15 @@ def test_ways_of_saving_give_the_clean_result(saved, content):
         "Exported,today,by us,in full\nRows,,4\n\n" + CLEAN,
         "Sizes in 2020, wave 3\n\n" + CLEAN.replace(",", " ") + "# the end\nSource: our office\n",
         CLEAN.replace("n\n", "n\n(cm),,(count)\n", 1),
+        CLEAN.replace("n\n", "n\n-,,-\n", 1),
         CLEAN + "1235.25,Total,10\n",
         CLEAN + "\nSource: us\n",
+        CLEAN.replace("n\n", 'n\n"How big,\nin all?",Where?,Which?\n' + '"{""ImportId"":""QID1""}",' * 2 + "{}\n", 1),
+        CLEAN.replace("n\n", "n\nSize of the fish,Place of the catch,Number in the list\n", 1),
+        "# flows\n#\n" + CLEAN.replace("n\n", "n\n14n,15s,8n\n", 1).replace(",", "\t"),
+        "Body,,Order\n" + CLEAN,
+        CLEAN + ",,\nNotes,,\n" + "Sizes are in cm.,,\nMeasured by,Ann,\n" * 3 + "Updated,,2020\n",
+        CLEAN + "* after cleaning the nets\n",
     ],
 )
 def test_what_surrounds_the_table_is_skipped_with_a_warning(saved, content):
@@ -219,7 +231,7 @@ def test_spaces_part_columns_or_thousands_as_the_header_says(saved):
 def test_a_year_can_name_a_column(saved, titles, expected):
     text = "country,2020\nA,70.1\nB,65.25\nC,81\n".replace("\n", ",\n" if titles else "\n")
     columns, notes = noted(saved(titles + text), expected=expected)
-    assert (list(columns), columns["2020"]) == (["country", "2020"], [70.1, 65.25, 81])
+    assert (list(columns), columns["2020"]) == (list(expected) or ["country", "2020"], [70.1, 65.25, 81])
     assert "was read as the header" in notes
 
 
@@ -251,7 +263,7 @@ def test_keys_with_text_above_numbers_are_no_header(saved, last):
 )
 def test_a_code_in_the_first_row_is_data(saved, content, expected):
     assert open_table(saved(content), expected).hints[0].startswith("Line 2 has")
-    columns, notes = noted(saved(content), expected=expected, na=["ND", "xx"])
+    columns, notes = noted(saved(content), expected=expected, na=["xx" if "xx" in content else "ND"])
     np.testing.assert_array_equal(columns["y"], [np.nan, 1.5, 2, 4])
     assert notes == ""
 
@@ -303,7 +315,7 @@ def test_a_given_encoding_is_obeyed(saved, rows):
     path = saved(b"g,y\n" + b"a,1\n" * rows + b"\xe9,2\n")
     with pytest.raises(ShapedensError, match=f"line {rows + 2} has the byte 0xe9"):
         read_table(path, encoding="utf-8")
-    assert read_table(path)["g"].iloc[-1] == "é"
+    assert noted(path)[0]["g"][-1] == "é"
 
 
 @pytest.mark.parametrize(
@@ -339,7 +351,7 @@ def test_typed_formats_with_value_labels_as_groups(tmp_path, suffix):
     else:
         getattr(pyreadstat, f"write_{suffix}")(frame, path, **labels)
     table = open_table(path, ["y ~ g"])
-    assert (table.frame["y"].tolist(), table.frame["z"].count()) == ([1.5, 2, 99], 0)
+    assert (table.frame["y"].tolist(), sorted({*table.names} - {*table.frame})) == ([1.5, 2, 99], ["z"])
     groups = split_rows(evaluate_formula("y ~ g", table.frame, None).factors, 3).rows
     assert list(groups) == ([1, 2] if suffix == "xpt" else ["low", "high"])
     assert ("99 = refused" in str(table.notes)) == (suffix in ("dta", "sav"))
@@ -441,3 +453,165 @@ def test_a_sign_is_missing_among_numbers_but_not_labels_in_a_long_file(saved):
 @pytest.mark.filterwarnings("error")
 def test_no_file_is_left_open(saved):
     assert read_table(saved(CLEAN)).to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["Größe", "città", "µg/m³", "cost £", "Duração", "Æø", "é"])
+def test_windows_1252_is_read_with_a_note_that_it_was_guessed(saved, name):
+    columns, notes = noted(saved(f"{name},y\na,1.5\nb,2\n".encode("cp1252")))
+    assert columns == {name: ["a", "b"], "y": [1.5, 2]}
+    assert f"'{name},y' is garbled, give --encoding" in notes
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("рост", "cp1251"), ("身高", "gbk")])
+def test_another_code_page_is_never_garbled_in_silence(saved, capsys, name, encoding):
+    path = saved(f"g,{name}\na,1.5\nb,2\n".encode(encoding))
+    with pytest.warns(ShapedensWarning, match="is garbled, give encoding="):
+        read_table(path)
+    assert main(["fit", str(path), "--formula", name]) == 1
+    assert "give --encoding" in capsys.readouterr().err
+    assert noted(path, encoding=encoding) == ({"g": ["a", "b"], name: [1.5, 2]}, "")
+
+
+@pytest.mark.parametrize("expected", [(), ["y ~ town"]])
+@pytest.mark.parametrize("rows", [1, 3, 30_000])
+def test_rows_appended_in_another_encoding_are_named(saved, rows, expected):
+    path = saved(("town,y\n" + "Köln,1.5\n" * rows).encode() + "Köln,2\n".encode("cp1252") * 30)
+    with pytest.raises(ShapedensError, match=f"line {rows + 2} has the byte 0xf6.*--encoding"):
+        open_table(path, expected)
+
+
+@pytest.mark.parametrize("marker", ["-99", -99, "-99.00", np.float64(-99)])
+@pytest.mark.parametrize("cells", [["-99.0", "1.5", "-99"], ["-99,0", "1,5", "-9,9e1"], ["-99%", "1.5%", "-99.0%"]])
+def test_a_number_marks_missing_values_however_it_is_spelt(saved, cells, marker):
+    columns, notes = noted(saved("g;y\n" + "".join(f"a;{cell}\n" for cell in cells)), na=[marker])
+    np.testing.assert_array_equal(columns["y"], [np.nan, 1.5, np.nan])
+    assert notes == ""
+
+
+def test_a_marker_that_matches_nothing_is_noted(saved):
+    with pytest.warns(ShapedensWarning, match="^No cell that was read matches na='-9'.$"):
+        frame = read_table(saved("y\n-99\nND\n2\n3\n"), na=[-9, -99, "nd"])
+    np.testing.assert_array_equal(frame["y"], [np.nan, np.nan, 2, 3])
+    assert read_table(saved("y\n0\n2\n3\n"), na=0)["y"].count() == 2
+
+
+@pytest.mark.parametrize(("missing", "value"), [("False", False), ("NA", None), (" false", False)])
+def test_true_and_false_are_booleans(saved, missing, value):
+    column = read_table(saved(f"y,dead\n1.5,TRUE\n2,FALSE\n3,{missing}\n"))["dead"]
+    assert column.dtype.kind == "b"
+    assert [None if flag is pd.NA else flag for flag in column] == [True, False, value]
+
+
+@pytest.mark.parametrize("expected", [(), ["x + y"]])
+@pytest.mark.parametrize(
+    "style",
+    [{"header": "x y"}, {"header": "Run 3 of 5\nx y", "footer": "the end"}, {"header": "x,y", "delimiter": ","}],
+)
+def test_a_header_saved_as_a_comment_names_the_columns(tmp_path, style, expected):
+    np.savetxt(tmp_path / "a.txt", [[1.5, 7], [2, 8], [4, 9]], **style)
+    assert noted(tmp_path / "a.txt", expected=expected)[0] == {"x": [1.5, 2, 4], "y": [7, 8, 9]}
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("# y\n1.5\n2\n", {"y": [1.5, 2]}),
+        ("#made by us\n1.5 7\n2 8\n", {"x1": [1.5, 2], "x2": [7, 8]}),
+        ("#comment\nx y\n1.5 7\n#comment\n2 8\n", {"x": [1.5, 2], "y": [7, 8]}),
+        ("#,y\n1,1.5\n2,2\n", {"#": [1, 2], "y": [1.5, 2]}),
+        ("# of items,y\n1,1.5\n2,2\n", {"# of items": [1, 2], "y": [1.5, 2]}),
+        ("g,y\n#1,1.5\n#red,2\n", {"g": ["#1", "#red"], "y": [1.5, 2]}),
+    ],
+)
+def test_a_hash_opens_a_comment_a_name_or_a_label(saved, content, columns):
+    assert noted(saved(content))[0] == columns
+
+
+@pytest.mark.parametrize("title", ["", "Spectra\n", "Spectra\nInstrument,UV-2\n\n"])
+@pytest.mark.parametrize("header", ["sample,conc,220.0,220.5", "sample,220.0,220.5,221.0"])
+def test_numbers_can_be_names_below_a_title(saved, title, header):
+    columns, notes = noted(saved(f"{title}{header}\na,1,0.31,0.35\nb,2,0.62,0.7\nc,4,1.2,1.4\n"))
+    assert (list(columns), columns["sample"]) == (header.split(","), list("abc"))
+    assert "was read as the header" in notes
+
+
+@pytest.mark.parametrize("header", ["id,y", "case id,net pay"])
+@pytest.mark.parametrize("row", range(5))
+def test_a_stray_word_is_neither_header_nor_footnote(saved, header, row):
+    ids = ["B7" if k == row else str(k) for k in range(5)]
+    columns, notes = noted(saved(header + "".join(f"\n{name},{k / 2}" for k, name in enumerate(ids))))
+    assert (list(columns.values()), notes) == ([ids, [0, 0.5, 1, 1.5, 2]], "")
+
+
+@pytest.mark.parametrize("row", [0, 10_000, 19_999])
+def test_a_very_long_cell_is_read(saved, long_lines, row):
+    limit, lines = csv.field_size_limit(), long_lines.copy()
+    lines[row + 1] = f"{row},{'a' * 200_000},{row / 8}"
+    frame = read_table(saved("\n".join(lines)))
+    assert (len(frame), len(frame["g"][row]), csv.field_size_limit()) == (20_000, 200_000, limit)
+
+
+@pytest.mark.parametrize("row", [0, 500, 999])
+@pytest.mark.parametrize("cell", ["Zu\u0308rich 1", "Zürich\xa01", "Zürich 1 ", '" Zürich 1"', "Zürich 1\t"])
+@pytest.mark.parametrize("letter", "uü")
+def test_a_label_is_tidied_wherever_it_is(saved, row, cell, letter):
+    cell = cell if letter == "ü" else cell.replace("ü", "u").replace("\u0308", "")
+    lines = (f"{k / 8},{cell if k == row else f'Z{letter}rich 1'}\n" for k in range(1000))
+    assert set(read_table(saved("y,g\n" + "".join(lines)))["g"]) == {f"Z{letter}rich 1"}
+
+
+@pytest.mark.parametrize("codes", [["1.1", "1.2", "1.10"], ["1", "2", "01"]])
+def test_a_code_far_down_a_sorted_file_stays_apart(saved, codes):
+    text = "y,g\n" + "\n".join(f"{k / 8 + 1 / 16},{code}" for code in codes for k in range(300))
+    with pytest.warns(ShapedensWarning, match=f"Line 602 has '{codes[2]}'"):
+        assert read_table(saved(text))["g"].value_counts().to_dict() == dict.fromkeys(codes, 300)
+
+
+def test_long_codes_keep_their_digits_beside_a_missing_one(saved):
+    assert read_table(saved("id,y\n900719925474099301,1\n,2\n900719925474099302,3\n"))["id"].nunique() == 2
+
+
+def test_a_file_of_many_columns_keeps_its_rows_in_step(saved):
+    values = np.random.default_rng(0).integers(10**8, size=(40, 2000))
+    frame = open_table(saved(pd.DataFrame(values).add_prefix("y").to_csv(index=False)), ["y1500"]).frame
+    assert frame["y1500"].to_dict() == dict(enumerate(values[:, 1500], 2))
+
+
+@pytest.mark.parametrize("cells", ["1\n2\n7", "10\n0\n01000", "1\nNA\n7"])
+def test_whole_numbers_are_floats_like_any_others(saved, cells):
+    assert read_table(saved(f"y\n{cells}\n"))["y"].dtype == float
+
+
+def test_a_lone_carriage_return_far_down_ends_a_line(saved, long_lines):
+    frame = read_table(saved("\n".join(long_lines[:-2]) + "\r" + "\r".join(long_lines[-2:])))
+    np.testing.assert_array_equal(frame["y"], np.arange(20_000) / 8)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_cell_of_many_lines_hides_neither_the_separator_nor_its_text(saved, end):
+    text = "\n".join(["so, and so"] * 9)
+    assert noted(saved(f'y;g\n1;a\n2;"{text}"\n'.replace("\n", end))) == ({"y": [1, 2], "g": ["a", text]}, "")
+
+
+@pytest.mark.parametrize(("row", "label"), [("#red,", "#red"), ("Smith J R,", "Smith J R")])
+def test_a_last_row_with_a_missing_value_is_no_comment_or_footnote(saved, row, label):
+    columns, notes = noted(saved(f"g,y\na,1\nb,2\nc,3.5\n{row}\n"))
+    assert (columns["g"], notes) == ([*"abc", label], "")
+
+
+def test_a_word_that_several_rows_have_for_a_number_is_no_name(saved):
+    columns, notes = noted(saved("g,y\na,refused\nb,refused\nc,3\nd,4\ne,5\nf,9\n"), na="refused")
+    assert (columns["g"], notes) == ([*"abcdef"], "")
+
+
+def test_even_steps_among_the_data_are_no_names(saved):
+    assert noted(saved("p,1,2,3\nq,4,6,5\nr,2,2,9\n"))[0]["x2"] == [1, 4, 2]
+
+
+def test_an_index_beside_text_keeps_its_header(saved):
+    assert noted(saved(",g\n0,a\n1,b\n2,a\n")) == ({"x1": [0, 1, 2], "g": [*"aba"]}, "")
+
+
+def test_a_lone_dash_below_the_header_is_a_missing_value_with_a_note(saved):
+    with pytest.warns(ShapedensWarning, match="Line 2 has '-'.* missing value, not as a unit"):
+        np.testing.assert_array_equal(read_table(saved("y\n-\n1.5\n2\n"))["y"], [np.nan, 1.5, 2])
