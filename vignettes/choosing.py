@@ -128,7 +128,7 @@ n_sim = page.size(200, 2)
 with page.shown():
     estimators = {
         "KDE": {"bandwidth": "SJ", "unsharpened": True},
-        **{method: {"method": method} for method in methods},
+        **{method: {"method": method} for method in ("greedy+sqp", "adjusted")},
         "bell": {"constraint": "bell"},
         "unimodal and symmetric": {"constraint": ["unimodal", "symmetric"]},
     }
