@@ -45,7 +45,7 @@ def test_a_changed_callee_is_compiled_again(tmp_path):
     assert sum_and_cache_hits() == pytest.approx([2, 0])
     assert sum_and_cache_hits() == pytest.approx([2, 1])
     callee = source / "shapedens" / "base" / "jit.py"
-    doubled = callee.read_text("utf-8").replace("fadd(*operands,", "fadd(builder.fadd(*operands), operands[1],")
+    doubled = callee.read_text("utf-8").replace("return total + term", "return total + 2 * term")
     callee.write_text(doubled, "utf-8")
     install()
     assert sum_and_cache_hits() == pytest.approx([4, 0])

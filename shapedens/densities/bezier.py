@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, dual, lean
+from shapedens.base.jit import compiled, lean
 from shapedens.densities.gaussian_sums import first_at_least
 
 HEIGHT, LEVEL, PLACE = range(3)  # what `evaluate` gives
@@ -22,7 +22,7 @@ class Pieces(NamedTuple):
     levels: Floats  # the integral up to each knot
 
 
-@dual
+@compiled
 def convert(pieces: Pieces, heights: Floats) -> None:
     """Fill in the ordinates and the levels for the B-splines with these `heights`. The ends are fourfold knots."""
     knots, ordinates, levels = pieces
@@ -63,7 +63,7 @@ def _share_with_area(ordinates: Floats, i: int, area: float) -> float:
     return s
 
 
-@dual
+@compiled
 def evaluate(pieces: Pieces, given: Floats, wanted: int, out: Floats) -> None:
     """The heights or the levels at `given` places, or the places at `given` levels. The knots' range limits each."""
     knots, ordinates, levels = pieces

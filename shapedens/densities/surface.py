@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import accumulate, compiled, dual, lean
+from shapedens.base.jit import accumulate, compiled, lean
 from shapedens.densities.gaussian_sums import exp_negative
 
 _SMALLEST = 2e-4  # a cell that is undecided at this radius holds a point too flat to classify
@@ -103,7 +103,7 @@ def examine(surface: Surface, x: float, y: float, parts: Floats) -> Local:
     return Local(height, log_sum, gx, gy, hxx, hxy, hyy, x + mx, y + my, _eigenvalues(xx, xy, yy)[1])
 
 
-@dual
+@compiled
 def climb(surface: Surface, x: float, y: float, parts: Floats) -> tuple[float, float]:
     """The peak above (x, y), by Newton's method with enough damping that no step is longer than half a bandwidth."""
     for _ in range(200):

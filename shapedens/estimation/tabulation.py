@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, lean, shared
+from shapedens.base.jit import compiled, lean
 from shapedens.densities import bezier
 from shapedens.densities.gaussian_sums import ROOT_TWO_PI, exp_negative, first_at_least
 from shapedens.densities.spline import SplineBasis, SplineDensity, Tail
@@ -71,7 +71,7 @@ def tabulate(
 _NO_MARKS = np.empty(0)
 
 
-@shared
+@lean
 def _tail_length(step: float, outer: float, inner: float) -> float:
     """The one that continues the slope of the two outermost heights, if it is near the step between their knots."""
     return step / min(max(3 * (inner / outer - 1), 1.0), 100.0)

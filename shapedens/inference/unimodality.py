@@ -14,6 +14,7 @@ from typing import Any
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, TooLittleData, match_name, whole_number
+from shapedens.base.notes import NoteOnHeaps
 from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
 from shapedens.estimation.estimator import Estimate
@@ -231,12 +232,13 @@ def testable(wanted: str, sample: Sample) -> Sample:
 
 def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     """The number of observations that a test of modes uses, and sentences on how it reads them."""
-    rest, notes = _without_atoms(sample), []
+    rest, notes = _without_atoms(sample), list[str]()
     recorded = sample.source[0] if sample.source else sample  # places are named in the data's units
     if rest is not sample:
         notes.append(f"The test leaves out the {_point_masses(recorded.atoms.points)}.")
     if rest.heaping is not None:
-        notes.append(f"The data are heaped: {rest.heaping.description}. The heaps were spread over their cells.")
+        note = f"The data are heaped: {rest.heaping.description}. The heaps were spread over their cells."
+        notes.append(NoteOnHeaps(note))
     elif rest.has_ties and (tied := rest.rounding.counts[rest.rounding.counts > 1].sum()):
         taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
         notes.append(f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}.")

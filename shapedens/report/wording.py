@@ -87,7 +87,7 @@ def assuming(shape: str) -> str:
 
 def about(subject: str, notes: Iterable[str]) -> list[str]:
     """Notes as one paragraph that says what they concern."""
-    text = " ".join(notes).replace("The test ", "It ")
+    text = " ".join(notes)
     return [f"On the {subject}: {text[0].lower()}{text[1:]}"] if text else []
 
 

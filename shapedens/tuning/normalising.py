@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import accumulate, compiled, dual, inner, lean
+from shapedens.base.jit import accumulate, compiled, inner, lean
 from shapedens.densities.gaussian_sums import log_positive
 
 _DIFFERENCE = 0.02  # the step of the finite differences
@@ -76,7 +76,7 @@ def _loss(
     return size * (math.log(sd) - log_jacobian) + penalty
 
 
-@dual
+@compiled
 def densest_quarter(points: Floats, shares: Floats) -> tuple[float, float]:
     """The middle and the length of the shortest stretch that holds a quarter of the mass. Near-ties are averaged."""
     total = middle = 0.0

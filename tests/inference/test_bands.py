@@ -68,7 +68,7 @@ def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(desi
     is_followed = (local.scale.inverse(local.edges[:-1])[central] < 2.55) | (design != "right-censored")
     for draws in (heights, local.resampled_heights(400, rng)):
         ratios = (np.std(local.root(draws), axis=0) / local.root_error)[central]
-        assert np.median(ratios) == pytest.approx(1, abs=0.08)
+        assert np.median(ratios) == pytest.approx(1, abs=0.04)
         assert ratios.max() < 1.25
         assert ratios[is_followed].min() > 0.75
 

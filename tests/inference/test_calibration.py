@@ -1,9 +1,10 @@
-"""A small seeded run of the calibration study, pooled over densities that set none of the bandwidths' constants."""
+"""A small seeded run of the calibration study, on densities that set none of the bandwidths' constants."""
 
 import numpy as np
 import pytest
 
-from tests.benchmarks.calibration import FORMER_WIDTHS, mean_width, measure_bands
+import shapedens as sd
+from tests.benchmarks.calibration import mean_width, measure_bands
 from tests.designs import DESIGNS, UNSEEN
 from tests.panel import PANEL
 
@@ -15,12 +16,16 @@ def test_bands_and_the_mode_interval_cover():
     assert contradicted <= 0.01
 
 
-def test_bands_cover_for_data_as_they_were_recorded():
-    rng, names = np.random.default_rng(0), ("heaped", "right-censored", "interval-censored", "eight brackets")
-    held = [measure_bands(UNSEEN.values(), 500, 25, rng, design=DESIGNS[name], thorough=False) for name in names]
-    assert np.mean(held) >= 0.92
+@pytest.mark.parametrize("name", ["heaped", "right-censored", "interval-censored", "eight brackets"])
+def test_bands_cover_for_data_as_they_were_recorded(name):
+    [held] = measure_bands(UNSEEN.values(), 500, 60, np.random.default_rng(0), design=DESIGNS[name], thorough=False)
+    assert held >= 0.88  # which a coverage of 75% reaches one time in a hundred
 
 
 @pytest.mark.parametrize("name", ["t3", "gamma(2)"])
-def test_bands_are_narrower_than_they_were_on_one_scale(name):
-    assert mean_width(PANEL[name], 200) < 0.85 * FORMER_WIDTHS[name]["200"]
+def test_bands_are_hardly_wider_than_the_ordinary_kdes_noise_alone_would_make_them(name):
+    """That is 3 standard errors on each side, where the variance is f / (2 √π n h)."""
+    truth = PANEL[name]
+    h = np.mean([sd.select_bandwidth(truth.rvs(200, seed), "SJ") for seed in range(20)])
+    heights = truth.pdf(np.linspace(*truth.ppf([0.05, 0.95]), 100))
+    assert mean_width(truth, 200) < 1.1 * 6 * np.sqrt(heights / (2 * np.sqrt(np.pi) * 200 * h)).mean()

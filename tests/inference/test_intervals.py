@@ -56,9 +56,11 @@ def test_means_and_shortfalls_cover():
     assert open_ends[0] == open_ends[2] == 0
 
 
-def test_intervals_cover_for_data_as_they_were_recorded():
-    rng = np.random.default_rng(0)
-    assert np.mean([measure_recorded(design, 500, 10, rng) for design in DESIGNS.values()], axis=0).min() >= 0.9
+@pytest.mark.parametrize("name", DESIGNS)
+def test_intervals_cover_for_data_as_they_were_recorded(name):
+    mean, deviation, quantiles, exceedances = measure_recorded(DESIGNS[name], 500, 40, np.random.default_rng(0))
+    assert min(mean, deviation) >= 0.85
+    assert min(quantiles, exceedances) >= 0.9
 
 
 def test_the_variance_under_right_censoring_is_greenwoods():

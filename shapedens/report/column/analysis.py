@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shapedens.base.errors import ShapedensError
+from shapedens.base.notes import NoteOnHeaps
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.band import Band
 from shapedens.inference.bands import confidence_band, mode_interval
@@ -124,10 +125,9 @@ class Analysis(DensityPresenter):
         def remarks(fit: Estimate, verdict: Verdict) -> list[str]:
             if verdict.test is None:
                 return [f"Unimodality was not tested. {verdict.reason}"]
-            heaping = fit.sample.heaping  # which the notes on the fit describe
-            return about(
-                "test of modes", (note for note in verdict.test.notes if not (heaping and heaping.description in note))
-            )
+            is_told = fit.sample.heaping is not None  # by the notes on the fit
+            own = (note for note in verdict.test.notes if not (is_told and isinstance(note, NoteOnHeaps)))
+            return about("test of modes", own)
 
         notes = self.subject.merged(map(remarks, self.fits, self.verdicts))
         if unfinished := sum(verdict.is_open for verdict in self.verdicts):

@@ -25,19 +25,23 @@ _MOST_PEAKS_LISTED = 4  # where the data do not show a second one
 _LEAN = 0.2  # of the central 90%, by which one side of the median is longer in a skewed distribution
 
 
+class Contradiction(Finding):
+    """A caution that the data do not have the assumed shape."""
+
+
 def findings(analysis: Analysis) -> Iterator[Finding]:
     yield from differences(analysis) if analysis.subject.several else [_description(analysis)]
     yield from recording(analysis)
     contradictions = [*_too_many_peaks(analysis)] or [*_misfit(analysis)]
     if not contradictions:
         yield from _peaks_shown(analysis)
-    has_advice = False
+    has_advice, kind = False, Contradiction if contradictions else Finding
     for trouble in contradictions or [*_far_moves(analysis), *_negative_mass(analysis)]:
         if has_advice or (remedy := trouble.remedy(analysis)) is None:
-            yield Finding(trouble.text, caution=True)
+            yield kind(trouble.text, caution=True)
         else:
             has_advice, call = True, analysis.subject.call.text(**remedy[1])
-            yield Finding(f"{trouble.text} A fit {remedy[0]} suits these data better.", caution=True, call=call)
+            yield kind(f"{trouble.text} A fit {remedy[0]} suits these data better.", caution=True, call=call)
 
 
 def _description(analysis: Analysis) -> Finding:

@@ -14,7 +14,7 @@ from shapedens.report.column import figures, sections
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.differences import comparison_section
 from shapedens.report.column.facts import MOVED
-from shapedens.report.column.findings import CONTRADICTION, findings
+from shapedens.report.column.findings import Contradiction, findings
 from shapedens.report.column.key_figures import estimate_section, label_of, sample_moments
 from shapedens.report.presenter import Contents
 from shapedens.report.settings import PlotOptions
@@ -57,7 +57,7 @@ class ColumnPresenter(Analysis):
         yield from sections.band_notes(self)
 
     def is_contradicted(self) -> bool:
-        return any(finding.text.startswith(CONTRADICTION) for finding in self.all_findings)
+        return any(isinstance(finding, Contradiction) for finding in self.all_findings)
 
     def topics(self) -> list[str]:
         samples, tested = [fit.sample for fit in self.fits], self.includes("findings", "unimodality")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shapedens.base.notes import NoteOnTies
 from shapedens.inference.band import Band
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.column.analysis import Analysis
@@ -39,7 +40,7 @@ def fit_figures(analysis: Analysis) -> Blocks:
 def band_notes(analysis: Analysis) -> Blocks:
     yield from analysis.failures("band", analysis.bands)
     remarks = [band.notes if isinstance(band, Band) else () for band in analysis.bands]
-    own = [[note for note in each if "hold ties" not in note] for each in remarks]  # the test's notes tell of ties
+    own = [[note for note in each if not isinstance(note, NoteOnTies)] for each in remarks]  # the test tells of ties
     yield from notes(analysis.subject.merged(about("band", each) for each in own))
 
 

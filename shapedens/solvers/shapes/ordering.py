@@ -1,12 +1,12 @@
 """A sort for compiled code, where numba's own takes seconds to compile."""
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import dual
+from shapedens.base.jit import compiled
 
 _RUN = 16
 
 
-@dual
+@compiled
 def sort_by(keys: Floats, order: Ints, spare: Ints) -> None:
     """Rearrange `order` so that keys[order] ascends. Stable, and linear when little is out of place."""
     count = len(order)

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import accumulate, compiled, inner, lean, plain
+from shapedens.base.jit import accumulate, compiled, inner, lean, plain, record_type
 from shapedens.solvers.shapes.rows import INEQUALITY
 
 RIDGE = 1e-13  # relative to each row's own entry; close rows are nearly dependent
 _MAX_ROUNDS = 200
 
 # Row j of A is entries[start : start + high − low]. What follows is the solver's own bookkeeping.
-_SLOT = np.dtype(
+_SLOT = record_type(
     [
         ("first", np.int64),  # the first row that shares a variable with row j
         ("band", np.int64),  # where row j's band is stored

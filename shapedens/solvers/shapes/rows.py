@@ -3,14 +3,14 @@
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import lean
+from shapedens.base.jit import lean, record_type
 from shapedens.densities.gaussian_sums import hermite_sums
 
 INEQUALITY, EQUALITY, SOFT = 0, 1, 2
 
 # A row is sign · f⁽ᵒʳᵈᵉʳ⁾ / f at a place. It asks that `value` plus its change be at least 0, exactly 0, or,
 # if SOFT, that the square of that sum, over twice `softness`, be added to the objective.
-ROW = np.dtype(
+ROW = record_type(
     [
         ("place", float),
         ("order", np.int64),
@@ -37,7 +37,7 @@ ROW = np.dtype(
 # Derivative `order` has `first_sign` up to the first turn and alternates after it. Turn k lies between
 # earliest[k] and latest[k]. In a `gapped` pattern nothing is asked between those two.
 MAX_SIGN_CHANGES = 40
-PATTERN = np.dtype(
+PATTERN = record_type(
     [
         ("order", np.int64),
         ("first_sign", float),

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import compiled, shared
+from shapedens.base.jit import compiled, lean
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.sharpening.grid import Grid, bears_nudge, fits_at, lift, put_at, put_back
 from shapedens.solvers.sharpening.layout import Bins, match_homes
@@ -40,20 +40,20 @@ class Sweeps(NamedTuple):
     bisect: bool
 
 
-@shared
+@lean
 def _rounded(length: float) -> float:
     """Lengths that are equal but for rounding must tie, or the search would depend on the data's units."""
     return np.rint(length * 2.0**22) / 2.0**22
 
 
-@shared
+@lean
 def _feasible(grid: Grid, bins: Bins, i: int, place: float, veto: Veto) -> bool:
     if veto is None:
         return fits_at(grid, bins, i, place)
     return fits_at(grid, bins, i, place) and not veto(i, place)
 
 
-@shared
+@lean
 def _step_out(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
     """Table A.2: step toward home, and stop before the first infeasible step."""
     start, home, steps = search.y[i], search.target[i], search.counts[STEPS]
@@ -69,7 +69,7 @@ def _step_out(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> flo
     return reached
 
 
-@shared
+@lean
 def _bisect(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
     """Table A.1: halve the way home until a boundary of the feasible set is within the tolerance."""
     near, far = search.y[i], search.target[i]
@@ -84,7 +84,7 @@ def _bisect(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> float
     return best
 
 
-@shared
+@lean
 def _prepare_sweep(search: Sweeps, grid: Grid, bins: Bins, veto: Veto) -> None:
     """Sort, unless that repeats an ordering. Then list the moveable points, farthest from home first."""
     y, target, counts = search.y, search.target, search.counts

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import dual, lean
+from shapedens.base.jit import compiled, lean
 from shapedens.densities.gaussian_sums import exp_negative, first_at_least, lattice
 from shapedens.solvers.shapes.shape import Shape
 from shapedens.solvers.sharpening.layout import Bins
@@ -94,7 +94,7 @@ def _add(grid: Grid, slot: int, factor: float) -> None:
             values[j] += factor * stamp[j]
 
 
-@dual
+@compiled
 def bears_nudge(grid: Grid, i: int, shift: float) -> bool:
     """Whether the shape would hold if bin i, not lifted, moved by at most a cell.
 
@@ -106,13 +106,13 @@ def bears_nudge(grid: Grid, i: int, shift: float) -> bool:
     return bears
 
 
-@dual
+@compiled
 def lift(grid: Grid, i: int) -> None:
     """Take bin i off the grid, so that places can be tried for it."""
     _add(grid, i, -1.0)
 
 
-@dual
+@compiled
 def fits_at(grid: Grid, bins: Bins, i: int, place: float) -> bool:
     """Whether the shape would hold with the lifted bin i at `place`."""
     trial = len(grid.stamps) - 1
@@ -122,12 +122,12 @@ def fits_at(grid: Grid, bins: Bins, i: int, place: float) -> bool:
     return fits
 
 
-@dual
+@compiled
 def put_back(grid: Grid, i: int) -> None:
     _add(grid, i, 1.0)
 
 
-@dual
+@compiled
 def put_at(grid: Grid, bins: Bins, i: int, place: float) -> None:
     _stamp(grid, bins, i, place, i)
     _add(grid, i, 1.0)

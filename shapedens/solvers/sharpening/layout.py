@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import dual
+from shapedens.base.jit import compiled
 
 
 class Bins(NamedTuple):
@@ -24,7 +24,7 @@ class Bins(NamedTuple):
     spread: Floats  # a mirrored pair of points has two homes: this far on either side of the one in `homes`
 
 
-@dual
+@compiled
 def match_homes(exchange_group: Ints, group_start: Ints, order: Ints, cursor: Ints, slot: Ints) -> int:
     """Give the k-th lowest bin of a group its k-th lowest home. Return a hash of the matching."""
     for t in range(len(group_start)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import compiled, lean, plain
+from shapedens.base.jit import compiled, lean, plain, record_type
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.quadratic import RIDGE, Program, dot, set_up, solve
 from shapedens.solvers.shapes.rows import SOFT
@@ -26,7 +26,7 @@ _PATIENCE = 8  # steps without progress after which a nearly feasible point coun
 _MAX_RELAXED = 80
 _WORK_PER_ENTRY = 100  # of finding and differentiating the rows
 
-CONTROL = np.dtype(
+CONTROL = record_type(
     [
         ("phase", np.int64),
         ("steps", np.int64),

@@ -145,7 +145,7 @@ def test_large_samples(kind, n, bandwidth):
     assert_has_shape(large)
     assert_has_shape(greedy)
     assert large.converged or kind in ("pareto", "clusters")  # a flat stretch of hundreds of bandwidths
-    assert large.objective_value <= greedy.objective_value * (1 if large.converged else 1.02)
+    assert large.objective_value <= greedy.objective_value * (1 if large.converged else 1.001)
 
 
 def test_blocks_cost_little(monkeypatch):
