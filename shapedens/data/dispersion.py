@@ -38,18 +38,12 @@ class Dispersion(NamedTuple):
 def measure_dispersion(
     values: Floats, masses: Floats, squares: Floats, location_and_scale: tuple[float, float], step: float
 ) -> Dispersion:
-    """For sorted values that were rounded to `step`, with the sums of the weights and of their squares at each."""
+    """For values that were rounded to `step`, with the sums of the weights and of their squares at each."""
     median, unit = location_and_scale
     if step > _COARSEST_STEP * unit or (step and np.count_nonzero(values[1:] != values[:-1]) < _FEWEST_VALUES - 1):
         return Dispersion()
     factor, resolution = _least_factor(values, masses, squares, median, unit, max(_FINEST, _STEPS * step / unit))
     return Dispersion(factor, resolution * unit)
-
-
-@lean
-def _place(t: float) -> float:
-    t = min(max(t, -1e6), 1e6)
-    return t / math.sqrt(1 + t * t / (_REACH * _REACH))
 
 
 @lean
@@ -116,21 +110,15 @@ def _least_factor(
     values: Floats, masses: Floats, squares: Floats, median: float, unit: float, finest: float
 ) -> tuple[float, float]:
     """The factor and the resolution, in `unit`s."""
-    boxes = np.zeros((2 * _HALF + 1, 3))
-    start = 0
-    while start < len(values):  # they ascend, so each box takes a run of them
-        box = int(_place((values[start] - median) / unit) / _BOX + _HALF + 0.5)
-        top = min((box - _HALF + 0.5) * _BOX / _REACH, 1.0)
-        end, stop = median + unit * _REACH * top / math.sqrt(1 - top * top), start + 1
-        while stop < len(values) and values[stop] < end:
-            stop += 1
-        mass = moment = square = 0.0
-        for i in range(start, stop):
-            mass, moment, square = mass + masses[i], moment + masses[i] * (values[i] - median), square + squares[i]
-        boxes[box, 0] += mass
-        boxes[box, 1] += mass * _place(moment / mass / unit) if mass else 0.0
-        boxes[box, 2] += square
-        start = stop
+    boxes, places = np.zeros((2 * _HALF + 1, 3)), np.empty(len(values))
+    for i in range(len(values)):  # on its own, this loop vectorises
+        t = min(max((values[i] - median) / unit, -1e6), 1e6)
+        places[i] = t / math.sqrt(1 + t * t / (_REACH * _REACH))
+    for i in range(len(values)):
+        box = int(places[i] * (1 / _BOX) + _HALF + 0.5)
+        boxes[box, 0] += masses[i]
+        boxes[box, 1] += masses[i] * places[i]
+        boxes[box, 2] += squares[i]
     sums, found = np.empty((3, 2 * int(_REACH / _FINEST) + 10)), np.empty((12, 3))
     resolution, count = finest, 0
     while resolution < _COARSEST:

@@ -15,6 +15,8 @@ from shapedens.densities import bezier
 from shapedens.densities.base import Univariate
 
 DEVIATE = 4.0  # a tail is the part of a normal curve beyond so many standard deviations
+_WHOLE = DEVIATE * math.sqrt(2 * math.pi) * math.exp(DEVIATE**2 / 2)  # the area of that curve, for a tail of length 1
+_BEYOND = math.erfc(DEVIATE / math.sqrt(2)) / 2  # the tail's share of it
 _TAIL_STEPS = np.arange(1.0, 13) * 2  # in lengths, to where a tail has fallen by e⁻⁴²
 
 
@@ -29,17 +31,12 @@ class Tail:
         return DEVIATE + distances / (DEVIATE * self.length)  # type: ignore[return-value]
 
     @property
-    def _whole(self) -> float:
-        """The area of the normal curve that this is a part of."""
-        return DEVIATE * self.length * math.sqrt(2 * math.pi) * math.exp(DEVIATE**2 / 2)
-
-    @property
     def _cut_off(self) -> float:
         return math.erfc(self._deviates(self.room) / math.sqrt(2)) / 2
 
     @property
     def area(self) -> float:
-        return self._whole * (math.erfc(DEVIATE / math.sqrt(2)) / 2 - self._cut_off)
+        return _WHOLE * self.length * (_BEYOND - self._cut_off)
 
     @property
     def derivatives(self) -> tuple[float, float]:
@@ -52,12 +49,12 @@ class Tail:
     def area_beyond(self, distances: Floats) -> Floats:
         from scipy.special import ndtr
 
-        return self._whole * np.maximum(ndtr(-self._deviates(distances)) - self._cut_off, 0)
+        return _WHOLE * self.length * np.maximum(ndtr(-self._deviates(distances)) - self._cut_off, 0)
 
     def distance(self, areas_beyond: Floats) -> Floats:
         from scipy.special import ndtri
 
-        return DEVIATE * self.length * (-ndtri(areas_beyond / self._whole + self._cut_off) - DEVIATE)
+        return DEVIATE * self.length * (-ndtri(areas_beyond / (_WHOLE * self.length) + self._cut_off) - DEVIATE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,7 @@ def fit_adaptive(
         curve,
         needs.filled(restored, lambda: curve.modes, groups.origin),
         shaped.converged,
-        rows.objective_value(problem, sample, curve, objective or ISE()),
+        rows.objective_value(problem, sample, shaped, objective or ISE()),
         partial(rows.moved, problem, sample, curve) if objective else None,
         rows.weights(problem, sample, curve) if method.gives_weights else None,
     )

@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from functools import cache
 from typing import Any
 
 from shapedens.solvers.solution import Solution
@@ -60,4 +61,9 @@ METHODS = {
 
 
 def methods_for(constraint: Constraint) -> list[str]:
-    return [name for name, method in METHODS.items() if isinstance(constraint, method.constraints)]
+    return list(_methods_for(type(constraint)))
+
+
+@cache
+def _methods_for(kind: type) -> tuple[str, ...]:
+    return tuple(name for name, method in METHODS.items() if issubclass(kind, method.constraints))

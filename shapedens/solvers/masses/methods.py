@@ -32,11 +32,11 @@ def population(problem: Problem, sample: Sample, shape: Shape, objective: Object
     if not isinstance(objective, Custom) or best is None or best.curve is problem.start:
         return best
     generator, prices = as_generator(rng), np.ones(len(problem.edges))
-    least = objective_value(problem, sample, best.curve, objective)
+    least = objective_value(problem, sample, best, objective)
     for _ in range(_ROUNDS):
         center, width = generator.choice(problem.edges), 10 ** generator.uniform(-0.5, 1)
         trial = prices * np.exp(generator.normal() * np.exp(-(((problem.edges - center) / width) ** 2)))
         found = problem.shaped(shape, RC(), trial)
-        if found is not None and (value := objective_value(problem, sample, found.curve, objective)) < least:
+        if found is not None and (value := objective_value(problem, sample, found, objective)) < least:
             best, least, prices = found, value, trial
     return best

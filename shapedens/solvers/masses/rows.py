@@ -8,6 +8,7 @@ from shapedens.densities.gaussian_sums import compress, log_kernel_sums
 from shapedens.densities.spline import SplineDensity
 from shapedens.solvers.masses.costs import Cost, cost_of
 from shapedens.solvers.masses.problem import Problem
+from shapedens.solvers.masses.search import Shaped
 from shapedens.spec.objectives import LIK, RC, Custom, Objective, Pointwise
 
 _UNMOVED = 1e-3  # bandwidths; the solver's barrier moves everything a little
@@ -54,12 +55,13 @@ def weights(problem: Problem, sample: Sample, curve: SplineDensity) -> Floats:
     return factors / factors.sum()
 
 
-def objective_value(problem: Problem, sample: Sample, curve: SplineDensity, objective: Objective) -> float:
+def objective_value(problem: Problem, sample: Sample, shaped: Shaped, objective: Objective) -> float:
+    curve, value = shaped.curve, shaped.cost
     if isinstance(objective, Custom):
         return objective.of_rows(moved(problem, sample, curve), sample.values)
     if isinstance(objective, LIK):
         return -float(np.average(curve.logpdf(sample.values), weights=sample.weights)) * sample.nobs
-    if curve is problem.curve:
-        return 0.0
-    cost, masses = _change(problem, curve, objective)
-    return cost.of(masses) * (sample.nobs if isinstance(objective, Pointwise) else 1)
+    if problem.is_symmetric:  # the search began from the symmetrised curve
+        cost, masses = _change(problem, curve, objective)
+        value = cost.of(masses)
+    return value * (sample.nobs if isinstance(objective, Pointwise) else 1)

@@ -33,7 +33,10 @@ C = TypeVar("C", bound=KernelConstraint)
 
 
 def part_of(constraint: KernelConstraint, kind: type[C]) -> C | None:
-    return next((part for part in constraint.parts if isinstance(part, kind)), None)
+    for part in constraint.parts:
+        if type(part) is kind:
+            return part
+    return None
 
 
 def _ascending(argument: str, value: Any) -> tuple[float, ...]:
