@@ -3,8 +3,7 @@
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from shapedens.solvers.solution import Solution
