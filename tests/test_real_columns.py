@@ -9,7 +9,7 @@ from shapedens.data.sample import Sample
 from tests.benchmarks.lumps import ONE_MODE, TWO_MODES, rejected, total_variation
 from tests.benchmarks.real_columns import figures, scores_of
 from tests.real_tables import column, columns_of, table, table_names
-from tests.recordings import LUMPY
+from tests.recordings import LUMPY, significant
 
 fit = sd.fit_shape_constrained
 
@@ -145,6 +145,13 @@ def test_inches_written_as_whole_centimetres_are_not_heaps(deviation):
     inches = np.random.default_rng(0).normal(66, deviation, 30_000).round()
     own, expected = (sd.unimodality_test(x, rng=0) for x in ((2.54 * inches).round(), inches))
     assert own.pvalue == pytest.approx(expected.pvalue, abs=0.05)
+
+
+def test_the_wide_cells_of_significant_digits_are_not_lumps():
+    rng = np.random.default_rng(0)
+    assert (
+        np.median([sd.unimodality_test(significant(rng.gamma(6, 12.5, 20_000)), rng=0).pvalue for _ in range(5)]) > 0.2
+    )
 
 
 def test_midpoints_of_unequal_brackets_are_refused_a_test():

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
+
+
+def even_pieces(low: Floats, high: Floats, masses: Floats, pieces: Ints) -> tuple[Floats, Floats]:
+    """The middles and the masses of so many equal pieces of each cell."""
+    ranks = np.arange(pieces.sum()) + (0.5 + pieces - pieces.cumsum()).repeat(pieces)
+    return low.repeat(pieces) + ranks * ((high - low) / pieces).repeat(pieces), (masses / pieces).repeat(pieces)
 
 
 def quantiles_of_cells(low: Floats, high: Floats, masses: Floats, levels: Floats) -> Floats:

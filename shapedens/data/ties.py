@@ -13,7 +13,8 @@ from shapedens.data.tally import CellTally, order_by
 
 _MOST_BRACKETS, _FILLED = 50, 5  # values, and the rows at each
 _UNEVEN = 0.25  # a second difference of the gaps' logs. A change of scale, such as a logarithm, gives less.
-_OFF_LATTICE = 0.02, 0.25  # in steps: how far values are moved if they are converted to other units, and rounded again
+# Converting to other units, and rounding again, moves values by over the first on average, and never by the second.
+_OFF_LATTICE = 0.02, 0.25  # in steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +62,10 @@ class Rounding:
         if not len(usual):
             return None
         multiples = np.append(0, np.round(gaps / usual.mean()).cumsum())
-        step = np.cov(multiples, self.values)[0, 1] / multiples.var(ddof=1)
-        lattice = self.values.mean() + step * (multiples - multiples.mean())
-        if not _OFF_LATTICE[0] < np.abs(self.values - lattice).max() / step < _OFF_LATTICE[1]:
+        step, origin = np.polyfit(multiples, self.values, 1, w=np.sqrt(self.counts))
+        lattice = origin + step * multiples
+        misses = np.abs(self.values - lattice) / step
+        if np.average(misses, weights=self.counts) < _OFF_LATTICE[0] or misses.max() > _OFF_LATTICE[1]:
             return None
         low, high, shared = lattice - step / 2, lattice + step / 2, np.flatnonzero(np.diff(multiples) == 0)
         high[shared] = low[shared + 1] = self.values[shared] + gaps[shared] / 2

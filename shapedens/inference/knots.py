@@ -19,7 +19,7 @@ from shapedens.base.errors import ShapedensError
 from shapedens.data.dispersion import Dispersion, measure_dispersion
 from shapedens.data.excess_mass import excess_mass
 from shapedens.data.sample import ANYWHERE, Sample
-from shapedens.data.spread import blurred_quantiles
+from shapedens.data.spread import blurred_quantiles, even_pieces
 from shapedens.data.tally import CellTally
 from shapedens.data.ties import Rounding
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _SLIVER = 1e-5  # of a cell: less is a rounding error
 _OWN_GAPS = 3  # that a cell with no other inside it can touch: one between its knots, and one to either side
+_PIECE, _MOST_PIECES = 0.0201, 200  # in robust standard deviations: a wider gap is cut up, or it would seem a lump
 _ALL_KNOTS_UP_TO = 500
 _KNOTS_PER_ROOT = 5  # times √n, which leaves several gaps to the least mode that n values could show
 
@@ -60,9 +61,11 @@ class Knots:
         """Allow for the overdispersion that is left once ties and heaps are spread: blur it, or count it as noise."""
         if sample.dispersion == Dispersion():
             return self
-        middles = self.places[:-1] + self.widths / 2
+        pieces = np.ceil(np.minimum(self.widths / (_PIECE * sample.location_and_scale[1]), _MOST_PIECES)).astype(int)
+        middles, masses = even_pieces(self.places[:-1], self.places[1:], self.masses, pieces)
+        variances = (self.variances / pieces).repeat(pieces)
         factor, resolution = measure_dispersion(
-            middles, self.masses, self.variances, sample.location_and_scale, sample.rounding_step
+            middles, masses, variances, sample.location_and_scale, sample.rounding_step
         )
         if not (sample.has_ties or sample.dispersion.resolution):  # sharing each value between two gaps hides some
             factor = max(factor, sample.dispersion.factor * self.size / sample.n_effective)
@@ -70,7 +73,7 @@ class Knots:
             heaps = self.heaps and self.heaps._replace(sizes=self.heaps.sizes / factor)
             return Knots(self.places, self.masses, factor * self.variances, heaps)
         ends = self.places.item(0), self.places.item(-1)
-        places, shares = blurred_quantiles(middles, self.masses, resolution, _ALL_KNOTS_UP_TO, ends)
+        places, shares = blurred_quantiles(middles, masses, resolution, _ALL_KNOTS_UP_TO, ends)
         return Knots(places, _halves(shares), _halves(shares) * (factor / self.size))
 
     @classmethod
@@ -167,7 +170,7 @@ def has_duplicates(sample: Sample) -> bool:
     """
     if not (sample.is_exact and sample.has_ties):
         return False
-    cells, factor = sample.cells, sample.dispersion.factor
+    cells, factor = sample.cells, sample.unexplained_dispersion.factor
     return not sample.rounding_step or factor > max(1, cells.masses @ cells.masses / cells.squares.sum() / 2)
 
 

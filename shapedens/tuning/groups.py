@@ -13,7 +13,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled
 from shapedens.data.sample import Sample
-from shapedens.data.spread import blurred_quantiles
+from shapedens.data.spread import blurred_quantiles, even_pieces
 from shapedens.tuning.isotonic import monotone_runs
 
 _OUTLYING_GAP = 2.0  # in asinh of the standardised values: about seven times as far out as the value before
@@ -111,8 +111,7 @@ def _unrounded(sample: Sample, bounds: tuple[float, float]) -> tuple[Floats, Flo
     """Each recorded value cut into equal pieces across its rounding cell, at a cost that does not grow with ties."""
     masses, (low, high) = sample.tally.masses, sample.rounding.own_cells(bounds)
     pieces = np.ceil(masses * (0.999 * min(sample.n_effective, _MOST_PIECES) / masses.sum())).astype(np.int64)
-    ranks = np.arange(pieces.sum()) + (0.5 + pieces - pieces.cumsum()).repeat(pieces)
-    return low.repeat(pieces) + ranks * ((high - low) / pieces).repeat(pieces), (masses / pieces).repeat(pieces)
+    return even_pieces(low, high, masses, pieces)
 
 
 @compiled
