@@ -147,7 +147,8 @@ def test_counts_give_the_repeated_rows_risk_and_a_billion_are_served():
     )
     assert counted.to_frame().to_numpy() == pytest.approx(repeated.to_frame().to_numpy())
     assert counted.cv_difference == pytest.approx(repeated.cv_difference)
-    many = fit(values, counts=counts * 5_000_000).compare_mise(n_sim=5, rng=0)
+    # Without bounds, about one value of each billion falls past the edges, and where it does moves them.
+    many = fit(values, ["unimodal", sd.Bounded(-8.5, 8.5)], counts=counts * 5_000_000).compare_mise(n_sim=5, rng=0)
     assert many.risks["constrained"].variance < 1e-3 * counted.risks["constrained"].variance
 
 
