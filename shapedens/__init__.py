@@ -13,8 +13,8 @@ from shapedens.spec.objectives import ISE, KL, LIK, RC, TV, L, Tan
 if TYPE_CHECKING:
     from shapedens import datasets
     from shapedens.data.intervals import Surv
-    from shapedens.inference.mode_count import count_modes
-    from shapedens.inference.unimodality import critical_bandwidth, unimodality_test
+    from shapedens.inference.modes.mode_count import count_modes
+    from shapedens.inference.modes.unimodality import critical_bandwidth, unimodality_test
     from shapedens.io.files import read_table
     from shapedens.regression import fit_shape_regression
     from shapedens.results.fit import Fit
@@ -36,13 +36,13 @@ _HOMES = {
     "Fit": "results.fit",
     "GroupedFit": "results.grouped",
     "Surv": "data.intervals",
-    "count_modes": "inference.mode_count",
-    "critical_bandwidth": "inference.unimodality",
+    "count_modes": "inference.modes.mode_count",
+    "critical_bandwidth": "inference.modes.unimodality",
     "fit_shape_regression": "regression",
     "improve": "solvers.sharpening.improve",
     "read_table": "io.files",
     "simulate": "simulation",
-    "unimodality_test": "inference.unimodality",
+    "unimodality_test": "inference.modes.unimodality",
 }
 
 

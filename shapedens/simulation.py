@@ -20,8 +20,8 @@ from shapedens.datasets import distribution
 from shapedens.densities.base import Density
 from shapedens.estimation.estimator import make_estimator
 from shapedens.fitting import fit_shape_constrained
-from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import MAX_REPLICATES, replicate
+from shapedens.inference.risk.ise import as_density, integrated_squared_error
 from shapedens.results.fit import Fit
 
 MAX_REDRAWS = 10_000

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import shapedens as sd
-from shapedens.densities.bivariate import BivariateKernelDensity, Chart
+from shapedens.densities.joint.bivariate import BivariateKernelDensity, Chart
 from shapedens.densities.scales import Asinh
 from shapedens.solvers.sharpening.bivariate import contracted, sharpen
 from tests.plane_checks import peaks_and_mass

@@ -17,14 +17,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Mask
-from shapedens.data.atoms import FEWEST_ROWS, find_atoms
-from shapedens.data.dispersion import Dispersion, measure_dispersion
-from shapedens.data.heaping import Heaping
-from shapedens.data.open_ends import with_open_ends
-from shapedens.data.rounding import rounding_step, run_lengths
+from shapedens.data.recording.atoms import FEWEST_ROWS, find_atoms
+from shapedens.data.recording.dispersion import Dispersion, measure_dispersion
+from shapedens.data.recording.heaping import Heaping
+from shapedens.data.recording.open_ends import with_open_ends
+from shapedens.data.recording.rounding import rounding_step, run_lengths
+from shapedens.data.recording.ties import Rounding, UntiedSample
+from shapedens.data.recording.turnbull import Turnbull, turnbull
 from shapedens.data.tally import CellTally, Tally, first_of_each, order_by, tally
-from shapedens.data.ties import Rounding, UntiedSample
-from shapedens.data.turnbull import Turnbull, turnbull
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,9 +13,9 @@ from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import listed
 from shapedens.data.sample import Sample
-from shapedens.densities.bivariate import BivariateKernelDensity, Chart
+from shapedens.densities.joint.bivariate import BivariateKernelDensity, Chart
+from shapedens.densities.joint.surface import LEAST_SHARE
 from shapedens.densities.scales import IDENTITY
-from shapedens.densities.surface import LEAST_SHARE
 from shapedens.estimation.methods import methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, Smoother
 from shapedens.solvers.likelihood.orientation import orientation, require_distinct

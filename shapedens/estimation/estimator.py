@@ -189,7 +189,7 @@ class Estimate:
         if self.sample.continuous is None:
             return self.density
         if sample.dim > 1:
-            from shapedens.densities.multivariate_kernel import MultivariateKernelDensity
+            from shapedens.densities.joint.multivariate_kernel import MultivariateKernelDensity
 
             return MultivariateKernelDensity(sample.values, sample.weights)
         kept = self.bandwidth and self.bandwidth.for_resamples

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.data.excess_mass import excess_mass
-from shapedens.data.rounding import SMOOTHING_STEPS
+from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.densities import bezier
 from shapedens.densities.scales import Asinh

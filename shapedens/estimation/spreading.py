@@ -17,8 +17,8 @@ from scipy.special import ndtri
 
 from shapedens.base.arrays import Floats
 from shapedens.data.intervals import stand_ins
+from shapedens.data.recording.turnbull import turnbull
 from shapedens.data.tally import CellTally
-from shapedens.data.turnbull import turnbull
 from shapedens.densities.scales import Asinh
 
 _GRID, _PARTS = 96, 16  # cells of the guide, and the parts of one to which an interval's ends are rounded

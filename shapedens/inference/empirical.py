@@ -17,9 +17,9 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.data.recording.turnbull import Turnbull
 from shapedens.data.sample import Sample
 from shapedens.data.tally import CellTally
-from shapedens.data.turnbull import Turnbull
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
 

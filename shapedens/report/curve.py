@@ -14,10 +14,10 @@ from shapedens.base.arrays import Floats
 from shapedens.base.display import new_axes
 from shapedens.base.errors import ShapedensError, match_name
 from shapedens.estimation.curves import CurveEstimate
-from shapedens.inference.band import Band
-from shapedens.inference.curve_bands import Inverse, curve_band, invert
-from shapedens.inference.curve_test import ShapeTest, shape_test
+from shapedens.inference.bands.band import Band
 from shapedens.inference.levels import holm
+from shapedens.inference.regression.bands import Inverse, curve_band, invert
+from shapedens.inference.regression.shape_test import ShapeTest, shape_test
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.drawing import (
     DOTS,

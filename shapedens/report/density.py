@@ -13,8 +13,8 @@ from shapedens.base.errors import ShapedensError
 from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.estimation.smoothing import ADAPTIVE
-from shapedens.inference.mise import compare_mise
-from shapedens.inference.risk import MiseComparison
+from shapedens.inference.risk.comparison import MiseComparison
+from shapedens.inference.risk.mise import compare_mise
 from shapedens.report.blocks import Blocks, Text, notes
 from shapedens.report.presenter import Contents, NotApplicable, Presenter, method_texts
 from shapedens.report.subject import MAX_SHOWN

@@ -10,7 +10,7 @@ from shapedens.base.errors import ShapedensError
 from shapedens.report import SEED
 
 if TYPE_CHECKING:
-    from shapedens.inference.band import Band
+    from shapedens.inference.bands.band import Band
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ from shapedens.results.presented import Presented
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shapedens.inference.curve_bands import CurveBand, Inverse
-    from shapedens.inference.curve_test import ShapeTest
+    from shapedens.inference.regression.bands import CurveBand, Inverse
+    from shapedens.inference.regression.shape_test import ShapeTest
     from shapedens.report.curve import CurvePresenter
 
 
@@ -105,7 +105,7 @@ class Curve(Presented):
         >>> round(curve.invert(0.5).estimate, 1)
         13.0
         """
-        from shapedens.inference.curve_bands import invert
+        from shapedens.inference.regression.bands import invert
 
         return invert(self.estimate, y, level)
 
@@ -211,7 +211,7 @@ class Curve(Presented):
         >>> list(curve.confidence_band(at=[500, 1000], rng=0).to_frame())
         ['x', 'estimate', 'lower', 'upper']
         """
-        from shapedens.inference.curve_bands import curve_band
+        from shapedens.inference.regression.bands import curve_band
 
         return curve_band(self.estimate, level, kind, at, n_boot, rng, n_jobs)
 
@@ -234,7 +234,7 @@ class Curve(Presented):
         >>> curve.shape_test(n_boot=99, rng=0).pvalue
         0.01
         """
-        from shapedens.inference.curve_test import shape_test
+        from shapedens.inference.regression.shape_test import shape_test
 
         return shape_test(self.estimate, n_boot, rng, n_jobs)
 

@@ -26,9 +26,9 @@ from shapedens.spec.constraints.base import Constraint
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shapedens.inference.band import Band
-    from shapedens.inference.risk import MiseComparison
-    from shapedens.inference.unimodality import UnimodalityTest
+    from shapedens.inference.bands.band import Band
+    from shapedens.inference.modes.unimodality import UnimodalityTest
+    from shapedens.inference.risk.comparison import MiseComparison
     from shapedens.report.presenter import Presenter
 
 
@@ -374,7 +374,7 @@ class Fit(UnivariateVerbs, Presented):
         >>> fit.unimodality_test(n_boot=99, rng=0).pvalue > 0.05
         True
         """
-        from shapedens.inference.unimodality import unimodality_of
+        from shapedens.inference.modes.unimodality import unimodality_of
 
         return unimodality_of(self.estimate, method, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
 
@@ -393,7 +393,7 @@ class Fit(UnivariateVerbs, Presented):
         >>> fit.mode_table()["share"].round(1).tolist()
         [0.4, 0.6]
         """
-        from shapedens.inference.basins import mode_table
+        from shapedens.inference.modes.basins import mode_table
 
         return mode_table(self.estimate)
 
@@ -479,7 +479,7 @@ class Fit(UnivariateVerbs, Presented):
         >>> list(fit.confidence_band(at=[20, 40], n_boot=200, rng=0).to_frame())
         ['x', 'estimate', 'lower', 'upper']
         """
-        from shapedens.inference.bands import confidence_band
+        from shapedens.inference.bands.bootstrap import confidence_band
 
         return confidence_band(self.estimate, level, kind, at=at, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
 
@@ -511,7 +511,7 @@ class Fit(UnivariateVerbs, Presented):
         >>> low < fit.mode < high
         True
         """
-        from shapedens.inference.bands import mode_interval
+        from shapedens.inference.bands.bootstrap import mode_interval
 
         return mode_interval(self.estimate, level, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
 
@@ -542,7 +542,7 @@ class Fit(UnivariateVerbs, Presented):
         >>> fit.compare_mise(n_sim=5, rng=0).n_sim
         5
         """
-        from shapedens.inference.mise import compare_mise
+        from shapedens.inference.risk.mise import compare_mise
 
         return compare_mise(self.estimate, truth, n_sim=n_sim, rng=rng, n_jobs=n_jobs)
 

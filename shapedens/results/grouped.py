@@ -16,7 +16,7 @@ from shapedens.results.groups import Groups
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shapedens.inference.contrasts import GroupComparison
+    from shapedens.inference.groups.contrasts import GroupComparison
     from shapedens.report.density import DensityPresenter
 
 
@@ -100,7 +100,7 @@ class GroupedFit(Groups[Fit]):
         >>> (comparison.to_frame()["pvalue"] < 0.05).tolist()
         [True, True, False, True]
         """
-        from shapedens.inference.comparison import compare
+        from shapedens.inference.groups.comparison import compare
 
         estimates = {key: fit.estimate for key, fit in self.items()}
         return compare(estimates, reference, level=level, rng=rng, n_jobs=n_jobs)

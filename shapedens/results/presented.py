@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from shapedens.inference.band import Band
+    from shapedens.inference.bands.band import Band
     from shapedens.report.presenter import Presenter
     from shapedens.report.tables import Summary
 

@@ -18,9 +18,9 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
-from shapedens.data.rounding import SMOOTHING_STEPS
+from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
-from shapedens.densities.bivariate import Chart, bells
+from shapedens.densities.joint.bivariate import Chart, bells
 from shapedens.densities.scales import Asinh
 from shapedens.tuning.adaptive import fit_scale
 

@@ -11,7 +11,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
 from shapedens.base.jit import compiled
-from shapedens.data.rounding import SMOOTHING_STEPS
+from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_negative, log_kernel_sums
 from shapedens.densities.kernel import UNBOUNDED, mirror_images

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from shapedens.base.errors import match_name, positive_number
-from shapedens.data.rounding import SMOOTHING_STEPS
+from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import Unimodal

@@ -10,8 +10,8 @@ from scipy import optimize, stats
 import shapedens as sd
 from shapedens.data.sample import Sample
 from shapedens.datasets.distributions import NormalMixture
-from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import replicate
+from shapedens.inference.risk.ise import as_density, integrated_squared_error
 from shapedens.tuning.pair_sums import PairSums
 from shapedens.tuning.shape import COEFFICIENTS, FACTOR_RANGE, correction_terms, largest_factor
 

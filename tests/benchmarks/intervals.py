@@ -14,9 +14,9 @@ from scipy import stats
 
 import shapedens as sd
 from shapedens.data.rows import as_sample
-from shapedens.inference.comparison import compare
-from shapedens.inference.contrasts import DECILES
-from shapedens.inference.likeness import likeness_pvalue
+from shapedens.inference.groups.comparison import compare
+from shapedens.inference.groups.contrasts import DECILES
+from shapedens.inference.groups.likeness import likeness_pvalue
 from tests.benchmarks.studies import head, run_studies, show
 from tests.designs import DESIGNS, UNSEEN, counted, plain, right_censored, weighted
 from tests.panel import PANEL

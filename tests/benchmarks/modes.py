@@ -16,11 +16,11 @@ from scipy import stats
 
 import shapedens as sd
 from shapedens.data.rows import as_sample
-from shapedens.inference.knots import Knots
-from shapedens.inference.mode_tests import Resampling, excess_mass_test
-from shapedens.inference.null_density import UNIFORM, sharpened_null
+from shapedens.inference.modes.knots import Knots
+from shapedens.inference.modes.mode_tests import Resampling, excess_mass_test
+from shapedens.inference.modes.null_density import UNIFORM, sharpened_null
+from shapedens.inference.modes.unimodality import unimodality_of
 from shapedens.inference.replicate import replicate
-from shapedens.inference.unimodality import unimodality_of
 
 N, U = stats.norm, lambda low, high: stats.uniform(low, high - low)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import shapedens as sd
-from shapedens.data.recording import heaping_notes, recording_cautions
+from shapedens.data.remarks import heaping_notes, recording_cautions
 from shapedens.data.rows import as_sample
 from tests.recordings import heaped, significant
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import shapedens as sd
-from shapedens.inference.local_fit import fit_locally
+from shapedens.inference.bands.local_fit import fit_locally
 from tests.designs import DESIGNS, UNSEEN
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 

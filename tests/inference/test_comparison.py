@@ -8,8 +8,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import shapedens as sd
+from shapedens.inference.groups.likeness import chi_squares_sf
 from shapedens.inference.levels import holm
-from shapedens.inference.likeness import chi_squares_sf
 from tests.benchmarks.intervals import ALIKE, UNLIKE, measure_level, measure_power, measure_shifts
 from tests.designs import plain
 from tests.inference.samples import Z

@@ -8,8 +8,8 @@ from scipy import stats
 import shapedens as sd
 from shapedens.data.rows import as_sample
 from shapedens.densities.kernel import KernelDensity
-from shapedens.inference.design import design_for
-from shapedens.inference.ise import integrated_squared_error
+from shapedens.inference.risk.ise import integrated_squared_error
+from shapedens.inference.risk.redrawing import design_for
 from tests.designs import DESIGNS, UNSEEN, with_atom
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 

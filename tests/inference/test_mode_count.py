@@ -8,9 +8,9 @@ from scipy import stats
 import shapedens as sd
 from shapedens.data.excess_mass import excess_mass
 from shapedens.data.sample import Sample
-from shapedens.inference.knots import Knots
-from shapedens.inference.null_density import sharpened_null
-from shapedens.inference.scale_space import FALLING, RISING, SPARSE, ScaleSpace
+from shapedens.inference.modes.knots import Knots
+from shapedens.inference.modes.null_density import sharpened_null
+from shapedens.inference.modes.scale_space import FALLING, RISING, SPARSE, ScaleSpace
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 import shapedens as sd
-from shapedens.inference.tightening import tighten
+from shapedens.inference.bands.tightening import tighten
 
 
 def count_modes(heights):

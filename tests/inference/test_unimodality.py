@@ -9,9 +9,9 @@ from scipy import stats
 import shapedens as sd
 from shapedens.data.rows import as_sample
 from shapedens.data.sample import Sample
-from shapedens.inference.critical import hall_york_count, hall_york_factor
-from shapedens.inference.knots import Knots
-from shapedens.inference.unimodality import unimodality_of
+from shapedens.inference.modes.critical import hall_york_count, hall_york_factor
+from shapedens.inference.modes.knots import Knots
+from shapedens.inference.modes.unimodality import unimodality_of
 from tests.benchmarks.modes import RECORDINGS, draw, intervals, rejection_rate
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 

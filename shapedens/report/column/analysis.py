@@ -12,12 +12,12 @@ import numpy as np
 from shapedens.base.errors import ShapedensError
 from shapedens.base.notes import NoteOnHeaps
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.band import Band
-from shapedens.inference.bands import confidence_band, mode_interval
-from shapedens.inference.comparison import compare
-from shapedens.inference.contrasts import GroupComparison
+from shapedens.inference.bands.band import Band
+from shapedens.inference.bands.bootstrap import confidence_band, mode_interval
+from shapedens.inference.groups.comparison import compare
+from shapedens.inference.groups.contrasts import GroupComparison
 from shapedens.inference.intervals import Interval, conf_int
-from shapedens.inference.mode_count import count_modes
+from shapedens.inference.modes.mode_count import count_modes
 from shapedens.report.column.facts import SIGNIFICANCE, Facts
 from shapedens.report.column.verdicts import Verdict, judge_unimodality
 from shapedens.report.density import DensityPresenter

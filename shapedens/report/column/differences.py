@@ -9,9 +9,9 @@ import numpy as np
 
 from shapedens.base.display import group_label
 from shapedens.base.errors import ShapedensError
-from shapedens.inference.contrasts import DECILES, GroupComparison
+from shapedens.inference.groups.contrasts import DECILES, GroupComparison
+from shapedens.inference.groups.likeness import likeness_pvalue
 from shapedens.inference.levels import holm
-from shapedens.inference.likeness import likeness_pvalue
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.column.analysis import Analysis, span
 from shapedens.report.drawing import COLOURS

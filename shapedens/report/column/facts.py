@@ -8,10 +8,10 @@ from typing import cast
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.data.dispersion import Dispersion
+from shapedens.data.recording.dispersion import Dispersion
 from shapedens.densities.base import Density, Univariate
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.basins import valleys_of
+from shapedens.inference.modes.basins import valleys_of
 from shapedens.report.wording import Ruler, percent
 
 MOVED = 0.01  # bandwidths; a smaller move cannot be seen in the curve

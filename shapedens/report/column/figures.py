@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from shapedens.base.display import new_axes
 from shapedens.base.errors import ShapedensError, match_name
 from shapedens.densities.scales import Log
-from shapedens.inference.band import Band
-from shapedens.inference.bands import confidence_band
+from shapedens.inference.bands.band import Band
+from shapedens.inference.bands.bootstrap import confidence_band
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.axis import BY_AREA, Axis, axis_on, choose_axis
 from shapedens.report.column.facts import Facts

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shapedens.inference.band import Band
+from shapedens.inference.bands.band import Band
 from shapedens.report.column import remedies
 from shapedens.report.column.analysis import Analysis, span
 from shapedens.report.column.differences import differences

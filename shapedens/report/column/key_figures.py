@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from shapedens.densities.base import weighted_moments
-from shapedens.inference.band import Band
+from shapedens.inference.bands.band import Band
 from shapedens.report.blocks import Blocks, Figure, notes
 from shapedens.report.column import figures
 from shapedens.report.column.analysis import Analysis, Statistic, span

@@ -14,7 +14,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Univariate
-from shapedens.inference.band import Band
+from shapedens.inference.bands.band import Band
 from shapedens.report.column.axis import RESOLUTION, Axis
 from shapedens.report.column.facts import Facts
 from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged, merged

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shapedens.data.recording import heaping_notes
+from shapedens.data.remarks import heaping_notes
 from shapedens.report.blocks import Blocks
 from shapedens.report.column import figures, sections
 from shapedens.report.column.analysis import Analysis

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shapedens.data.recording import recording_cautions
+from shapedens.data.remarks import recording_cautions
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.tables import Finding
 from shapedens.report.wording import joined, percent

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shapedens.base.notes import NoteOnTies
-from shapedens.inference.band import Band
+from shapedens.inference.bands.band import Band
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.diagnostics import draw_changes, draw_probabilities, draw_quantiles

@@ -6,8 +6,8 @@ from typing import Any
 
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.levels import holm
+from shapedens.inference.modes.unimodality import UnimodalityTest, unimodality_of
 from shapedens.inference.replicate import MAX_RESAMPLES
-from shapedens.inference.unimodality import UnimodalityTest, unimodality_of
 from shapedens.report.column.facts import SIGNIFICANCE
 from shapedens.report.presenter import attempts
 from shapedens.report.settings import Settings

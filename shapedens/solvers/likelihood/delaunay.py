@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError, TooLittleData
-from shapedens.densities.mesh import Mesh, hat_gradients
+from shapedens.densities.joint.mesh import Mesh, hat_gradients
 
 _NARROWEST = 1e-3  # the least weight of a column in the distance, relative to the greatest
 _FLAT = 1e-7  # a simplex thinner than this, relative to its shortest edge, has no volume to speak of

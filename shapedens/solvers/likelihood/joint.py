@@ -4,10 +4,10 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.data.sample import Sample
-from shapedens.densities.cone_cells import Arcs
-from shapedens.densities.cones import ConeDensity
-from shapedens.densities.frame import Frame
-from shapedens.densities.triangulated import TriangulatedDensity
+from shapedens.densities.joint.cone_cells import Arcs
+from shapedens.densities.joint.cones import ConeDensity
+from shapedens.densities.joint.frame import Frame
+from shapedens.densities.joint.triangulated import TriangulatedDensity
 from shapedens.solvers.likelihood.delaunay import require_volume, triangulate
 from shapedens.solvers.likelihood.orientation import orientation
 from shapedens.solvers.likelihood.plane import STRAIGHT, place_apexes, solve_cones

@@ -10,7 +10,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
-from shapedens.densities.frame import WILD, Frame
+from shapedens.densities.joint.frame import WILD, Frame
 from shapedens.solvers.likelihood.line import fit_line
 from shapedens.solvers.likelihood.orientation import require_distinct
 from shapedens.solvers.likelihood.roughness import Choice, Fitter, bulk_folds, choose, typical_height, unrounded_points

@@ -20,7 +20,7 @@ from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import compiled
 from shapedens.base.progress import progress_bar
 from shapedens.data.tally import tally
-from shapedens.densities.cone_cells import Apexes, Arcs
+from shapedens.densities.joint.cone_cells import Apexes, Arcs
 
 MAX_STEPS = 200
 _WATCHED = 10  # cones for each apex that a barrier keeps from hiding it

@@ -11,7 +11,7 @@ from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.base.progress import progress_bar
 from shapedens.data.sample import Fold, Sample
-from shapedens.densities.frame import WILD, Frame
+from shapedens.densities.joint.frame import WILD, Frame
 from shapedens.solvers.likelihood.orientation import orientation
 from shapedens.tuning.cross_validation import held_out_losses
 

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.progress import progress_bar
-from shapedens.densities.mesh import Mesh
+from shapedens.densities.joint.mesh import Mesh
 
 MAX_STEPS = 150
 # A sliver's bound can be so stiff that it would drown its vertices' own curvature in rounding error. Each

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.densities.bivariate import BivariateKernelDensity
-from shapedens.densities.surface import Surface, climb, heights
+from shapedens.densities.joint.bivariate import BivariateKernelDensity
+from shapedens.densities.joint.surface import Surface, climb, heights
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
 from shapedens.solvers.sharpening.crests import MULTIPLIER, SLOPE, Routes, Station, linearise, shortest_routes, survey

@@ -17,7 +17,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import accumulate, compiled, lean, plain
-from shapedens.densities.surface import Surface, examine, nearest_square
+from shapedens.densities.joint.surface import Surface, examine, nearest_square
 
 _LOOK_AHEAD = 6.0
 _SPACING = 0.3  # of stations along a crest

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.integrate import quad
 
 import shapedens as sd
-from shapedens.inference.ise import integrated_squared_error
+from shapedens.inference.risk.ise import integrated_squared_error
 from tests.solvers.likelihood.problems import integral_on_line
 
 FREE = [("lipschitz", "plmle"), ("lipschitz", "cones"), ("log-concave", None), ("smooth", None)]

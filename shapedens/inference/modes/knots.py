@@ -16,12 +16,12 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
-from shapedens.data.dispersion import Dispersion, measure_dispersion
 from shapedens.data.excess_mass import excess_mass
+from shapedens.data.recording.dispersion import Dispersion, measure_dispersion
+from shapedens.data.recording.ties import Rounding
 from shapedens.data.sample import ANYWHERE, Sample
 from shapedens.data.spread import blurred_quantiles, even_pieces
 from shapedens.data.tally import CellTally
-from shapedens.data.ties import Rounding
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array

@@ -13,8 +13,8 @@ import numpy as np
 from shapedens.base.arrays import Ints, Seed
 from shapedens.base.errors import as_generator
 from shapedens.data.excess_mass import split_excess_mass
-from shapedens.inference.knots import Knots
-from shapedens.inference.null_density import UNIFORM, NullDensity
+from shapedens.inference.modes.knots import Knots
+from shapedens.inference.modes.null_density import UNIFORM, NullDensity
 from shapedens.inference.replicate import replicate
 
 _FIRST_ROUND, _GROWTH = 63, 4

@@ -19,10 +19,10 @@ from shapedens.base.progress import progress_bar
 from shapedens.data.columns import listed
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.contrasts import DECILES, Contrast, GroupComparison
 from shapedens.inference.empirical import Empirical, empirical, with_doubt
+from shapedens.inference.groups.contrasts import DECILES, Contrast, GroupComparison
+from shapedens.inference.groups.likeness import likeness_pvalue
 from shapedens.inference.levels import checked_level, holm, resamples_for
-from shapedens.inference.likeness import likeness_pvalue
 from shapedens.inference.ranks import ranks_at
 from shapedens.inference.replicate import replicate
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import as_generator, look_up, whole_number
 from shapedens.data.rows import as_sample
-from shapedens.inference.knots import Knots
 from shapedens.inference.levels import checked_level
-from shapedens.inference.mode_tests import Resampling, excess_mass_test
-from shapedens.inference.null_density import sharpened_null
+from shapedens.inference.modes.knots import Knots
+from shapedens.inference.modes.mode_tests import Resampling, excess_mass_test
+from shapedens.inference.modes.null_density import sharpened_null
+from shapedens.inference.modes.scale_space import ScaleSpace
+from shapedens.inference.modes.unimodality import DEFAULT_RESAMPLES, testable, what_is_tested
 from shapedens.inference.replicate import resample_count
-from shapedens.inference.scale_space import ScaleSpace
-from shapedens.inference.unimodality import DEFAULT_RESAMPLES, testable, what_is_tested
 from shapedens.spec.constraints.kernel import MAX_MODES
 
 if TYPE_CHECKING:

@@ -18,10 +18,10 @@ from shapedens.base.notes import NoteOnHeaps
 from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference import critical
-from shapedens.inference.knots import Knots, has_duplicates
-from shapedens.inference.mode_tests import Exceedances, Resampling, excess_mass_test
-from shapedens.inference.null_density import UNIFORM, sharpened_null
+from shapedens.inference.modes import critical
+from shapedens.inference.modes.knots import Knots, has_duplicates
+from shapedens.inference.modes.mode_tests import Exceedances, Resampling, excess_mass_test
+from shapedens.inference.modes.null_density import UNIFORM, sharpened_null
 from shapedens.inference.replicate import replicate, resample_count
 
 DEFAULT_RESAMPLES = 999

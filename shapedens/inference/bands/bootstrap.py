@@ -16,12 +16,12 @@ from numpy.typing import ArrayLike
 from shapedens.base.arrays import Floats, Ints, Seed
 from shapedens.base.errors import ShapedensError, match_name
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.band import CALIBRATED_TAIL, Band
+from shapedens.inference.bands.band import CALIBRATED_TAIL, Band
+from shapedens.inference.bands.local_fit import LocalFit, fit_locally
+from shapedens.inference.bands.tightening import Limits, tighten
 from shapedens.inference.empirical import known_support
 from shapedens.inference.levels import checked_level, resamples_for
-from shapedens.inference.local_fit import LocalFit, fit_locally
 from shapedens.inference.replicate import replicate
-from shapedens.inference.tightening import Limits, tighten
 
 DEFAULT_RESAMPLES = 1000
 _BATCH = 250

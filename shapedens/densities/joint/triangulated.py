@@ -7,8 +7,8 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Density
-from shapedens.densities.frame import Frame, in_row_order
-from shapedens.densities.mesh import Mesh
+from shapedens.densities.joint.frame import Frame, in_row_order
+from shapedens.densities.joint.mesh import Mesh
 
 
 class TriangulatedDensity(Density):

@@ -7,7 +7,7 @@ value's rivals: its nearest neighbours, and at a heap the nearest values that ar
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
-from shapedens.data.ties import Rounding
+from shapedens.data.recording.ties import Rounding
 
 FEWEST_ROWS = 5
 LEAST_SHARE = 0.005

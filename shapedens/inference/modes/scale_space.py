@@ -15,7 +15,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.kernel import KernelDensity
-from shapedens.inference.knots import Knots, levels_of
+from shapedens.inference.modes.knots import Knots, levels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,9 +16,9 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from shapedens.base.arrays import Floats
+from shapedens.data.recording.turnbull import turnbull
 from shapedens.data.sample import Sample
 from shapedens.data.tally import CellTally
-from shapedens.data.turnbull import turnbull
 from shapedens.inference.empirical import covered_pieces
 
 _DEGREES = np.arange(1, 9)

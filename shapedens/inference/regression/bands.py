@@ -19,10 +19,10 @@ from shapedens.base.arrays import Floats, Seed
 from shapedens.base.display import LITERAL, new_axes
 from shapedens.base.errors import ShapedensError, finite_number, match_name
 from shapedens.estimation.curves import CurveEstimate, cases_in, root_of
-from shapedens.inference.band import Band
-from shapedens.inference.bands import checked_places
-from shapedens.inference.curve_noise import Noise, measure_noise
+from shapedens.inference.bands.band import Band
+from shapedens.inference.bands.bootstrap import checked_places
 from shapedens.inference.levels import checked_level, resamples_for
+from shapedens.inference.regression.noise import Noise, measure_noise
 from shapedens.inference.replicate import replicate
 from shapedens.solvers.regression.projection import project
 from shapedens.spec.curve_shape import Inequalities

@@ -21,11 +21,11 @@ from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
 from shapedens.estimation.estimator import Estimate, Estimator
 from shapedens.estimation.methods import METHODS
-from shapedens.inference.design import Design, design_for
 from shapedens.inference.empirical import known_support
-from shapedens.inference.ise import as_density, integrated_squared_error
 from shapedens.inference.replicate import replicate, resample_count
-from shapedens.inference.risk import MiseComparison, Risk
+from shapedens.inference.risk.comparison import MiseComparison, Risk
+from shapedens.inference.risk.ise import as_density, integrated_squared_error
+from shapedens.inference.risk.redrawing import Design, design_for
 from shapedens.spec.objectives import Pointwise
 from shapedens.tuning.cross_validation import held_out_losses
 from shapedens.tuning.rules import choose_bandwidth

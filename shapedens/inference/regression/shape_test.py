@@ -15,7 +15,7 @@ from scipy.special import gammaincinv
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError
 from shapedens.estimation.curves import CurveEstimate
-from shapedens.inference.curve_noise import Noise, measure_noise
+from shapedens.inference.regression.noise import Noise, measure_noise
 from shapedens.inference.replicate import replicate, resample_count
 from shapedens.solvers.regression.projection import project
 from shapedens.spec.curve_shape import Inequalities

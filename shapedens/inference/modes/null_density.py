@@ -18,8 +18,8 @@ from shapedens.data.excess_mass import reaches
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate, make_estimator
-from shapedens.inference.basins import valleys_of
-from shapedens.inference.knots import Knots, levels_of
+from shapedens.inference.modes.basins import valleys_of
+from shapedens.inference.modes.knots import Knots, levels_of
 from shapedens.spec.constraints.kernel import Modes, Unimodal
 
 # Both are log-likelihoods, as in Akaike's criterion.

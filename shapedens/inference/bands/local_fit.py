@@ -19,8 +19,8 @@ from shapedens.data.sample import Sample
 from shapedens.data.tally import CellTally
 from shapedens.densities.scales import Asinh
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.local_rows import censoring_factors, kinds_of_row, resampled_masses, row_effects
-from shapedens.inference.local_widths import in_bandwidths, lay_cells
+from shapedens.inference.bands.local_rows import censoring_factors, kinds_of_row, resampled_masses, row_effects
+from shapedens.inference.bands.local_widths import in_bandwidths, lay_cells
 from shapedens.tuning.adaptive import fit_scale
 
 _REACH = 4.5  # in bandwidths

@@ -8,8 +8,8 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled
 from shapedens.densities.base import Density
-from shapedens.densities.frame import in_row_order
 from shapedens.densities.gaussian_sums import exp_negative
+from shapedens.densities.joint.frame import in_row_order
 
 _PAIRS_PER_CALL = 100_000_000  # so that Ctrl-C is heard
 _CLIMBERS = 300  # points from which the modes are sought

@@ -12,11 +12,11 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Density
-from shapedens.densities.frame import in_row_order
+from shapedens.densities.joint.frame import in_row_order
+from shapedens.densities.joint.surface import Peaks, Surface, find_peaks, heights
 from shapedens.densities.joint_cells import JointCells
 from shapedens.densities.quadrature import QuadratureRule, lattice_rule
 from shapedens.densities.scales import Asinh
-from shapedens.densities.surface import Peaks, Surface, find_peaks, heights
 
 _PAIRS_PER_CALL = 100_000_000  # so that Ctrl-C is heard
 _REACH = 7.0  # bandwidths from a centre, within which integrals are taken

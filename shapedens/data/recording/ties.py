@@ -8,7 +8,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.notes import NoteOnTies
-from shapedens.data.heaping import Heaping, find_heaping
+from shapedens.data.recording.heaping import Heaping, find_heaping
 from shapedens.data.tally import CellTally, order_by
 
 _MOST_BRACKETS, _FILLED = 50, 5  # values, and the rows at each

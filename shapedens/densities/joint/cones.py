@@ -9,8 +9,8 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled
 from shapedens.densities.base import Density
-from shapedens.densities.cone_cells import HIGH, LOW, Apexes, Arcs
-from shapedens.densities.frame import Frame, in_row_order
+from shapedens.densities.joint.cone_cells import HIGH, LOW, Apexes, Arcs
+from shapedens.densities.joint.frame import Frame, in_row_order
 
 _BATCH = 100_000  # places in one compiled call, so that Ctrl-C is heard
 

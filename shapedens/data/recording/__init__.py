@@ -1,0 +1,1 @@
+"""How values were recorded: rounding, heaps, lumps, atoms and censoring."""

@@ -1,0 +1,1 @@
+"""Confidence bands and the interval for the mode, around a local fit."""

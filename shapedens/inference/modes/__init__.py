@@ -1,0 +1,1 @@
+"""Tests and counts of modes, and the scale space."""

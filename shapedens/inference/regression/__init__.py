@@ -1,0 +1,1 @@
+"""Bands and tests for a regression curve."""

@@ -1,0 +1,1 @@
+"""The mean integrated squared error, by simulation and by cross-validation."""
