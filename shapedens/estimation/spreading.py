@@ -24,6 +24,7 @@ from shapedens.densities.scales import Asinh
 _GRID, _PARTS = 96, 16  # cells of the guide, and the parts of one to which an interval's ends are rounded
 _MOST_CELLS = 1200  # of the data, that the guide is fitted to
 _REACH, _FURTHEST = 4.5, 8.0  # of the grid, in normal scores: at least, and at most
+_EXTRAPOLATED = 9.0  # ranges of the known values beyond them, however slowly their cdf rises
 _NARROW = 0.04  # in normal scores; no kernel can tell a narrower interval from its middle
 _SMOOTHING = 1.5  # times n^(-1/5)
 _MAX_STEPS, _TOLERANCE = 100, 2e-4
@@ -91,7 +92,8 @@ class Guide:
         self.scores = normal_scores(_thinned(recorded), least, greatest)
         first, last = self.scores.forward(np.array([least, greatest]))
         reach = np.clip([min(first - 1, -_REACH), max(last + 1, _REACH)], -_FURTHEST, _FURTHEST)
-        start, stop = reach.clip(*self.scores.forward(np.array(bounds)))
+        room = _EXTRAPOLATED * (greatest - least) or math.inf
+        start, stop = reach.clip(*self.scores.forward(np.clip(bounds, least - room, greatest + room)))
         self.edges = np.linspace(start, stop, _GRID + 1)
         size = cells.masses.sum() ** 2 / cells.squares.sum()
         width = max(_SMOOTHING * max(size, 10) ** -0.2, 1.5 * (self.edges[1] - self.edges[0]))

@@ -18,13 +18,14 @@ from shapedens.tuning.widths import kernel_sums, pool
 _CELLS_PER_WIDTH = 4  # takes half a percent off a kernel's variance
 _MOST_BEYOND = 3.0  # observations' worth of mass
 _MOST_OF_OTHER_SIGN = 0.008
+_LEAST_SPILL = 1e-6  # a steeper edge needs knots too close for the solver
 _PAST_A_LIMIT = 0.05  # of the share beyond an edge: values that pile up on a top code make it that much surer
 
 
 @lean
 def _share_beyond_edge(size: float) -> float:
     """An edge lies one mean spacing beyond the extreme value, so a new one passes it with probability 1 / (e n)."""
-    return min(math.exp(-1) / size, _MOST_OF_OTHER_SIGN / 2)
+    return min(max(math.exp(-1) / size, _LEAST_SPILL), _MOST_OF_OTHER_SIGN / 2)
 
 
 class Placed(NamedTuple):

@@ -225,3 +225,12 @@ def test_the_command_takes_counts_atoms_and_limits(tmp_path, capsys):
     printed = " ".join(capsys.readouterr().out.split())
     assert "30% at 0" in printed
     assert "Of the 100 values, 25 are known only" in printed
+
+
+@pytest.mark.parametrize(("n", "seed"), [(30, 79), (15, 375), (15, 140), (15, 335)])
+def test_values_known_only_as_below_or_above_a_limit_stay_near_the_limits(n, seed):
+    x, limits = np.random.default_rng(seed).gamma(2, 10, (2, n))
+    below = x <= limits
+    result = fit(sd.Surv(np.where(below, -np.inf, limits), np.where(below, limits, np.inf), type="interval2"))
+    assert result.median() == pytest.approx(stats.gamma(2, scale=10).median(), rel=0.4)
+    assert result.ppf(0.999) < 10 * limits.max()

@@ -80,3 +80,13 @@ def test_one_peak_keeps_the_spread_of_clusters_that_are_many_kernels_apart(metho
     assert len(fit.modes) == 1
     assert fit.converged
     assert fit.std() > 0.6 * x.std()
+
+
+@pytest.mark.parametrize(
+    ("values", "counts"),
+    [([0.01, 0.12, 2.19, 9.79], [1_969_363, 2_444_156, 55_501, 6_738_354]), ([0.09, 1.33, 78.53], [3e7, 1e7, 5e7])],
+)
+def test_a_few_values_with_huge_counts_get_one_peak(values, counts):
+    fit = sd.fit_shape_constrained(values, counts=counts)
+    assert fit.converged
+    assert len(fit.modes) == 1

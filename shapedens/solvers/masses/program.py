@@ -104,7 +104,8 @@ class MassProgram:
         rows = self._on_masses([self.coefficients.times(signs).take(asked), *others, self.derivatives.coefficients(0)])
         values = rows.terms(masses).sum(axis=1) - np.concatenate((least[asked], np.zeros(len(others)), self.fixed))
         # A row's multiplier is the slope of the cost, summed over the cells once for each difference in the row.
-        force = 0.3 * (self.cost.edges[-1] - self.cost.edges[0]) * len(masses) ** (2 * self.signs.order - 2)
+        # Moves beyond the data have a price that makes that slope up to 100.
+        force = 30 * (self.cost.edges[-1] - self.cost.edges[0]) * len(masses) ** (2 * self.signs.order - 2)
         found = minimise(
             self.cost.penalty, self.cost.terms, _in_crossings(rows, len(masses)), values, *self._ties, force
         )
