@@ -6,7 +6,7 @@ from scipy import stats
 import shapedens as sd
 from shapedens.densities.bivariate import BivariateKernelDensity, Chart
 from shapedens.densities.scales import Asinh
-from shapedens.solvers.sharpening.bivariate import contracted, sharpen
+from shapedens.solvers.sharpening.bivariate import blurred, sharpen
 from tests.plane_checks import peaks_and_mass
 from tests.plane_panel import AWKWARD, REPORTED, scoring_rule
 
@@ -64,7 +64,7 @@ def test_the_certificate_lists_the_peaks_that_a_search_finds(name):
 
 
 def test_the_last_resort_also_ends_with_one_peak():
-    assert len(peaks_and_mass(contracted(fit(CLUSTERS, "none").estimate.density))[0]) == 1
+    assert len(peaks_and_mass(blurred(fit(CLUSTERS, "none").estimate.density))[0]) == 1
 
 
 def test_data_with_one_peak_are_not_moved_even_on_a_curved_ridge():

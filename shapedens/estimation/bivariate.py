@@ -14,6 +14,7 @@ from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import listed
 from shapedens.data.sample import Sample
 from shapedens.densities.bivariate import BivariateKernelDensity, Chart
+from shapedens.densities.joint_cells import joint_moments
 from shapedens.densities.scales import IDENTITY
 from shapedens.densities.surface import LEAST_SHARE
 from shapedens.estimation.methods import methods_for
@@ -24,6 +25,7 @@ from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint, Modes, Unconstrained, Unimodal
 from shapedens.spec.objectives import RC, Objective
 from shapedens.tuning.bivariate import CORE, choose_smoothing
+from shapedens.tuning.joint_moments import with_moments
 
 METHOD = "sqp"
 _SHAPES = (Unimodal(), Modes(1), Unconstrained())
@@ -120,10 +122,14 @@ class BivariateSmoother(Smoother):
         means = np.column_stack([np.bincount(kernel, weights * column) / masses for column in t.T])
         shares = np.maximum(masses / masses.sum(), LEAST_SHARE)
         radii, edge = np.hypot(*means.T), CORE / self.value
-        pooled_spread = math.sqrt(np.average(radii**2, weights=shares * (radii <= edge)) / 2)
+        lost = np.average(np.sum((t - means[kernel]) ** 2, axis=1), weights=weights) / 2  # the variance within cells
+        pooled_spread = math.sqrt(self.value**-2 - lost)
         # A point beyond the core is drawn in no further than the core's edge is.
         pulls = (1 - self.spread / pooled_spread) * edge / np.maximum(radii, edge)
-        return BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares), kernel
+        own = joint_moments(sample.ordered, weights / weights.sum())
+        blur = self.value * math.hypot(1, self.spread)  # 1 if all the kernels' variance is taken out
+        drawn_in = BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares)
+        return with_moments(drawn_in, blur * own.sd, own.correlation[0, 1]), kernel
 
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]
@@ -138,7 +144,7 @@ class BivariateSmoother(Smoother):
 
         found, rows = sharpen(home), sample.values.copy()
         shifts = np.empty_like(rows)
-        shifts[sample.order] = (found.density.centres - home.centres)[kernel]
+        shifts[sample.order] = found.shifts[kernel]
         moved = shifts.any(axis=1)
         rows[moved] = self.chart.inverse(self.chart.forward(rows[moved]) + shifts[moved])
         cost = found.cost * sample.nobs

@@ -8,6 +8,7 @@ slope must be at least a small margin. A step pulls the kernels toward home as f
 settled, the certificate lists the peaks that are left, and they get stations too.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,18 +19,19 @@ from shapedens.densities.surface import Surface, climb, heights
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
 from shapedens.solvers.sharpening.crests import MULTIPLIER, SLOPE, Routes, Station, linearise, shortest_routes, survey
+from shapedens.solvers.sharpening.rays import spread_along_rays
 
 _MARGIN = 0.02  # the slope of the log density that a station is asked for, for each bandwidth
 _MOST_DEMANDED = 0.5  # of a slope in one step; its linear model is poor beyond that
 _SOFTNESS = 0.01  # lets rows that repeat or contradict each other share a shortfall
 _LONGEST_STEP = 0.7
-_LONGEST_HOP = 6.0  # on a route, at the start
 _NEGLIGIBLE = 1e-3  # a shorter move is undone
 # The cost has settled when, over the last few steps, it changed by less than this fraction for each full pace.
 _TOLERANCE, _WINDOW = 0.02, 3
 _SLACK = 0.1  # the most that mending may then add to it
 _MOST_NEW_STATIONS = 1000  # in one step
 _MOST_WORK = 2e8  # a few seconds of steps, after which kernels are no longer pulled home
+_BLUR = 0.2  # the share by which a kernel's variance grows at a time, if the steps run out
 _STEPS = 8  # between certificates
 _ROUNDS, _LAST_ROUNDS = 20, 24  # of certificates; in the last ones the kernels are no longer pulled home
 
@@ -39,10 +41,21 @@ class Sharpened:
     density: BivariateKernelDensity  # certified to have one peak
     cost: float
     converged: bool
+    shifts: Floats  # the mean move of each kernel's mass
 
 
 def sharpen(home: BivariateKernelDensity) -> Sharpened:
-    """The sum of the same kernels, moved until it has one peak."""
+    """The same mass, moved until it has one peak."""
+    start, (origins, targets, parts) = spread_along_rays(home, _routes(home, _rounded(home.peaks.places[0])))
+    density, converged = (start, True) if start.peaks.single else _descend(start)
+    widening = np.linalg.norm(density.chart.axes) / np.linalg.norm(home.chart.axes)
+    moves = widening * density.centres[targets] - home.centres[origins]
+    shifts = np.column_stack([np.bincount(origins, parts * column) for column in moves.T])
+    return Sharpened(density, _cost(home.shares[origins] * parts, moves), converged, shifts)
+
+
+def _descend(home: BivariateKernelDensity) -> tuple[BivariateKernelDensity, bool]:
+    """The same kernels with one peak, and whether the cost had settled."""
     descent, settled, least = _Descent(home), False, 0.0
     for count in range(1, 1 + _ROUNDS + _LAST_ROUNDS):
         is_homing = count <= _ROUNDS and descent.work < _MOST_WORK
@@ -52,24 +65,27 @@ def sharpen(home: BivariateKernelDensity) -> Sharpened:
         settled &= descent.cost <= least + _SLACK * descent.yardstick
         density = descent.density()
         if density.peaks.single and (settled or not is_homing):
-            return Sharpened(density, _cost(home, density.centres), settled)
+            return density, settled
         descent.watch(density.peaks.places)
-    density = contracted(density)
-    return Sharpened(density, _cost(home, density.centres), False)
+    return blurred(density), False
 
 
-def _cost(home: BivariateKernelDensity, centres: Floats) -> float:
-    return float(home.shares @ (np.sqrt(1 + np.sum((centres - home.centres) ** 2, axis=1)) - 1))
+def _cost(masses: Floats, moves: Floats) -> float:
+    return float(masses @ (np.sqrt(1 + np.sum(moves**2, axis=1)) - 1))
 
 
-def contracted(density: BivariateKernelDensity) -> BivariateKernelDensity:
-    """Draw all the kernels toward the highest peak until it is the only one.
+def blurred(density: BivariateKernelDensity) -> BivariateKernelDensity:
+    """Widen the kernels until there is one peak, and draw their centres in so that the variance on the chart is kept.
 
-    This ends: once they lie within a bandwidth of it their covariance is below I, and the surface is concave.
+    This ends: once the centres lie within a bandwidth of their mean their covariance is below I, and the surface is
+    concave.
     """
-    summit = density.peaks.places[0]
     while not density.peaks.single:
-        density = density.with_centres(summit + 0.9 * (density.centres - summit))
+        mean = density.shares @ density.centres
+        variance = density.shares @ np.sum((density.centres - mean) ** 2, axis=1) / 2
+        added = _BLUR * min(variance, 1.0)
+        centres, width = mean + (density.centres - mean) * math.sqrt(1 - added / variance), math.sqrt(1 + added)
+        density = BivariateKernelDensity(density.chart.in_units_of(width), centres / width, density.shares)
     return density
 
 
@@ -80,14 +96,14 @@ class _Descent:
         chart = replace(exact.chart, offset=_rounded(exact.chart.offset), axes=_rounded(exact.chart.axes))
         shares = np.exp(_rounded(np.log(exact.shares)))
         self.exact, self.home = exact, BivariateKernelDensity(chart, _rounded(exact.centres), shares)
-        self.centres = _without_wide_gaps(self.home, _rounded(exact.peaks.places[0]))
+        self.centres = self.home.centres
         self.stations, self.last_step, self.pace = np.empty((0, len(Station._fields))), np.zeros_like(self.centres), 1.0
         self.work = 0
-        self.watch((exact if self.centres is self.home.centres else self.density()).peaks.places)
+        self.watch(exact.peaks.places)
 
     @property
     def cost(self) -> float:
-        return _cost(self.home, self.centres)
+        return _cost(self.home.shares, self.centres - self.home.centres)
 
     @property
     def yardstick(self) -> float:
@@ -169,16 +185,3 @@ def _rounded(numbers: Floats) -> Floats:
 def _routes(density: BivariateKernelDensity, summit: Floats) -> Ints:
     levels, last = heights(density.surface, density.centres), np.hypot(*(density.centres - summit).T).argmin()
     return shortest_routes(density.surface, int(last), np.exp((levels.max() - levels) / 2))
-
-
-def _without_wide_gaps(density: BivariateKernelDensity, summit: Floats) -> Floats:
-    """Centres without the rings about the summit that a long hop crosses. Steps would take too long to close them."""
-    centres, next_kernel = density.centres, _routes(density, summit)
-    is_cut_off = (np.hypot(*(centres - centres[next_kernel]).T) > _LONGEST_HOP) & (next_kernel >= 0)
-    if not is_cut_off.any():
-        return centres
-    radii = np.hypot(*(centres - summit).T)
-    order, inward = radii.argsort(), np.empty(len(radii))
-    rings = np.diff(radii[order], prepend=radii[order[0]])
-    inward[order] = np.cumsum(rings * (is_cut_off[order] | (rings > _LONGEST_HOP)))
-    return centres - (centres - summit) * (inward / np.maximum(radii, 1))[:, None]

@@ -1,0 +1,76 @@
+"""Joining outlying kernels to the summit, by letting their mass split.
+
+A kernel that a deep valley cuts off could only lose its peak, if it moved as one, by coming all the way in. The
+estimate would then lose the data's spread. Instead its mass is laid along the ray from the summit through it, at a
+nearly level height in the data's units, and to somewhat beyond it. Each ray falls away from the summit, so the descent
+has little left to do. Lengths are in bandwidths.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.densities.bivariate import BivariateKernelDensity
+from shapedens.densities.surface import LEAST_SHARE, heights
+
+_DEEP = 10.0  # a kernel's height over that of a valley which cuts it off
+_OVERSHOOT = 1.5  # a ray's length over its kernel's distance. 2 would keep the mean, and √3 the mean square.
+_FALL = 0.015  # the slope of the log density along a ray
+_LONGEST = 150
+
+
+class Transport(NamedTuple):
+    """For each piece of mass: its old kernel, its new kernel, and its fraction of the old."""
+
+    origins: Ints
+    targets: Ints
+    parts: Floats
+
+
+def spread_along_rays(density: BivariateKernelDensity, next_kernel: Ints) -> tuple[BivariateKernelDensity, Transport]:
+    """`next_kernel` gives each kernel's route to the summit."""
+    is_cut_off = _is_cut_off(density, next_kernel)
+    kept, cut_off = np.flatnonzero(~is_cut_off), np.flatnonzero(is_cut_off)
+    if not len(cut_off):
+        return density, Transport(kept, kept, np.ones(len(kept)))
+    places, pieces = _rays(density, cut_off)
+    centres = np.r_[density.centres[kept], places]
+    order = centres[:, 0].argsort(kind="stable")  # which keeps the descent's programs banded
+    targets = order.argsort()[np.r_[np.arange(len(kept)), len(kept) + pieces.targets]]
+    origins, parts = np.r_[kept, pieces.origins], np.r_[np.ones(len(kept)), pieces.parts]
+    shares = np.maximum(np.bincount(targets, density.shares[origins] * parts), LEAST_SHARE)
+    return BivariateKernelDensity(density.chart, centres[order], shares), Transport(origins, targets, parts)
+
+
+def _is_cut_off(density: BivariateKernelDensity, next_kernel: Ints) -> Mask:
+    centres = density.centres
+    ahead = np.where(next_kernel < 0, np.arange(len(centres)), next_kernel)
+    lowest = heights(density.surface, (centres + centres[ahead]) / 2)
+    for _ in range(len(centres).bit_length()):  # each pass doubles the hops that `lowest` covers
+        lowest, ahead = np.minimum(lowest, lowest[ahead]), ahead[ahead]
+    return heights(density.surface, centres) - lowest > math.log(_DEEP)
+
+
+def _rays(density: BivariateKernelDensity, kernels: Ints) -> tuple[Floats, Transport]:
+    """New centres a bandwidth apart along the rays, and how the mass of the `kernels` is shared among them."""
+    chart, summit = density.chart, density.peaks.places[0]
+    away, mode = density.centres[kernels] - summit, chart.inverse(summit[None])
+    radii = np.hypot(*away.T)
+    ends = chart.forward(mode + _OVERSHOOT * (chart.inverse(density.centres[kernels]) - mode)) - summit
+    lengths = np.clip(np.sum(ends * away, axis=1) / radii, radii, _OVERSHOOT * radii).clip(max=_LONGEST)
+
+    # Kernels share a ray if theirs would never be a bandwidth apart.
+    ray = np.unique(np.rint(np.arctan2(away[:, 1], away[:, 0]) * lengths.max()), return_inverse=True)[1]
+    directions = np.column_stack([np.bincount(ray, density.shares[kernels] * column) for column in away.T])
+    directions /= np.hypot(*directions.T)[:, None]
+    count = math.ceil(lengths.max())
+    source, step = np.nonzero(np.arange(count) < lengths[:, None])
+    used, targets = np.unique(ray[source] * count + step, return_inverse=True)
+    places = summit + (used % count)[:, None] * directions[used // count]
+
+    logs = chart.log_area(places)[targets] - _FALL * step
+    logs -= np.maximum.reduceat(logs, np.flatnonzero(step == 0))[source]
+    parts = np.exp(logs) * np.minimum(lengths[source] - step, 1)
+    return places, Transport(kernels[source], targets, parts / np.bincount(source, parts)[source])
