@@ -63,8 +63,10 @@ def test_the_certificate_lists_the_peaks_that_a_search_finds(name):
     assert fitted.modes == pytest.approx(peaks[np.lexsort(peaks.T[::-1])], rel=1e-3, abs=1e-3)
 
 
-def test_the_last_resort_also_ends_with_one_peak():
-    assert len(peaks_and_mass(blurred(fit(CLUSTERS, "none").estimate.density))[0]) == 1
+def test_the_last_resort_also_ends_with_one_peak_and_keeps_the_spread():
+    density = blurred(fit(CLUSTERS, "none").estimate.density)
+    assert len(peaks_and_mass(density)[0]) == 1
+    assert density.rvs(20_000, rng=0).std(axis=0) == pytest.approx(CLUSTERS.std(axis=0), rel=0.1)
 
 
 def test_data_with_one_peak_are_not_moved_even_on_a_curved_ridge():

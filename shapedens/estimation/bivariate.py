@@ -19,7 +19,7 @@ from shapedens.densities.scales import IDENTITY
 from shapedens.densities.surface import LEAST_SHARE
 from shapedens.estimation.methods import methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, Smoother
-from shapedens.solvers.likelihood.orientation import orientation, require_distinct
+from shapedens.solvers.likelihood.orientation import require_distinct
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint, Modes, Unconstrained, Unimodal
@@ -78,7 +78,7 @@ class BivariateSmoother(Smoother):
                 f"adjust must be from {_LEAST_ADJUST} to {_MOST_ADJUST} for two columns; got {adjust:g}."
             )
         require_distinct(sample.tally.points)
-        chart, width, undone = choose_smoothing(sample, orientation(*sample.tally))
+        chart, width, undone = choose_smoothing(sample)
         return cls(
             value=adjust * width,
             rule=ADAPTIVE,
@@ -108,7 +108,7 @@ class BivariateSmoother(Smoother):
         return np.hypot(*(self.chart.forward(after) - self.chart.forward(before)).T)
 
     def _kernels(self, sample: Sample) -> tuple[BivariateKernelDensity, Ints]:
-        """The pooled kernels, drawn in to take out their own variance, and the kernel of each ordered row."""
+        """The pooled kernels, placed so as to keep the sample's moments, and the kernel of each ordered row."""
         t, weights = self.chart.forward(sample.ordered), sample.ordered_weights
         cells = np.rint(t / self.cell)
         cells -= cells.min(axis=0)
@@ -127,7 +127,7 @@ class BivariateSmoother(Smoother):
         # A point beyond the core is drawn in no further than the core's edge is.
         pulls = (1 - self.spread / pooled_spread) * edge / np.maximum(radii, edge)
         own = joint_moments(sample.ordered, weights / weights.sum())
-        blur = self.value * math.hypot(1, self.spread)  # 1 if all the kernels' variance is taken out
+        blur = self.value * math.hypot(1, self.spread)  # above 1 by the kernels' variance that is left in
         drawn_in = BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares)
         return with_moments(drawn_in, blur * own.sd, own.correlation[0, 1]), kernel
 

@@ -111,13 +111,14 @@ class JointPresenter(DensityPresenter):
         if not self.subject.several:
             facts = self.facts[0]
             return (
-                f"Their correlation is {_two_places(values[0])}. The smallest region with {percent(SHARES[-1])} of "
+                f"Their correlation is {_two_places(facts.sample_moments.correlation[0, 1])} in the data, and "
+                f"{_two_places(values[0])} in the estimate. The smallest region with {percent(SHARES[-1])} of "
                 f"the estimated probability holds {percent(facts.held[-1])} of the observations."
             )
         least, most = (
             f"{_two_places(value)}{self.subject.where([values.index(value)])}" for value in (min(values), max(values))
         )
-        return f"Their correlation runs from {least} to {most}."
+        return f"In the estimates, their correlation runs from {least} to {most}."
 
     def shape_findings(self) -> Iterator[Finding]:
         yield Finding(

@@ -1,9 +1,9 @@
 """Choosing the chart and the width of adaptive kernels in the plane.
 
-Each column gets the scale that it would get alone. The pair is then *whitened*: taken to coordinates u along the
-diagonals, with mean 0 and identity covariance. There the kernels have a standard deviation h below 1, and the *odds*
-h / √(1 − h²) run from 0 to infinity. All this is measured on the *core*, the points within ‖u‖ = 5, so that a
-few wild values do not blur the rest.
+Each column gets the scale that it would get alone, within limits on its bend. The pair is then *whitened*: taken to
+coordinates u along the diagonals, with mean 0 and identity covariance. There the kernels have a standard deviation h
+below 1, and the *odds* h / √(1 − h²) run from 0 to infinity. Points beyond Tukey-like fences have no say in the chart,
+nor those outside the *core*, ‖u‖ ≤ 5, in the width. So a few wild values do not blur the rest.
 
 The kernels stand at u √(1 − γ h²), which takes out a share γ of the variance that they add. With γ = 1 their sum keeps
 the data's covariance, and tends to a normal density as h nears 1, so h can be large where the data allow. That would
@@ -22,6 +22,7 @@ from shapedens.base.errors import TooLittleData
 from shapedens.data.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.densities.bivariate import Chart, bells
+from shapedens.densities.joint_cells import joint_moments
 from shapedens.densities.scales import Asinh
 from shapedens.tuning.adaptive import fit_scale
 
@@ -31,11 +32,13 @@ _REFERENCE = 5  # the candidate whose ∫ f² is the unit of the scores
 _CELL = 0.3  # of the grid on which they are scored, in the same unit
 _LARGEST_SIZE = 10_000  # the candidates get no narrower beyond this, which bounds the number of kernels
 _THINNEST = 1e-7  # standard deviation across a diagonal, below which the points are on a line
-_MOST_BEND = 0.9  # the standard deviation of a column on its scale
-_CLIP = 12
-_FENCE = 2
-_GAP = 2
-# These were set on the densities that the tests list for tuning, and on none that the manual reports.
+_FENCE = 2.0  # ranges between the outer deciles, from their middle
+_NORMAL_DECILES = 2.56  # that range, in standard deviations
+# These were set on the first half of the real tables, and on the densities that the tests list for tuning.
+_MOST_BEND = 1.2  # a column's standard deviation on its scale
+_WINSORISED = 12.0  # robust standard deviations, beyond which a value adds no more to that
+_MOST_SPREAD, _LEAST_SPREAD = 6.0, 2.0  # of a scale: in robust standard deviations, and in rounding steps
+_LEAST_SIZE = 40.0  # to which overdispersion can bring the effective size
 _TRUST = 0.13  # the weight of one observation's score
 _FLATNESS, _LEAST_UNDONE = 0.3, 0.3  # how fast γ falls with the kurtosis, and how far
 _TILT = 1.5  # the prior on the log odds is the odds to the power −this (1 − γ)
@@ -47,42 +50,59 @@ class Smoothing(NamedTuple):
     undone: float  # γ
 
 
-def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
-    """The chart mirrors the columns whose sign is −1."""
+def choose_smoothing(sample: Sample) -> Smoothing:
     scales = tuple(map(_scale, sample.margins))
     points, masses = sample.tally
     shares = masses / masses.sum()
-    if (chart := _whitening(scales, sample, signs)) is None:
+    if (chart := _whitening(scales, sample, _orientation(points, shares))) is None:
         raise TooLittleData(
             f"The points of {sample.name} lie on one line, so they have no joint density. Fit one column."
         )
     steps = np.array([_step_on_scale(margin, scale) for margin, scale in zip(sample.margins, scales, strict=True)])
-    # Rows that are each repeated k times make both columns overdispersed by k.
-    dispersion = math.sqrt(math.prod(margin.dispersion.factor for margin in sample.margins))
-    u, size = chart.forward(points), max(sample.n_effective / dispersion, 2.0)
+    u, size = chart.forward(points), _effective_size(sample)
     # Mardia's kurtosis, the mean of ‖u‖⁴, is 8 for a normal, with a standard error of 8 / √n.
     squares = np.sum(u * u, axis=1)
     lightness = 8 - 8 / math.sqrt(size) - np.average(squares**2, weights=shares * (squares <= CORE**2))
     undone = float(np.clip(1 - _FLATNESS * lightness, _LEAST_UNDONE, 1))
     odds = _cross_validated(chart, u, shares, size, undone)
-    odds = max(odds, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
-    return Smoothing(chart, odds / math.hypot(1, odds), undone)
+    widened = max(odds, SMOOTHING_STEPS * _widest_lattice_gap(chart, steps))
+    chosen, width = odds / math.hypot(1, odds), widened / math.hypot(1, widened)
+    return Smoothing(chart, width, 1 - (1 - undone) * (chosen / width) ** 2)  # what the lattice adds is all undone
+
+
+def _orientation(points: Floats, shares: Floats) -> Floats:
+    """Signs for the columns that turn a sample and its mirror images the same way, which then settles all ties.
+
+    They maximise the mean of a function that has no symmetry. Skewness would not do: a column's is often exactly 0.
+    """
+    moments, signs = joint_moments(points, shares), np.array(list(product((1.0, -1.0), repeat=2)))
+    scores = (points - moments.mean) / moments.sd
+    return signs[np.argmax(shares @ np.sin(1 + scores @ (signs * [1.3, 0.7]).T))]
+
+
+def _effective_size(sample: Sample) -> float:
+    """Lumps are noise. Rows that are each repeated k times make both columns overdispersed by k."""
+    factor = math.sqrt(math.prod(margin.dispersion.factor for margin in sample.margins))
+    return max(sample.n_effective / factor, min(sample.n_effective, _LEAST_SIZE), 2.0)
 
 
 def _scale(margin: Sample) -> Asinh:
-    fitted, (low, high) = fit_scale(margin), _deciles(margin)
-    values, masses = margin.tally
-    median, unit = margin.location_and_scale[0], (high - low) / 2.56
-    offsets = values.clip(median - _CLIP * unit, median + _CLIP * unit) - fitted.center
-    shares = masses / masses.sum()
+    """The column's own scale, bent enough to bring outliers near, and not so much that kernels grow long tails.
 
-    def excess(log_factor: float) -> float:
-        z = np.arcsinh(offsets / (spread * math.exp(log_factor)))
+    The likelihood closes in on a heap, such as zeros. The other values then span many units of asinh, and each unit of
+    a kernel's width multiplies a value by e.
+    """
+    fitted, (low, high), (values, masses) = fit_scale(margin), _deciles(margin), margin.tally
+    median, unit, shares = margin.location_and_scale[0], (high - low) / _NORMAL_DECILES, masses / masses.sum()
+    spread = max(min(fitted.spread, _MOST_SPREAD * unit), _LEAST_SPREAD * margin.rounding_step)
+    offsets = (values.clip(median - _WINSORISED * unit, median + _WINSORISED * unit) - fitted.center) / spread
+
+    def excess_bend(log_factor: float) -> float:
+        z = np.arcsinh(offsets / math.exp(log_factor))
         return math.sqrt(shares @ (z - shares @ z) ** 2) - _MOST_BEND
 
-    spread = max(fitted.spread, _GAP * margin.rounding_step)
-    if excess(0) > 0:
-        spread *= math.exp(brentq(excess, 0, math.log(np.abs(offsets).max() / (_MOST_BEND * spread))))
+    if excess_bend(0) > 0:
+        spread *= math.exp(brentq(excess_bend, 0, math.log(np.abs(offsets).max())))
     return Asinh(fitted.center, spread)
 
 

@@ -1,7 +1,8 @@
 """Sharpening in the plane: moving kernels as little as will leave their sum with one peak.
 
 A kernel that moves d bandwidths costs its share times √(1 + d²) − 1, the objective RC. Long moves are charged by their
-length, so a stray point comes in alone and does not drag others out to meet it.
+length, so a stray point comes in alone and does not drag others out to meet it. Kernels that a deep valley cuts off
+would have to come too far, and are first split (see `rays`).
 
 Each spurious peak gets stations along its crest (see `crests`), and each station is a row of a quadratic program: its
 slope must be at least a small margin. A step pulls the kernels toward home as far as the rows allow. Once the cost has

@@ -16,9 +16,9 @@ from shapedens.densities.bivariate import BivariateKernelDensity
 from shapedens.densities.surface import LEAST_SHARE, heights
 
 _DEEP = 10.0  # a kernel's height over that of a valley which cuts it off
-_OVERSHOOT = 1.5  # a ray's length over its kernel's distance. 2 would keep the mean, and √3 the mean square.
-_FALL = 0.015  # the slope of the log density along a ray
-_LONGEST = 150
+_OVERSHOOT = math.sqrt(3)  # a ray's length over its kernel's distance; a level line then keeps the mean square
+_FALL = 0.015  # the slope of the log density along a ray, far above the ripple of its kernels
+_LONGEST = 400  # bounds the work for a wild value
 
 
 class Transport(NamedTuple):
@@ -56,21 +56,26 @@ def _is_cut_off(density: BivariateKernelDensity, next_kernel: Ints) -> Mask:
 def _rays(density: BivariateKernelDensity, kernels: Ints) -> tuple[Floats, Transport]:
     """New centres a bandwidth apart along the rays, and how the mass of the `kernels` is shared among them."""
     chart, summit = density.chart, density.peaks.places[0]
-    away, mode = density.centres[kernels] - summit, chart.inverse(summit[None])
+    away = density.centres[kernels] - summit
     radii = np.hypot(*away.T)
-    ends = chart.forward(mode + _OVERSHOOT * (chart.inverse(density.centres[kernels]) - mode)) - summit
-    lengths = np.clip(np.sum(ends * away, axis=1) / radii, radii, _OVERSHOOT * radii).clip(max=_LONGEST)
-
-    # Kernels share a ray if theirs would never be a bandwidth apart.
-    ray = np.unique(np.rint(np.arctan2(away[:, 1], away[:, 0]) * lengths.max()), return_inverse=True)[1]
-    directions = np.column_stack([np.bincount(ray, density.shares[kernels] * column) for column in away.T])
-    directions /= np.hypot(*directions.T)[:, None]
-    count = math.ceil(lengths.max())
-    source, step = np.nonzero(np.arange(count) < lengths[:, None])
-    used, targets = np.unique(ray[source] * count + step, return_inverse=True)
-    places = summit + (used % count)[:, None] * directions[used // count]
-
-    logs = chart.log_area(places)[targets] - _FALL * step
+    lengths = np.minimum(radii * _overshoots(chart.offset + chart.axes @ summit, away @ chart.axes.T), _LONGEST)
+    source, step = np.nonzero(np.arange(math.ceil(lengths.max())) < lengths[:, None])
+    places = summit + step[:, None] * (away / radii[:, None])[source]
+    logs = chart.log_area(places) - _FALL * step
     logs -= np.maximum.reduceat(logs, np.flatnonzero(step == 0))[source]
     parts = np.exp(logs) * np.minimum(lengths[source] - step, 1)
-    return places, Transport(kernels[source], targets, parts / np.bincount(source, parts)[source])
+    parts /= np.bincount(source, parts)[source]
+
+    # Pieces in one sector of a ring are pooled. Sectors halve as the radius doubles, so rays fork and never cross.
+    sectors = np.floor(np.arctan2(away[:, 1], away[:, 0])[source] * 2.0 ** np.frexp(step)[1] * (step > 0))
+    targets = np.unique(sectors * _LONGEST + step, return_inverse=True)[1]
+    masses = np.maximum(density.shares[kernels][source] * parts, LEAST_SHARE)
+    means = [np.bincount(targets, masses * column) / np.bincount(targets, masses) for column in places.T]
+    return np.column_stack(means), Transport(kernels[source], targets, parts)
+
+
+def _overshoots(summit: Floats, away: Floats) -> Floats:
+    """The multiple of each step `away` on the scales at which a column first reaches the overshoot in its units."""
+    ends = np.arcsinh(np.sinh(summit) + _OVERSHOOT * (np.sinh(summit + away) - np.sinh(summit)))
+    multiples = np.divide(ends - summit, away, out=np.full_like(away, _OVERSHOOT), where=np.abs(away) > 1e-9)
+    return multiples.min(axis=1, initial=_OVERSHOOT)
