@@ -71,6 +71,10 @@ class BivariateKernelDensity(Density):
     def with_centres(self, centres: Floats) -> "BivariateKernelDensity":
         return BivariateKernelDensity(self.chart, centres, self.shares)
 
+    def widened(self, factor: float) -> "BivariateKernelDensity":
+        """Kernels that are so many times as wide, at the same places."""
+        return BivariateKernelDensity(self.chart.in_units_of(factor), self.centres / factor, self.shares)
+
     @cached_property
     def peaks(self) -> Peaks:
         return find_peaks(self.surface)

@@ -68,8 +68,8 @@ class BivariateSmoother(Smoother):
 
     chart: Chart
     median: Floats
-    cell: float  # the side of a pooling cell
-    spread: float  # the standard deviation of the centres. What `adjust` adds to the width is left as blur.
+    blur: float  # the factor, 1 or more, by which `adjust` widens the kernels once they are placed
+    spread: float  # the standard deviation of the centres
 
     @classmethod
     def choose(cls, sample: Sample, adjust: float) -> "BivariateSmoother":
@@ -87,7 +87,7 @@ class BivariateSmoother(Smoother):
             scale=IDENTITY,
             chart=chart.in_units_of(adjust * width),
             median=np.array([margin.quantile(0.5) for margin in sample.margins]),
-            cell=_CELL / max(adjust, 1),
+            blur=max(adjust, 1),
             spread=math.sqrt(1 - undone * (min(adjust, 1) * width) ** 2) / (adjust * width),
         )
 
@@ -110,7 +110,7 @@ class BivariateSmoother(Smoother):
     def _kernels(self, sample: Sample) -> tuple[BivariateKernelDensity, Ints]:
         """The pooled kernels, placed so as to keep the sample's moments, and the kernel of each ordered row."""
         t, weights = self.chart.forward(sample.ordered), sample.ordered_weights
-        cells = np.rint(t / self.cell)
+        cells = np.rint(t / (_CELL / self.blur))
         cells -= cells.min(axis=0)
         kernel = np.unique(cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1], return_inverse=True)[1]
         masses = np.bincount(kernel, weights)
@@ -126,10 +126,10 @@ class BivariateSmoother(Smoother):
         pooled_spread = math.sqrt(self.value**-2 - lost)
         # A point beyond the core is drawn in no further than the core's edge is.
         pulls = (1 - self.spread / pooled_spread) * edge / np.maximum(radii, edge)
+        drawn_in = BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares).widened(1 / self.blur)
         own = joint_moments(sample.ordered, weights / weights.sum())
-        blur = self.value * math.hypot(1, self.spread)  # above 1 by the kernels' variance that is left in
-        drawn_in = BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares)
-        return with_moments(drawn_in, blur * own.sd, own.correlation[0, 1]), kernel
+        excess = self.value * math.hypot(1 / self.blur, self.spread)  # 1 if all the kernels' variance is taken out
+        return with_moments(drawn_in, excess * own.sd, own.correlation[0, 1]).widened(self.blur), kernel
 
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]

@@ -37,7 +37,7 @@ _NORMAL_DECILES = 2.56  # that range, in standard deviations
 # These were set on the first half of the real tables, and on the densities that the tests list for tuning.
 _MOST_BEND = 1.2  # a column's standard deviation on its scale
 _WINSORISED = 12.0  # robust standard deviations, beyond which a value adds no more to that
-_MOST_SPREAD, _LEAST_SPREAD = 6.0, 2.0  # of a scale: in robust standard deviations, and in rounding steps
+_MOST_SPREAD, _LEAST_SPREAD = 10.0, 2.0  # of a scale: in robust standard deviations, and in rounding steps
 _LEAST_SIZE = 40.0  # to which overdispersion can bring the effective size
 _TRUST = 0.13  # the weight of one observation's score
 _FLATNESS, _LEAST_UNDONE = 0.3, 0.3  # how fast γ falls with the kurtosis, and how far

@@ -49,9 +49,10 @@ def sharpen(home: BivariateKernelDensity) -> Sharpened:
     """The same mass, moved until it has one peak."""
     start, (origins, targets, parts) = spread_along_rays(home, _routes(home, _rounded(home.peaks.places[0])))
     density, converged = (start, True) if start.peaks.single else _descend(start)
-    widening = np.linalg.norm(density.chart.axes) / np.linalg.norm(home.chart.axes)
+    widening = np.linalg.norm(density.chart.axes) / np.linalg.norm(home.chart.axes)  # above 1 if it was blurred
     moves = widening * density.centres[targets] - home.centres[origins]
-    shifts = np.column_stack([np.bincount(origins, parts * column) for column in moves.T])
+    shifts = np.zeros_like(home.centres)
+    np.add.at(shifts, origins, parts[:, None] * moves)
     return Sharpened(density, _cost(home.shares[origins] * parts, moves), converged, shifts)
 
 
@@ -85,8 +86,8 @@ def blurred(density: BivariateKernelDensity) -> BivariateKernelDensity:
         mean = density.shares @ density.centres
         variance = density.shares @ np.sum((density.centres - mean) ** 2, axis=1) / 2
         added = _BLUR * min(variance, 1.0)
-        centres, width = mean + (density.centres - mean) * math.sqrt(1 - added / variance), math.sqrt(1 + added)
-        density = BivariateKernelDensity(density.chart.in_units_of(width), centres / width, density.shares)
+        centres = mean + (density.centres - mean) * math.sqrt(1 - added / variance)
+        density = density.with_centres(centres).widened(math.sqrt(1 + added))
     return density
 
 
