@@ -17,7 +17,8 @@ from shapedens.densities.surface import LEAST_SHARE, heights
 
 _DEEP = 10.0  # a kernel's height over that of a valley which cuts it off
 _OVERSHOOT = math.sqrt(3)  # a ray's length over its kernel's distance; a level line then keeps the mean square
-_FALL = 0.015  # the slope of the log density along a ray, far above the ripple of its kernels
+_FALL = 0.008  # the slope of the log density along a ray, far above the ripple of its kernels
+_SECTOR = 2.0  # the greatest width of the arc over which pieces are pooled
 _LONGEST = 400  # bounds the work for a wild value
 
 
@@ -67,7 +68,7 @@ def _rays(density: BivariateKernelDensity, kernels: Ints) -> tuple[Floats, Trans
     parts /= np.bincount(source, parts)[source]
 
     # Pieces in one sector of a ring are pooled. Sectors halve as the radius doubles, so rays fork and never cross.
-    sectors = np.floor(np.arctan2(away[:, 1], away[:, 0])[source] * 2.0 ** np.frexp(step)[1] * (step > 0))
+    sectors = np.floor(np.arctan2(away[:, 1], away[:, 0])[source] * 2.0 ** np.frexp(step)[1] / _SECTOR * (step > 0))
     targets = np.unique(sectors * _LONGEST + step, return_inverse=True)[1]
     masses = np.maximum(density.shares[kernels][source] * parts, LEAST_SHARE)
     means = [np.bincount(targets, masses * column) / np.bincount(targets, masses) for column in places.T]
