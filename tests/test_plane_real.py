@@ -29,7 +29,9 @@ def test_a_draw_of_real_pairs_keeps_its_spread_and_its_rows():
 @pytest.mark.parametrize("names", [("DAAG/cps3", "re74", "re75"), ("KMsurv/channing", "time", "death")])
 def test_a_heap_gives_the_kernels_no_long_tails(names, constraint):
     points = pair(*names)
-    assert Agreement.of(fit(points, constraint), points).sd_ratios == pytest.approx(1, abs=0.05)
+    agreement = Agreement.of(fit(points, constraint), points)
+    assert agreement.sd_ratios == pytest.approx(1, abs=0.05)
+    assert agreement.held > 0.87
 
 
 @pytest.mark.parametrize(
@@ -63,7 +65,9 @@ def test_a_far_cluster_keeps_its_part_in_the_spread(gap, count):
 @pytest.mark.parametrize("seed", range(3))
 def test_skewed_columns_keep_their_moments_in_their_own_units(seed):
     points = np.exp(np.random.default_rng(seed).multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 80))
-    agreement = Agreement.of(fit(points, "none"), points)
+    fitted = fit(points, "none")
+    agreement = Agreement.of(fitted, points)
+    assert fitted.rvs(200_000, rng=0).mean(axis=0) == pytest.approx(points.mean(axis=0), rel=0.02)
     assert agreement.sd_ratios == pytest.approx(1, abs=0.04)
     assert abs(agreement.correlation_error) < 0.02
 

@@ -129,7 +129,7 @@ class BivariateSmoother(Smoother):
         drawn_in = BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares).widened(1 / self.blur)
         own = joint_moments(sample.ordered, weights / weights.sum())
         excess = self.value * math.hypot(1 / self.blur, self.spread)  # 1 if all the kernels' variance is taken out
-        return with_moments(drawn_in, excess * own.sd, own.correlation[0, 1]).widened(self.blur), kernel
+        return with_moments(drawn_in, own._replace(sd=excess * own.sd)).widened(self.blur), kernel
 
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]

@@ -35,8 +35,9 @@ _THINNEST = 1e-7  # standard deviation across a diagonal, below which the points
 _FENCE = 2.0  # ranges between the outer deciles, from their middle
 _NORMAL_DECILES = 2.56  # that range, in standard deviations
 # These were set on the first half of the real tables, and on the densities that the tests list for tuning.
-_MOST_BEND = 1.2  # a column's standard deviation on its scale
-_WINSORISED = 12.0  # robust standard deviations, beyond which a value adds no more to that
+_MOST_BEND = 1.5  # a column's standard deviation on its scale
+_MOST_INFLATION = 1.15  # the standard deviation that the widest kernel would have in the data's units, over the data's
+_WINSORISED = 12.0  # robust standard deviations, beyond which a value adds no more to either
 _MOST_SPREAD, _LEAST_SPREAD = 10.0, 2.0  # of a scale: in robust standard deviations, and in rounding steps
 _LEAST_SIZE = 40.0  # to which overdispersion can bring the effective size
 _TRUST = 0.13  # the weight of one observation's score
@@ -90,19 +91,24 @@ def _scale(margin: Sample) -> Asinh:
     """The column's own scale, bent enough to bring outliers near, and not so much that kernels grow long tails.
 
     The likelihood closes in on a heap, such as zeros. The other values then span many units of asinh, and each unit of
-    a kernel's width multiplies a value by e.
+    a kernel's width multiplies a value by e. The widest kernel is the normal with the column's moments on the scale.
     """
     fitted, (low, high), (values, masses) = fit_scale(margin), _deciles(margin), margin.tally
     median, unit, shares = margin.location_and_scale[0], (high - low) / _NORMAL_DECILES, masses / masses.sum()
     spread = max(min(fitted.spread, _MOST_SPREAD * unit), _LEAST_SPREAD * margin.rounding_step)
     offsets = (values.clip(median - _WINSORISED * unit, median + _WINSORISED * unit) - fitted.center) / spread
 
+    sd = joint_moments(values[:, None], shares).sd.item() / spread
+
     def excess_bend(log_factor: float) -> float:
         z = np.arcsinh(offsets / math.exp(log_factor))
-        return math.sqrt(shares @ (z - shares @ z) ** 2) - _MOST_BEND
+        mean = shares @ z
+        variance = min(shares @ (z - mean) ** 2, 100.0)  # far over the limit, and its exponentials are finite
+        widest = math.sqrt(math.expm1(variance) * (math.exp(variance) * math.cosh(2 * mean) + 1) / 2)  # Johnson's S_U
+        return max(math.sqrt(variance) / _MOST_BEND, widest * math.exp(log_factor) / sd / _MOST_INFLATION) - 1
 
     if excess_bend(0) > 0:
-        spread *= math.exp(brentq(excess_bend, 0, math.log(np.abs(offsets).max())))
+        spread *= math.exp(brentq(excess_bend, 0, math.log(10 * np.abs(offsets).max())))
     return Asinh(fitted.center, spread)
 
 
