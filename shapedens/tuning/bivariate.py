@@ -95,7 +95,9 @@ def _scale(margin: Sample) -> Asinh:
     """
     fitted, (low, high), (values, masses) = fit_scale(margin), _deciles(margin), margin.tally
     median, unit, shares = margin.location_and_scale[0], (high - low) / _NORMAL_DECILES, masses / masses.sum()
-    spread = max(min(fitted.spread, _MOST_SPREAD * unit), _LEAST_SPREAD * margin.rounding_step)
+    nearest, following = np.partition(np.abs(values - fitted.center), 1)[:2]
+    least = max(_LEAST_SPREAD * margin.rounding_step, float(following - nearest) / 2)  # halfway to the next value
+    spread = max(min(fitted.spread, _MOST_SPREAD * unit), least)
     offsets = (values.clip(median - _WINSORISED * unit, median + _WINSORISED * unit) - fitted.center) / spread
 
     sd = joint_moments(values[:, None], shares).sd.item() / spread
