@@ -15,15 +15,17 @@ from shapedens.data.columns import listed
 from shapedens.data.sample import Sample
 from shapedens.densities.joint.bivariate import BivariateKernelDensity, Chart
 from shapedens.densities.joint.surface import LEAST_SHARE
+from shapedens.densities.joint_cells import joint_moments
 from shapedens.densities.scales import IDENTITY
 from shapedens.estimation.methods import methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, Smoother
-from shapedens.solvers.likelihood.orientation import orientation, require_distinct
+from shapedens.solvers.likelihood.orientation import require_distinct
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint, Modes, Unconstrained, Unimodal
 from shapedens.spec.objectives import RC, Objective
 from shapedens.tuning.bivariate import CORE, choose_smoothing
+from shapedens.tuning.joint_moments import with_moments
 
 METHOD = "sqp"
 _SHAPES = (Unimodal(), Modes(1), Unconstrained())
@@ -66,8 +68,8 @@ class BivariateSmoother(Smoother):
 
     chart: Chart
     median: Floats
-    cell: float  # the side of a pooling cell
-    spread: float  # the standard deviation of the centres. What `adjust` adds to the width is left as blur.
+    blur: float  # the factor, 1 or more, by which `adjust` widens the kernels once they are placed
+    spread: float  # the standard deviation of the centres
 
     @classmethod
     def choose(cls, sample: Sample, adjust: float) -> "BivariateSmoother":
@@ -76,7 +78,7 @@ class BivariateSmoother(Smoother):
                 f"adjust must be from {_LEAST_ADJUST} to {_MOST_ADJUST} for two columns; got {adjust:g}."
             )
         require_distinct(sample.tally.points)
-        chart, width, undone = choose_smoothing(sample, orientation(*sample.tally))
+        chart, width, undone = choose_smoothing(sample)
         return cls(
             value=adjust * width,
             rule=ADAPTIVE,
@@ -85,7 +87,7 @@ class BivariateSmoother(Smoother):
             scale=IDENTITY,
             chart=chart.in_units_of(adjust * width),
             median=np.array([margin.quantile(0.5) for margin in sample.margins]),
-            cell=_CELL / max(adjust, 1),
+            blur=max(adjust, 1),
             spread=math.sqrt(1 - undone * (min(adjust, 1) * width) ** 2) / (adjust * width),
         )
 
@@ -106,9 +108,9 @@ class BivariateSmoother(Smoother):
         return np.hypot(*(self.chart.forward(after) - self.chart.forward(before)).T)
 
     def _kernels(self, sample: Sample) -> tuple[BivariateKernelDensity, Ints]:
-        """The pooled kernels, drawn in to take out their own variance, and the kernel of each ordered row."""
+        """The pooled kernels, placed so as to keep the sample's moments, and the kernel of each ordered row."""
         t, weights = self.chart.forward(sample.ordered), sample.ordered_weights
-        cells = np.rint(t / self.cell)
+        cells = np.rint(t / (_CELL / self.blur))
         cells -= cells.min(axis=0)
         kernel = np.unique(cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1], return_inverse=True)[1]
         masses = np.bincount(kernel, weights)
@@ -120,10 +122,14 @@ class BivariateSmoother(Smoother):
         means = np.column_stack([np.bincount(kernel, weights * column) / masses for column in t.T])
         shares = np.maximum(masses / masses.sum(), LEAST_SHARE)
         radii, edge = np.hypot(*means.T), CORE / self.value
-        pooled_spread = math.sqrt(np.average(radii**2, weights=shares * (radii <= edge)) / 2)
+        lost = np.average(np.sum((t - means[kernel]) ** 2, axis=1), weights=weights) / 2  # the variance within cells
+        pooled_spread = math.sqrt(self.value**-2 - lost)
         # A point beyond the core is drawn in no further than the core's edge is.
         pulls = (1 - self.spread / pooled_spread) * edge / np.maximum(radii, edge)
-        return BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares), kernel
+        drawn_in = BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares).widened(1 / self.blur)
+        own = joint_moments(sample.ordered, weights / weights.sum())
+        excess = self.value * math.hypot(1 / self.blur, self.spread)  # 1 if all the kernels' variance is taken out
+        return with_moments(drawn_in, own._replace(sd=excess * own.sd)).widened(self.blur), kernel
 
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]
@@ -138,7 +144,7 @@ class BivariateSmoother(Smoother):
 
         found, rows = sharpen(home), sample.values.copy()
         shifts = np.empty_like(rows)
-        shifts[sample.order] = (found.density.centres - home.centres)[kernel]
+        shifts[sample.order] = found.shifts[kernel]
         moved = shifts.any(axis=1)
         rows[moved] = self.chart.inverse(self.chart.forward(rows[moved]) + shifts[moved])
         cost = found.cost * sample.nobs
