@@ -35,6 +35,7 @@ NO_ATOMS = Tally(np.empty(0), np.empty(0))
 _MOST_REPEATS = 20_000  # that are written out one by one
 _BLOCKS = 1000  # that stand for more repeats than that
 _NORMAL_IQR = 1.3489795
+_CHANCE_TIES = 1e-11  # times n²: more values than chance puts within round-off of another
 _FEW_TIES = 3  # rows at a distinct point, on average
 
 
@@ -233,7 +234,10 @@ class Sample:
             columns = [margin.without_round_off() for margin in self.margins]
             is_same = all(map(operator.is_, columns, self.margins))
             return self if is_same else self.with_values(np.column_stack([column.values for column in columns]))
-        if not (self.is_exact and self.has_ties) or len(self.runs) == len(self.tally.points):
+        if not (self.is_exact and self.has_ties):
+            return self
+        distinct = 1 + np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
+        if distinct - len(self.runs) <= _CHANCE_TIES * len(self) ** 2:
             return self
         stops = self.runs.cumsum()
         low, high = self.ordered[stops - self.runs], self.ordered[stops - 1]
