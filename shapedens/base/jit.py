@@ -17,9 +17,9 @@ from shapedens.base.progress import say_once
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# numba optimises a function again inside each caller, and which copy runs depends on what was loaded first.
-# Free reordering of arithmetic would let the copies round differently, so only `accumulate` has it.
-_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True}
+# Copies of a function can round differently, and which copy a call reaches depends on what was loaded first.
+# So callees are inlined, which gives every process the same numbers.
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "nogil": True, "forceinline": True}
 # These two are not in numba's manual, so they are left out on a later version than was tried. They only save time.
 _IS_TRIED = numba.version_info.short <= (0, 68)
 _OPTIONS |= {"no_cfunc_wrapper": True} if _IS_TRIED else {}

@@ -32,7 +32,8 @@ class Design:
     weights: Floats  # of an observation with that outcome
 
     def draw(self, rng: np.random.Generator) -> Sample:
-        chances = self.masses / self.weights
+        # Rounding errors must not choose numpy's way to draw a binomial, which changes at a chance of ½.
+        chances = (self.masses / self.weights / np.sum(self.masses / self.weights)).astype(np.float32).astype(float)
         counts, exact = np.split(rng.multinomial(self.data.nobs, chances / chances.sum()), [self.coarse.shape[1]])
         # Beyond a table of huge counts, the truth's tails hold millions of values. Fewer then stand for them.
         if (each := -(-exact.sum() // max(len(self.data.cells.low), _MOST_EXACT))) > 1:
