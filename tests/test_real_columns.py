@@ -101,6 +101,11 @@ def test_round_off_does_not_hide_the_ties_of_a_difference():
     assert sd.select_bandwidth(change, "SJ") == pytest.approx(sd.select_bandwidth(change.round(1), "SJ"))
 
 
+def test_round_off_is_removed_from_millions_of_rows_too():
+    values = np.r_[0.3, 0.1 + 0.2, np.arange(1, 20)].repeat(50_000)
+    assert len(np.unique(Sample(values).without_round_off().values)) == 20
+
+
 @pytest.mark.parametrize("copies", [1, 5, 20])
 def test_rows_that_are_each_repeated_so_often_have_that_overdispersion(copies):
     rng = np.random.default_rng(copies)

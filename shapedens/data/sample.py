@@ -35,7 +35,7 @@ NO_ATOMS = Tally(np.empty(0), np.empty(0))
 _MOST_REPEATS = 20_000  # that are written out one by one
 _BLOCKS = 1000  # that stand for more repeats than that
 _NORMAL_IQR = 1.3489795
-_CHANCE_TIES = 1e-11  # times n²: more values than chance puts within round-off of another
+_CHANCE_TIES = 1e-11  # times the square of the distinct values: more than chance puts within round-off of another
 _FEW_TIES = 3  # rows at a distinct point, on average
 
 
@@ -237,7 +237,7 @@ class Sample:
         if not (self.is_exact and self.has_ties):
             return self
         distinct = 1 + np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
-        if distinct - len(self.runs) <= _CHANCE_TIES * len(self) ** 2:
+        if distinct - len(self.runs) <= _CHANCE_TIES * distinct**2:
             return self
         stops = self.runs.cumsum()
         low, high = self.ordered[stops - self.runs], self.ordered[stops - 1]
