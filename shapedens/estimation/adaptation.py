@@ -83,7 +83,7 @@ def fit_adaptive(
     center, spread = groups.origin + groups.unit * kernel.center, groups.unit * kernel.spread
     scale = Asinh(center, spread, problem.bandwidth / kernel.width)
     notes = _notes(ladder, kernel, unshaped)
-    return solution, AdaptiveSmoother(problem.bandwidth, ADAPTIVE, notes, ladder.bounds, scale, unshaped.curve)
+    return solution, AdaptiveSmoother(problem.bandwidth, ADAPTIVE, notes, scale, unshaped.curve)
 
 
 def _ladder(sample: Sample, needs: Requirements) -> Ladder:

@@ -83,7 +83,6 @@ class BivariateSmoother(Smoother):
             value=adjust * width,
             rule=ADAPTIVE,
             notes=(),
-            bounds=(-math.inf, math.inf),
             scale=IDENTITY,
             chart=chart.in_units_of(adjust * width),
             median=np.array([margin.quantile(0.5) for margin in sample.margins]),
@@ -134,7 +133,7 @@ class BivariateSmoother(Smoother):
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]
 
-    def fit(self, sample: Sample, shape: KernelConstraint, *_: object) -> Solution:
+    def fit(self, sample: Sample, shape: KernelConstraint) -> Solution:
         home, kernel = self._kernels(sample)
         unmoved = Solution(home, shape, True, 0.0, sample.values.copy, details={"Kernels": len(home.shares)})
         if shape.max_modes is None or home.peaks.single:

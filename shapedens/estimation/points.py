@@ -55,7 +55,7 @@ def repeated_points(sample: Sample) -> Points:
 
 
 def spread_points(sample: Sample, bounds: tuple[float, float]) -> Points:
-    """Censored, bracketed, heaped and rounded rows, spread over their intervals within `bounds`."""
+    """The rows of a sample with censored values or brackets, spread over their intervals within `bounds`."""
     low, high = sample.ends
     bounds = sample.within(bounds)
     guide = Guide(sample.cells, cells := _within(sample.unrounded_cells(), bounds), bounds)

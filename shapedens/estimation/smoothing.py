@@ -5,7 +5,7 @@ on a fitted scale, where tails are short.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,7 +23,6 @@ class Smoother(ABC):
     value: float  # the kernel's standard deviation on `scale`, and in the data's units at the median
     rule: str | None  # None for a number that was given
     notes: tuple[str, ...]  # sentences for a summary
-    bounds: tuple[float, float]  # where kernels are reflected, in the data's units
     scale: Scale  # on which they all have one width
 
     @property
@@ -51,7 +50,8 @@ class Smoother(ABC):
 
 @dataclass(frozen=True)
 class FixedSmoother(Smoother):
-    scale: Scale = IDENTITY
+    scale: Scale = field(default=IDENTITY, init=False)
+    bounds: tuple[float, float]  # where kernels are reflected, in the data's units
 
     @property
     def for_resamples(self) -> float:

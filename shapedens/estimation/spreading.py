@@ -18,6 +18,7 @@ from scipy.special import ndtri
 from shapedens.base.arrays import Floats
 from shapedens.data.intervals import stand_ins
 from shapedens.data.recording.turnbull import turnbull
+from shapedens.data.spread import quantiles_of_cells, tail_weighted_levels
 from shapedens.data.tally import CellTally
 from shapedens.densities.scales import Asinh
 
@@ -137,16 +138,13 @@ class Guide:
             return staying
         # On the scale of the guide's cdf, each cell's mass is spread evenly.
         low, high = (np.interp(end[wide], self.edges, self.levels) for end in (low, high))
-        mass, heights = cells.masses[wide].sum(), cells.masses[wide] / (high - low)
-        ends = np.concatenate((low, high))
-        order = ends.argsort()
-        between = np.concatenate((heights, -heights))[order].cumsum()[:-1].clip(0) * np.diff(ends[order])
+        mass = cells.masses[wide].sum()
         size = mass**2 / cells.squares[wide].sum()
         count = min(max(round(size), 2), max(_POINTS, len(wide)))
-        cuts = np.linspace(0, 1, 2 * count + 1)
+        ranks, shares = (np.arange(count) + 0.5) / count, np.full(count, 1 / count)
         if size > count + 1:  # closer in rank toward the tails, which would otherwise be cut short
-            cuts = np.sin(cuts * (np.pi / 2)) ** 2
-        levels = np.interp(cuts[1::2] * between.sum(), np.append(0, between.cumsum()), ends[order])
-        points, shares = self.scores.inverse(np.interp(levels, self.levels, self.edges)), np.diff(cuts[::2])
+            ranks, shares = tail_weighted_levels(count)
+        levels = quantiles_of_cells(low, high, cells.masses[wide], ranks)
+        points = self.scores.inverse(np.interp(levels, self.levels, self.edges))
         spread = points, mass * shares, size * shares
         return np.append(staying[0], spread[0]), np.append(staying[1], spread[1]), np.append(staying[2], spread[2])

@@ -215,8 +215,9 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None, counts
 
 def testable(wanted: str, sample: Sample) -> Sample:
     """The sample, or an error that says why no test of modes applies to it."""
-    sample = sample if sample.source else _one_column(wanted, sample).without_round_off()
-    rest = _without_atoms(_one_column(wanted, sample))
+    sample = _one_column(wanted, sample)
+    sample = sample if sample.source else sample.without_round_off()
+    rest = _without_atoms(sample)
     if rest.nobs < FEWEST_VALUES:
         besides = "" if rest is sample else " besides the point masses"
         raise TooLittleData(f"A test of modes needs at least {FEWEST_VALUES} values{besides}; got {rest.nobs}.")
