@@ -194,3 +194,8 @@ def test_failed_fits_are_counted():
 def test_bad_arguments(options, message):
     with pytest.raises(sd.ShapedensError, match=message):
         fit(Z).compare_mise(**options)
+
+
+def test_a_shape_that_changes_no_fold_has_no_cross_validated_difference():
+    risk = fit(RIVERS).compare_mise(n_sim=5, rng=0)
+    assert (risk.cv_difference, risk.cv_se) == (0, 0)

@@ -34,6 +34,7 @@ _KDE_RULES = ("SJ", "ucv", "nrd0", "normal")
 _BUDGET = 50_000  # observations fitted by the default number of simulations
 _FEWEST_SIMULATIONS, _MOST_SIMULATIONS = 5, 200
 _OBJECTIVE_EFFORT = 25  # of one that is not a sum over the points
+_ROUND_OFF = 1e-10  # of a typical loss
 _MOST_HELD_OUT = 4000  # scored in a fold; more would make a joint KDE's cost quadratic in n
 
 
@@ -191,7 +192,9 @@ def _held_out_differences(estimator: Estimator, folds: list[Fold], index: int, r
     curves = _curves(estimator.fit(fold.training, rng), [])
     nodes, volumes = curves[0].quadrature(curves[1], size=8192)
     constrained, unsharpened = (held_out_losses(fold, curve, volumes @ curve.pdf(nodes) ** 2) for curve in curves)
-    return np.array([constrained - unsharpened, fold.shares])
+    differences = constrained - unsharpened
+    differences[np.abs(differences) < _ROUND_OFF * np.abs(unsharpened).mean()] = 0  # or it could pass for a loss
+    return np.array([differences, fold.shares])
 
 
 def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[str, ...]:
