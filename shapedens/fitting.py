@@ -129,7 +129,7 @@ def fit_formula(
     rows = gather(data, variables.responses, weights, movable, counts, call.arguments.get("atoms"))
     if not variables.factors:
         return _fit_sample(rows.sample(), estimator, call, rng)
-    cells = split_rows(variables.factors, len(rows.values))
+    cells = split_rows(variables.factors, len(rows))
     return GroupedFit.of(rows, cells, call, lambda sample, own_call: _fit_sample(sample, estimator, own_call, rng))
 
 
@@ -183,5 +183,4 @@ def select_bandwidth(
         raise ShapedensError("The data are just point masses, which have no bandwidth. To smooth them, pass atoms=[].")
     if sample.dim > 1:
         raise ShapedensError(f"select_bandwidth takes one column; got {sample.dim}.")
-    points = estimator.points_for(sample)
-    return estimator.fixed_smoother(points.sample if points else sample).value
+    return estimator.fixed_smoother(estimator.stages(sample)[1]).value

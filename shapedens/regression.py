@@ -87,4 +87,4 @@ def regress(data: Any, call: Call, weights: Any, scope: Mapping[str, Any] | None
     rows = gather_pairs(data, variables.responses, weights)
     if not variables.factors:
         return fit(rows.sample(), call)
-    return GroupedCurves.of(rows, split_rows(variables.factors, len(rows.values)), call, fit)
+    return GroupedCurves.of(rows, split_rows(variables.factors, len(rows)), call, fit)

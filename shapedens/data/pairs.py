@@ -12,9 +12,9 @@ from shapedens.data.sample import Sample
 class PairedRows(Rows):
     def check(self, sample: Sample) -> None:
         """Unlike a joint density, a curve may be level or straight."""
-        if abs(sample.values).max(initial=0) > MAX_MAGNITUDE:
+        if abs(sample.rows.values).max(initial=0) > MAX_MAGNITUDE:
             raise ShapedensError(
-                f"Columns {listed(self.names)} must lie within ±{MAX_MAGNITUDE:g}. Change their units."
+                f"Columns {listed(sample.names)} must lie within ±{MAX_MAGNITUDE:g}. Change their units."
             )
 
 
@@ -25,7 +25,7 @@ def gather_pairs(data: Any, columns: list[tuple[str, Any]], weights: Any) -> Pai
             raise ShapedensError(f"A regression takes exact values; column {name!r} is censored or in brackets.")
     predictor, (name, response) = columns
     numbers = as_numbers(response, f"Column {name!r}", booleans=True)
-    return PairedRows(**vars(gather(data, [predictor, (name, numbers)], weights, None)))
+    return PairedRows(gather(data, [predictor, (name, numbers)], weights, None).every)
 
 
 def two_columns(data: Any, weights: Any) -> list[tuple[str, Any]]:

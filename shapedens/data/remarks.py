@@ -22,11 +22,11 @@ def _number(value: float) -> str:
 def _codes(sample: Sample) -> Iterator[str]:
     """Atoms that may not be measurements at all: codes for a missing value, and top codes."""
     rest = sample.continuous
-    if sample.at_atom is None or rest is None:
+    if sample.recording.at_atom is None or rest is None:
         return
-    least, greatest = rest.ordered[[0, -1]]
-    span = np.ptp(rest.with_values(rest.values).quantile([0.01, 0.99]))
-    for place in sample.atoms.points[sample.atoms.points != 0]:
+    least, greatest = rest.points.ordered[[0, -1]]
+    span = np.ptp(rest.with_columns(low=None, high=None).rows.quantile([0.01, 0.99]))
+    for place in sample.recording.atoms.points[sample.recording.atoms.points != 0]:
         apart, is_nines = max(least - place, place - greatest), set(f"{abs(place):.10g}") <= set("9.")
         if apart > (_FAR_FOR_NINES if is_nines else _FAR) * span or place < 0 <= least:
             yield (
@@ -41,12 +41,13 @@ def _codes(sample: Sample) -> Iterator[str]:
 
 
 def heaping_notes(sample: Sample) -> Iterator[str]:
-    if sample.heaping is not None:
-        yield f"The data show heaping: {sample.heaping.description}. A heap stands for a wider cell, and is no mode."
+    if heaping := sample.recording.heaping:
+        yield f"The data show heaping: {heaping.description}. A heap stands for a wider cell, and is no mode."
 
 
 def _whole_weights(sample: Sample) -> Iterator[str]:
-    if sample.has_whole_weights and len(sample.cells.counts) == len(sample):
+    rows = sample.rows
+    if rows.origin.has_whole_weights and rows.weights is not None and len(rows.cells.counts) == len(rows):
         yield (
             f"The weights are whole numbers on distinct values, and were taken as sampling weights of {len(sample):,} "
             "observations. If they say how often each value occurred, pass them as counts instead."

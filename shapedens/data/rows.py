@@ -2,12 +2,12 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.base.arrays import ANYWHERE, Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError, TooLittleData
 from shapedens.data.columns import (
     as_array,
@@ -21,7 +21,9 @@ from shapedens.data.columns import (
     listed,
 )
 from shapedens.data.intervals import Intervals, as_intervals, refuse_rows, stand_ins
-from shapedens.data.sample import UNNAMED, Sample, normalised
+from shapedens.data.observations import UNNAMED, Observations, Origin
+from shapedens.data.recording.recording import Recording
+from shapedens.data.sample import Sample
 
 MAX_ROWS = 10_000_000
 MAX_COUNT = 1e15  # sums stay exact
@@ -31,55 +33,46 @@ _ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Every row of the input as numbers, before any is dropped or assigned to a group."""
+    """Every row of the input as numbers, with its weight as given, before any is dropped or assigned to a group."""
 
-    values: Floats
-    names: tuple[str, ...]
-    weights: Floats | None
-    movable: Mask | None
-    index: Any
-    counts: Floats | None = None
-    intervals: Intervals | None = None
+    every: Observations
     atoms: tuple[float, ...] | None = None
 
-    def sample(self, rows: Ints | None = None) -> Sample:
-        """The usable ones among `rows`, or among all."""
-        rows = np.arange(len(self.values)) if rows is None else rows
-        missing = np.isnan(self.values[rows].reshape(len(rows), len(self.names)).min(axis=1))
-        weightless = np.zeros(len(rows), dtype=bool)
-        factors = [column for column in (self.weights, self.counts) if column is not None]
+    def __len__(self) -> int:
+        return len(self.every)
+
+    def sample(self, chosen: Ints | None = None) -> Sample:
+        """The usable ones among the `chosen` rows, or among all."""
+        every = self.every
+        chosen = np.arange(len(every)) if chosen is None else chosen
+        missing = np.isnan(every.values[chosen].reshape(len(chosen), len(every.names)).min(axis=1))
+        weightless = np.zeros(len(chosen), dtype=bool)
+        factors = [column for column in (every.weights, every.counts) if column is not None]
         for column in factors:
-            missing |= np.isnan(column[rows])
-            weightless |= column[rows] == 0
+            missing |= np.isnan(column[chosen])
+            weightless |= column[chosen] == 0
         weightless &= ~missing
-        used = rows[~(missing | weightless)]
-        masses = math.prod(column[used] / column[used].max(initial=0) for column in factors)
-        sample = Sample(
-            self.values[used],
-            normalised(masses) if isinstance(masses, np.ndarray) else None,
-            self.names,
-            None if self.movable is None else self.movable[used],
-            self.index,
-            None if len(used) == len(self.values) else used,
-            int(missing.sum() if self.counts is None else np.nan_to_num(self.counts[rows[missing]], nan=1).sum()),
-            int(weightless.sum() if self.counts is None else self.counts[rows[weightless]].sum()),
-            given_atoms=self.atoms,
-        )
-        if self.counts is not None and (self.counts[used] != 1).any():
-            sample.counts = self.counts[used]
-        if self.counts is None and self.weights is not None and sample.weights is not None:
-            sample.has_whole_weights = not (self.weights[used] % 1).any()
-        if self.intervals is not None and (self.intervals.low[used] != self.intervals.high[used]).any():
-            sample.low, sample.high = self.intervals.low[used], self.intervals.high[used]
-            if np.where(np.isinf(sample.low), sample.high > 0, sample.low >= 0).all():
-                sample.limits = 0.0, np.inf  # times and amounts: what lies below a limit is not negative either
-                if (sample.high == 0).any():  # nor is it 0, where zeros are recorded as such
-                    sample.low = sample.low.clip(0)
-            _check_overlap(sample)
+        used = chosen[~(missing | weightless)]
+        counts = np.ones(len(chosen)) if every.counts is None else np.nan_to_num(every.counts[chosen], nan=1)
+        is_whole = every.counts is None and every.weights is not None and not (every.weights[used] % 1).any()
+        origin = Origin(every.origin.index, int(counts[missing].sum()), int(counts[weightless].sum()), is_whole)
+        masses = math.prod(column[used] / column[used].max(initial=0) for column in factors) if factors else None
+        positions = None if len(used) == len(every) else used
+        columns: dict[str, Any] = every.columns(used) | {"weights": masses, "positions": positions}
+        rows, limits = replace(every, **columns, origin=origin).tidied(), ANYWHERE
+        if not rows.is_exact:
+            low, high = rows.ends
+            if np.where(np.isinf(low), high > 0, low >= 0).all():
+                limits = 0.0, np.inf  # times and amounts: what lies below a limit is not negative either
+                if (high == 0).any():  # nor is it 0, where zeros are recorded as such
+                    rows = replace(rows, low=low.clip(0))
+        sample = Sample(Recording(rows, self.atoms, limits))
         self.check(sample)
         return sample
 
     def check(self, sample: Sample) -> None:
+        if not sample.rows.is_exact:
+            _check_overlap(sample)
         _check_spread(sample)
 
 
@@ -90,7 +83,7 @@ def as_sample(data: Any, weights: Any = None, movable: Any = None, counts: Any =
             # A short cut for clean arrays, which come in loops. A NaN is both extremes, and fails.
             low, high = data.item(data.argmin()), data.item(data.argmax())
             if _varies(low, high) and _in_range(low, high):
-                return Sample(data.copy())
+                return Sample.of(data.copy())
         if isinstance(data, Sample):
             return data
     data = collected(data)
@@ -129,16 +122,17 @@ def gather(
                 f"{_subject(name)} must be finite; got {infinite:,} infinite value{'s' * (infinite > 1)}. "
                 "Remove such rows, or mark them as missing."
             )
-    return Rows(
+    every = Observations(
         numbers[0] if len(numbers) == 1 else np.column_stack(numbers),
-        tuple(name for name, _ in columns),
         weights,
-        movable,
-        None if index is None else index.copy(deep=True),
         counts,
-        ends[0],
-        None if atoms is None else _atoms(atoms, numbers[0]),
+        None if ends[0] is None else ends[0].low,
+        None if ends[0] is None else ends[0].high,
+        movable,
+        names=tuple(name for name, _ in columns),
+        origin=Origin(None if index is None else index.copy(deep=True)),
     )
+    return Rows(every, None if atoms is None else _atoms(atoms, numbers[0]))
 
 
 def named_columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
@@ -211,9 +205,9 @@ def _atoms(atoms: Any, values: Floats) -> tuple[float, ...]:
 
 def _check_overlap(sample: Sample) -> None:
     """Refuse intervals that all share a stretch, since the likeliest distribution is then anything within it."""
-    low, high = sample.ends
+    low, high = sample.rows.ends
     if low.max() < high.min() or (low.max() == high.min() and (low == high)[low == low.max()].all()):
-        labels = sample.labels()
+        labels = sample.rows.labels()
         kind = "right" if np.isinf(high).all() else "left" if np.isinf(low).all() else None
         cause = f"no event: every value is {kind}-censored" if kind else "nothing but intervals that all overlap"
         raise TooLittleData(
@@ -243,9 +237,9 @@ def _rests_on_one_value(column: Floats, weights: Floats) -> bool:
 
 
 def _check_spread(sample: Sample) -> None:
-    values = sample.values
+    values, weights = sample.rows.values, sample.rows.weights
     if len(values) < 2:
-        losses = [(sample.n_missing, "missing"), (sample.n_weightless, "with weight 0")]
+        losses = [(sample.rows.origin.n_missing, "missing"), (sample.rows.origin.n_weightless, "with weight 0")]
         dropped = " and ".join(f"{count:,} {why}" for count, why in losses if count)
         raise TooLittleData(
             "A density needs at least 2 distinct values; got "
@@ -254,8 +248,8 @@ def _check_spread(sample: Sample) -> None:
         )
     for name, column in zip(sample.names, values.reshape(len(values), -1).T, strict=True):
         low, high = float(column.min()), float(column.max())
-        if not sample.is_exact:
-            ends = np.concatenate(sample.ends)
+        if not sample.rows.is_exact:
+            ends = np.concatenate(sample.rows.ends)
             low, high = float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max())
             if not _varies(low, high):
                 raise TooLittleData(
@@ -272,7 +266,7 @@ def _check_spread(sample: Sample) -> None:
                 f"{_subject(name)} must lie within ±{MAX_MAGNITUDE:g} and span at least "
                 f"{1 / MAX_MAGNITUDE:g}; got {low:g} to {high:g}. Change its units."
             )
-        if sample.weights is not None and sample.counts is None and _rests_on_one_value(column, sample.weights):
+        if weights is not None and sample.rows.counts is None and _rests_on_one_value(column, weights):
             raise TooLittleData(
                 f"weights put all but a billionth of their sum on one value of {name!r}. "
                 "A density needs at least 2 distinct values."

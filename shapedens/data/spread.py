@@ -3,21 +3,13 @@
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
+from shapedens.data.ogive import Ogive
 
 
 def even_pieces(low: Floats, high: Floats, masses: Floats, pieces: Ints) -> tuple[Floats, Floats]:
     """The middles and the masses of so many equal pieces of each cell."""
     ranks = np.arange(pieces.sum()) + (0.5 + pieces - pieces.cumsum()).repeat(pieces)
     return low.repeat(pieces) + ranks * ((high - low) / pieces).repeat(pieces), (masses / pieces).repeat(pieces)
-
-
-def quantiles_of_cells(low: Floats, high: Floats, masses: Floats, levels: Floats) -> Floats:
-    """The quantiles of a mixture of uniforms, each of some width."""
-    ends, heights = np.concatenate((low, high)), masses / (high - low)
-    order = ends.argsort()
-    ends, is_covered = ends[order], np.where(order < len(low), 1, -1).cumsum()[:-1] > 0
-    between = np.concatenate((heights, -heights))[order].cumsum()[:-1].clip(0) * np.diff(ends) * is_covered
-    return np.interp(levels * between.sum(), np.append(0, between.cumsum()), ends)
 
 
 def blurred_quantiles(
@@ -28,7 +20,7 @@ def blurred_quantiles(
     for _ in range(2):
         reach = resolution + 1e-9 * np.abs(points)
         low, high = np.maximum(points - reach, limits[0]), np.minimum(points + reach, limits[1])
-        points, masses = quantiles_of_cells(low, high, masses, levels), shares
+        points, masses = Ogive.of_uniforms(low, high, masses).quantile(levels), shares
     return points, shares
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints
+from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.data.sampling.totals import Totals
 
 
 class Tally(NamedTuple):
@@ -18,9 +19,18 @@ class CellTally(NamedTuple):
 
     low: Floats
     high: Floats
-    counts: Floats  # of observations
-    masses: Floats  # the sum of their weights
-    squares: Floats  # the sum of their squared weights
+    totals: Totals
+
+    @property
+    def counts(self) -> Floats:
+        return self.totals.counts
+
+    @property
+    def masses(self) -> Floats:
+        return self.totals.masses
+
+    def take(self, chosen: Ints | Mask) -> "CellTally":
+        return CellTally(self.low[chosen], self.high[chosen], self.totals.take(chosen))
 
     def mapped(self, increasing: Callable[[Floats], Floats]) -> "CellTally":
         return self._replace(low=increasing(self.low), high=increasing(self.high))

@@ -18,6 +18,7 @@ class Scale:
 
     name = ""  # as in "on the log scale"; empty for the data's own units
     floor = -math.inf  # the scale is defined above this
+    bend = 1.0  # the share of its fitted curvature that a further scale, for adaptive kernels, may have
 
     def forward(self, x: Floats) -> Floats:
         return x
@@ -42,6 +43,7 @@ class Scale:
 class Log(Scale):
     name = "log"
     floor = 0.0
+    bend = 1e-4  # kernels that widened in the tails of the logs would give the data an infinite mean, or a pole at 0
 
     def forward(self, x: Floats) -> Floats:
         with np.errstate(divide="ignore"):

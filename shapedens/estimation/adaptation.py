@@ -40,9 +40,10 @@ def fit_adaptive(
     rng: Seed,
 ) -> tuple[Solution, AdaptiveSmoother]:
     """`objective` is None for a method that reweights."""
-    extremes, unit = (sample.ordered.item(0), sample.ordered.item(-1)), sample.location_and_scale[1]
+    quantile, ordered = sample.rows.quantile, sample.points.ordered
+    extremes, unit = (ordered.item(0), ordered.item(-1)), sample.recording.location_and_scale[1]
     # Until there is a curve, its tails are taken to reach halfway to the median, which leaves a centre some room.
-    ladder = _ladder(sample, Requirements(constraint, extremes, unit, lambda q: sample.quantile(np.add(q, 0.5) / 2)))
+    ladder = _ladder(sample, Requirements(constraint, extremes, unit, lambda q: quantile(np.add(q, 0.5) / 2)))
     if (bell := part_of(constraint, Bell)) and bell.strict:
         ladder = replace(ladder, least_spill=_SPILL_OF_A_STRICT_BELL)
     rung, groups = ladder.climb(constraint.max_modes, bend), ladder.groups
@@ -59,7 +60,7 @@ def fit_adaptive(
         if shape.is_located and (ladder.is_symmetric or certify(problem.curve, shape) is None):
             places = {place for signs in shape.signs for ends in signs.ranges for place in ends if math.isfinite(place)}
             problem = ladder.problem(kernel, tuple(places))
-        if ladder.is_symmetric or sample.movable is not None:
+        if ladder.is_symmetric or sample.rows.movable is not None:
             problem = replace(problem, is_symmetric=ladder.is_symmetric, free_shares=rows.free_shares(problem, sample))
         is_solved = problem is rung.problem and objective == _RC and shape == rung.shape
         shaped = rung.shaped if is_solved else method.shape_masses(problem, sample, shape, objective, rng)
@@ -67,7 +68,7 @@ def fit_adaptive(
         if shaped and changes is not None:
             break
     else:
-        hint = "Let more points move" if sample.movable is not None else "Leave the places to be found"
+        hint = "Let more points move" if sample.rows.movable is not None else "Leave the places to be found"
         raise ShapedensError(f"No curve was found that is {constraint.description}. {hint}.")
 
     curve = shaped.curve
@@ -88,8 +89,8 @@ def fit_adaptive(
 
 def _ladder(sample: Sample, needs: Requirements) -> Ladder:
     if needs.symmetric is None:
-        return Ladder.of(sample, needs.bounds, sample.within(needs.bounds))
-    if sample.movable is not None and not sample.movable.all():
+        return Ladder.of(sample, needs.bounds, sample.recording.within(needs.bounds))
+    if sample.rows.movable is not None and not sample.rows.movable.all():
         raise ShapedensError("movable does not apply to a symmetric density, whose points move in pairs.")
     center = _center_of_symmetry(sample, needs.center_range)
     return Ladder.of(sample, needs.bounds_about(center), needs.bounds_about(center), center)
@@ -97,7 +98,7 @@ def _ladder(sample: Sample, needs: Requirements) -> Ladder:
 
 def _center_of_symmetry(sample: Sample, limits: Range) -> float:
     """The mean on the fitted scale, which is efficient for light tails and robust to heavy ones, within `limits`."""
-    center = sample.location_and_scale[0]
+    center = sample.recording.location_and_scale[0]
     for _ in range(_CENTERING_STEPS * (limits[0] < limits[1])):
         groups = Groups.of(sample, ANYWHERE, center)
         spread = straightened_scale(groups.with_mirror_image(), (0.0, 0.0))[1]
@@ -113,17 +114,17 @@ def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[st
         for (verb, where, name), edge, limit in zip(ends, problem.reflected_at, limits, strict=True)
         if edge != limit
     ]
-    factor, resolution = sample.dispersion
-    if sample.rounding_step and sample.rounding.are_midpoints:
+    factor, resolution = sample.recording.dispersion
+    if sample.recording.step and sample.recording.rounding.are_midpoints:
         notes.append("The values are few and unevenly spaced, as midpoints of brackets are, and were smoothed over.")
     elif factor > _NOTABLE_DISPERSION:
         notes.append(
-            "The values come in lumps, as repeated rows and converted units do. Their counts vary "
+            "The values come in clumps, as repeated rows and converted units do. Their counts vary "
             f"{factor:,.0f} times as much as those of independent values, which was smoothed as noise."
         )
     if kernel.is_widened and not resolution:
         notes.append(
-            f"The data appear to be rounded to steps of {sample.rounding_step:.4g}, so the narrowest kernels were "
+            f"The data appear to be rounded to steps of {sample.recording.step:.4g}, so the narrowest kernels were "
             "widened to smooth over them."
         )
     return tuple(notes)

@@ -17,7 +17,7 @@ from shapedens.densities.joint.bivariate import BivariateKernelDensity, Chart
 from shapedens.densities.joint.surface import LEAST_SHARE
 from shapedens.densities.joint_cells import joint_moments
 from shapedens.densities.scales import IDENTITY
-from shapedens.estimation.methods import methods_for
+from shapedens.estimation.methods import METHODS, Method, methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, Smoother
 from shapedens.solvers.likelihood.orientation import require_distinct
 from shapedens.solvers.solution import Solution
@@ -27,17 +27,17 @@ from shapedens.spec.objectives import RC, Objective
 from shapedens.tuning.bivariate import CORE, choose_smoothing
 from shapedens.tuning.joint_moments import with_moments
 
-METHOD = "sqp"
 _SHAPES = (Unimodal(), Modes(1), Unconstrained())
 _CELL = 0.7  # bandwidths; takes at most 4% off a kernel's variance, which the centres are spread to make up
 _LEAST_ADJUST, _MOST_ADJUST = 0.1, 10
 _MOST_KERNELS = 30_000  # the work grows as the square of their number
 
 
-def check_recipe(
+def method_in_plane(
     sample: Sample, shape: Constraint, method: str, objective: Objective | None, bandwidth: float | str | None
-) -> None:
-    """Refuse what a joint kernel estimate cannot do."""
+) -> str:
+    """The method for two columns. What a joint kernel estimate cannot do is refused."""
+    [own] = (name for name, entry in METHODS.items() if entry.in_plane)
     got = f"got {listed(sample.names) if len(sample.names) > 1 else sample.dim}"
     pick = f"Pick one, as in formula={sample.names[0]!r}"
     if sample.dim > 2:
@@ -52,14 +52,15 @@ def check_recipe(
             "constraint='unimodal', 'none' or 'lipschitz'."
         )
     refusals = {
-        f"method {method!r}": (method not in (METHOD, methods_for(shape)[0]), f"they are sharpened by {METHOD!r}"),
+        f"method {method!r}": (method not in (own, methods_for(shape)[0]), f"they are sharpened by {own!r}"),
         f"objective {objective and objective.name!r}": (objective != RC(), "their objective is 'RC'"),
         f"bandwidth={bandwidth!r}": (bandwidth is not None, "their kernels are adaptive, and adjust scales the width"),
-        "movable": (sample.movable is not None, "any of their points may move"),
+        "movable": (sample.rows.movable is not None, "any of their points may move"),
     }
     for option, (is_given, instead) in refusals.items():
         if is_given:
             raise ShapedensError(f"{option} takes one column; {got}. Leave it out for two columns: {instead}.")
+    return own
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class BivariateSmoother(Smoother):
             raise ShapedensError(
                 f"adjust must be from {_LEAST_ADJUST} to {_MOST_ADJUST} for two columns; got {adjust:g}."
             )
-        require_distinct(sample.tally.points)
+        require_distinct(sample.points.tally.points)
         chart, width, undone = choose_smoothing(sample)
         return cls(
             value=adjust * width,
@@ -85,7 +86,7 @@ class BivariateSmoother(Smoother):
             notes=(),
             scale=IDENTITY,
             chart=chart.in_units_of(adjust * width),
-            median=np.array([margin.quantile(0.5) for margin in sample.margins]),
+            median=np.array([margin.rows.quantile(0.5) for margin in sample.margins]),
             blur=max(adjust, 1),
             spread=math.sqrt(1 - undone * (min(adjust, 1) * width) ** 2) / (adjust * width),
         )
@@ -108,7 +109,7 @@ class BivariateSmoother(Smoother):
 
     def _kernels(self, sample: Sample) -> tuple[BivariateKernelDensity, Ints]:
         """The pooled kernels, placed so as to keep the sample's moments, and the kernel of each ordered row."""
-        t, weights = self.chart.forward(sample.ordered), sample.ordered_weights
+        t, weights = self.chart.forward(sample.points.ordered), sample.points.ordered_weights
         cells = np.rint(t / (_CELL / self.blur))
         cells -= cells.min(axis=0)
         kernel = np.unique(cells[:, 0] * (cells[:, 1].max() + 1) + cells[:, 1], return_inverse=True)[1]
@@ -126,24 +127,21 @@ class BivariateSmoother(Smoother):
         # A point beyond the core is drawn in no further than the core's edge is.
         pulls = (1 - self.spread / pooled_spread) * edge / np.maximum(radii, edge)
         drawn_in = BivariateKernelDensity(self.chart, means * (1 - pulls)[:, None], shares).widened(1 / self.blur)
-        own = joint_moments(sample.ordered, weights / weights.sum())
+        own = joint_moments(sample.points.ordered, weights / weights.sum())
         excess = self.value * math.hypot(1 / self.blur, self.spread)  # 1 if all the kernels' variance is taken out
         return with_moments(drawn_in, own._replace(sd=excess * own.sd)).widened(self.blur), kernel
 
     def density(self, sample: Sample) -> BivariateKernelDensity:
         return self._kernels(sample)[0]
 
-    def fit(self, sample: Sample, shape: KernelConstraint) -> Solution:
+    def fit(self, sample: Sample, shape: KernelConstraint, method: Method) -> Solution:
         home, kernel = self._kernels(sample)
-        unmoved = Solution(home, shape, True, 0.0, sample.values.copy, details={"Kernels": len(home.shares)})
+        unmoved = Solution(home, shape, True, 0.0, sample.rows.values.copy, details={"Kernels": len(home.shares)})
         if shape.max_modes is None or home.peaks.single:
             return unmoved
-
-        from shapedens.solvers.sharpening.bivariate import sharpen
-
-        found, rows = sharpen(home), sample.values.copy()
+        found, rows = method.solve_in_plane(home), sample.rows.values.copy()
         shifts = np.empty_like(rows)
-        shifts[sample.order] = found.shifts[kernel]
+        shifts[sample.points.order] = found.shifts[kernel]
         moved = shifts.any(axis=1)
         rows[moved] = self.chart.inverse(self.chart.forward(rows[moved]) + shifts[moved])
         cost = found.cost * sample.nobs

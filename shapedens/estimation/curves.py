@@ -12,7 +12,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.data.sample import Sample
-from shapedens.solvers.regression.design import Design
+from shapedens.solvers.regression.design import DesignMatrix
 from shapedens.solvers.regression.projection import Projection, project
 from shapedens.solvers.regression.smoother import adaptive_smoother, even_smoother
 from shapedens.spec.curve_shape import CurveShape, Inequalities
@@ -24,7 +24,7 @@ _EXACT = 1e-9  # of the responses' spread: by how much an inequality may fail th
 class Spline:
     """A curve in the data's units. Its coefficients are in the design's."""
 
-    design: Design
+    design: DesignMatrix
     coefficients: Floats
     bounds: tuple[float, float] = (-np.inf, np.inf)
 
@@ -51,7 +51,7 @@ class CurveEstimate:
     converged: bool
 
     @property
-    def design(self) -> Design:
+    def design(self) -> DesignMatrix:
         return self.curve.design
 
     @property
@@ -71,7 +71,7 @@ class CurveEstimate:
 
     @property
     def residual_sd(self) -> float:
-        x, y = self.sample.values.T
+        x, y = self.sample.rows.values.T
         return math.sqrt(np.sum(self.design.row_weights * (y - self.curve(x)) ** 2) / max(len(x) - self.edf, 1))
 
     @property
@@ -85,11 +85,11 @@ class CurveEstimate:
         vectors, triangle = np.linalg.qr(design.basis * root[:, None])
         change = triangle @ (self.curve.coefficients - self.unsharpened.coefficients)
         shifts = vectors @ np.linalg.lstsq(triangle @ self.smoother @ triangle.T, change, rcond=1e-9)[0] / root
-        return self.sample.values[:, 1] + design.spread * shifts[design.cell_of_row]
+        return self.sample.rows.values[:, 1] + design.spread * shifts[design.bin_of_row]
 
 
 def fit_curve(sample: Sample, shape: CurveShape, smoothing: float, is_weighted: bool) -> CurveEstimate:
-    design, y = Design(sample), sample.values[:, 1]
+    design, y = DesignMatrix(sample), sample.rows.values[:, 1]
     is_proportion = bool(y.min() >= 0 and y.max() <= 1 and (is_weighted or not (y % 1).any()))
     imposed = _imposed(shape, is_proportion)
     cases = cases_in(design, imposed)
@@ -103,7 +103,7 @@ def fit_curve(sample: Sample, shape: CurveShape, smoothing: float, is_weighted: 
     coefficients, _, case = project(found.heights, np.eye(len(smoother)), [found.case])
     converged = bool((case.rows @ coefficients - case.least >= -_EXACT * np.abs(case.rows).sum(axis=1)).all())
     curve = Spline(design, coefficients, (imposed.lower, imposed.upper))
-    return CurveEstimate(replace(sample, weights=None), shape, is_proportion, smoothing, smoother, curve, converged)
+    return CurveEstimate(sample.with_columns(weights=None), shape, is_proportion, smoothing, smoother, curve, converged)
 
 
 def _imposed(shape: CurveShape, is_proportion: bool) -> CurveShape:
@@ -112,7 +112,7 @@ def _imposed(shape: CurveShape, is_proportion: bool) -> CurveShape:
     return replace(shape, lower=lower, upper=upper) if is_proportion and lower < upper else shape
 
 
-def cases_in(design: Design, shape: CurveShape) -> list[Inequalities]:
+def cases_in(design: DesignMatrix, shape: CurveShape) -> list[Inequalities]:
     """The shape, as inequalities on the coefficients of the design's spline."""
     lower, upper = ((bound - design.mean) / design.spread for bound in (shape.lower, shape.upper))
     return replace(shape, lower=lower, upper=upper).cases(design.abscissae)

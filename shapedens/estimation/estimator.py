@@ -6,18 +6,17 @@ from typing import cast
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Seed
+from shapedens.base.arrays import ANYWHERE, Floats, Seed
 from shapedens.base.errors import ShapedensError, look_up, match_name, positive_number
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
-from shapedens.densities.kernel import UNBOUNDED, KernelDensity
+from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
-from shapedens.densities.transformed import in_data_units
-from shapedens.densities.with_atoms import PointMasses, with_atoms
+from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.adaptation import fit_adaptive
 from shapedens.estimation.methods import METHODS, methods_for
-from shapedens.estimation.points import Points, beside_atoms, off_atoms, repeated_points, spread_points
 from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
+from shapedens.estimation.stages import BesideAtoms, Imputing, OnScale, Repeating, Stage
 from shapedens.solvers.shapes.requirements import without_places
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints import ConstraintLike, as_constraint
@@ -25,8 +24,6 @@ from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import Custom, Objective, ObjectiveLike, as_objective
 from shapedens.tuning.rules import RULES, as_rule, choose_bandwidth
-
-_STRAIGHT = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,70 +34,85 @@ class Estimator:
     bandwidth: float | str | None = None  # None for adaptive kernels, or where there is no kernel
     adjust: float = 1.0
     scale: Scale = IDENTITY  # on which the shape is imposed
-    bend: float = 1.0  # the share of its fitted curvature that the scale of adaptive kernels may have
 
     @property
     def uses_kernel(self) -> bool:
         return "bandwidth" in METHODS[self.method].options
 
     def fit(self, sample: Sample, rng: Seed = None) -> "Estimate":
-        if sample.movable is not None:
+        estimator = self._for(sample)
+        if sample.continuous is None:
+            return Estimate(self, sample, Solution(PointMasses(*sample.recording.atoms), self.constraint, True))
+        stages, points = estimator.stages(sample)
+        try:
+            solution, smoother = estimator._smooth(points, rng)
+        except ShapedensError as error:
+            if not self.scale.name:
+                raise
+            raise type(error)(
+                f"{error} With transform={self.scale.name!r}, a constraint's places and the bandwidth are on the "
+                f"{self.scale.name} scale, and so are the figures in this message."
+            ) from None
+        if not stages:
+            return Estimate(estimator, sample, solution, smoother)
+        working = Estimate(replace(estimator, scale=IDENTITY), points, solution, smoother)
+        for stage in reversed(stages):
+            solution = stage.back(solution)
+        return Estimate(estimator, sample, solution, smoother, stages, working)
+
+    def _for(self, sample: Sample) -> "Estimator":
+        """The estimator that the table of methods has for such data, or an error that says why there is none."""
+        if sample.rows.movable is not None:
             _require_option(self.method, "movable")
+        if not (sample.rows.is_exact or self.uses_kernel):
+            raise ShapedensError(
+                f"method {self.method!r}, for a density that is {self.constraint.description}, does not take censored "
+                "values or brackets. Every kernel constraint does, such as 'unimodal', 'bell' or 'none'."
+            )
         if sample.dim > 1 and self.scale != IDENTITY:
             raise ShapedensError(
                 f"transform={self.scale.name!r} takes one column; got {sample.dim}. Pick one, or transform each in "
                 "the formula, as in 'log(x) + log(y) ~ 1'."
             )
-        if sample.dim > 1 and not METHODS[self.method].multivariate:
-            return self._fit_plane(sample)
-        if not (sample.is_exact or self.uses_kernel):
-            raise ShapedensError(
-                f"method {self.method!r}, for a density that is {self.constraint.description}, does not take censored "
-                "values or brackets. Every kernel constraint does, such as 'unimodal', 'bell' or 'none'."
-            )
-        if sample.at_atom is not None:
-            return self._fit_beside_atoms(sample, rng)
+        if sample.dim == 1 or METHODS[self.method].multivariate:
+            return self
+        from shapedens.estimation.bivariate import method_in_plane
+
+        return replace(
+            self, method=method_in_plane(sample, self.constraint, self.method, self.objective, self.bandwidth)
+        )
+
+    def stages(self, sample: Sample) -> tuple[tuple[Stage, ...], Sample]:
+        """The stages that the sample needs, and the exact points that they lead to."""
+        stages: list[Stage] = []
+
+        def through(stage: Stage) -> Sample:
+            stages.append(stage)
+            return stage.forward
+
+        if sample.recording.at_atom is not None:
+            sample = through(BesideAtoms(sample))
         if self.scale != IDENTITY:
-            return self._fit_on_scale(sample, rng)
-        if (points := self.points_for(sample)) is None:
-            return self._fit_exact(sample, rng)
-        working = self._fit_exact(points.sample, rng)
-        return Estimate(self, sample, points.for_rows(working.solution), working.bandwidth, working)
+            sample = through(OnScale(sample, self.scale))
+        if not sample.rows.is_exact:
+            sample = through(Imputing(sample, self.constraint.bounds))
+        elif sample.rows.counts is not None and not (self.uses_kernel and self.bandwidth is None):
+            sample = through(Repeating(sample))
+        return tuple(stages), sample
 
-    def points_for(self, sample: Sample) -> Points | None:
-        """The exact points to fit in place of the rows, if they need any."""
-        if not sample.is_exact:
-            return spread_points(sample, self.constraint.bounds)
-        if self.uses_kernel and self.bandwidth is None:
-            return None
-        return None if sample.counts is None else repeated_points(sample)
-
-    def _fit_plane(self, sample: Sample) -> "Estimate":
-        from shapedens.estimation import bivariate
-
-        bivariate.check_recipe(sample, self.constraint, self.method, self.objective, self.bandwidth)
-        smoother = bivariate.BivariateSmoother.choose(sample, self.adjust)
-        solution = smoother.fit(sample, cast(KernelConstraint, self.constraint))
-        return Estimate(replace(self, method=bivariate.METHOD), sample, solution, smoother)
-
-    def _fit_beside_atoms(self, sample: Sample, rng: Seed) -> "Estimate":
-        if sample.continuous is None:
-            return Estimate(self, sample, Solution(PointMasses(*sample.atoms), self.constraint, converged=True))
-        rest = self.fit(off_atoms(sample, sample.continuous), rng)
-        solution = beside_atoms(sample, rest.solution, with_atoms(rest.density, *sample.atoms))
-        return Estimate(self, sample, solution, rest.bandwidth, rest)
-
-    def _fit_exact(self, sample: Sample, rng: Seed) -> "Estimate":
+    def _smooth(self, sample: Sample, rng: Seed) -> tuple[Solution, Smoother | None]:
+        method, shape = METHODS[self.method], cast(KernelConstraint, self.constraint)
         if not self.uses_kernel:
-            return Estimate(self, sample, METHODS[self.method].solve(sample, self.constraint))
-        shape = cast(KernelConstraint, self.constraint)
+            return method.solve(sample, self.constraint), None
+        if sample.dim > 1:
+            from shapedens.estimation.bivariate import BivariateSmoother
+
+            joint = BivariateSmoother.choose(sample, self.adjust)
+            return joint.fit(sample, shape, method), joint
         if self.bandwidth is None:
-            method = METHODS[self.method]
-            return Estimate(
-                self, sample, *fit_adaptive(sample, shape, method, self.objective, self.adjust, self.bend, rng)
-            )
+            return fit_adaptive(sample, shape, method, self.objective, self.adjust, self.scale.bend, rng)
         smoother = self.fixed_smoother(sample)
-        return Estimate(self, sample, self._solve(rng, sample, shape, smoother.value, self.objective), smoother)
+        return self._solve(rng, sample, shape, smoother.value, self.objective), smoother
 
     def fixed_smoother(self, sample: Sample) -> FixedSmoother:
         shape = without_places(cast(KernelConstraint, self.constraint))  # a part of the data may not reach them
@@ -117,23 +129,6 @@ class Estimator:
         method, given = METHODS[self.method], {"bandwidth": bandwidth, "objective": objective, "rng": rng}
         return method.solve(sample, constraint, **{name: given[name] for name in method.options if name in given})
 
-    def _fit_on_scale(self, sample: Sample, rng: Seed) -> "Estimate":
-        self.scale.checked(sample.ends[1])
-        scaled = sample.mapped(self.scale.forward)
-        try:
-            # Kernels that widened in the tails of the logs would give the data an infinite mean, or a pole at 0.
-            working = replace(self, scale=IDENTITY, bend=_STRAIGHT).fit(scaled, rng)
-        except ShapedensError as error:
-            raise type(error)(
-                f"{error} With transform={self.scale.name!r}, a constraint's places and the bandwidth are on the "
-                f"{self.scale.name} scale, and so are the figures in this message."
-            ) from None
-        solution = replace(working.solution, density=in_data_units(working.density, self.scale))
-        if (moved := solution.sharpened) is not None:
-            moved = np.where(moved == scaled.values, sample.values, self.scale.inverse(moved))
-            solution = replace(solution, moved_rows=moved.copy)
-        return Estimate(self, sample, solution, working.bandwidth, working)
-
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -143,6 +138,7 @@ class Estimate:
     sample: Sample
     solution: Solution
     bandwidth: Smoother | None = None
+    stages: tuple[Stage, ...] = ()
     _working: "Estimate | None" = None
 
     @property
@@ -157,7 +153,7 @@ class Estimate:
     @property
     def working(self) -> "Estimate":
         """The estimate on that scale, of the exact points that stand for the rows which are not at atoms."""
-        return self._working.working if self._working else self
+        return self._working or self
 
     @property
     def tuned(self) -> Estimator:
@@ -191,15 +187,17 @@ class Estimate:
         if sample.dim > 1:
             from shapedens.densities.joint.multivariate_kernel import MultivariateKernelDensity
 
-            return MultivariateKernelDensity(sample.values, sample.weights)
+            return MultivariateKernelDensity(sample.rows.values, sample.rows.weights)
         kept = self.bandwidth and self.bandwidth.for_resamples
-        bounds = self.estimator.constraint.bounds if self.bandwidth else UNBOUNDED
+        bounds = self.estimator.constraint.bounds if self.bandwidth else ANYWHERE
         width = kept or choose_bandwidth(sample, "SJ").value
-        return self.as_recorded(KernelDensity(sample.values, width, sample.weights, bounds))
+        return self.as_recorded(KernelDensity(sample.rows.values, width, sample.rows.weights, bounds))
 
     def as_recorded(self, curve: Density) -> Density:
         """A curve for the working sample, in the data's units and beside the atoms."""
-        return with_atoms(in_data_units(curve, self.scale), *self.sample.atoms)
+        for stage in reversed(self.stages):
+            curve = stage.curve_back(curve)
+        return curve
 
 
 def make_estimator(

@@ -8,15 +8,16 @@ from shapedens.densities.base import Density
 
 def log_likelihood(density: Density, sample: Sample) -> float:
     """The sum over observations, with weights of mean 1. An atom or an interval counts by its probability."""
-    logs = density.logpdf(sample.values)
+    rows, at_atom = sample.rows, sample.recording.at_atom
+    logs = density.logpdf(rows.values)
     with np.errstate(divide="ignore"):
-        if sample.at_atom is not None:
+        if at_atom is not None:
             places, masses = density.univariate("atoms").atoms
             if len(places):
-                logs[sample.at_atom] = np.log(masses[np.searchsorted(places, sample.values[sample.at_atom])])
-        if not sample.is_exact:
-            curve, wide = density.univariate("Censoring"), np.less(*sample.ends)
-            low, high = (end[wide] for end in sample.ends)
+                logs[at_atom] = np.log(masses[np.searchsorted(places, rows.values[at_atom])])
+        if not rows.is_exact:
+            curve, wide = density.univariate("Censoring"), np.less(*rows.ends)
+            low, high = (end[wide] for end in rows.ends)
             below = curve.cdf(high)
             logs[wide] = np.log(np.where(below < 0.5, below - curve.cdf(low), curve.sf(low) - curve.sf(high)).clip(0))
-    return float(logs.sum() if sample.weights is None else logs @ sample.weights) * (sample.nobs / len(sample))
+    return float(logs.sum() if rows.weights is None else logs @ rows.weights) * (sample.nobs / len(sample))

@@ -20,6 +20,7 @@ class Method:
     constraints: tuple[type[Constraint], ...]
     options: tuple[str, ...] = ()
     multivariate: bool = False
+    in_plane: str | None = None  # the solver for the kernels of two columns
     on_masses: str = "sharpen"  # the solver for adaptive kernels
     needs_derivatives: bool = False  # of its objective
     gives_weights: bool = False  # to the rows
@@ -29,6 +30,10 @@ class Method:
     @cached_property
     def solve(self) -> Callable[..., Solution]:
         return pkgutil.resolve_name(f"shapedens.solvers.{self.solver}")
+
+    @cached_property
+    def solve_in_plane(self) -> Callable[..., Any]:
+        return pkgutil.resolve_name(f"shapedens.solvers.{self.in_plane}")
 
     @cached_property
     def shape_masses(self) -> Callable[..., Any]:
@@ -43,7 +48,9 @@ METHODS = {
     "greedy+sqp": Method("sharpening.methods:greedy_then_sqp", _KERNEL, _SHARPENING, needs_derivatives=True),
     "greedy": Method("sharpening.methods:greedy", _KERNEL, _SHARPENING),
     "greedy-bisection": Method("sharpening.methods:greedy_bisection", _KERNEL, _SHARPENING),
-    "sqp": Method("sharpening.methods:sqp", _KERNEL, _SHARPENING, needs_derivatives=True),
+    "sqp": Method(
+        "sharpening.methods:sqp", _KERNEL, _SHARPENING, in_plane="sharpening.bivariate:sharpen", needs_derivatives=True
+    ),
     "population": Method(
         "sharpening.population:population", _KERNEL, (*_SHARPENING, "rng"), on_masses="population", effort=100
     ),

@@ -58,7 +58,7 @@ class FixedSmoother(Smoother):
         return self.value
 
     def density(self, sample: Sample) -> Univariate:
-        return KernelDensity(sample.values, self.value, sample.weights, self.bounds)
+        return KernelDensity(sample.rows.values, self.value, sample.rows.weights, self.bounds)
 
 
 @dataclass(frozen=True)

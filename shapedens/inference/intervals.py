@@ -21,19 +21,18 @@ from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, as_generator, finite_number
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.empirical import Empirical, empirical, with_doubt
+from shapedens.inference.empirical import Empirical, empirical, with_grouping_error
 from shapedens.inference.levels import checked_level, resamples_for
 from shapedens.inference.ranks import ranks_at
-from shapedens.inference.replicate import check_jobs, replicate
+from shapedens.inference.replicate import check_jobs, draw_in_batches
 
 if TYPE_CHECKING:
     import pandas as pd
 
 QUARTILES = (0.25, 0.5, 0.75)
 _RESAMPLES, _BATCH = 2000, 500
-_CLASS_WIDTH = 1 / 8  # in standard deviations: influences this close are resampled as one
 _BLUR = 1.5  # the reach of an exceedance's ramp, in standard errors of its rank
-_FEWEST_FOR_MOMENTS = 3  # two values are equally far from their mean, and so show no doubt about the SD
+_FEWEST_FOR_MOMENTS = 3  # two values are equally far from their mean, and so show no error in the SD
 _FEWEST_BEYOND = 10  # values above a quantile, for the upper limit of their mean
 # A score whose tail has this extreme-value index has no variance at 1/2, and no mean at 1.
 _DOUBTFUL_INDEX, _HOPELESS_INDEX = 0.5, 0.75
@@ -102,13 +101,13 @@ class _Intervals:
         ranks = ranks_at(self.deviate * np.array([-1, 1]), p, size)
         levels = (ranks - 0.5) / size
         centre = float(data.quantile(p))
-        ends = with_doubt(centre, data.quantile(levels), centre - float(data.evenly.quantile(p)))
-        ends = ends.clip(*data.sample.observed_range)
+        ends = with_grouping_error(centre, data.quantile(levels), centre - float(data.evenly.quantile(p)))
+        ends = ends.clip(*data.sample.rows.observed_range)
         notes: list[str] = []
         for side, (level, rank) in enumerate([(levels[0], ranks[0]), (1 - levels[1], size + 1 - ranks[1])]):
-            if data.lumps[side] > max(level, 0):
+            if data.hidden[side] > max(level, 0):
                 ends[side] = data.support[side]
-                notes.append(self._hidden(side))
+                notes.append(self._censoring_note(side))
             elif rank < 1 and not data.is_atom[-side]:
                 needed = math.log((1 - self.level) / 2) / math.log(p if side else 1 - p)
                 ends[side] = data.support[side]
@@ -117,7 +116,7 @@ class _Intervals:
 
     def exceedance(self, t: float) -> Interval:
         """Wilson's interval, for a count that is blurred over a few neighbours of `t` and so varies less."""
-        data, (first, last) = self.data, self.data.sample.observed_range
+        data, (first, last) = self.data, self.data.sample.rows.observed_range
         place = min(max(t, first), last)
         below = float(data.cdf(np.array(place)))
         ranks = _BLUR * math.sqrt(below * (1 - below) / data.size) * np.array([-1, 1])
@@ -129,12 +128,12 @@ class _Intervals:
         squared = self.deviate**2
         margin = self.deviate * math.sqrt(size * share * (1 - share) + squared / 4) * np.array([-1, 1])
         ends = (size * share + squared / 2 + margin) / (size + squared)
-        ends = with_doubt(share, ends, share - 1 + float(data.evenly.cdf(across).mean())).clip(0, 1)
+        ends = with_grouping_error(share, ends, share - 1 + float(data.evenly.cdf(across).mean())).clip(0, 1)
         if t == place:
             return Interval(float(self.density.sf(t)), ends)
         side = int(t > last)
-        ends[1 - side] = 1 - side  # any part of the lump, from none to all, could lie above t
-        return Interval(float(self.density.sf(t)), ends, self._hidden(side))
+        ends[1 - side] = 1 - side  # any part of the hidden mass, from none to all, could lie above t
+        return Interval(float(self.density.sf(t)), ends, self._censoring_note(side))
 
     def mean(self, _: float) -> Interval:
         ends, note = self._mean_of(lambda x: x, powers=(-1, 1))
@@ -153,10 +152,10 @@ class _Intervals:
         data, fitted, q = self.data, float(self.density.ppf(p)), float(self.data.quantile(p))
         value = fitted + self.density.expect(lambda x: x - fitted, lb=fitted) / (1 - p)
         ends, note = self._mean_of(lambda x: q + np.maximum(x - q, 0) / (1 - p), powers=(0, 1))
-        # Where the quantile is in doubt, the data above it understate the doubt about their mean.
+        # Where the quantile is unsure, the data above it understate the error of their mean.
         lowest = self.quantile(p).ends[0]
-        if p < data.lumps[0]:
-            ends[0], note = self.mean(p).ends[0], self._hidden(0)
+        if p < data.hidden[0]:
+            ends[0], note = self.mean(p).ends[0], self._censoring_note(0)
         elif round(data.size * (1 - p), 6) < _FEWEST_BEYOND and not (data.is_atom[-1] and data.shares[-1] > 1 - p):
             ends = np.array([lowest, np.inf])
             note = f"The upper end is open: it takes {_FEWEST_BEYOND} values beyond the quantile, and so n = "
@@ -168,17 +167,17 @@ class _Intervals:
         data, scores = self.data, score(self.data.places)
         centre = data.shares @ scores
         unit = np.abs(scores - centre).max() or 1.0
-        error = unit * math.sqrt(data.covariance((scores[None] - centre) / unit)[0, 0])
+        error = unit * math.sqrt(data.variance((scores[None] - centre) / unit)[0])
         ends = centre - error * self._pivots(data.influence((scores - centre) / unit)) if error else np.full(2, centre)
         if data.size < _FEWEST_FOR_MOMENTS:
             ends = np.array([-np.inf, np.inf])
         notes = [] if np.isfinite(ends).all() else ["An end is open: there are too few values."]
-        ends = with_doubt(centre, ends, centre - data.shares @ score(data.even_places))
+        ends = with_grouping_error(centre, ends, centre - data.shares @ score(data.even_places))
         for side, power in enumerate(powers):
             end, sign = int(power > 0), math.copysign(1, power)
-            if data.lumps[side] and power:
-                ends[end] += data.lumps[side] * (score(np.array(data.support[side])) - scores[-side])
-                notes.append(self._hidden(side))
+            if data.hidden[side] and power:
+                ends[end] += data.hidden[side] * (score(np.array(data.support[side])) - scores[-side])
+                notes.append(self._censoring_note(side))
             elif (index := abs(power) * self._tail_indices[side]) > _HOPELESS_INDEX:
                 ends[end] = sign * math.inf
                 notes.append(f"The {_SIDES[end]} end is open: the tail is too heavy for one to hold its level.")
@@ -188,19 +187,13 @@ class _Intervals:
 
     def _pivots(self, influence: Floats) -> Floats:
         """The upper and lower quantiles of the bootstrap's t statistic, or Student's where those are further out."""
-        rows, tail = self.data.sample.cells, (1 - self.level) / 2
-        terms = influence * np.sqrt(rows.squares / rows.counts)
-        terms -= np.average(terms, weights=rows.counts)
-        spread = math.sqrt(np.average(terms**2, weights=rows.counts)) or 1.0
-        members = np.unique(np.round(terms / (_CLASS_WIDTH * spread)), return_inverse=True)[1]
-        totals = np.array([np.bincount(members, rows.counts * terms**power) for power in range(3)])
-        task = partial(_t_statistics, totals[0], totals[1:] / totals[0])
-        batches = math.ceil(resamples_for(1 - tail, None, _RESAMPLES) / _BATCH)
-        draws = np.concatenate(replicate(task, batches, rng=self.seed, n_jobs=self.n_jobs, label="Interval").results)
+        sample, tail = self.data.sample, (1 - self.level) / 2
+        draw, count = sample.rows.cells.totals.t_bootstrap(influence), resamples_for(1 - tail, None, _RESAMPLES)
+        draws = draw_in_batches(draw, count, _BATCH, self.seed, self.n_jobs, "Interval")
         low, high = np.quantile(draws, [tail, 1 - tail], method="inverted_cdf")
-        size = max(self.data.size, 2)
-        student = stdtrit(size - 1, 1 - tail)
-        return np.array([max(high, student), min(low, -student)]) * math.sqrt(size / (size - 1))
+        freedom = sample.design.freedom
+        student = stdtrit(freedom, 1 - tail)
+        return np.array([max(high, student), min(low, -student)]) * math.sqrt(1 + 1 / freedom)
 
     @cached_property
     def _tail_indices(self) -> list[float]:
@@ -213,8 +206,8 @@ class _Intervals:
             for end, hill in zip(data.support, (partial(_hill, data, side) for side in (0, 1)), strict=True)
         ]
 
-    def _hidden(self, side: int) -> str:
-        limit, share = self.data.sample.observed_range[side], self.data.lumps[side]
+    def _censoring_note(self, side: int) -> str:
+        limit, share = self.data.sample.rows.observed_range[side], self.data.hidden[side]
         return (
             f"The data say only that {100 * share:.3g}% lies {('below', 'above')[side]} {limit:.6g}, and not where. "
             "That leaves an end open, and the estimate is in part an extrapolation."
@@ -227,12 +220,3 @@ def _hill(data: Empirical, side: int, count: float) -> float:
     if threshold == origin:
         return 0.0
     return float(data.shares @ np.log(np.maximum((data.places - origin) / (threshold - origin), 1))) * data.size / count
-
-
-def _t_statistics(counts: Floats, moments: Floats, _: int, rng: np.random.Generator) -> Floats:
-    """Of a batch of resamples, from the size of each class of rows, and its mean influence and mean square."""
-    size = round(counts.sum())
-    mean, square = moments @ rng.multinomial(size, counts / counts.sum(), _BATCH).T / size
-    variance = square - mean**2
-    steady = variance > 1e-9 * square
-    return np.where(steady, mean * np.sqrt((size - 1) / np.where(steady, variance, 1)), np.copysign(np.inf, mean))

@@ -79,6 +79,17 @@ def replicate(
     return Replicates(results, failures)
 
 
+def draw_in_batches(
+    draw: Callable[[int, np.random.Generator], Any], count: int, batch: int, rng: Seed, n_jobs: int | None, label: str
+) -> Any:
+    """A row for each of `count` resamples, from calls of `draw(size, generator)` that are each one replicate."""
+
+    def task(index: int, generator: np.random.Generator) -> Any:
+        return draw(min(batch, count - index * batch), generator)
+
+    return np.concatenate(replicate(task, -(-count // batch), rng=rng, n_jobs=n_jobs, label=label).results)
+
+
 def check_jobs(n_jobs: object) -> None:
     whole = isinstance(n_jobs, numbers.Integral) and not isinstance(n_jobs, bool)
     if n_jobs is not None and not (whole and 0 < abs(n_jobs) <= MAX_JOBS):  # type: ignore[arg-type]

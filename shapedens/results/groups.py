@@ -125,4 +125,4 @@ class Groups(Presented, Mapping[Any, R], Generic[R]):
                 ShapedensWarning,
                 stacklevel=4,
             )
-        return cls(fits, cells.names, call, skipped, cells.unused, len(rows.values), cells.n_unassigned)
+        return cls(fits, cells.names, call, skipped, cells.unused, len(rows), cells.n_unassigned)

@@ -12,7 +12,8 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.progress import progress_bar
-from shapedens.data.sample import Fold, Sample
+from shapedens.data.folds import Fold
+from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.quadrature import gauss_legendre
 from shapedens.spec.constraints.base import Constraint

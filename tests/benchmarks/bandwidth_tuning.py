@@ -49,7 +49,7 @@ def tabulate(truths):
         turn, which = divmod(index, len(truths))
         n, truth = SIZES[turn % len(SIZES)], truths[which]
         x = truth.rvs(n, rng=rng)
-        sample, h = PairSums(Sample(x)), sd.select_bandwidth(x, "SJ")
+        sample, h = PairSums(Sample.of(x)), sd.select_bandwidth(x, "SJ")
         fits = [sd.fit_shape_constrained(x, bandwidth=h * factor) for factor in np.exp(LOG_FACTORS)]
         kde = sd.fit_shape_constrained(x, method="greedy", bandwidth=h).unsharpened
         errors = [integrated_squared_error(curve, truth) for curve in (kde, *fits)]

@@ -28,7 +28,7 @@ def test_counts_and_repeated_rows_make_one_sample(weighted):
     assert table.nobs == rows.nobs == counts.sum()
     assert table.n_effective == pytest.approx(rows.n_effective)
     assert table.has_sampling_weights == weighted
-    np.testing.assert_allclose(table.cells, rows.cells)
+    np.testing.assert_allclose(np.vstack(table.cells), np.vstack(rows.cells))
     np.testing.assert_allclose(table.quantile(levels), rows.quantile(levels), atol=1e-8)
     np.testing.assert_allclose(table.cdf(x), rows.cdf(x))
 
@@ -78,7 +78,7 @@ def test_every_spelling_of_brackets_is_the_same_sample():
         pd.DataFrame({"y": cut}),
         pd.arrays.IntervalArray.from_arrays(low, high),
     ):
-        np.testing.assert_array_equal(as_sample(spelling).cells, expected.cells)
+        np.testing.assert_array_equal(np.vstack(as_sample(spelling).cells), np.vstack(expected.cells))
 
 
 @pytest.mark.parametrize("event", [[1, 0, 1], [2, 1, 2], [True, False, True], pd.array([1, 0, 1], "Int64")])
@@ -159,7 +159,7 @@ def test_heaps_are_named_are_not_atoms_and_are_undone(record, named, n):
     sample = as_sample(record(x, rng))
     assert named in notes(sample)
     assert sample.at_atom is None
-    low, high, _, masses, _ = sample.unrounded_cells()
+    low, high, (_, masses, _) = sample.unrounded_cells()
     t = np.linspace(*sample.quantile([0.01, 0.99]), 200)
     cdf = ((t[:, None] - low) / np.maximum(high - low, 1e-12)).clip(0, 1) @ masses / n
     # Across a cell w wide, an even spread is off by up to w² max |f′| / 8, which is 0.021 for w = 10.

@@ -40,7 +40,7 @@ def true_heights(local, distribution):
 )
 def test_the_local_fit_has_little_bias_even_at_an_end(distribution, constraint):
     local = fit_locally(fit(quantiles(distribution, 2000), constraint).estimate)
-    first, stop = local.central_cells(0.01)
+    first, stop = local.central_bins(0.01)
     errors = (local.root(local.heights) - local.root(true_heights(local, distribution))) / local.root_error
     assert np.abs(errors[0 if distribution.ppf(0) == 0 else first : stop]).max() < 0.5
 
@@ -54,16 +54,16 @@ def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(desi
     low, high = (local.scale.forward(end)[:, None] for end in sample.ends)
     edges = np.r_[local.edges, np.inf]
     covered = np.clip((np.minimum(high, edges[1:]) - np.maximum(low, edges[:-1])) / np.r_[volumes, 1], 0, 1)
-    covered[:, -1] *= local.lumps[1] > 0
+    covered[:, -1] *= local.hidden[1] > 0
     bare = np.flatnonzero(covered.sum(axis=1) == 0)
     covered[bare, np.searchsorted(local.edges[1:-1], low[bare, 0])] = 1
     weights = rng.multinomial(1500, np.full(1500, 1 / 1500), 400) * (1 if sample.weights is None else sample.weights)
-    guides = np.tile(np.r_[local.masses, local.lumps[1]] + 1e-6, (400, 1))
+    pilots = np.tile(np.r_[local.masses, local.hidden[1]] + 1e-6, (400, 1))
     for _ in range(1 if sample.is_exact else 40):
-        masses = guides * (weights / (guides @ covered.T) @ covered) / weights.sum(axis=1, keepdims=True)
+        masses = pilots * (weights / (pilots @ covered.T) @ covered) / weights.sum(axis=1, keepdims=True)
         heights = masses[:, :-1] @ smoother.T
-        guides = np.column_stack((heights * volumes, masses[:, -1])).clip(1e-6)
-    central = slice(*local.central_cells(0.05))
+        pilots = np.column_stack((heights * volumes, masses[:, -1])).clip(1e-6)
+    central = slice(*local.central_bins(0.05))
     # Near the last follow-up few rows are left, and the standard error is too large by a factor that varies by sample.
     is_followed = (local.scale.inverse(local.edges[:-1])[central] < 2.55) | (design != "right-censored")
     for draws in (heights, local.resampled_heights(400, rng)):

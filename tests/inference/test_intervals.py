@@ -71,7 +71,7 @@ def test_the_variance_under_right_censoring_is_greenwoods():
     at_risk = np.array([np.sum(times >= time) for time in times[events & (times <= 1)]])
     survival = np.prod(1 - 1 / at_risk)
     greenwood = survival**2 * np.sum(1 / (at_risk * (at_risk - 1)))
-    assert data.covariance(np.array([data.places > 1], float))[0, 0] == pytest.approx(greenwood, rel=1e-3)
+    assert data.variance(np.array([data.places > 1], float))[0] == pytest.approx(greenwood, rel=1e-3)
 
 
 def test_the_median_survival_is_close_to_rs():

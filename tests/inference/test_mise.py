@@ -9,7 +9,7 @@ import shapedens as sd
 from shapedens.data.rows import as_sample
 from shapedens.densities.kernel import KernelDensity
 from shapedens.inference.risk.ise import integrated_squared_error
-from shapedens.inference.risk.redrawing import design_for
+from shapedens.inference.risk.redrawing import population_of
 from tests.designs import DESIGNS, UNSEEN, with_atom
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 
@@ -112,10 +112,10 @@ def test_simulated_samples_are_recorded_as_the_data_were(name):
     """They are set beside fresh samples from the process that made the data."""
     record, truth, rng = DESIGNS.get(name, with_atom), UNSEEN["logistic"], np.random.default_rng(0)
     fitted = fit(**record(truth, 4000, rng))
-    design = design_for(fitted.estimate.density if name == "atom" else truth, fitted.estimate)
+    design = population_of(fitted.estimate.density if name == "atom" else truth, fitted.estimate)
 
     def features(sample):
-        low, high, counts, masses, _ = sample.cells
+        low, high, (counts, masses, _) = sample.cells
         kinds = [np.isinf(low), np.isinf(high), low < high, counts > 4]
         below = sample.cdf([-1.1, 0.1, 1.1])
         return [*(kinds @ masses / masses.sum()), *below, sample.n_effective / 4000, sample.atoms.masses.sum()]

@@ -72,26 +72,26 @@ def test_weights_decide_the_count():
 def test_the_null_has_no_more_modes_than_it_should(modes):
     rng = np.random.default_rng(modes)
     for x in (rng.beta(0.5, 0.5, 300), rng.standard_cauchy(200), rng.integers(9, size=300) + rng.random(300) / 3):
-        knots = Knots.of(Sample(x))
-        null = sharpened_null(Sample(x), knots, modes)
+        knots = Knots.of(Sample.of(x))
+        null = sharpened_null(Sample.of(x), knots, modes)
         assert excess_mass(np.diff(null.levels), np.diff(null.edges), modes) < 1e-3
 
 
 def test_sizer_finds_two_modes_and_holds_its_level():
-    slopes = ScaleSpace(Knots.of(Sample(ERUPTIONS)), "x", 0.95).slopes()
+    slopes = ScaleSpace(Knots.of(Sample.of(ERUPTIONS)), "x", 0.95).slopes()
     signs = [row[np.isin(row, (RISING, FALLING))] for row in slopes]
     assert max(np.sum((row[:-1] == RISING) & (row[1:] == FALLING)) for row in signs) == 2
-    assert (ScaleSpace(Knots.of(Sample(RIVERS)), "x", 0.95).slopes()[-1, -100:] == SPARSE).all()
+    assert (ScaleSpace(Knots.of(Sample.of(RIVERS)), "x", 0.95).slopes()[-1, -100:] == SPARSE).all()
     wrong = []
     for x in np.random.default_rng(0).random((10, 2000)):
-        space = ScaleSpace(Knots.of(Sample(x)), "x", 0.95)
+        space = ScaleSpace(Knots.of(Sample.of(x)), "x", 0.95)
         flat = np.abs(space.places - 0.5) < 0.5 - 4 * space.bandwidths[:, None]
         wrong.append((flat & np.isin(space.slopes(), (RISING, FALLING))).any(axis=1)[20:])
     assert np.mean(wrong) <= 0.05
 
 
 def test_the_tree_splits_at_the_critical_bandwidth():
-    space = ScaleSpace(Knots.of(Sample(ERUPTIONS)), "x", 0.95)
+    space = ScaleSpace(Knots.of(Sample.of(ERUPTIONS)), "x", 0.95)
     has_one = np.array([len(modes) == 1 for modes in space.modes()])
     assert space.bandwidths[~has_one].max() < sd.critical_bandwidth(ERUPTIONS) < space.bandwidths[has_one].min()
 

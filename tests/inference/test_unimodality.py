@@ -108,9 +108,9 @@ def test_weights_decide_whether_there_are_two_modes():
 
 
 def test_ties_are_spread_over_their_cells_by_weight():
-    spread = Sample(np.array([1.0, 0, 0, 1, 1, 1, 5])).untied((0, np.inf))
+    spread = Sample.of(np.array([1.0, 0, 0, 1, 1, 1, 5])).untied((0, np.inf))
     assert spread.values == pytest.approx([0.125, 0.375, 0.625, 0.875, 1.125, 1.375, 5])
-    weighted = Sample(np.array([0.0, 0, 1, 1]), np.array([1.5, 0.5, 1, 1])).untied()
+    weighted = Sample.of(np.array([0.0, 0, 1, 1]), np.array([1.5, 0.5, 1, 1])).untied()
     assert weighted.values == pytest.approx([-0.375, 0.125, 0.75, 1.25])
 
 

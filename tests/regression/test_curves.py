@@ -109,7 +109,7 @@ def test_the_smoother_turns_the_sharpened_responses_into_the_curve():
     x, y = noisy(lambda x: x + 0.3 * np.sin(12 * x))
     curve = fit(x, y)
     design, smoother = curve.estimate.design, curve.estimate.smoother
-    coefficients = smoother @ design.basis[design.cell_of_row].T @ curve.sharpened
+    coefficients = smoother @ design.basis[design.bin_of_row].T @ curve.sharpened
     assert design.basis_at(design.place(x)) @ coefficients == pytest.approx(curve.fitted, abs=5e-3)
     assert np.abs(curve.unsharpened.predict(x) - curve.fitted).max() > 0.05
     x, y = noisy(lambda x: 5 * x)

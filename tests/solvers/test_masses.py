@@ -5,7 +5,8 @@ import pytest
 from scipy import optimize
 
 import shapedens as sd
-from shapedens.data.sample import ANYWHERE, Sample
+from shapedens.base.arrays import ANYWHERE
+from shapedens.data.sample import Sample
 from shapedens.estimation.ladder import Ladder
 from shapedens.tuning.isotonic import monotone_runs
 
@@ -16,7 +17,7 @@ def two_clusters(seed):
 
 
 def posed(seed):
-    rung = Ladder.of(Sample(two_clusters(seed)), ANYWHERE, ANYWHERE).climb(1, 1.0)
+    rung = Ladder.of(Sample.of(two_clusters(seed)), ANYWHERE, ANYWHERE).climb(1, 1.0)
     assert len(rung.problem.curve.modes) > 1
     return rung.problem, rung.shape
 

@@ -5,7 +5,8 @@ import pytest
 from scipy import optimize, stats
 
 import shapedens as sd
-from shapedens.data.sample import Sample, normalised
+from shapedens.data.points import normalised
+from shapedens.data.sample import Sample
 from shapedens.densities.kernel import KernelDensity
 from shapedens.tuning.adaptive import ANYWHERE, AdaptiveKernel, choose_kernel, fit_scale
 from shapedens.tuning.edges import possible_edge
@@ -20,7 +21,7 @@ fit = sd.fit_shape_constrained
 
 
 def groups_of(x, weights=None):
-    return Groups.of(Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE)
+    return Groups.of(Sample.of(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE)
 
 
 @pytest.mark.parametrize("n", [2, 7, 300, 100_000])
@@ -149,9 +150,9 @@ def test_a_wild_value_leaves_the_bulk_alone():
 
 def test_clusters_get_a_nearly_straight_scale_and_a_long_tail_a_logarithm():
     rng, ends = np.random.default_rng(0), np.array([0.5, 7.0])
-    clusters = fit_scale(Sample(np.r_[rng.normal(size=400), rng.normal(7, 0.5, 100)]))
+    clusters = fit_scale(Sample.of(np.r_[rng.normal(size=400), rng.normal(7, 0.5, 100)]))
     assert np.ptp(clusters.log_jacobian(ends)) < 0.2
-    logarithm = fit_scale(Sample(rng.lognormal(size=2000)))
+    logarithm = fit_scale(Sample.of(rng.lognormal(size=2000)))
     assert np.ptp(logarithm.log_jacobian(ends)) == pytest.approx(np.log(14), abs=0.2)
 
 

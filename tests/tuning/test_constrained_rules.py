@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 import shapedens as sd
-from shapedens.data.sample import Sample, fold_numbers
+from shapedens.data.sample import Sample
+from shapedens.data.sampling.design import fold_numbers
 from shapedens.densities.kernel import KernelDensity
 from shapedens.tuning.cross_validation import held_out_risks
 from shapedens.tuning.pair_sums import PairSums
@@ -56,7 +57,7 @@ def test_a_bounded_fit_reaches_the_height_of_an_exponential(seed):
 
 def test_roughness_between_bounds_is_that_of_the_reflected_kde():
     x = np.r_[0, 0, np.random.default_rng(0).beta(1, 2, 300), 1]
-    sample, width = PairSums(Sample(x), (0, 1)), 0.15
+    sample, width = PairSums(Sample.of(x), (0, 1)), 0.15
     images = np.concatenate([sign * x + shift for sign in (1, -1) for shift in range(-4, 5, 2)])
     t, g = np.linspace(0, 1, 2001), width / np.sqrt(2)
     u = (t[:, None] - images) / g
@@ -96,14 +97,14 @@ def test_held_out_risk_matches_its_closed_form_for_the_plain_kde():
         kept, p = x[~out], w[~out] / w[~out].sum()
         square = p @ stats.norm.pdf(kept[:, None], kept, np.sqrt(2) * h) @ p
         expected += w[out] @ (square - 2 * stats.norm.pdf(x[out, None], kept, h) @ p) / w.sum()
-    [risk] = held_out_risks(Sample(x, w / w.mean()).folds(10), plain_kde, np.array([h]))
+    [risk] = held_out_risks(Sample.of(x, w / w.mean()).folds(10), plain_kde, np.array([h]))
     assert risk == pytest.approx(expected, rel=1e-7)
 
 
 def test_cv_of_the_plain_kde_agrees_with_ucv():
     samples = np.random.default_rng(0).normal(size=(12, 300))
     ratios = [
-        choose_bandwidth(Sample(x), "cv", fit_at=plain_kde).value / sd.select_bandwidth(x, "ucv") for x in samples
+        choose_bandwidth(Sample.of(x), "cv", fit_at=plain_kde).value / sd.select_bandwidth(x, "ucv") for x in samples
     ]
     assert np.median(ratios) == pytest.approx(1, abs=0.15)
 
@@ -120,11 +121,11 @@ def test_cv_follows_a_mirror_and_ignores_the_order(weighted):
 
 def test_cv_of_a_tiny_sample_says_what_it_did():
     x = np.array([1.0, 2, 4, 7, 8, 9, 15])
-    chosen = choose_bandwidth(Sample(x), "cv", fit_at=plain_kde)
+    chosen = choose_bandwidth(Sample.of(x), "cv", fit_at=plain_kde)
     assert (chosen.rule, chosen.value) == ("shape", sd.select_bandwidth(x))
     assert "needs 8 values" in chosen.notes[0]
 
 
 def test_cv_does_not_resolve_rounding():
     x = np.round(2 * np.random.default_rng(3).normal(size=3000)) / 2
-    assert choose_bandwidth(Sample(x), "cv", fit_at=plain_kde).value >= 0.35 - 1e-12
+    assert choose_bandwidth(Sample.of(x), "cv", fit_at=plain_kde).value >= 0.35 - 1e-12

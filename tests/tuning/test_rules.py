@@ -20,7 +20,7 @@ RIVERS = datasets.load("rivers")["miles"].to_numpy(float)
 
 def width(values, rule, weights=None):
     return choose_bandwidth(
-        Sample(np.array(values, float), None if weights is None else weights / weights.mean()), rule
+        Sample.of(np.array(values, float), None if weights is None else weights / weights.mean()), rule
     ).value
 
 
@@ -40,7 +40,7 @@ def test_the_normal_scale_rule_is_the_papers():
 def test_weighted_sheather_jones_matches_the_sums_over_all_pairs(family):
     rng = np.random.default_rng(1)
     x, w = family.rvs(size=500, random_state=rng), rng.exponential(size=500)
-    p, n, scale = w / w.sum(), w.sum() ** 2 / (w @ w), PairSums(Sample(x, w / w.mean())).unit
+    p, n, scale = w / w.sum(), w.sum() ** 2 / (w @ w), PairSums(Sample.of(x, w / w.mean())).unit
 
     def functional(order, g):
         u = (x[:, None] - x) / g
@@ -95,22 +95,22 @@ def test_one_outlier_changes_little(rule, outlier):
 @pytest.mark.parametrize("rule", ["SJ", "ucv", None])
 def test_rounding_is_not_resolved_and_a_note_says_so(rule):
     x = np.round(2 * np.random.default_rng(3).normal(size=10_000)) / 2
-    chosen = choose_bandwidth(Sample(x), rule)
+    chosen = choose_bandwidth(Sample.of(x), rule)
     assert len(KernelDensity(x, chosen.value).modes) == 1
     assert "steps of 0.5" in chosen.notes[0]
-    assert not choose_bandwidth(Sample(RIVERS), rule).notes
+    assert not choose_bandwidth(Sample.of(RIVERS), rule).notes
 
 
 def test_a_formula_is_kept_on_rounded_data_with_a_note():
     x = np.round(2 * np.random.default_rng(3).normal(size=10_000)) / 2
-    chosen = choose_bandwidth(Sample(x), "nrd0")
+    chosen = choose_bandwidth(Sample.of(x), "nrd0")
     assert chosen.value == pytest.approx(0.9 * stats.iqr(x) / 1.34 * 10_000**-0.2)
     assert "ripples" in chosen.notes[0]
 
 
 def test_adjust_multiplies_a_rule_or_a_number():
-    assert choose_bandwidth(Sample(RIVERS), "SJ", 2.0).value == 2 * width(RIVERS, "SJ")
-    assert choose_bandwidth(Sample(RIVERS), as_rule(3), 2.0).value == 6
+    assert choose_bandwidth(Sample.of(RIVERS), "SJ", 2.0).value == 2 * width(RIVERS, "SJ")
+    assert choose_bandwidth(Sample.of(RIVERS), as_rule(3), 2.0).value == 6
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.data.recording.ties import Rounding
+from shapedens.data.tally import CellTally
 
 FEWEST_ROWS = 5
 LEAST_SHARE = 0.005
@@ -19,7 +20,15 @@ _LONGEST_SCALE = 11  # points of a rating scale
 _MOST_ALIKE = 5  # more spikes than this, all of a size, are duplicates or some kind of rounding
 
 
-def find_atoms(values: Floats, counts: Floats, rounding: Rounding, are_all: bool = True) -> Mask:
+def find_atoms(cells: CellTally, rounding: Rounding) -> Floats:
+    exact = cells.low == cells.high
+    values, counts = cells.low[exact], cells.counts[exact]
+    if counts.max(initial=0) < FEWEST_ROWS:
+        return np.empty(0)
+    return values[_are_atoms(values, counts, rounding, bool(exact.all()))]
+
+
+def _are_atoms(values: Floats, counts: Floats, rounding: Rounding, are_all: bool) -> Mask:
     """Which of some sorted distinct values are atoms, given their counts and whether they `are_all` of the data."""
     is_atom = counts >= FEWEST_ROWS
     if len(values) <= 2:

@@ -16,6 +16,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled, lean
+from shapedens.data.sampling.totals import Totals
 
 # Places are t / √(1 + (t / _REACH)²), for t in robust standard deviations from the median, and so are bounded.
 _REACH = 3.0
@@ -25,7 +26,7 @@ _STEPS = 1.2  # of rounding, in the narrowest bin that hides it
 _BOX = _FINEST / 4
 _HALF = round(_REACH / _BOX) + 1
 _SIGNIFICANT = 3.0  # standard errors
-_RISE = 3.0  # in the factor's excess as the bins double, which shows fine peaks of the density and not lumps
+_RISE = 3.0  # in the factor's excess as the bins double, which shows fine peaks of the density and not noise
 _FEWEST_VALUES = 12  # among fewer, noise cannot be told from the density's own shape
 _WINSORISED = 6.0  # times the factor; a larger d² / v is a feature, such as a cliff
 
@@ -36,13 +37,14 @@ class Dispersion(NamedTuple):
 
 
 def measure_dispersion(
-    values: Floats, masses: Floats, squares: Floats, location_and_scale: tuple[float, float], step: float
+    values: Floats, totals: Totals, location_and_scale: tuple[float, float], step: float
 ) -> Dispersion:
-    """For values that were rounded to `step`, with the sums of the weights and of their squares at each."""
+    """For values that were rounded to `step`, with the totals at each."""
     median, unit = location_and_scale
     if step > _COARSEST_STEP * unit or (step and np.count_nonzero(values[1:] != values[:-1]) < _FEWEST_VALUES - 1):
         return Dispersion()
-    factor, resolution = _least_factor(values, masses, squares, median, unit, max(_FINEST, _STEPS * step / unit))
+    finest = max(_FINEST, _STEPS * step / unit)
+    factor, resolution = _least_factor(values, totals.masses, totals.variances, median, unit, finest)
     return Dispersion(factor, resolution * unit)
 
 
@@ -107,7 +109,7 @@ def _is_least(found: Floats, i: int, count: int) -> bool:
 
 @compiled
 def _least_factor(
-    values: Floats, masses: Floats, squares: Floats, median: float, unit: float, finest: float
+    values: Floats, masses: Floats, variances: Floats, median: float, unit: float, finest: float
 ) -> tuple[float, float]:
     """The factor and the resolution, in `unit`s."""
     boxes, places = np.zeros((2 * _HALF + 1, 3)), np.empty(len(values))
@@ -118,7 +120,7 @@ def _least_factor(
         box = int(places[i] * (1 / _BOX) + _HALF + 0.5)
         boxes[box, 0] += masses[i]
         boxes[box, 1] += masses[i] * places[i]
-        boxes[box, 2] += squares[i]
+        boxes[box, 2] += variances[i]
     sums, found = np.empty((3, 2 * int(_REACH / _FINEST) + 10)), np.empty((12, 3))
     resolution, count = finest, 0
     while resolution < _COARSEST:

@@ -94,7 +94,7 @@ class Rounding:
         if self.counts.max(initial=0) <= 1:
             return cells._replace(low=cells.low.clip(*bounds), high=cells.high.clip(*bounds))
         source, low, high, shares = self.spans(cells.low, cells.high, bounds)
-        return CellTally(low, high, *(column[source] * shares for column in cells[2:]))
+        return CellTally(low, high, cells.totals.take(source, shares))
 
     def spans(self, low: Floats, high: Floats, bounds: tuple[float, float]) -> tuple[Ints, Floats, Floats, Floats]:
         """The true cells of some recorded intervals: which interval each is of, its ends, and its share of that."""

@@ -6,8 +6,6 @@ estimator or its bandwidth. The constraint then tightens the band, which is wide
 Three scales meet here: the data's units; the estimate's scale, on which the shape holds; and the local fit's own.
 """
 
-import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -21,7 +19,7 @@ from shapedens.inference.bands.local_fit import LocalFit, fit_locally
 from shapedens.inference.bands.tightening import Limits, tighten
 from shapedens.inference.empirical import known_support
 from shapedens.inference.levels import checked_level, resamples_for
-from shapedens.inference.replicate import replicate
+from shapedens.inference.replicate import draw_in_batches
 
 DEFAULT_RESAMPLES = 1000
 _BATCH = 250
@@ -29,9 +27,9 @@ _GRID_SIZE = 401
 _POOLED_PLACES = 16
 # Room for the bias that remains at a sharp peak and for the choice of bandwidths, set by simulation.
 _ALLOWANCE = {"simultaneous": 1.1, "pointwise": 1.05}
-_TAIL_LEEWAY = 0.3  # a simultaneous band is this much wider in the far tails, which lets it be narrower in the bulk
+_TAIL_WIDENING = 0.3  # a simultaneous band is this much wider in the far tails, which lets it be narrower in the bulk
 _MODE_ALLOWANCE = 1.2
-_END_CELLS = 3  # less than a bandwidth
+_END_BINS = 3  # less than a bandwidth
 _CONTRADICTION_LEVEL = 0.95  # a narrower band than this is no evidence against the constraint
 
 
@@ -50,16 +48,18 @@ def confidence_band(
     level, n_boot = _checked(estimate, "confidence_band", level, n_boot)
     asked = None if at is None else checked_places(at)
     local, constraint = fit_locally(estimate), estimate.estimator.constraint
-    central = np.arange(*local.central_cells(CALIBRATED_TAIL))
+    central = np.arange(*local.central_bins(CALIBRATED_TAIL))
     shares = np.cumsum(local.masses) / local.masses.sum()
     pooled = np.searchsorted(shares, np.linspace(0.04, 0.96, _POOLED_PLACES))
-    leeway = 1 + _TAIL_LEEWAY * (2 * local.levels - 1) ** 8
-    deviations = _resample(partial(_deviations, local, leeway, central, pooled), n_boot, rng, n_jobs, "Band")
+    widening = 1 + _TAIL_WIDENING * (2 * local.levels - 1) ** 8
+    deviations = draw_in_batches(
+        partial(_deviations, local, widening, central, pooled), n_boot, _BATCH, rng, n_jobs, "Band"
+    )
     shape_places = local.scale.inverse(local.places)
     jacobian = np.exp(local.scale.log_jacobian(shape_places))
 
     def simultaneous(coverage: float) -> Limits:
-        return local.limits(_ALLOWANCE["simultaneous"] * np.quantile(deviations[:, 0], coverage) * leeway)
+        return local.limits(_ALLOWANCE["simultaneous"] * np.quantile(deviations[:, 0], coverage) * widening)
 
     def tightened(limits: Limits) -> Limits | None:
         known_lower, known_upper = np.zeros(len(jacobian)), np.full(len(jacobian), np.inf)
@@ -84,7 +84,7 @@ def confidence_band(
         )
     else:
         lower, upper = np.minimum(lower, curve), np.maximum(upper, curve)
-    if local.lumps.any():
+    if local.hidden.any():
         notes += ("Where censoring hides the values, the data set no limits to the density.",)
     start, stop = _in_data_units(estimate, local, local.edges[[central[0], central[-1] + 1]]).tolist()
     was_tightened = tight is not None and not np.allclose(tight, loose, rtol=1e-9, atol=0)
@@ -114,17 +114,15 @@ def mode_interval(
     own_log_jacobian = local.scale.log_jacobian(shape_places)
     log_jacobian = log_jacobian + own_log_jacobian
     task = partial(_resampled_modes, local, np.exp(log_jacobian - log_jacobian.max()))
-    modes = _resample(task, n_boot, rng, n_jobs, "Mode interval")
+    modes = draw_in_batches(task, n_boot, _BATCH, rng, n_jobs, "Mode interval")
     ends, middle = np.quantile(modes, [(1 - level) / 2, (1 + level) / 2]), np.median(modes)
     ends = middle + _MODE_ALLOWANCE * (ends - middle)
     # A peak this close to an end of the data cannot be told from one at the end, or hidden beyond it.
-    at_end = np.array([ends[0] < local.edges[_END_CELLS], ends[1] > local.edges[-1 - _END_CELLS]])
+    at_end = np.array([ends[0] < local.edges[_END_BINS], ends[1] > local.edges[-1 - _END_BINS]])
     typical = local.masses @ (local.heights.clip(0) * np.exp(own_log_jacobian))
-    beyond = (
-        local.scale.inverse(local.edges[[0, -1]]) + np.array([-3, 3]) * local.grain / typical
-    )  # three values' worth
+    beyond = local.scale.inverse(local.edges[[0, -1]]) + np.array([-3, 3]) / (local.size * typical)  # three values
     ends = _in_data_units(estimate, local, np.where(at_end, local.scale.forward(beyond), ends))
-    low, high = np.where(at_end & (local.lumps > 0), estimate.density.univariate("mode_interval").support(), ends)
+    low, high = np.where(at_end & (local.hidden > 0), estimate.density.univariate("mode_interval").support(), ends)
     return float(min(low, estimate.density.mode)), float(max(high, estimate.density.mode))
 
 
@@ -146,23 +144,12 @@ def checked_places(at: ArrayLike) -> Floats:
     return places
 
 
-def _resample(
-    measure: Callable[[int, np.random.Generator], Floats], n_boot: int, rng: Seed, n_jobs: int | None, label: str
-) -> Floats:
-    """A row for each resample, from `measure(count, generator)` on batches of them."""
-
-    def batch(index: int, generator: np.random.Generator) -> Floats:
-        return measure(min(_BATCH, n_boot - index * _BATCH), generator)
-
-    return np.concatenate(replicate(batch, math.ceil(n_boot / _BATCH), rng=rng, n_jobs=n_jobs, label=label).results)
-
-
 def _deviations(
-    local: LocalFit, leeway: Floats, central: Ints, pooled: Ints, count: int, rng: np.random.Generator
+    local: LocalFit, widening: Floats, central: Ints, pooled: Ints, count: int, rng: np.random.Generator
 ) -> Floats:
     """Each resample's largest deviation in standard errors, and then its deviations at a few places."""
     deviations = np.abs(local.root(local.resampled_heights(count, rng)) - local.root(local.heights)) / local.root_error
-    return np.column_stack(((deviations / leeway)[:, central].max(axis=1), deviations[:, pooled]))
+    return np.column_stack(((deviations / widening)[:, central].max(axis=1), deviations[:, pooled]))
 
 
 def _resampled_modes(local: LocalFit, jacobian: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -183,13 +170,13 @@ def _intersect(first: Limits, second: Limits) -> Limits:
 
 def _in_data_units(estimate: Estimate, local: LocalFit, places: Floats) -> Floats:
     x = estimate.scale.inverse(local.scale.inverse(places))
-    return x.clip(*known_support(estimate)).clip(*estimate.sample.observed_range)
+    return x.clip(*known_support(estimate)).clip(*estimate.sample.rows.observed_range)
 
 
 def _default_places(estimate: Estimate, local: LocalFit) -> Floats:
     """A grid over the calibrated range and to any bound that the data reach, finest where they crowd."""
-    first, stop = local.central_cells(CALIBRATED_TAIL)
-    start, end = local.central_cells(0.05)
+    first, stop = local.central_bins(CALIBRATED_TAIL)
+    start, end = local.central_bins(0.05)
     edges = local.scale.inverse(local.edges)
     reach = 3 * (edges[end] - edges[start])  # a far outlier must not hide the bulk
     first = max(first, np.searchsorted(edges, edges[start] - reach))
@@ -206,8 +193,8 @@ def _evaluate(estimate: Estimate, local: LocalFit, limits: Limits, x: Floats) ->
     places = local.scale.forward(shaped)
     nearest = places.clip(local.edges[0], local.edges[-1])
     log_jacobian = estimate.scale.log_jacobian(x) + local.scale.log_jacobian(local.scale.inverse(nearest))
-    factor = np.exp(np.where(possible, log_jacobian, -np.inf)) * (1 - estimate.sample.atoms.masses.sum())
+    factor = np.exp(np.where(possible, log_jacobian, -np.inf)) * (1 - estimate.sample.recording.atoms.masses.sum())
     lower, upper = (np.interp(places, local.places, limit) * factor for limit in limits)
-    first, last = estimate.sample.observed_range
+    first, last = estimate.sample.rows.observed_range
     hidden = possible & ((x < first) | (x > last))
     return lower * (np.abs(places - nearest) < 1e-6), np.where(hidden, np.inf, upper)

@@ -15,12 +15,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from shapedens.base.arrays import Floats, Mask
 from shapedens.base.errors import ShapedensError
+from shapedens.data.censoring.smoothed_em import binned_cells
 from shapedens.data.sample import Sample
-from shapedens.data.tally import CellTally
+from shapedens.data.sampling.totals import Totals
 from shapedens.densities.scales import Asinh
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.bands.local_rows import censoring_factors, kinds_of_row, resampled_masses, row_effects
-from shapedens.inference.bands.local_widths import in_bandwidths, lay_cells
+from shapedens.inference.bands.local_rows import censoring_factors, row_effects
+from shapedens.inference.bands.local_widths import in_bandwidths, lay_bins
 from shapedens.tuning.adaptive import fit_scale
 
 _REACH = 4.5  # in bandwidths
@@ -37,13 +38,13 @@ class LocalFit:
     """Places and heights are on `scale`, whose unit is the bandwidth at a typical density. Atoms are left out."""
 
     scale: Asinh  # from the scale on which the shape is imposed
-    grain: float  # 1 over the effective number of observations
+    size: float  # the effective number of observations
     edges: Floats
     at_bound: tuple[bool, bool]  # whether each outer edge is a known bound
-    lumps: Floats  # the mass that censoring hides below the first edge, and above the last
+    hidden: Floats  # the mass that censoring hides below the first edge, and above the last
     masses: Floats
-    smoother: Floats  # the matrix from the cells' masses to heights
-    rows: CellTally  # the kinds of row, with masses that sum to 1 without the atoms
+    smoother: Floats  # the matrix from the bins' masses to heights
+    totals: Totals  # of the binned cells, with masses that sum to 1 without the atoms
     effects: Floats  # the matrix from their masses to heights
     offset: Floats
     root_error: Floats  # the standard error of `root(heights)`
@@ -56,18 +57,18 @@ class LocalFit:
 
     @cached_property
     def heights(self) -> Floats:
-        return self.effects @ self.rows.masses
+        return self.effects @ self.totals.masses
 
     @property
     def levels(self) -> Floats:
         """The cdf at each place."""
-        return self.lumps[0] + np.cumsum(self.masses) - self.masses / 2
+        return self.hidden[0] + np.cumsum(self.masses) - self.masses / 2
 
-    def central_cells(self, tail: float) -> tuple[int, int]:
-        """The range of cells that leaves out at most the mass `tail` on each side, lumps included."""
+    def central_bins(self, tail: float) -> tuple[int, int]:
+        """The range of bins that leaves out at most the mass `tail` on each side, hidden mass included."""
         left, right = (
-            np.searchsorted(lump + np.cumsum(self.masses[::way]), tail + 1e-9)
-            for lump, way in zip(self.lumps, (1, -1), strict=True)
+            np.searchsorted(beyond + np.cumsum(self.masses[::way]), tail + 1e-9)
+            for beyond, way in zip(self.hidden, (1, -1), strict=True)
         )
         first = min(int(left), len(self.masses) - 1)
         return first, max(len(self.masses) - int(right), first + 1)
@@ -95,72 +96,72 @@ class LocalFit:
         lower = np.maximum(root - margin, 0.0) ** 2 - self.offset
         # As for a Poisson mean, the upper limit needs part of an observation more where there are few.
         # And a small sample may miss a peak, and then choose a bandwidth that smooths it away.
-        margin = margin * (1 + _SMALL_ALLOWANCE * min(_SMALL_SIZE * self.grain, 1) ** 2)
+        margin = margin * (1 + _SMALL_ALLOWANCE * min(_SMALL_SIZE / self.size, 1) ** 2)
         upper = (np.sqrt(root**2 + 3 * self.offset) + margin) ** 2 - self.offset
         return np.maximum(lower, 0.0), upper
 
     def resampled_heights(self, count: int, rng: np.random.Generator) -> Floats:
         """A row for each of `count` resamples of the observations."""
-        masses = resampled_masses(self.rows, count, rng)
-        return masses @ self.effects.T * (self.rows.masses.sum() / masses.sum(axis=1, keepdims=True))
+        masses = self.totals.bootstrap(count, rng)
+        return masses @ self.effects.T * (self.totals.masses.sum() / masses.sum(axis=1, keepdims=True))
 
 
 def fit_locally(estimate: Estimate) -> LocalFit:
     """The local fit, which depends on the estimate only through its data, its transform and any declared bounds."""
-    recorded, bounds = _informative_rows(estimate), estimate.working.sample.within(estimate.estimator.constraint.bounds)
     # Points that stand for the rows choose the scale and the bandwidths. The rows themselves are fitted.
-    factor, resolution = estimate.working.sample.unexplained_dispersion
-    untied, grain = estimate.working.sample.untied(bounds), factor / recorded.n_effective
+    recorded, working = _informative_rows(estimate), estimate.working.sample
+    bounds = working.recording.within(estimate.estimator.constraint.bounds)
+    factor, resolution = working.unexplained_dispersion
+    untied, size = working.untied(bounds), recorded.design.size / factor
     shares = untied.weights / untied.weights.sum()
-    scale = in_bandwidths(fit_scale(estimate.working.sample), untied.values, shares, 1 / grain)
+    scale = in_bandwidths(fit_scale(working), untied.values, shares, size)
     points, (lowest, highest) = scale.forward(untied.values), scale.forward(np.array(bounds))
 
     def on_scale(x: Floats) -> Floats:
         """Only an end that is open stays infinite, and not one at 0 on the log scale."""
         return np.where(np.isinf(x), x, scale.forward(estimate.scale.forward(x)).clip(-1e300))
 
-    rows, observed = recorded.unrounded_cells().mapped(on_scale), on_scale(np.array(recorded.observed_range))
-    rows = rows._replace(counts=rows.counts / factor, squares=rows.squares * factor)
-    has_lump = np.isfinite(observed)
-    low, high = np.where(has_lump, observed, _support(points, lowest, highest)).tolist()
+    rows = recorded.recording.unrounded_cells().mapped(on_scale)
+    rows = rows._replace(totals=rows.totals.overdispersed(factor))
+    observed = on_scale(np.array(recorded.rows.observed_range))
+    is_open = np.isfinite(observed)
+    low, high = np.where(is_open, observed, _support(points, lowest, highest)).tolist()
     if not low < high:
         raise ShapedensError("The data say only how much lies on each side of one place, which gives no density.")
     least = resolution * math.exp(shares @ scale.log_jacobian(untied.values))
-    edges, widths, is_coarse = lay_cells(points, shares, rows, low, high, least)
+    edges, widths, is_coarse = lay_bins(points, shares, rows, low, high, least)
     places, volumes = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
     smoother = _local_quadratic(places, volumes, widths, _log_start(places, points, shares))
 
-    kinds, coverage = kinds_of_row(rows, edges, has_lump)
-    with_lumps, effects = row_effects(coverage, kinds.masses, smoother, volumes, grain)
-    lumps, masses, heights = with_lumps[[0, -1]], with_lumps[1:-1], effects @ kinds.masses
+    binned, coverage = binned_cells(rows, edges, is_open)
+    with_hidden, effects = row_effects(coverage, binned.masses, smoother, volumes, size)
+    hidden, masses, heights, totals = with_hidden[[0, -1]], with_hidden[1:-1], effects @ binned.masses, binned.totals
 
-    # The mass that one observation carries near each place: 1 / n, and more where weights or intervals cost precision.
+    # The effective size near each place: n, and less where weights or intervals cost precision.
     roughness = smoother**2 @ volumes  # the integral of each place's squared kernel
-    as_recorded = (effects - heights[:, None]) ** 2 @ kinds.squares
-    if_plain = grain * ((smoother - heights[:, None]) ** 2 @ masses + heights**2 * lumps.sum())
+    as_recorded = totals.variance(effects - heights[:, None])
+    if_plain = ((smoother - heights[:, None]) ** 2 @ masses + heights**2 * hidden.sum()) / size
     # Where the data are thin, one imagined value steadies that. It stands for all those that censoring hides with it.
-    stands_for = censoring_factors(kinds, coverage, with_lumps, grain)
-    one_more = stands_for * (grain * roughness) ** 2
-    local_grain = grain * (as_recorded + stands_for * one_more) / (if_plain + one_more)
+    stands_for = censoring_factors(binned, coverage, with_hidden, size)
+    one_more = stands_for * (roughness / size) ** 2
+    local_size = size * (if_plain + one_more) / (as_recorded + stands_for * one_more)
 
     if at_atoms := estimate.sample.nobs - recorded.nobs:  # they are resampled too, as rows that add no height
-        odds = 1 / (1 - estimate.sample.atoms.masses.sum()) - 1
-        kinds = CellTally(
-            *map(np.append, kinds, (np.nan, np.nan, at_atoms / factor, odds, factor * odds**2 / at_atoms))
-        )
-        effects = np.pad(effects, ((0, 0), (0, 1)))
+        odds = 1 / (1 - estimate.sample.recording.atoms.masses.sum()) - 1
+        atoms = Totals.of_counts(np.array([float(at_atoms)])).reweighted(odds / at_atoms).overdispersed(factor)
+        totals, effects = Totals.joined((totals, atoms)), np.pad(effects, ((0, 0), (0, 1)))
     return LocalFit(
         scale=scale,
-        grain=grain,
+        size=size,
         edges=edges,
         at_bound=(low == lowest, high == highest),
-        lumps=lumps,
+        hidden=hidden,
         masses=masses,
         smoother=smoother,
-        rows=kinds,
+        totals=totals,
         effects=effects,
-        offset=_OFFSET * local_grain * roughness,
-        root_error=np.sqrt(local_grain * np.maximum(roughness - heights / kinds.masses.sum(), roughness / 4)) / 2,
+        offset=_OFFSET * roughness / local_size,
+        root_error=np.sqrt(np.maximum(roughness - heights / totals.masses.sum(), roughness / 4) / local_size) / 2,
         is_coarse=is_coarse,
         notes=untied.notes,
     )
@@ -168,15 +169,15 @@ def fit_locally(estimate: Estimate) -> LocalFit:
 
 def _informative_rows(estimate: Estimate) -> Sample:
     """The rows that are not at atoms, if they say enough of a density's shape."""
-    rows = estimate.sample.continuous
-    if rows is None:
+    rest = estimate.sample.continuous
+    if rest is None:
         raise ShapedensError("The data are only point masses, so there is no density to give limits for.")
-    if not rows.is_exact and np.isfinite(np.union1d(*rows.ends)).sum() < _FEWEST_ENDS:
+    if not rest.rows.is_exact and np.isfinite(np.union1d(*rest.rows.ends)).sum() < _FEWEST_ENDS:
         raise ShapedensError(
             f"The brackets or censoring limits have fewer than {_FEWEST_ENDS} distinct ends, which say too little of "
             "the density's shape to give limits for it."
         )
-    return rows
+    return rest
 
 
 def _support(ordered: Floats, lowest: float, highest: float) -> tuple[float, float]:
@@ -196,7 +197,7 @@ def _log_start(places: Floats, points: Floats, shares: Floats) -> Floats:
 
 
 def _local_quadratic(places: Floats, volumes: Floats, widths: Floats, log_start: Floats) -> Floats:
-    """The matrix from the cells' masses to heights.
+    """The matrix from the bins' masses to heights.
 
     Around each place, start · (a + b u + c u²) is given the same first three moments as the histogram, under a
     Gaussian weight in u. The height is start · a, less the blur that binning adds.

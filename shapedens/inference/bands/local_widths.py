@@ -1,4 +1,4 @@
-"""The bandwidths of the local fit, and cells along the line that are a quarter of a bandwidth wide.
+"""The bandwidths of the local fit, and bins along the line that are a quarter of a bandwidth wide.
 
 The scale is stretched so that the bandwidth is 1 at a typical density. From there it follows the law that h³ f is the
 same everywhere, with the density f measured at about that place's bandwidth. So a bandwidth grows in a sparse tail,
@@ -11,7 +11,8 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Mask
 from shapedens.base.jit import compiled, inner
-from shapedens.data.sample import Sample, normalised
+from shapedens.data.points import normalised
+from shapedens.data.sample import Sample
 from shapedens.data.tally import CellTally
 from shapedens.densities.base import weighted_moments
 from shapedens.densities.gaussian_sums import first_at_least
@@ -24,15 +25,15 @@ _WIDENING, _ROUGHNESS_COST, _BENDING_COST = 1.45, 3.0, 0.5
 _RECORDING_FLOOR = 0.6  # the least bandwidth, in widths of the narrowest rows nearby
 _NEIGHBOURHOODS = 32  # of equal mass, in each of which the narrowest row is found
 _NARROWEST = 0.5
-_CELLS_PER_WIDTH = 4
-_FEWEST_CELLS, _MOST_CELLS = 32, 1000
+_BINS_PER_WIDTH = 4
+_FEWEST_BINS, _MOST_BINS = 32, 1000
 
 
 def in_bandwidths(scale: Asinh, points: Floats, shares: Floats, size: float) -> Asinh:
     """The scale, stretched so that the typical bandwidth is 1 for `size` observations like these points."""
-    on_scale = Sample(scale.forward(points), normalised(shares), given_atoms=())
-    plug_in = choose_bandwidth(on_scale, "SJ").value * on_scale.n_effective**0.2
-    smoothness = min(max(plug_in / (1.06 * weighted_moments(on_scale.values, shares)[1]), 0.5), 1)
+    on_scale = Sample.of(scale.forward(points), normalised(shares))
+    plug_in = choose_bandwidth(on_scale, "SJ").value * on_scale.design.size**0.2
+    smoothness = min(max(plug_in / (1.06 * weighted_moments(on_scale.rows.values, shares)[1]), 0.5), 1)
     log_jacobian = scale.log_jacobian(points)
     bending = min(math.sqrt(shares @ (log_jacobian - shares @ log_jacobian) ** 2), 1)
     distrust = min(_ROUGHNESS_COST / math.sqrt(size), 0.5)  # the rule leans on the normal less as n grows
@@ -81,17 +82,17 @@ def march(
         if place == high:
             return count + 1
         floor = floors[min(first_at_least(points, place), len(points) - 1)]
-        step = min(max(narrow, floor) / _CELLS_PER_WIDTH, (high - low) / _FEWEST_CELLS)
+        step = min(max(narrow, floor) / _BINS_PER_WIDTH, (high - low) / _FEWEST_BINS)
         place = place + step if place + 1.5 * step < high else high
     return 0
 
 
-def lay_cells(
+def lay_bins(
     points: Floats, shares: Floats, rows: CellTally, low: float, high: float, least: float
 ) -> tuple[Floats, Floats, Mask]:
-    """The edges of the cells, the bandwidth in each, and whether `least` or the `rows` kept it from being less."""
+    """The edges of the bins, the bandwidth in each, and whether `least` or the `rows` kept it from being less."""
     cumulative, floors = np.r_[0, np.cumsum(shares)], np.interp(points, *_floors(rows, low, high))
-    edges, widths = np.empty((2, _MOST_CELLS))
+    edges, widths = np.empty((2, _MOST_BINS))
     while not (count := march(points, cumulative, floors.clip(least), low, high, edges, widths)):
         least = max(2 * least, 1.0)
     edges, widths = edges[:count], (widths[: count - 1] + widths[1:count]) / 2

@@ -6,9 +6,9 @@ among the group's ordered values, so they hold whatever the estimator. They are 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -17,16 +17,19 @@ from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, suggest
 from shapedens.base.progress import progress_bar
 from shapedens.data.columns import listed
+from shapedens.data.sampling.totals import normal_errors
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.empirical import Empirical, empirical, with_doubt
+from shapedens.inference.empirical import Empirical, empirical, with_grouping_error
 from shapedens.inference.groups.contrasts import DECILES, Contrast, GroupComparison
 from shapedens.inference.groups.likeness import likeness_pvalue
 from shapedens.inference.levels import checked_level, holm, resamples_for
 from shapedens.inference.ranks import ranks_at
-from shapedens.inference.replicate import replicate
+from shapedens.inference.replicate import draw_in_batches
 
-_RESAMPLES, _BATCH = 6000, 2000
+_RESAMPLES, _BATCH = 6000, 4000
+# The standardised errors of a sample's cdf at the deciles are a Brownian bridge of ten steps.
+_BRIDGE = (np.tri(9, 10) - DECILES[:, None]) / np.sqrt(10 * DECILES * (1 - DECILES))[:, None]
 _FEWEST_FOR_A_TAIL = 6  # values; the outer quarter of fewer is a single one
 _MEDIAN = 4  # its place among the deciles
 _OVERLAP_LEVELS = (1 - np.cos(np.linspace(0, np.pi, 130)[1:-1])) / 2
@@ -38,7 +41,7 @@ class _Group:
     data: Empirical
     least: Floats  # each decile in each draw; where censoring hides it, the least that it could be
     most: Floats
-    doubt: Floats  # in each decile, from not knowing where values lay within their cells
+    grouping_error: Floats  # in each decile, from not knowing where values lay within their cells
 
 
 def compare(
@@ -58,8 +61,9 @@ def compare(
             f"reference must be one of the groups, {listed(estimates)}; got {reference!r}."
             + suggest(reference, estimates)
         )
-    batches = math.ceil(resamples_for(1 - (1 - level) / 12, None, _RESAMPLES) / _BATCH)
-    deviates = np.concatenate(replicate(_decile_deviates, batches, rng=rng, n_jobs=n_jobs, label="Shifts").results, 2)
+    count = resamples_for(1 - (1 - level) / 12, None, _RESAMPLES)
+    errors = draw_in_batches(partial(normal_errors, _BRIDGE), 2 * count, _BATCH, rng, n_jobs, "Shifts")
+    deviates = errors.reshape(2, count, -1).transpose(0, 2, 1)  # for the reference, and for a group
     # The share in each tail at which limits for single deciles hold at all nine together.
     tail = float(ndtr(-np.quantile(np.abs(deviates).max(axis=1), level)))
     base = _group(estimates[reference], deviates[0])
@@ -72,23 +76,16 @@ def compare(
             bar.update(1)
     samples = [estimate.sample for estimate in estimates.values()]
     notes = []
-    if any(np.isfinite(sample.observed_range).any() for sample in samples):
+    if any(np.isfinite(sample.rows.observed_range).any() for sample in samples):
         notes.append(
             "Censoring hides the far values. A shift that depends on them has an open end, and is in part an "
             "extrapolation. For the chance of a higher value and for the overlap, values that are hidden in "
             "either group count as ties."
         )
-    if min(sample.n_effective for sample in samples) < 10:
+    if min(sample.design.size for sample in samples) < 10:
         notes.append("A shift has an open end at a decile that has less than one value beyond it, or in a tiny group.")
     pvalue = likeness_pvalue(samples) if len(others) > 1 else pvalues[0]
     return GroupComparison(pvalue, reference, level, contrasts, samples[0].name, tuple(notes))
-
-
-def _decile_deviates(_: int, rng: np.random.Generator) -> Floats:
-    """The standardised errors of a sample's cdf at the deciles, a Brownian bridge: for the reference and a group."""
-    walk = rng.standard_normal((2, 10, _BATCH)).cumsum(axis=1) / math.sqrt(10)
-    levels = DECILES[:, None]
-    return (walk[:, :-1] - levels * walk[:, -1:]) / np.sqrt(levels * (1 - levels))
 
 
 def _group(estimate: Estimate, deviates: Floats) -> _Group:
@@ -96,12 +93,12 @@ def _group(estimate: Estimate, deviates: Floats) -> _Group:
     sizes = data.binomial_sizes(data.above_quantiles(DECILES))[:, None]
     ranks = np.array([ranks_at(*each) for each in zip(deviates, DECILES, sizes[:, 0], strict=True)])
     levels = (ranks - 0.5) / sizes
-    least = data.quantile(levels).clip(*data.sample.observed_range)
+    least = data.quantile(levels).clip(*data.sample.rows.observed_range)
     most = least.copy()
     for side, (draws, way) in enumerate([(least, -1), (most, 1)]):
         inward, rank = (1 - levels, sizes + 1 - ranks) if side else (levels, ranks)
-        if data.lumps[side]:
-            draws[inward < data.lumps[side]] = data.support[side]
+        if data.hidden[side]:
+            draws[inward < data.hidden[side]] = data.support[side]
         elif not data.is_atom[-side]:
             # Past the last value the tail is continued as an exponential one, fitted to the outer quarter.
             excess = 4 * data.shares @ np.maximum(way * (data.places - data.quantile(0.5 + way / 4)), 0)
@@ -111,8 +108,8 @@ def _group(estimate: Estimate, deviates: Floats) -> _Group:
             too_far = np.round(data.size * (0.5 - way * (DECILES - 0.5)), 6)[:, None] < 1
             too_far |= data.size < _FEWEST_FOR_A_TAIL
             draws[too_far & (rank < 1)] = data.support[side]
-    doubt = data.quantile(DECILES) - data.evenly.quantile(DECILES)
-    return _Group(density, data, least.clip(*data.support), most.clip(*data.support), doubt)
+    grouping_error = data.quantile(DECILES) - data.evenly.quantile(DECILES)
+    return _Group(density, data, least.clip(*data.support), most.clip(*data.support), grouping_error)
 
 
 def _contrast(group: _Group, base: _Group, pvalue: float, band_tail: float, median_tail: float) -> Contrast:
@@ -123,12 +120,12 @@ def _contrast(group: _Group, base: _Group, pvalue: float, band_tail: float, medi
     def limits(deciles: slice, tail: float) -> tuple[Floats, Floats]:
         lower = np.quantile(least[deciles], tail, axis=1, method="lower")
         upper = np.quantile(most[deciles], 1 - tail, axis=1, method="higher")
-        doubt = np.hypot(group.doubt, base.doubt)[deciles]
-        lower, upper = with_doubt(centre[deciles], np.array([lower, upper]), doubt)
+        grouping_error = np.hypot(group.grouping_error, base.grouping_error)[deciles]
+        lower, upper = with_grouping_error(centre[deciles], np.array([lower, upper]), grouping_error)
         return np.minimum(lower, shift[deciles]), np.maximum(upper, shift[deciles])
 
     low, high = np.ravel(limits(slice(_MEDIAN, _MEDIAN + 1), median_tail)).tolist()
-    ranges = np.array([group.data.sample.observed_range, base.data.sample.observed_range])
+    ranges = np.array([group.data.sample.rows.observed_range, base.data.sample.rows.observed_range])
     shared = ranges[:, 0].max(), np.nextafter(ranges[:, 1].min(), np.inf)
     greater, overlap = (
         _probability_greater(group.data, base.data, shared),

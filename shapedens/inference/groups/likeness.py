@@ -16,31 +16,31 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from shapedens.base.arrays import Floats
-from shapedens.data.recording.turnbull import turnbull
+from shapedens.data.censoring.turnbull import turnbull
 from shapedens.data.sample import Sample
+from shapedens.data.sampling.totals import Totals
 from shapedens.data.tally import CellTally
 from shapedens.inference.empirical import covered_pieces
 
 _DEGREES = np.arange(1, 9)
 _IMPORTANCE = 1 / _DEGREES**1.25  # Anderson and Darling's is 2 / (j (j + 1)), which sees less of spread and skew
 _POOLED_ROWS = 50  # a group's own covariance is averaged with the pooled one, as if that came from so many rows
-_UNSURE_COST = 3
+_UNSURE_COST = 3  # an effective size that is itself unsure costs what lost degrees of freedom do
 _RIDGE = 1e-9 * np.eye(len(_DEGREES))  # among a few distinct values, the higher components say nothing new
 
 
 def likeness_pvalue(samples: Sequence[Sample]) -> float:
-    rows = CellTally(*map(np.concatenate, zip(*(sample.cells for sample in samples), strict=True)))
+    cells = [sample.rows.cells for sample in samples]
+    low, high, totals = zip(*cells, strict=True)
+    rows = CellTally(np.concatenate(low), np.concatenate(high), Totals.joined(totals))
     scores = _scores(rows)
     pooled = (scores.T * rows.masses) @ scores / rows.masses.sum()
     means, covariances = [], []
-    for sample, own in zip(samples, np.split(scores, np.cumsum([len(s.cells.low) for s in samples[:-1]])), strict=True):
-        cells, size = sample.cells, sample.n_effective
-        means.append(cells.masses @ own / cells.masses.sum())
-        spread = (own.T * cells.squares) @ own / cells.squares.sum()
-        # A few heavy weights make the effective size itself unsure, which costs what lost degrees of freedom do.
-        unsure = np.sum(cells.squares**2 / cells.counts) / cells.squares.sum() ** 2 - 1 / cells.counts.sum()
-        blend = (size * spread + _POOLED_ROWS * pooled) / (size + _POOLED_ROWS) + _RIDGE
-        covariances.append(blend * (1 + _UNSURE_COST * unsure) / size)
+    for group, own in zip(totals, np.split(scores, np.cumsum([len(each) for each in low[:-1]])), strict=True):
+        size = group.size
+        means.append(group.masses @ own / group.masses.sum())
+        blend = (size**2 * group.covariance(own.T) + _POOLED_ROWS * pooled) / (size + _POOLED_ROWS) + _RIDGE
+        covariances.append(blend * (1 + _UNSURE_COST * group.size_error) / size)
     novelty = np.diag(np.linalg.cholesky(pooled + _RIDGE)) ** 2  # the variance that each component adds
     importance = _IMPORTANCE * novelty
     statistic = importance @ _successive_chi_squares(np.array(means), np.array(covariances))

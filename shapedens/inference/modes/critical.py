@@ -12,14 +12,16 @@ from functools import partial
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats
 from shapedens.data.sample import Sample
+from shapedens.data.sampling.design import SamplingDesign
+from shapedens.data.spread import even_pieces
 from shapedens.densities.gaussian_sums import compress, cover
-from shapedens.densities.kernel import UNBOUNDED, KernelDensity
+from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.sign_changes import locate_sign_changes
 from shapedens.inference.replicate import Task
 
-_CELL = 1 / 8  # of a bandwidth. Resampling on such cells moves a critical bandwidth by under 0.1%.
+_BIN = 1 / 8  # of a bandwidth. Resampling on such cells moves a critical bandwidth by under 0.1%.
 _FLOORS_TO_A_CELL = 8
 _HALL_YORK_TAIL = 0.05
 
@@ -31,7 +33,7 @@ def _has_more_modes(points: Floats, weights: Floats, modes: int, within: tuple[f
 
 
 def smallest_bandwidth(
-    ordered: Floats, weights: Floats, modes: int = 1, within: tuple[float, float] = UNBOUNDED, floor: float = 0.0
+    ordered: Floats, weights: Floats, modes: int = 1, within: tuple[float, float] = ANYWHERE, floor: float = 0.0
 ) -> float:
     """The least bandwidth at which the KDE of sorted values has at most `modes` modes `within` a range.
 
@@ -63,35 +65,30 @@ class _Points:
 
     places: Floats
     shares: Floats
-    size: int
+    design: SamplingDesign
     floor: float  # spread ties are smooth at any bandwidth, but say nothing on scales far below their cells
 
     @classmethod
     def of(cls, sample: Sample) -> "_Points":
-        low, high, counts, masses, _ = sample.unrounded_cells()
-        parts = np.ceil(counts).clip(1, 2 * _FLOORS_TO_A_CELL).astype(np.int64)
-        cell = np.arange(len(low)).repeat(parts)
-        along = (np.arange(len(cell)) - (parts.cumsum() - parts)[cell] + 0.5) / parts[cell]
-        places = low[cell] + along * (high - low)[cell]
+        low, high, (counts, masses, _) = sample.recording.unrounded_cells()
+        places, shares = even_pieces(low, high, masses, np.ceil(counts).clip(1, 2 * _FLOORS_TO_A_CELL).astype(np.int64))
         order = places.argsort()
         usual = np.quantile((high - low) * (counts > 1), 0.5, weights=masses, method="inverted_cdf")
-        shares = (masses / parts)[cell[order]] / masses.sum()
-        return cls(places[order], shares, sample.nobs, float(usual) / _FLOORS_TO_A_CELL)
+        return cls(places[order], shares[order] / masses.sum(), sample.design, float(usual) / _FLOORS_TO_A_CELL)
 
 
 class _Resampler:
     """Samples from the KDE at a bandwidth, as counts on a fine grid in units of that bandwidth."""
 
     def __init__(self, data: _Points, bandwidth: float) -> None:
-        self.size, self.origin = data.size, data.places[len(data.places) // 2]
+        self.design, self.origin = data.design, data.places[len(data.places) // 2]
         points = (data.places - self.origin) / bandwidth
-        self.grid = cover(points, _CELL, 6.0)
-        heights = KernelDensity(points, 1.0, data.shares).pdf(self.grid)
-        self.shares = heights / heights.sum()
+        self.grid = cover(points, _BIN, 6.0)
+        self.heights = KernelDensity(points, 1.0, data.shares).pdf(self.grid)
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        counts = rng.multinomial(self.size, self.shares)
-        return self.grid[counts > 0], counts[counts > 0] / self.size
+        counts = self.design.draw_counts(self.heights, rng)
+        return self.grid[counts > 0], counts[counts > 0] / self.design.nobs
 
 
 def silverman(sample: Sample) -> tuple[float, Task]:
@@ -100,7 +97,7 @@ def silverman(sample: Sample) -> tuple[float, Task]:
     critical = smallest_bandwidth(data.places, data.shares, floor=data.floor)
     # Silverman shrinks a resample to the data's variance, which is the same as widening the kernel.
     variance = np.cov((data.places - data.places[0]) / critical, aweights=data.shares, ddof=0)
-    widening = math.sqrt(1 + (1 - 1 / data.size) / variance)
+    widening = math.sqrt(1 + (1 - 1 / data.design.nobs) / variance)
     return critical, partial(_needs_wider, _Resampler(data, critical), widening) if critical > data.floor else _endless
 
 
@@ -110,7 +107,7 @@ def _endless(_: int, rng: np.random.Generator) -> float:
 
 
 def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Generator) -> bool:
-    return _has_more_modes(*resampler.draw(rng), 1, UNBOUNDED, width)
+    return _has_more_modes(*resampler.draw(rng), 1, ANYWHERE, width)
 
 
 def hall_york(sample: Sample) -> tuple[float, Task]:

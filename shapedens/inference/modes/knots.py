@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints
+from shapedens.base.arrays import ANYWHERE, Floats, Ints
 from shapedens.base.errors import ShapedensError
 from shapedens.data.excess_mass import excess_mass
 from shapedens.data.recording.dispersion import Dispersion, measure_dispersion
 from shapedens.data.recording.ties import Rounding
-from shapedens.data.sample import ANYWHERE, Sample
+from shapedens.data.sample import Sample
+from shapedens.data.sampling.totals import Totals
 from shapedens.data.spread import blurred_quantiles, even_pieces
 from shapedens.data.tally import CellTally
 
@@ -28,21 +29,20 @@ if TYPE_CHECKING:
 
 _SLIVER = 1e-5  # of a cell: less is a rounding error
 _OWN_GAPS = 3  # that a cell with no other inside it can touch: one between its knots, and one to either side
-_PIECE, _MOST_PIECES = 0.0201, 200  # in robust standard deviations: a wider gap is cut up, or it would seem a lump
+_PIECE, _MOST_PIECES = 0.0201, 200  # in robust standard deviations: a wider gap is cut up, or it would seem a heap
 _ALL_KNOTS_UP_TO = 500
 _KNOTS_PER_ROOT = 5  # times √n, which leaves several gaps to the least mode that n values could show
 
 
 class _Heaps(NamedTuple):
-    sizes: Floats  # the effective number of observations in each
+    totals: Totals  # with a mass of 1 each
     masses: "coo_array"  # that each heap (row) gives to each gap (column)
 
 
 @dataclass(frozen=True, eq=False)
 class Knots:
     places: Floats
-    masses: Floats  # of the gaps, as shares of the sample
-    variances: Floats  # of those masses: the sum of their observations' squared shares
+    gaps: Totals  # whose masses are shares of the sample
     heaps: _Heaps | None = None
 
     @classmethod
@@ -50,31 +50,31 @@ class Knots:
         """The knots of a sample of one column, apart from its atoms, and within the range that censoring leaves."""
         rest = sample.continuous
         assert rest is not None
-        if rest.is_exact and not rest.has_ties:
-            shares = np.maximum(rest.shares, 1e-100)
-            return cls(rest.ordered, _halves(shares), _halves(shares**2))._with_lumps(rest)
-        recorded = rest.cells if rest.is_exact else _redistributed(rest)
-        knots = cls._of_cells(recorded, rest.rounding, has_duplicates(rest))._bridging(sample.atoms.points)
-        return knots._with_lumps(rest) if rest.is_exact else knots
+        if rest.rows.is_exact and not rest.recording.has_ties:
+            rows = Totals.of_weights(np.maximum(rest.points.shares, 1e-100))
+            return cls(rest.points.ordered, rows.regrouped(_halves))._overdispersed(rest)
+        recorded = rest.rows.cells if rest.rows.is_exact else _redistributed(rest)
+        knots = cls._of_cells(recorded, rest.recording.rounding, has_duplicates(rest))
+        knots = knots._bridging(sample.recording.atoms.points)
+        return knots._overdispersed(rest) if rest.rows.is_exact else knots
 
-    def _with_lumps(self, sample: Sample) -> "Knots":
+    def _overdispersed(self, sample: Sample) -> "Knots":
         """Allow for the overdispersion that is left once ties and heaps are spread: blur it, or count it as noise."""
-        if sample.dispersion == Dispersion():
+        recording, dispersion = sample.recording, sample.recording.dispersion
+        if dispersion == Dispersion():
             return self
-        pieces = np.ceil(np.minimum(self.widths / (_PIECE * sample.location_and_scale[1]), _MOST_PIECES)).astype(int)
+        pieces = np.ceil(np.minimum(self.widths / (_PIECE * recording.location_and_scale[1]), _MOST_PIECES)).astype(int)
         middles, masses = even_pieces(self.places[:-1], self.places[1:], self.masses, pieces)
-        variances = (self.variances / pieces).repeat(pieces)
-        factor, resolution = measure_dispersion(
-            middles, masses, variances, sample.location_and_scale, sample.rounding_step
-        )
-        if not (sample.has_ties or sample.dispersion.resolution):  # sharing each value between two gaps hides some
-            factor = max(factor, sample.dispersion.factor * self.size / sample.n_effective)
+        totals = self.gaps.regrouped(lambda total: (total / pieces).repeat(pieces))
+        factor, resolution = measure_dispersion(middles, totals, recording.location_and_scale, recording.step)
+        if not (recording.has_ties or dispersion.resolution):  # sharing each value between two gaps hides some
+            factor = max(factor, dispersion.factor * self.size / sample.design.size)
         if not resolution:
-            heaps = self.heaps and self.heaps._replace(sizes=self.heaps.sizes / factor)
-            return Knots(self.places, self.masses, factor * self.variances, heaps)
+            heaps = self.heaps and self.heaps._replace(totals=self.heaps.totals.overdispersed(factor))
+            return Knots(self.places, self.gaps.overdispersed(factor), heaps)
         ends = self.places.item(0), self.places.item(-1)
         places, shares = blurred_quantiles(middles, masses, resolution, _ALL_KNOTS_UP_TO, ends)
-        return Knots(places, _halves(shares), _halves(shares) * (factor / self.size))
+        return Knots(places, Totals.of_counts(_halves(shares) * (size := self.size / factor)).reweighted(1 / size))
 
     @classmethod
     def _of_cells(cls, recorded: CellTally, rounding: Rounding, are_duplicates: bool) -> "Knots":
@@ -85,41 +85,42 @@ class Knots:
         value, total = source[cell], recorded.masses.sum()
         is_heap = np.zeros(len(recorded.low), dtype=bool)
         is_heap[source[np.bincount(cell, parts > _SLIVER, len(low)) > _OWN_GAPS]] = True
-        squares = np.where(are_duplicates & ~is_heap, recorded.masses**2, recorded.squares)
-        given = parts * shares[cell] * recorded.masses[value] / total
-        masses = np.bincount(gap, given, len(places) - 1)
-        variances = np.bincount(gap, given * (squares / recorded.masses)[value] / total, len(masses))
+        totals = recorded.totals.overdispersed(np.where(are_duplicates & ~is_heap, recorded.totals.sizes, 1))
+        given = totals.reweighted(1 / total).take(value, parts * shares[cell])
+        gaps = given.pooled(gap, len(places) - 1)
         heaps = None
         if is_heap.any():
             from scipy.sparse import csr_array
 
-            table = csr_array((given, (value, gap)), (len(is_heap), len(masses)))
-            heaps = _Heaps((recorded.masses**2 / squares)[is_heap], table[is_heap].tocoo())
-        return cls(places, np.maximum(masses, 1e-100), np.maximum(variances, 1e-200), heaps)
+            table = csr_array((given.masses, (value, gap)), (len(is_heap), len(places) - 1))
+            heaps = _Heaps(totals.reweighted(1 / totals.masses).take(is_heap), table[is_heap].tocoo())
+        return cls(places, Totals.of_weights(np.full(len(gaps.masses), 1e-100)).plus(gaps), heaps)
+
+    @property
+    def masses(self) -> Floats:
+        return self.gaps.masses
 
     def _bridging(self, atoms: Floats) -> "Knots":
         """An atom takes with it the other values of its rounding cell. Fill that hole, which is no valley."""
         holes = np.searchsorted(self.places, atoms) - 1
         holes = holes[(holes > 0) & (holes < len(self.masses) - 1)]
         filled = np.minimum(self.widths[holes] / (self.widths[holes - 1] + self.widths[holes + 1]), 0.5)
-        masses, variances = self.masses.copy(), self.variances.copy()
-        for gaps in (masses, variances):
-            gaps[holes] += filled * (gaps[holes - 1] + gaps[holes + 1])
-        return replace(self, masses=masses, variances=variances)
+        borrowed = self.gaps.take(np.r_[holes - 1, holes + 1], np.r_[filled, filled])
+        return replace(self, gaps=self.gaps.plus(borrowed.pooled(np.r_[holes, holes], len(self.masses))))
 
     def _at(self, chosen: Ints) -> "Knots":
         """Some of the knots, and always the first and the last."""
         is_kept = np.zeros(len(self.places), dtype=bool)
         is_kept[0] = is_kept[chosen] = is_kept[-1] = True
         kept = is_kept.nonzero()[0]
-        masses, variances = (np.add.reduceat(gaps, kept[:-1]) for gaps in (self.masses, self.variances))
+        gaps = self.gaps.regrouped(lambda total: np.add.reduceat(total, kept[:-1]))
         heaps = self.heaps
         if heaps is not None:
             old, merged = heaps.masses, is_kept.cumsum() - 1
             heaps = heaps._replace(
-                masses=type(old)((old.data, (old.row, merged[old.col])), (old.shape[0], len(masses)))
+                masses=type(old)((old.data, (old.row, merged[old.col])), (old.shape[0], len(kept) - 1))
             )
-        return Knots(self.places[kept], masses, variances, heaps)
+        return Knots(self.places[kept], gaps, heaps)
 
     def at_most(self, count: int) -> "Knots":
         """So many of the knots, at even levels."""
@@ -143,22 +144,23 @@ class Knots:
     @cached_property
     def size(self) -> float:
         """The effective number of observations."""
-        return float(self.masses.sum() / self.variances.sum())
+        return self.gaps.size / float(self.masses.sum())
 
     def excess_mass(self, modes: int) -> float:
         return excess_mass(self.masses, self.widths, modes)
 
+    @cached_property
+    def _unheaped(self) -> Totals:
+        """The gaps' own observations, and one more beyond each end."""
+        own = self.masses if self.heaps is None else np.maximum(self.masses - self.heaps.masses.sum(axis=0), 1e-100)
+        shares = np.r_[1 / self.gaps.sizes[0], own / self.masses, 1 / self.gaps.sizes[-1]]
+        return self.gaps.take(np.arange(-1, len(own) + 1).clip(0, len(own) - 1), shares)
+
     def random_levels(self, count: int, rng: np.random.Generator) -> Floats:
         """A row for each resample: where its knots lie on the scale of the cdf."""
-        scales = self.variances / self.masses
-        own = self.masses if self.heaps is None else np.maximum(self.masses - self.heaps.masses.sum(axis=0), 0)
-        # One observation's room is left at each end. Rounding errors must not choose numpy's way to draw a gamma.
-        shapes = np.concatenate(([1.0], own / scales, [1.0])).round(5)
-        totals = rng.standard_gamma(shapes, (count, len(shapes)))
-        totals *= np.concatenate((scales[:1], scales, scales[-1:]))
+        totals = self._unheaped.bayesian_bootstrap(count, rng)
         if self.heaps is not None:
-            sizes = np.maximum(self.heaps.sizes.round(5), 1e-5)
-            totals[:, 1:-1] += (rng.standard_gamma(sizes, (count, len(sizes))) / sizes) @ self.heaps.masses
+            totals[:, 1:-1] += self.heaps.totals.bayesian_bootstrap(count, rng) @ self.heaps.masses
         totals.cumsum(axis=1, out=totals)
         return totals[:, :-1] / totals[:, -1:]
 
@@ -168,10 +170,10 @@ def has_duplicates(sample: Sample) -> bool:
 
     They come in clumps, so each run of them is as noisy as one observation of their whole weight.
     """
-    if not (sample.is_exact and sample.has_ties):
+    if not (sample.rows.is_exact and sample.recording.has_ties):
         return False
-    cells, factor = sample.cells, sample.unexplained_dispersion.factor
-    return not sample.rounding_step or factor > max(1, cells.masses @ cells.masses / cells.squares.sum() / 2)
+    totals, factor = sample.rows.cells.totals, sample.unexplained_dispersion.factor
+    return not sample.recording.step or factor > max(1, totals.size / Totals.of_weights(totals.masses).size / 2)
 
 
 def levels_of(masses: Floats) -> Floats:
@@ -209,7 +211,7 @@ def _redistributed(sample: Sample) -> CellTally:
 
     The rows that are such a cell stand for its whole mass, as if weighted, so that it is no surer than they make it.
     """
-    rows, found = sample.cells, sample.turnbull
+    rows, found = sample.rows.cells, sample.rows.distribution
     low, high, masses = (column[np.isfinite(found.high - found.low)] for column in found)
     row = np.searchsorted(rows.low, low).clip(max=len(rows.low) - 1)  # the shortest that starts there
     is_row = (rows.low[row] == low) & (rows.high[row] == high)
@@ -218,5 +220,6 @@ def _redistributed(sample: Sample) -> CellTally:
             "No test of modes applies to these censored data: it needs three or more values or brackets, and most "
             "intervals not to overlap."
         )
-    squares = masses**2 * np.where(is_row, rows.squares[row] / rows.masses[row] ** 2, 1)
-    return CellTally(low, high, np.where(is_row, rows.counts[row], 1), masses, squares)
+    totals = rows.totals.take(row)
+    totals = totals.overdispersed(np.where(is_row, 1, totals.sizes))
+    return CellTally(low, high, totals.reweighted(masses / totals.masses))

@@ -173,7 +173,7 @@ def count_modes(
     fewest = max(round(1 / (1 - level)) - 1, 1)  # with fewer, no p-value could reject
     n_boot = resample_count("n_boot", n_boot, max(DEFAULT_RESAMPLES, 10 * fewest), fewest)
     plan = Resampling(n_boot, as_generator(rng), n_jobs, _ENOUGH)
-    sample = testable("count_modes", as_sample(data, weights=weights, counts=counts, atoms=atoms))
+    sample = testable("count_modes", as_sample(data, weights=weights, counts=counts, atoms=atoms).without_round_off())
     knots = Knots.of(sample)
     tests = [
         excess_mass_test(knots, k, sharpened_null(sample, knots.thinned, k), plan) for k in range(1, max_modes + 1)

@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from shapedens.base.arrays import Ints, Seed
+from shapedens.base.arrays import Mask, Seed
 from shapedens.base.errors import as_generator
 from shapedens.data.excess_mass import split_excess_mass
 from shapedens.inference.modes.knots import Knots
 from shapedens.inference.modes.null_density import UNIFORM, NullDensity
-from shapedens.inference.replicate import replicate
+from shapedens.inference.replicate import draw_in_batches
 
 _FIRST_ROUND, _GROWTH = 63, 4
 _BATCH_KNOTS = 100_000
@@ -53,12 +53,12 @@ def excess_mass_test(knots: Knots, modes: int, null: NullDensity, plan: Resampli
     nulls = (null, UNIFORM) if modes == 1 and null is not UNIFORM else (null,)
     whole = thinned.excess_mass(modes)
     observed = split_excess_mass(thinned.masses, thinned.widths, modes, whole)
-    batch = max(_BATCH_KNOTS // len(thinned.places), 1)
+    draw, batch = partial(_exceeding, nulls, thinned, modes, observed), max(_BATCH_KNOTS // len(thinned.places), 1)
     drawn, totals = 0, np.zeros(1 + len(nulls), dtype=int)
     while drawn < plan.n_boot and (plan.enough is None or totals[1:].min() < plan.enough):
         count = min(max((_GROWTH - 1) * (drawn + 1), _FIRST_ROUND), plan.n_boot - drawn)
-        task = partial(_one_batch, nulls, thinned, modes, observed, range(0, count, batch))
-        totals += sum(replicate(task, -(-count // batch), rng=rng, n_jobs=plan.n_jobs, label="Test of modes").results)
+        found = draw_in_batches(draw, count, batch, rng, plan.n_jobs, "Test of modes")
+        totals += [len(found), *found.sum(axis=0)]
         drawn += count
     reported = knots.at_most(max(_EXACT_KNOTS // modes**2, len(thinned.places)))
     # An interval of the sample holds the observations at both of its ends, which is one more than its gaps hold.
@@ -66,15 +66,9 @@ def excess_mass_test(knots: Knots, modes: int, null: NullDensity, plan: Resampli
     return statistic, Exceedances(int(totals[1:].min()), drawn, drawn - int(totals[0]))
 
 
-def _one_batch(
-    nulls: tuple[NullDensity, ...],
-    knots: Knots,
-    modes: int,
-    observed: float,
-    batches: range,
-    index: int,
-    rng: np.random.Generator,
-) -> Ints:
-    """The number of resamples, and then for each null how many were as extreme as the data."""
-    levels = knots.random_levels(min(batches.step, batches.stop - batches[index]), rng)
-    return np.array([len(levels), *(null.exceeds(levels, knots.masses, modes, observed).sum() for null in nulls)])
+def _exceeding(
+    nulls: tuple[NullDensity, ...], knots: Knots, modes: int, observed: float, count: int, rng: np.random.Generator
+) -> Mask:
+    """Whether each resample, under each null, is as extreme as the data."""
+    levels = knots.random_levels(count, rng)
+    return np.column_stack([null.exceeds(levels, knots.masses, modes, observed) for null in nulls])

@@ -8,7 +8,7 @@ the data end there. A plateau is taken if it fits the data better than the curve
 A *basin* is the stretch from one valley to the next, around one mode.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -75,8 +75,8 @@ def sharpened_null(sample: Sample, knots: Knots, modes: int, fitted: Estimate | 
 def _sharpened(sample: Sample, modes: int, fitted: Estimate | None) -> Univariate:
     """The default estimate of the part that is not atoms, on the scale of `sample`."""
     default = make_estimator(Modes(modes) if modes > 1 else Unimodal())
-    if fitted is None or sample.movable is not None or vars(fitted.working.estimator) != vars(default):
-        fitted = default.fit(sample if sample.movable is None else replace(sample, movable=None))
+    if fitted is None or sample.rows.movable is not None or vars(fitted.estimator) != vars(default):
+        fitted = default.fit(sample if sample.rows.movable is None else sample.with_columns(movable=None))
     return fitted.working.density.univariate("A test of modes")
 
 

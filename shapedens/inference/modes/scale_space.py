@@ -7,11 +7,12 @@ bandwidth shrinks. Both work on the data in narrow bins, and so cost the same at
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.kernel import KernelDensity
@@ -62,14 +63,15 @@ class ScaleSpace:
         The level holds along each row. By Rice's formula, the standardised slope leaves ±q somewhere on a length L
         with probability at most (1 + √1.5 L / πh) exp(−q² / 2).
         """
-        masses, variances = self._binned(self.knots.masses), self._binned(self.knots.variances)
-        rows = []
+        bins, rows = self.knots.gaps.regrouped(self._binned), []
         for bandwidth in self.bandwidths / (self._edges[1] - self._edges[0]):
             u = np.arange(-_PLACES, _PLACES + 1) / bandwidth
             bell = np.exp(-(u**2) / 2)
-            slope, near = np.correlate(masses, u * bell), np.correlate(masses, bell)
-            variance = np.correlate(variances, (u * bell) ** 2) - slope**2 / self.knots.size
-            sparse = near**2 <= _FEWEST_NEAR * np.correlate(variances, bell)
+            influences = sliding_window_view(np.pad(u * bell, _PLACES - 1), 3 * _PLACES)[::-1]
+            slope = influences @ bins.masses / bins.masses.sum()
+            variance = bins.variance(influences - slope[:, None])
+            with np.errstate(invalid="ignore"):
+                sparse = ~(bins.regrouped(partial(np.correlate, v=bell)).sizes > _FEWEST_NEAR)
             crossings = 1 + math.sqrt(1.5) * np.sum(~sparse) / (math.pi * bandwidth)
             sure = slope**2 > 2 * math.log(crossings / (1 - self.level)) * variance
             rows.append(np.select([sparse, ~sure, slope > 0], [SPARSE, UNSURE, RISING], FALLING))

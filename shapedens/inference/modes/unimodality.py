@@ -76,8 +76,8 @@ def _dip(sample: Sample, plan: Resampling, fitted: Estimate | None, *, sharpen: 
 
 def _critical_bandwidth(sample: Sample, plan: Resampling, _: Estimate | None, *, hall_york: bool) -> _Outcome:
     rest = _without_atoms(sample)
-    if rest.has_sampling_weights or not rest.is_exact:
-        refused = "weights" if rest.is_exact else "censored values or brackets"
+    if rest.design.sampling_weights is not None or not rest.rows.is_exact:
+        refused = "weights" if rest.rows.is_exact else "censored values or brackets"
         raise ShapedensError(f"Tests of the critical bandwidth cannot use {refused}. Use 'sharpened' or 'dip'.")
     statistic, task = (critical.hall_york if hall_york else critical.silverman)(rest)
     draws = replicate(task, plan.n_boot, rng=plan.rng, n_jobs=plan.n_jobs, label="Test of unimodality")
@@ -150,7 +150,7 @@ def unimodality_test(
     0.001
     """
     plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs)
-    return _run(as_sample(data, weights=weights, counts=counts, atoms=atoms), method, plan)
+    return _run(as_sample(data, weights=weights, counts=counts, atoms=atoms).without_round_off(), method, plan)
 
 
 def unimodality_of(
@@ -207,26 +207,26 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None, counts
     """
     modes = whole_number("modes", modes, 1, MAX_ROWS)
     sample = _one_column("critical_bandwidth", as_sample(data, weights=weights, counts=counts, atoms=atoms))
-    if not sample.is_exact:
+    if not sample.rows.is_exact:
         raise ShapedensError("critical_bandwidth cannot use censored values or brackets: a KDE needs exact values.")
-    points, masses = _without_atoms(sample).tally
+    points, masses = _without_atoms(sample).points.tally
     return critical.smallest_bandwidth(points, masses, modes) if len(points) > modes else 0.0
 
 
 def testable(wanted: str, sample: Sample) -> Sample:
     """The sample, or an error that says why no test of modes applies to it."""
     sample = _one_column(wanted, sample)
-    sample = sample if sample.source else sample.without_round_off()
     rest = _without_atoms(sample)
     if rest.nobs < FEWEST_VALUES:
         besides = "" if rest is sample else " besides the point masses"
         raise TooLittleData(f"A test of modes needs at least {FEWEST_VALUES} values{besides}; got {rest.nobs}.")
-    if rest.is_exact and len(rest.tally.points) == 2:  # two cells side by side could never show a valley
+    distinct = len(rest.rows.cells.low)
+    if rest.rows.is_exact and distinct == 2:  # two cells side by side could never show a valley
         raise _only_point_masses(sample)
-    if rest.is_exact and (rest.source[0] if rest.source else rest).rounding.are_midpoints:
+    if rest.rows.is_exact and rest.recording.original.rounding.are_midpoints:
         raise TooLittleData(
-            f"No test of modes applies to {len(rest.tally.points)} unevenly spaced values that are each shared by many "
-            "rows. If they stand for brackets, give the brackets' ends; if rows repeat, give each once."
+            f"No test of modes applies to {distinct} unevenly spaced values that are each shared by many rows. "
+            "If they stand for brackets, give the brackets' ends; if rows repeat, give each once."
         )
     return sample
 
@@ -234,16 +234,16 @@ def testable(wanted: str, sample: Sample) -> Sample:
 def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     """The number of observations that a test of modes uses, and sentences on how it reads them."""
     rest, notes = _without_atoms(sample), list[str]()
-    recorded = sample.source[0] if sample.source else sample  # places are named in the data's units
+    recorded = sample.recording.original  # places are named in the data's units
     if rest is not sample:
         notes.append(f"The test leaves out the {_point_masses(recorded.atoms.points)}.")
-    if rest.heaping is not None:
-        note = f"The data are heaped: {rest.heaping.description}. The heaps were spread over their cells."
+    if rest.recording.heaping is not None:
+        note = f"The data are heaped: {rest.recording.heaping.description}. The heaps were spread over their cells."
         notes.append(NoteOnHeaps(note))
-    elif rest.has_ties and (tied := rest.rounding.counts[rest.rounding.counts > 1].sum()):
+    elif rest.recording.has_ties and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum()):
         taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
         notes.append(f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}.")
-    low, high = (recorded.continuous or recorded).observed_range
+    low, high = (recorded.continuous or recorded).rows.observed_range
     if hidden := [f"{side} {end:g}" for side, end in (("below", low), ("above", high)) if math.isfinite(end)]:
         notes.append(f"Censoring hides any mode {' or '.join(hidden)}.")
     return rest.nobs, tuple(notes)
@@ -256,7 +256,9 @@ def _without_atoms(sample: Sample) -> Sample:
 
 
 def _only_point_masses(sample: Sample) -> TooLittleData:
-    return TooLittleData(f"The data are {_point_masses(sample.tally.points)}, to which no test of modes applies.")
+    return TooLittleData(
+        f"The data are {_point_masses(sample.points.tally.points)}, to which no test of modes applies."
+    )
 
 
 def _point_masses(places: Floats) -> str:

@@ -18,12 +18,13 @@ from scipy import special
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.display import LITERAL, new_axes
 from shapedens.base.errors import ShapedensError, finite_number, match_name
+from shapedens.data.sampling.totals import normal_errors
 from shapedens.estimation.curves import CurveEstimate, cases_in, root_of
 from shapedens.inference.bands.band import Band
 from shapedens.inference.bands.bootstrap import checked_places
 from shapedens.inference.levels import checked_level, resamples_for
 from shapedens.inference.regression.noise import Noise, measure_noise
-from shapedens.inference.replicate import replicate
+from shapedens.inference.replicate import draw_in_batches
 from shapedens.solvers.regression.projection import project
 from shapedens.spec.curve_shape import Inequalities
 
@@ -92,21 +93,21 @@ def curve_band(
     places = grid if x is None else np.union1d(grid, design.place(x).clip(0, 1))
     basis = design.basis_at(places)
 
-    responses = noise.smoother @ design.basis.T * np.sqrt(design.weights * noise.dispersion)
+    responses = noise.smoother @ design.basis.T * np.sqrt(design.totals.residual_variances(noise.dispersion))
     overall = np.average(noise.dispersion, weights=design.counts)  # the penalty was chosen against this noise
     bias = overall * (noise.smoother - noise.smoother @ design.gram @ noise.smoother)
     eigenvalues, vectors = np.linalg.eigh(responses @ responses.T + bias)
     loadings = basis @ (vectors * np.sqrt(eigenvalues.clip(0)))
     errors = np.linalg.norm(loadings, axis=1)
-    task = partial(_largest_deviations, (loadings / errors[:, None])[np.isin(places, grid)])
-    draws = replicate(task, math.ceil(n_boot / _BATCH), rng=rng, n_jobs=n_jobs, label="Confidence band").results
+    draw = partial(_largest_deviations, (loadings / errors[:, None])[np.isin(places, grid)])
+    draws = draw_in_batches(draw, n_boot, _BATCH, rng, n_jobs, "Confidence band")
     freedom = 1 / np.interp(places, design.places, 1 / noise.freedom).clip(1e-9)
 
     def limits(tail: float) -> Floats:
         """In the design's units. Where the variance is itself uncertain, Student's t stands for the normal."""
         return basis @ noise.coefficients + np.array([[1], [-1]]) * special.stdtrit(freedom, tail) * errors
 
-    simultaneous = limits(special.ndtr(-np.quantile(np.concatenate(draws)[:n_boot], level)))
+    simultaneous = limits(special.ndtr(-np.quantile(draws, level)))
     (lower, upper), curve = design.mean + design.spread * simultaneous, estimate.curve.at_places(places)
     leaves = bool(((curve < lower) | (curve > upper)).any())
     contradicted = leaves and not _fits_between(estimate, noise, basis[::4], *simultaneous[:, ::4])
@@ -136,8 +137,8 @@ def _fits_between(estimate: CurveEstimate, noise: Noise, basis: Floats, lower: F
     return math.isfinite(project(noise.coefficients, root_of(noise.smoother), cases).distance)
 
 
-def _largest_deviations(loadings: Floats, _: int, rng: np.random.Generator) -> Floats:
-    return np.abs(rng.standard_normal((_BATCH, loadings.shape[1])) @ loadings.T).max(axis=1)
+def _largest_deviations(loadings: Floats, count: int, rng: np.random.Generator) -> Floats:
+    return np.abs(normal_errors(loadings, count, rng)).max(axis=1)
 
 
 def invert(estimate: CurveEstimate, height: float, level: float) -> Inverse:

@@ -19,7 +19,7 @@ _PSEUDO_TRIALS = 4  # successes, and as many failures, that keep a proportion's 
 
 
 class Noise(NamedTuple):
-    """In the design's units. Arrays but the first two have an entry for each cell."""
+    """In the design's units. Arrays but the first two have an entry for each bin."""
 
     smoother: Floats  # one with little bias
     coefficients: Floats  # that it gives
@@ -33,9 +33,9 @@ def measure_noise(estimate: CurveEstimate) -> Noise:
     coefficients = smoother @ design.moments
     influence = design.basis @ smoother @ design.basis.T
     variances = influence**2 @ design.weights  # of the fitted values, for a dispersion of 1
-    residuals = design.responses - design.spline(coefficients)(design.place(estimate.sample.values[:, 0]))
-    squares = design.cell_sums((design.row_weights * residuals) ** 2)
-    # The part of its own noise that a residual keeps, averaged over the cell.
+    residuals = design.responses - design.spline(coefficients)(design.place(estimate.sample.rows.values[:, 0]))
+    squares = design.bin_sums((design.row_weights * residuals) ** 2)
+    # The part of its own noise that a residual keeps, averaged over the bin.
     kept = np.maximum(1 - design.weights / design.counts * (2 * influence.diagonal() - variances), 0.01)
 
     ranks = np.cumsum(design.counts) - design.counts / 2
@@ -52,14 +52,9 @@ def measure_noise(estimate: CurveEstimate) -> Noise:
         trials = 1 / (variances * max(overall * design.spread**2, 1e-12))
         steadied = (fitted * trials + _PSEUDO_TRIALS) / (trials + 2 * _PSEUDO_TRIALS)
         relative = steadied * (1 - steadied)
-        if not (estimate.sample.values[:, 1] % 1).any():  # a 0 or a 1 has the binomial variance, and no other
-            return Noise(smoother, coefficients, relative / design.spread**2 * _mean_weight(estimate), ranks * math.inf)
+        if not (estimate.sample.rows.values[:, 1] % 1).any():  # a 0 or a 1 has the binomial variance, and no other
+            inflation = design.weights / design.totals.sizes
+            return Noise(smoother, coefficients, relative / design.spread**2 * inflation, ranks * math.inf)
     counts = design.counts * kept
     freedom = np.maximum((nearness @ counts) ** 2 / (nearness**2 @ counts), 1)
     return Noise(smoother, coefficients, np.maximum(dispersion * relative, 1e-24), freedom)
-
-
-def _mean_weight(estimate: CurveEstimate) -> Floats:
-    """Σ w² / Σ w in each cell, by which weights inflate the variance of its weighted sum."""
-    design = estimate.design
-    return design.cell_sums(design.row_weights**2) / design.weights

@@ -14,6 +14,7 @@ from scipy.special import gammaincinv
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError
+from shapedens.data.sampling.totals import normal_errors
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.regression.noise import Noise, measure_noise
 from shapedens.inference.replicate import replicate, resample_count
@@ -46,7 +47,7 @@ class _Runs(NamedTuple):
     distance: float
     errors: Floats  # the standard errors of their means
     freedom: Floats
-    from_cells: Floats  # turns the cells' standard normal errors into the runs'
+    from_bins: Floats  # turns the bins' standard normal errors into the runs'
     null: Inequalities  # for errors alone
 
 
@@ -66,11 +67,11 @@ def shape_test(estimate: CurveEstimate, n_boot: int | None, rng: Seed, n_jobs: i
 
 def _runs(estimate: CurveEstimate, noise: Noise, count: int) -> _Runs:
     design, shape = estimate.design, estimate.shape
-    cells = np.arange(len(design.counts))
+    bins = np.arange(len(design.counts))
     by_rows = (np.cumsum(design.counts) - design.counts / 2) / design.size
-    labels = np.floor(count * (by_rows + (cells + 0.5) / len(cells)) / 2)  # a value with many rows shares no run
+    labels = np.floor(count * (by_rows + (bins + 0.5) / len(bins)) / 2)  # a value with many rows shares no run
     members = labels == np.unique(labels)[:, None]
-    weights, variances = members @ design.weights, design.weights * noise.dispersion
+    weights, variances = members @ design.weights, design.totals.residual_variances(noise.dispersion)
     places, means = members @ (design.weights * design.places) / weights, members @ design.sums / weights
     errors = np.sqrt(members @ variances) / weights
     lower, upper = ((bound - design.mean) / design.spread for bound in (shape.lower, shape.upper))
@@ -84,9 +85,10 @@ def _runs(estimate: CurveEstimate, noise: Noise, count: int) -> _Runs:
 
 
 def _null_distances(lengths: list[_Runs], _: int, rng: np.random.Generator) -> list[float]:
-    normals, level = rng.standard_normal(lengths[0].from_cells.shape[1]), rng.random()
+    errors, level = normal_errors(np.concatenate([runs.from_bins for runs in lengths]), 1, rng)[0], rng.random()
     distances = []
     for runs in lengths:  # the standard errors are estimates, and err together
+        own, errors = np.split(errors, [len(runs.errors)])
         understated = np.sqrt(2 * gammaincinv(runs.freedom / 2, level) / runs.freedom)
-        distances.append(project(runs.from_cells @ normals, np.diag(runs.errors * understated), [runs.null]).distance)
+        distances.append(project(own, np.diag(runs.errors * understated), [runs.null]).distance)
     return distances

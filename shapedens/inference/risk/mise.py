@@ -5,6 +5,7 @@ of curve are fitted to each: the estimate, the same kernels with no shape impose
 bandwidth under each of some rules.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, singledispatch
@@ -16,7 +17,9 @@ from numpy.random import Generator
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, as_generator
-from shapedens.data.sample import Fold, Sample
+from shapedens.data.folds import Fold, folds
+from shapedens.data.sample import Sample
+from shapedens.data.sampling.totals import Totals
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
 from shapedens.estimation.estimator import Estimate, Estimator
@@ -25,7 +28,7 @@ from shapedens.inference.empirical import known_support
 from shapedens.inference.replicate import replicate, resample_count
 from shapedens.inference.risk.comparison import MiseComparison, Risk
 from shapedens.inference.risk.ise import as_density, integrated_squared_error
-from shapedens.inference.risk.redrawing import Design, design_for
+from shapedens.inference.risk.redrawing import Population, population_of
 from shapedens.spec.objectives import Pointwise
 from shapedens.tuning.cross_validation import held_out_losses
 from shapedens.tuning.rules import choose_bandwidth
@@ -48,8 +51,8 @@ class _Rival(NamedTuple):
 
 def _kde(bandwidth: float, estimate: Estimate) -> Density:
     points = estimate.working.sample
-    bounds = points.within(estimate.estimator.constraint.bounds)
-    return estimate.as_recorded(KernelDensity(points.values, bandwidth, points.weights, bounds))
+    bounds = points.recording.within(estimate.estimator.constraint.bounds)
+    return estimate.as_recorded(KernelDensity(points.rows.values, bandwidth, points.rows.weights, bounds))
 
 
 @singledispatch
@@ -68,9 +71,9 @@ def _curves(estimate: Estimate, rivals: list[_Rival]) -> list[Density]:
 
 
 def _simulated_heights(
-    estimator: Estimator, rivals: list[_Rival], design: Design, nodes: Floats, _: int, rng: Generator
+    estimator: Estimator, rivals: list[_Rival], population: Population, nodes: Floats, _: int, rng: Generator
 ) -> Floats:
-    curves = _curves(estimator.fit(design.draw(rng), rng), rivals)
+    curves = _curves(estimator.fit(population.draw(rng), rng), rivals)
     return np.asarray_chkfinite([curve.pdf(nodes) for curve in curves])
 
 
@@ -83,14 +86,14 @@ def compare_mise(
     n_jobs: int | None = None,
 ) -> MiseComparison:
     """Simulate from `truth`, or else from the fit, and measure the estimator's error and the KDE's."""
-    if (rows := estimate.sample.continuous) is None:
+    if (rest := estimate.sample.continuous) is None:
         raise ShapedensError("The data are only point masses, so there is no density whose error could be measured.")
     n_sim = resample_count("n_sim", n_sim, _default_simulations(estimate), 2)
     generator = as_generator(rng)
     source = _stand_in(estimate) if truth is None else _checked_truth(truth, estimate)
     rivals = _rivals(estimate.density, estimate)
     nodes, volumes = source.coarse_quadrature(estimate.unsharpened)
-    first, last = rows.observed_range
+    first, last = rest.rows.observed_range
     observed = ((nodes >= first) & (nodes <= last)).reshape(len(nodes), -1).all(axis=1)
     nodes, volumes, heights = nodes[observed], volumes[observed], source.pdf(nodes[observed])
     sums, squares = np.zeros((2, 2 + len(rivals), len(nodes)))
@@ -101,7 +104,7 @@ def compare_mise(
         squares[:] += errors**2
         return np.sum(errors**2 * volumes, axis=1)
 
-    task = partial(_simulated_heights, estimate.tuned, rivals, design_for(source, estimate), nodes)
+    task = partial(_simulated_heights, estimate.tuned, rivals, population_of(source, estimate), nodes)
     draws = replicate(task, n_sim, rng=generator, n_jobs=n_jobs, label="MISE", digest=digest)
     ises, done = np.array(draws.results), len(draws.results)
     if done < 2:
@@ -117,7 +120,7 @@ def compare_mise(
         return Risk(bandwidth, mise, _standard_error(ises[:, curve]), mise - spread, spread, ise, mse[curve])
 
     best, own = int(mises[2:].argmin()), estimate.bandwidth.value if estimate.bandwidth else None
-    checked = _cross_validate(estimate, rows, generator, n_jobs) if truth is None else None
+    checked = _cross_validate(estimate, rest, generator, n_jobs) if truth is None else None
     return MiseComparison(
         {"constrained": risk(0, own), "unsharpened": risk(1, own), "best KDE": risk(2 + best, rivals[best].bandwidth)},
         ratio_se=float(_standard_error(ises[:, 0] - mises[0] / mises[1] * ises[:, 1]) / mises[1]),
@@ -168,27 +171,27 @@ def _standard_error(draws: Floats) -> float:
     return float(np.std(draws, ddof=1) / np.sqrt(len(draws)))
 
 
-def _cross_validate(estimate: Estimate, rows: Sample, rng: Generator, n_jobs: int | None) -> tuple[float, float] | None:
+def _cross_validate(estimate: Estimate, rest: Sample, rng: Generator, n_jobs: int | None) -> tuple[float, float] | None:
     """The difference in held-out loss, which estimates the difference in ISE whatever the truth, and its error."""
-    if rows.nobs < 10 or not rows.is_exact:
+    if rest.nobs < 10 or not rest.rows.is_exact:
         return None
     count = 10 if len(estimate.working.sample) * _effort(estimate) <= 10_000 else 3
-    folds = rows.folds(count, known_support(estimate))
-    task = partial(_held_out_differences, estimate.tuned, folds)
+    turns = folds(rest, count, known_support(estimate))
+    task = partial(_held_out_differences, estimate.tuned, turns)
     try:
-        draws = replicate(task, len(folds), rng=rng, n_jobs=n_jobs, label="Cross-validation")
+        draws = replicate(task, len(turns), rng=rng, n_jobs=n_jobs, label="Cross-validation")
     except ShapedensError:
         return None
     differences, shares = np.concatenate(draws.results, axis=1)
-    differences *= (1 - estimate.sample.atoms.masses.sum()) ** 2
+    differences *= (1 - estimate.sample.recording.atoms.masses.sum()) ** 2
     mean = np.average(differences, weights=shares)
-    return float(mean), _standard_error(shares * (differences - mean) / shares.mean())
+    return float(mean), math.sqrt(Totals.of_weights(shares).variance(differences - mean))
 
 
-def _held_out_differences(estimator: Estimator, folds: list[Fold], index: int, rng: Generator) -> Floats:
-    training, held_out, shares = folds[index]
+def _held_out_differences(estimator: Estimator, turns: list[Fold], index: int, rng: Generator) -> Floats:
+    training, held_out, shares = turns[index]
     scored = slice(None, None, 1 + len(shares) // _MOST_HELD_OUT)
-    fold = Fold(replace(training, given_atoms=()), held_out[scored], shares[scored])
+    fold = Fold(Sample(replace(training.recording, given_atoms=())), held_out[scored], shares[scored])
     curves = _curves(estimator.fit(fold.training, rng), [])
     nodes, volumes = curves[0].quadrature(curves[1], size=8192)
     constrained, unsharpened = (held_out_losses(fold, curve, volumes @ curve.pdf(nodes) ** 2) for curve in curves)
@@ -199,7 +202,7 @@ def _held_out_differences(estimator: Estimator, folds: list[Fold], index: int, r
 
 def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[str, ...]:
     notes = ["Adaptive kernels are chosen anew for each sample. Other smoothing stays as it was chosen for the data."]
-    if np.isfinite(estimate.sample.observed_range).any():
+    if np.isfinite(estimate.sample.rows.observed_range).any():
         notes.append("The errors are measured only where censoring does not hide the values.")
     if from_fit:
         shape = estimate.estimator.constraint.description

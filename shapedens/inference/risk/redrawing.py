@@ -12,7 +12,9 @@ from functools import singledispatch
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.data.sample import Sample, normalised
+from shapedens.data.observations import Observations
+from shapedens.data.recording.recording import Recording
+from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.empirical import empirical, true_cells
@@ -21,7 +23,7 @@ _MOST_EXACT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Population:
     """The outcomes of an observation: each `coarse` row, and then an exact value in each stretch of `levels`."""
 
     data: Sample
@@ -32,11 +34,9 @@ class Design:
     weights: Floats  # of an observation with that outcome
 
     def draw(self, rng: np.random.Generator) -> Sample:
-        # Rounding errors must not choose numpy's way to draw a binomial, which changes at a chance of ½.
-        chances = (self.masses / self.weights / np.sum(self.masses / self.weights)).astype(np.float32).astype(float)
-        counts, exact = np.split(rng.multinomial(self.data.nobs, chances / chances.sum()), [self.coarse.shape[1]])
+        counts, exact = np.split(self.data.design.draw_counts(self.masses / self.weights, rng), [self.coarse.shape[1]])
         # Beyond a table of huge counts, the truth's tails hold millions of values. Fewer then stand for them.
-        if (each := -(-exact.sum() // max(len(self.data.cells.low), _MOST_EXACT))) > 1:
+        if (each := -(-exact.sum() // max(len(self.data.rows.cells.low), _MOST_EXACT))) > 1:
             exact = rng.binomial(exact, 1 / each)
         rows, stretch = np.flatnonzero(counts), np.arange(len(exact)).repeat(exact)
         values = self.truth.draw_at(
@@ -44,39 +44,36 @@ class Design:
         )
         weights = self.weights[np.r_[rows, len(counts) + stretch]]
         repeats = np.r_[counts[rows], np.full(len(stretch), float(each))]
-        sample = Sample(values, normalised(weights * repeats), limits=self.data.limits)
-        sample.given_atoms = tuple(self.data.atoms.points)
+        low = high = None
         if len(rows):
-            sample.values, low, high = (np.r_[column, values] for column in self.coarse[:, rows])
-            sample.counts = repeats if repeats.max() > 1 else None
-            sample.low, sample.high = (low, high) if (low < high).any() else (None, None)
-        return sample
+            values, low, high = (np.r_[column, values] for column in self.coarse[:, rows])
+        drawn = Observations(values, weights * repeats, repeats if len(rows) else None, low, high).tidied()
+        return Sample(Recording(drawn, tuple(self.data.recording.atoms.points), self.data.recording.limits))
 
 
 def _weights_by_rank(data: Sample) -> tuple[Floats, Floats]:
     """Levels from 0 to 1, and the weight of an observation between each two."""
-    if not data.has_sampling_weights:
+    if (each := data.design.sampling_weights) is None:
         return np.array([0.0, 1.0]), np.ones(1)
-    levels = np.r_[0, data.ordered_weights.cumsum()]
-    each = data.ordered_weights / (1 if data.counts is None else data.counts[data.order])
-    return levels / levels[-1], each * data.nobs / levels[-1]
+    levels = np.r_[0, data.points.ordered_weights.cumsum()]
+    return levels / levels[-1], each[data.points.order]
 
 
 @singledispatch
-def design_for(truth: Density, estimate: Estimate) -> Design:
+def population_of(truth: Density, estimate: Estimate) -> Population:
     levels, weights = _weights_by_rank(estimate.sample)
-    return Design(estimate.sample, truth, np.empty((3, 0)), levels, np.diff(levels), weights)
+    return Population(estimate.sample, truth, np.empty((3, 0)), levels, np.diff(levels), weights)
 
 
-@design_for.register
-def _(truth: Univariate, estimate: Estimate) -> Design:
+@population_of.register
+def _(truth: Univariate, estimate: Estimate) -> Population:
     data, observed = estimate.sample, empirical(estimate)
     row, low, high, shares = _intervals(data)
     below = np.r_[0, observed.shares.cumsum()]
     inside = (
         below[np.searchsorted(observed.places, high, "right")] - below[np.searchsorted(observed.places, low, "right")]
     )
-    masses = data.cells.masses[row] * shares / data.cells.masses.sum()
+    masses = data.rows.cells.masses[row] * shares / data.rows.cells.masses.sum()
     chances = masses / np.maximum(inside, masses)
 
     ranks, rank_weights = _weights_by_rank(data)
@@ -88,15 +85,15 @@ def _(truth: Univariate, estimate: Estimate) -> Design:
     coarse_masses = np.bincount(of_row, chances * (available[stop] - available[first]))
     exact_masses = np.diff(levels) * (1 - taken).round(9).clip(0)
 
-    ends = np.array([data.cells.low[rows], data.cells.high[rows]])
+    ends = np.array([data.rows.cells.low[rows], data.rows.cells.high[rows]])
     values = np.mean(ends, axis=0, where=np.isfinite(ends))
-    row_weights = data.cells.masses[rows] / data.cells.counts[rows]
+    row_weights = data.rows.cells.masses[rows] / data.rows.cells.counts[rows]
     weights = np.r_[row_weights, rank_weights[np.searchsorted(ranks, levels[:-1], "right") - 1]]
-    return Design(data, truth, np.array([values, *ends]), levels, np.r_[coarse_masses, exact_masses], weights)
+    return Population(data, truth, np.array([values, *ends]), levels, np.r_[coarse_masses, exact_masses], weights)
 
 
 def _intervals(data: Sample) -> tuple[Ints, Floats, Floats, Floats]:
-    """Each true interval of any of `data.cells`: which that is, its ends, and its share. An atom's is a hair wide."""
-    row, low, high, shares = true_cells(data, data.cells.low, data.cells.high, (-np.inf, np.inf))
-    low = np.where((low == high) & np.isin(high, data.atoms.points), np.nextafter(high, -np.inf), low)
+    """Each true interval of any of the cells: which that is, its ends, and its share. An atom's is a hair wide."""
+    row, low, high, shares = true_cells(data, data.rows.cells.low, data.rows.cells.high, (-np.inf, np.inf))
+    low = np.where((low == high) & np.isin(high, data.recording.atoms.points), np.nextafter(high, -np.inf), low)
     return row[low < high], low[low < high], high[low < high], shares[low < high]

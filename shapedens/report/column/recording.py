@@ -38,7 +38,7 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
     samples = [fit.sample for fit in analysis.fits]
     if all(sample.is_exact for sample in samples):
         return
-    low, high, counts = np.concatenate([sample.cells[:3] for sample in samples], axis=1)
+    low, high, counts = np.concatenate([(*sample.cells[:2], sample.cells.counts) for sample in samples], axis=1)
     kinds = {
         "to lie above a limit (right-censored)": np.isinf(high),
         "to lie below a limit (left-censored)": np.isinf(low),

@@ -18,7 +18,7 @@ def _in_frame(points: Floats, masses: Floats) -> tuple[Frame, Floats, Floats]:
     """A frame, and the points sorted within it: the same for data that are moved, scaled or mirrored."""
     frame = Frame.around(points)
     frame = Frame(frame.centre, frame.units * orientation(points, masses))
-    turned = Sample(frame.inward(points), masses)
+    turned = Sample.of(frame.inward(points), masses)
     return frame, turned.ordered, turned.ordered_weights
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.base.progress import progress_bar
-from shapedens.data.sample import Fold, Sample
+from shapedens.data.folds import Fold
+from shapedens.data.sample import Sample
 from shapedens.densities.joint.frame import WILD, Frame
 from shapedens.solvers.likelihood.orientation import orientation
 from shapedens.tuning.cross_validation import held_out_losses
@@ -52,12 +53,12 @@ def _thinned(fold: Fold, most: int, rng: np.random.Generator) -> Fold:
             fold.training.take(rng.permutation(len(fold.training))[:most]), fold.held_out[held], fold.shares[held]
         )
     edges = np.concatenate(([0], np.linspace(1, len(points) - 1, most - 1).astype(np.int64), [len(points)]))
-    return fold._replace(training=Sample(points[(edges[:-1] + edges[1:]) // 2], np.add.reduceat(masses, edges[:-1])))
+    return fold._replace(training=Sample.of(points[(edges[:-1] + edges[1:]) // 2], np.add.reduceat(masses, edges[:-1])))
 
 
 def unrounded_points(sample: Sample, folds: list[Fold]) -> Floats:
     """The distinct points whose spacing gives the first guess."""
-    points = Sample(np.concatenate([fold.held_out for fold in folds])).tally.points if folds else np.empty(0)
+    points = Sample.of(np.concatenate([fold.held_out for fold in folds])).tally.points if folds else np.empty(0)
     return points if len(points) > sample.dim + 2 else sample.tally.points
 
 

@@ -1,8 +1,8 @@
-"""A cubic B-spline basis for the predictor, and the data pooled into narrow cells along it.
+"""A cubic B-spline basis for the predictor, and the data pooled into narrow bins along it.
 
 The knots are evenly spaced on a scale that evens out the predictor, so a skewed one gets them where its values are.
 They are mapped back, and the spline is a cubic in the predictor's own units, where the shape is to hold. Rows in one
-cell are replaced by their sums, so nothing after this grows with their number.
+bin are replaced by their sums, so nothing after this grows with their number.
 """
 
 import numpy as np
@@ -11,20 +11,21 @@ from scipy.interpolate import BSpline
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
+from shapedens.data.sampling.totals import Totals
 from shapedens.densities.scales import Asinh
 
 FEWEST_PLACES = 3
-_CELLS_PER_SEGMENT = 16
+_BINS_PER_SEGMENT = 16
 _SPREADS = 2.0 ** np.arange(4, -40, -1.0)[:, None]  # of a scale, as shares of the range
 _EVEN_ENOUGH = 1.3  # times the least sum of squared gaps
 
 
-class Design:
+class DesignMatrix:
     """Places run from 0 to 1 over the predictor's range. Responses are measured from `mean`, in units of `spread`."""
 
     def __init__(self, sample: Sample) -> None:
-        x, y = sample.values.T
-        self.row_weights = w = np.ones(len(x)) if sample.weights is None else sample.weights
+        x, y = sample.rows.values.T
+        self.row_weights = w = np.ones(len(x)) if sample.rows.weights is None else sample.rows.weights
         self.size, distinct = len(x), np.unique(x)
         _require_places(len(distinct), sample)
         self.range, scale = (float(distinct[0]), float(distinct[-1])), _evening_scale(distinct)
@@ -36,24 +37,25 @@ class Design:
         # Where each coefficient acts (Greville's abscissae): as a place, and as a share of the fitted scale.
         self.abscissae, self.ranks = ((t[1:-3] + t[2:-2] + t[3:-1]) / 3 for t in (self.knots, even))
 
-        cell = np.rint((scale.forward(x) - first) * (segments * _CELLS_PER_SEGMENT / (last - first))).astype(np.int64)
-        counts = np.bincount(cell)
-        self.cell_of_row = (np.cumsum(counts > 0) - 1)[cell]
-        self.counts, self.weights = counts[counts > 0], self.cell_sums(w)
+        bins = np.rint((scale.forward(x) - first) * (segments * _BINS_PER_SEGMENT / (last - first))).astype(np.int64)
+        counts = np.bincount(bins)
+        self.bin_of_row = (np.cumsum(counts > 0) - 1)[bins]
+        self.totals = Totals.of_weights(w).pooled(self.bin_of_row)
+        self.counts, self.weights = self.totals.counts, self.totals.masses
         _require_places(len(self.counts), sample)
         self.mean = float(np.sum(w * y) / self.size)
         self.spread = float(np.abs(y - self.mean).max()) or 1.0
         self.responses = (y - self.mean) / self.spread
-        self.places = (self.cell_sums(w * self.place(x)) / self.weights).clip(0, 1)
-        self.basis, self.sums = self.basis_at(self.places), self.cell_sums(w * self.responses)
+        self.places = (self.bin_sums(w * self.place(x)) / self.weights).clip(0, 1)
+        self.basis, self.sums = self.basis_at(self.places), self.bin_sums(w * self.responses)
         self.gram, self.moments = (self.basis.T * self.weights) @ self.basis, self.sums @ self.basis
         self.sum_of_squares = float(np.sum(w * self.responses**2))
 
     def place(self, x: Floats) -> Floats:
         return (x - self.range[0]) / (self.range[1] - self.range[0])
 
-    def cell_sums(self, of_rows: Floats) -> Floats:
-        return np.asarray(np.bincount(self.cell_of_row, of_rows), dtype=np.float64)
+    def bin_sums(self, of_rows: Floats) -> Floats:
+        return np.asarray(np.bincount(self.bin_of_row, of_rows), dtype=np.float64)
 
     def spline(self, coefficients: Floats) -> BSpline:
         """A function of the place, which is NaN outside the range."""

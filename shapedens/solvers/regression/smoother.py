@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.solvers.regression.design import Design
+from shapedens.solvers.regression.design import DesignMatrix
 
 _PENALTIES = np.exp(np.linspace(-24, 3, 82))[:, None]  # relative to the information on the smoothest component
 _MEMORY = 0.3  # the share of the range over which slopes, or curvatures, stay alike
@@ -20,12 +20,12 @@ _FIRST_SLOPE = 4.0  # its standard deviation, about twice that of its change ove
 _LEVEL = 0.1  # the roughness allowed where the curve is level, relative to that at its mean slope
 
 
-def even_smoother(design: Design, smoothing: float) -> Floats:
+def even_smoother(design: DesignMatrix, smoothing: float) -> Floats:
     """The slope is a random walk, which gives the usual penalty on the squared second derivative."""
     return _smoother(design, _bends(design, np.diag(np.gradient(design.ranks)[1:-1] ** -0.5)), 2, smoothing)
 
 
-def adaptive_smoother(design: Design, pilot: Floats, smoothing: float) -> Floats:
+def adaptive_smoother(design: DesignMatrix, pilot: Floats, smoothing: float) -> Floats:
     """The smoother whose roughness follows the steepness of a spline with the coefficients `pilot`."""
     steps, middles = np.diff(design.ranks), (design.ranks[1:] + design.ranks[:-1]) / 2
     slopes = np.diff(pilot) / steps
@@ -44,7 +44,7 @@ def _accumulated(changes: Floats) -> Floats:
     return np.concatenate((np.zeros((1, changes.shape[1])), changes.cumsum(axis=0)))
 
 
-def _bends(design: Design, curvatures: Floats) -> Floats:
+def _bends(design: DesignMatrix, curvatures: Floats) -> Floats:
     """Coefficients for each column of curvatures, and for a line, all on the scale where the knots are even.
 
     In the units of a skewed predictor, a slope gained among the small values would swing the curve between the large.
@@ -54,7 +54,7 @@ def _bends(design: Design, curvatures: Floats) -> Floats:
     return _accumulated(np.diff(ranks)[:, None] * np.column_stack((slopes, np.full(len(slopes), _FIRST_SLOPE))))
 
 
-def _smoother(design: Design, prior_root: Floats, free_terms: int, smoothing: float) -> Floats:
+def _smoother(design: DesignMatrix, prior_root: Floats, free_terms: int, smoothing: float) -> Floats:
     """C for coefficients that are a polynomial with `free_terms`, plus `prior_root` times independent normals.
 
     The prior is turned so that its components are independent in the data too, with information e on each. Under a

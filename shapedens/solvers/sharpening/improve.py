@@ -92,7 +92,7 @@ def improve(
     mask = np.ones(len(x), bool) if movable is None else _as_mask(movable, len(x))
     measure = RC() if objective is None else as_objective(objective)
 
-    problem = Problem(Sample(np.where(mask, x, v), movable=mask), Unimodal(), bandwidth, RC())
+    problem = Problem(Sample.of(np.where(mask, x, v)).with_columns(movable=mask), Unimodal(), bandwidth, RC())
     (shape,), order, standardised = problem.shapes, problem.order, problem.standardised
     problem.points = problem.exact  # a start on the boundary of the shape must not be rounded across it
     bins = BinnedPoints(problem, in_blocks=False).bins

@@ -6,7 +6,7 @@ Where the pile is large, part of it is put back as an open interval, just as if 
 
 import numpy as np
 
-from shapedens.data.recording.turnbull import Turnbull
+from shapedens.data.censoring.turnbull import Turnbull
 from shapedens.data.tally import CellTally
 
 _NEGLIGIBLE = 0.25  # over the root of n: half the standard error of a share of one half

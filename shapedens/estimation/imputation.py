@@ -1,10 +1,9 @@
-"""Spreading rows that are intervals into exact points, by smoothed EM.
+"""Imputing exact points for rows that are intervals.
 
-Each row's mass is spread over its interval in proportion to a guide density, the result is smoothed, and that is the
-next guide (Silverman, Jones, Wilson and Nychka, 1990). The guide only decides where within its own interval a row's
-mass goes. The estimate itself is then fitted to the spread points, like any other sample.
+Each row's mass is spread over its interval in proportion to a *pilot* density, found by smoothed EM. The estimate
+itself is then fitted to the points, like any other sample.
 
-The guide lives on normal scores: a scale on which the data's quantiles look most like a standard normal's. What is
+The pilot lives on normal scores: a scale on which the data's quantiles look most like a standard normal's. What is
 smoothed is its ratio to the normal density. So smoothing adds no variance, and an open interval gets a normal tail
 on that scale, joined to the data without a jump.
 """
@@ -15,20 +14,27 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats, Mask, Range
+from shapedens.data.censoring.smoothed_em import binned_cells, smoothed_em
+from shapedens.data.censoring.turnbull import turnbull
 from shapedens.data.intervals import stand_ins
-from shapedens.data.recording.turnbull import turnbull
-from shapedens.data.spread import quantiles_of_cells, tail_weighted_levels
+from shapedens.data.observations import Observations
+from shapedens.data.ogive import Ogive
+from shapedens.data.points import normalised
+from shapedens.data.recording.recording import Imputed, Recording
+from shapedens.data.sample import Sample
+from shapedens.data.sampling.totals import Totals
+from shapedens.data.spread import tail_weighted_levels
 from shapedens.data.tally import CellTally
 from shapedens.densities.scales import Asinh
 
-_GRID, _PARTS = 96, 16  # cells of the guide, and the parts of one to which an interval's ends are rounded
-_MOST_CELLS = 1200  # of the data, that the guide is fitted to
+_BINS = 96
+_MOST_CELLS = 1200  # of the data, that the pilot is fitted to
+_MOST_PER_POINT = 30  # observations, on average; kernels chosen for more would resolve the points themselves
 _REACH, _FURTHEST = 4.5, 8.0  # of the grid, in normal scores: at least, and at most
 _EXTRAPOLATED = 9.0  # ranges of the known values beyond them, however slowly their cdf rises
 _NARROW = 0.04  # in normal scores; no kernel can tell a narrower interval from its middle
 _SMOOTHING = 1.5  # times n^(-1/5)
-_MAX_STEPS, _TOLERANCE = 100, 2e-4
 _PILOT_STEPS, _PILOT_LEVELS = 3, np.linspace(0.02, 0.98, 25)
 _POINTS = 1000  # that stand for any greater number of observations in a few cells
 _SHIFTS, _BENDS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3]), np.array([1000, 1, 0.5, 0.2])
@@ -52,7 +58,7 @@ def _thinned(cells: CellTally) -> CellTally:
         return cells
     marks = np.floor(cells.masses.cumsum() * (_MOST_CELLS / cells.masses.sum()) + 0.5)
     drawn = np.diff(marks, prepend=0)
-    return CellTally(cells.low[drawn > 0], cells.high[drawn > 0], *[drawn[drawn > 0]] * 3)
+    return CellTally(cells.low[drawn > 0], cells.high[drawn > 0], Totals.of_counts(drawn[drawn > 0]))
 
 
 def normal_scores(cells: CellTally, least: float, greatest: float) -> NormalScores:
@@ -84,10 +90,10 @@ def normal_scores(cells: CellTally, least: float, greatest: float) -> NormalScor
     return NormalScores(Asinh(centers[best], spreads[best]), means[best] - sd * (weights @ scores), sd)
 
 
-class Guide:
-    """The smoothed-EM density of some unrounded cells, as its cdf `levels` at `edges` on a grid of normal scores."""
+class Pilot:
+    """The smoothed-EM density of some unrounded cells, as an ogive of normal scores."""
 
-    def __init__(self, recorded: CellTally, cells: CellTally, bounds: tuple[float, float]) -> None:
+    def __init__(self, recorded: CellTally, cells: CellTally, bounds: Range) -> None:
         ends = np.concatenate((*recorded[:2], *cells[:2]))
         least, greatest = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
         self.scores = normal_scores(_thinned(recorded), least, greatest)
@@ -95,56 +101,64 @@ class Guide:
         reach = np.clip([min(first - 1, -_REACH), max(last + 1, _REACH)], -_FURTHEST, _FURTHEST)
         room = _EXTRAPOLATED * (greatest - least) or math.inf
         start, stop = reach.clip(*self.scores.forward(np.clip(bounds, least - room, greatest + room)))
-        self.edges = np.linspace(start, stop, _GRID + 1)
-        size = cells.masses.sum() ** 2 / cells.squares.sum()
-        width = max(_SMOOTHING * max(size, 10) ** -0.2, 1.5 * (self.edges[1] - self.edges[0]))
-        self.levels = np.append(0, self._iterate(*self._pooled(_thinned(cells)), width).cumsum())
-
-    def _on_grid(self, x: Floats) -> Floats:
-        return self.scores.forward(x).clip(self.edges[0], self.edges[-1])
-
-    def _pooled(self, cells: CellTally) -> tuple[Floats, Floats, Floats]:
-        """The cells' ends, counted in grid cells to a fraction of one, and the share that has each pair."""
-        low, high = ((self._on_grid(end) - self.edges[0]) / (self.edges[1] - self.edges[0]) for end in cells[:2])
-        # One that is narrower than a grid cell may as well fill it, which leaves far fewer pairs.
-        is_narrow, cell = high - low < 1, np.minimum((low + high) // 2, _GRID - 1)
-        low, high = np.where(is_narrow, cell, low), np.where(is_narrow, cell + 1, high)
-        first = np.rint(low * _PARTS)
-        keys, at = np.unique(first * 4096 + np.rint(high * _PARTS), return_inverse=True)
-        return keys // 4096 / _PARTS, keys % 4096 / _PARTS, np.bincount(at, cells.masses) / cells.masses.sum()
-
-    def _iterate(self, low: Floats, high: Floats, shares: Floats, width: float) -> Floats:
-        z, steps = (self.edges[1:] + self.edges[:-1]) / 2, np.arange(_GRID)
+        edges, size = np.linspace(start, stop, _BINS + 1), cells.totals.size
+        z, width = (edges[1:] + edges[:-1]) / 2, max(_SMOOTHING * max(size, 10) ** -0.2, 1.5 * (edges[1] - edges[0]))
         normal = np.exp(-z * z / 2)
         smoother = np.exp(-(((z[:, None] - math.sqrt(1 - width**2) * z) / width) ** 2) / 2)
         smoother *= (normal / (smoother @ normal))[:, None]
-        coverage = (high[:, None] - steps).clip(0, 1) - (low[:, None] - steps).clip(0, 1)
-        masses = normal / normal.sum()
-        for _ in range(_MAX_STEPS):
-            before, masses = masses, smoother @ (masses * ((shares / (coverage @ masses)) @ coverage)) + 1e-10
-            masses /= masses.sum()
-            if np.abs(masses - before).sum() < _TOLERANCE:
-                break
-        return masses
+        binned, coverage = binned_cells(_thinned(cells).mapped(self.scores.forward), edges, np.zeros(2, dtype=bool))
+        masses = smoothed_em(coverage[:, 1:-1], binned.masses, smoother, normal, 1e-10, min(size, _MOST_CELLS) / 100)
+        self.ogive = Ogive(edges, np.append(0, masses.cumsum() / masses.sum()))
 
     def spread(self, cells: CellTally) -> tuple[Floats, Floats, Floats]:
         """Points, their masses and their effective counts. Narrow cells stay, and the rest become quantiles."""
-        low, high = self._on_grid(cells.low), self._on_grid(cells.high)
+        low, high = (self.scores.forward(end).clip(*self.ogive.places[[0, -1]]) for end in cells[:2])
         wide = high - low > _NARROW
-        narrow = CellTally(*(column[~wide] for column in cells))
-        middles = stand_ins(narrow.low, narrow.high)
-        staying = middles, narrow.masses, narrow.masses**2 / narrow.squares
+        narrow = cells.take(~wide)
+        staying = stand_ins(narrow.low, narrow.high), narrow.masses, narrow.totals.sizes
         if not wide.any():
             return staying
-        # On the scale of the guide's cdf, each cell's mass is spread evenly.
-        low, high = (np.interp(end[wide], self.edges, self.levels) for end in (low, high))
-        mass = cells.masses[wide].sum()
-        size = mass**2 / cells.squares[wide].sum()
+        totals = cells.totals.take(wide)
+        mass, size = totals.masses.sum(), totals.size
         count = min(max(round(size), 2), max(_POINTS, len(wide)))
         ranks, shares = (np.arange(count) + 0.5) / count, np.full(count, 1 / count)
         if size > count + 1:  # closer in rank toward the tails, which would otherwise be cut short
             ranks, shares = tail_weighted_levels(count)
-        levels = quantiles_of_cells(low, high, cells.masses[wide], ranks)
-        points = self.scores.inverse(np.interp(levels, self.levels, self.edges))
+        # On the scale of the pilot's cdf, each cell's mass is spread evenly.
+        levels = Ogive.of_uniforms(self.ogive.cdf(low[wide]), self.ogive.cdf(high[wide]), totals.masses).quantile(ranks)
+        points = self.scores.inverse(self.ogive.quantile(levels))
         spread = points, mass * shares, size * shares
         return np.append(staying[0], spread[0]), np.append(staying[1], spread[1]), np.append(staying[2], spread[2])
+
+
+def imputed(recording: Recording, bounds: Range) -> Sample:
+    """Sorted points that stand for the rows, within `bounds`."""
+    rows, bounds = recording.rows, recording.within(bounds)
+    pilot = Pilot(rows.cells, cells := _within(recording.unrounded_cells(), bounds), bounds)
+
+    def layer(chosen: Mask) -> Floats:
+        own = _within(recording.rounding.widen(rows.take(chosen).cells, ANYWHERE), bounds)
+        values, masses, counts = pilot.spread(own)
+        return np.array([values, masses * (rows.design.totals.masses[chosen].sum() / masses.sum()), counts])
+
+    if rows.movable is None:
+        (values, masses, counts), movable = pilot.spread(cells), None
+    else:  # rows that must stay are spread apart from those that may move
+        flags = np.unique(rows.movable)
+        layers = [layer(rows.movable == flag) for flag in flags]
+        values, masses, counts = np.concatenate(layers, axis=1)
+        movable = flags.repeat([each.shape[1] for each in layers])[values.argsort(kind="stable")]
+    order, (low, high) = values.argsort(kind="stable"), rows.ends
+    # The points reach as far as the rows are known to, so that an edge found among them shuts no row out.
+    values[order[0]], values[order[-1]] = min(values[order[0]], high.min()), max(values[order[-1]], low.max())
+    weights = None if np.allclose(masses, masses[0]) else normalised(masses[order])
+    counts *= min(_MOST_PER_POINT * len(counts) / counts.sum(), 1)
+    repeats = None if np.allclose(counts, 1) else counts[order]
+    points = Observations(values[order], weights, repeats, movable=movable, names=rows.names)
+    return Sample(Imputed(points, limits=recording.limits))
+
+
+def _within(cells: CellTally, bounds: Range) -> CellTally:
+    """Cut the cells off at the bounds. One that lies outside them stays there, for the fit to refuse."""
+    low, high = np.maximum(cells.low, bounds[0]), np.minimum(cells.high, bounds[1])
+    return cells._replace(low=np.minimum(low, cells.high), high=np.maximum(high, cells.low))

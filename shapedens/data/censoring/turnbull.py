@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints
+from shapedens.data.ogive import Ogive
 from shapedens.data.tally import CellTally
 
 _MAX_STEPS = 500
@@ -34,13 +35,9 @@ class Turnbull(NamedTuple):
 
     def quantile(self, q: ArrayLike) -> Floats:
         """NaN within an interval that is open. Where the cdf is level at `q`, the middle of that stretch, as in R."""
-        levels, ends = np.asarray(q, dtype=np.float64), self.masses.cumsum()
-        found = []
-        for nudge in (-1e-12, 1e-12):
-            at = np.searchsorted(ends, levels + nudge).clip(max=len(ends) - 1)
-            with np.errstate(invalid="ignore"):
-                place = self.high[at] - (self.high - self.low)[at] * ((ends[at] - levels) / self.masses[at]).clip(0, 1)
-            found.append(np.where(np.isfinite(place), place, np.nan))
+        with np.errstate(invalid="ignore"):
+            found = Ogive.of_pieces(*self).quantile(np.add.outer([-1e-12, 1e-12], np.asarray(q)))
+        found[~np.isfinite(found)] = np.nan
         return (np.fmin(*found) + np.fmax(*found)) / 2
 
 

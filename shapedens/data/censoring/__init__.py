@@ -1,0 +1,1 @@
+"""Rows that are intervals: their most likely distribution, and a smoothed one."""

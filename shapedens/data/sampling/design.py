@@ -1,0 +1,70 @@
+"""The sampling design: independent rows, each with a weight and a count."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shapedens.base.arrays import Floats, Ints
+from shapedens.data.sampling.totals import Totals
+
+
+@dataclass(frozen=True, eq=False)
+class SamplingDesign:
+    length: int  # the number of rows
+    weights: Floats | None = None  # each row's whole mass, with a mean of 1; None if equal
+    counts: Floats | None = None  # None if every row is one observation
+
+    @cached_property
+    def nobs(self) -> int:
+        return self.length if self.counts is None else round(self.counts.sum())
+
+    @cached_property
+    def sampling_weights(self) -> Floats | None:
+        """The weight of one observation in each row, with a mean of 1 over the observations; None if all are equal."""
+        if self.counts is None:
+            return self.weights
+        each = (1.0 if self.weights is None else self.weights) * (self.counts.sum() / self.length) / self.counts
+        return each if np.ptp(each) > 1e-12 * each.max() else None
+
+    @cached_property
+    def size(self) -> float:
+        """The effective number of observations."""
+        if self.sampling_weights is None:
+            return float(self.length if self.counts is None else self.counts.sum())
+        # The last digits would depend on the order of the rows, and on whether they are repeated or have counts.
+        return float(f"{self.totals.size:.12g}")
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of a variance."""
+        return max(self.size - 1, 1)
+
+    @cached_property
+    def totals(self) -> Totals:
+        """With each row as a class."""
+        counts = np.ones(self.length) if self.counts is None else self.counts
+        totals = Totals.of_counts(counts)
+        return totals if self.sampling_weights is None else totals.reweighted(self.sampling_weights)
+
+    def totals_of_runs(self, order: Ints | None, starts: Ints) -> Totals:
+        """With each run of the rows, taken in `order`, as a class. Rows that are all alike need no order."""
+        if order is None:
+            return Totals.of_counts(np.diff(starts, append=self.length).astype(np.float64))
+        return self.totals.regrouped(lambda total: np.add.reduceat(total[order], starts))
+
+    def draw_counts(self, chances: Floats, rng: np.random.Generator) -> Ints:
+        """How many of a new sample's observations have each of some outcomes."""
+        # Rounding errors must not choose numpy's way to draw a binomial, which changes at a chance of ½.
+        chances = (chances / chances.sum()).astype(np.float32).astype(np.float64)
+        return rng.multinomial(self.nobs, chances / chances.sum())
+
+
+def fold_numbers(size: int, count: int) -> Ints:
+    """A fold for each rank: scrambled, but the same from either end.
+
+    Dealing ranks out in turn would not do. Every held-out point would keep all its neighbours, and the
+    roughest fit would win.
+    """
+    half = np.random.default_rng(0).permutation((size + 1) // 2) % count
+    return np.concatenate((half, half[: size // 2][::-1]))
