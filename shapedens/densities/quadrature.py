@@ -97,3 +97,12 @@ def lattice_rule(draws: Floats, size: int) -> QuadratureRule:
         cell = (np.searchsorted(levels, unit[:, axis]) - 1).clip(0)
         weights *= (np.diff(edges) / np.diff(levels))[cell]
     return nodes, weights
+
+
+def weighted_moments(values: Floats, weights: Floats | None) -> tuple[float, float, float, float]:
+    """Mean, standard deviation, skewness and excess kurtosis of a discrete distribution."""
+    mean = np.average(values, weights=weights)
+    reach = np.abs(values - mean).max()  # keeps fourth powers finite in any units
+    scaled = (values - mean) / reach
+    second, third, fourth = (np.average(scaled**power, weights=weights) for power in (2, 3, 4))
+    return float(mean), float(reach * np.sqrt(second)), float(third / second**1.5), float(fourth / second**2 - 3)

@@ -26,10 +26,7 @@ class Transformed(Univariate):
 
     @property
     def knots(self) -> Floats:
-        return np.unique(self._in_data_units(self.on_scale.knots))
-
-    def _in_data_units(self, z: Floats) -> Floats:
-        return self.scale.inverse(z)
+        return np.unique(self.scale.inverse(self.on_scale.knots))
 
     @cached_property
     def modes(self) -> Floats:
@@ -62,13 +59,13 @@ class Transformed(Univariate):
         return self.on_scale.cdf(self.scale.forward(t))
 
     def _ppf(self, q: Floats) -> Floats:
-        return self._in_data_units(self.on_scale._ppf(q))
+        return self.scale.inverse(self.on_scale._ppf(q))
 
     def _sf(self, t: Floats) -> Floats:
         return self.on_scale._sf(self.scale.forward(t))
 
     def _isf(self, q: Floats) -> Floats:
-        return self._in_data_units(self.on_scale._isf(q))
+        return self.scale.inverse(self.on_scale._isf(q))
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        return self._in_data_units(self.on_scale._rvs(count, rng))
+        return self.scale.inverse(self.on_scale._rvs(count, rng))

@@ -13,7 +13,7 @@ from shapedens.estimation.call import Call
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.report.settings import Settings
 from shapedens.report.subject import Subject
-from shapedens.results.groups import Groups
+from shapedens.results.groups import GroupedResults
 from shapedens.results.presented import Presented
 
 if TYPE_CHECKING:
@@ -244,7 +244,7 @@ class Curve(Presented):
         return CurvePresenter(Subject(self.call, [self.estimate]), settings)
 
 
-class GroupedCurves(Groups[Curve]):
+class GroupedCurves(GroupedResults[Curve]):
     """A mapping from group to `Curve`, in the factors' order. With several factors, keys are tuples."""
 
     def _presenter(self, settings: Settings) -> CurvePresenter:

@@ -5,30 +5,27 @@ from __future__ import annotations
 import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shapedens.base.arrays import Floats, ScalarOrArray, Seed
+from shapedens.base.arrays import Floats, ScalarOrArray
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density
-from shapedens.densities.joint_cells import Region
 from shapedens.densities.labelled import labelled
+from shapedens.densities.verbs import Verbs
 from shapedens.estimation.call import Call
 from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.report.settings import Settings
+from shapedens.results.inferences import Inferences
 from shapedens.results.presented import Presented
-from shapedens.results.verbs import UnivariateVerbs
 from shapedens.spec.constraints.base import Constraint
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shapedens.inference.bands.band import Band
-    from shapedens.inference.modes.unimodality import UnimodalityTest
-    from shapedens.inference.risk.comparison import MiseComparison
     from shapedens.report.presenter import Presenter
 
 
@@ -44,7 +41,7 @@ class UnimodalityCheck:
         return self.is_unimodal
 
 
-class Fit(UnivariateVerbs, Presented):
+class Fit(Verbs, Inferences, Presented):
     """A shape-constrained density, with the verbs of a frozen `scipy.stats` distribution.
 
     With `transform="log"` all answers are in the data's units, except `bandwidth`, `constraint`,
@@ -59,134 +56,9 @@ class Fit(UnivariateVerbs, Presented):
         shape = estimator.scale.qualify(estimator.constraint.description)
         return f"<Fit of {self.sample.name}: {shape}, by {estimator.method}, n = {self.nobs:,}>"
 
-    def pdf(self, t: ArrayLike) -> ScalarOrArray:
-        """The density.
-
-        Parameters
-        ----------
-        t : array_like
-            Places. For a joint density, of shape (m, d), or a table whose columns are matched by name.
-
-        Returns
-        -------
-        float or ndarray
-            The height at each place.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
-        >>> fit.pdf([2, 4]).round(3)
-        array([0.294, 0.1  ])
-        """
-        return labelled(self.estimate.density, self.sample.names).pdf(t)
-
-    def logpdf(self, t: ArrayLike) -> ScalarOrArray:
-        """The log of the density, accurate far into the tails.
-
-        Parameters
-        ----------
-        t : array_like
-            Places. For a joint density, of shape (m, d), or a table whose columns are matched by name.
-
-        Returns
-        -------
-        float or ndarray
-            The log of the height at each place.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
-        >>> fit.logpdf([2, 103]).round(1)
-        array([-1.200e+00, -5.002e+03])
-        """
-        return labelled(self.estimate.density, self.sample.names).logpdf(t)
-
-    def cdf(self, t: ArrayLike) -> ScalarOrArray:
-        """The distribution function, for a density of one column.
-
-        Parameters
-        ----------
-        t : array_like
-            Places.
-
-        Returns
-        -------
-        float or ndarray
-            The probability of a value at or below each place.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
-        >>> print(fit.cdf(2).round(3))
-        0.5
-        """
-        return self.estimate.density.univariate("cdf").cdf(t)
-
-    def ppf(self, q: ArrayLike) -> ScalarOrArray:
-        """The quantile function, for a density of one column.
-
-        Parameters
-        ----------
-        q : array_like
-            Probabilities.
-
-        Returns
-        -------
-        float or ndarray
-            The quantiles.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
-        >>> print(fit.ppf(0.5).round(3))
-        2.0
-        """
-        return self.estimate.density.univariate("ppf").ppf(q)
-
-    def rvs(self, size: int | tuple[int, ...] | None = None, rng: Seed = None) -> ScalarOrArray:
-        """Random draws from the fitted density.
-
-        Parameters
-        ----------
-        size : int or tuple of int, optional
-            How many; by default one.
-        rng : int or numpy.random.Generator, optional
-            Repeats a result.
-
-        Returns
-        -------
-        float or ndarray
-            The draws, with a last axis of length d in d dimensions.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
-        >>> fit.rvs(5, rng=0).shape
-        (5,)
-        """
-        return self.estimate.density.rvs(size, rng)
-
-    def hdr(self, share: float = 0.9) -> Region | list[tuple[float, float]]:
-        """The highest-density region: the smallest set that holds a share of the probability.
-
-        Parameters
-        ----------
-        share : float, optional
-            Between 0 and 1.
-
-        Returns
-        -------
-        list of tuple of float, or Region
-            The region's intervals, as (low, high), in ascending order. For several columns, an object with the
-            density's `level` on the region's edge, its `area`, and `contains(points)`.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
-        >>> np.round(fit.hdr(0.5), 1).tolist()
-        [[1.1, 2.9]]
-        """
-        return labelled(self.estimate.density, self.sample.names).hdr(share)
+    @property
+    def _density(self) -> Density:
+        return labelled(self.estimate.density, self.sample.names)
 
     @property
     def nobs(self) -> int:
@@ -253,7 +125,7 @@ class Fit(UnivariateVerbs, Presented):
         >>> bool(fit.bandwidth_at(2000) > 3 * fit.bandwidth_at(300))
         True
         """
-        return self.estimate.density.univariate("bandwidth_at")._evaluate(self.estimate.bandwidth_at, t, np.nan, np.nan)
+        return self._line("bandwidth_at")._evaluate(self.estimate.bandwidth_at, t, np.nan, np.nan)
 
     @property
     def objective_value(self) -> float | None:
@@ -341,210 +213,6 @@ class Fit(UnivariateVerbs, Presented):
         (True, 2)
         """
         return UnimodalityCheck(len(self.modes) == 1, self.modes, self.unsharpened.modes.copy())
-
-    def unimodality_test(
-        self,
-        method: str = "sharpened",
-        *,
-        n_boot: int | None = None,
-        rng: Seed = None,
-        n_jobs: int | None = None,
-    ) -> UnimodalityTest:
-        """Test whether the data, or their logs if transformed, come from a unimodal density.
-
-        Parameters
-        ----------
-        method : str
-            "sharpened", "dip", "silverman" or "hall-york".
-        n_boot : int, optional
-            The number of resamples.
-        rng : int or numpy.random.Generator, optional
-            Repeats a result.
-        n_jobs : int, optional
-            Processes for resampling. The numbers do not depend on it.
-
-        Returns
-        -------
-        UnimodalityTest
-            A small `pvalue` is evidence of more than one mode.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
-        >>> fit.unimodality_test(n_boot=99, rng=0).pvalue > 0.05
-        True
-        """
-        from shapedens.inference.modes.unimodality import unimodality_of
-
-        return unimodality_of(self.estimate, method, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
-
-    def mode_table(self) -> pd.DataFrame:
-        """Each mode of the curve, with the stretch that belongs to it and the probability there.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A row for each mode, in ascending order: its `place`; `lower` and `upper`, the valleys on either side or
-            the ends of the support; and `share`, the probability between them.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained(sd.datasets.load("faithful")["eruptions"], "bimodal")
-        >>> fit.mode_table()["share"].round(1).tolist()
-        [0.4, 0.6]
-        """
-        from shapedens.inference.modes.basins import mode_table
-
-        return mode_table(self.estimate)
-
-    def conf_int(
-        self,
-        *,
-        quantile: ArrayLike = (),
-        exceedance: ArrayLike = (),
-        shortfall: ArrayLike = (),
-        level: float = 0.95,
-        rng: Seed = None,
-        n_jobs: int | None = None,
-    ) -> pd.DataFrame:
-        """Confidence intervals for the figures asked for, or else for the mean, the SD and the quartiles.
-
-        Parameters
-        ----------
-        quantile : array_like, optional
-            Probabilities, for the quantiles there.
-        exceedance : array_like, optional
-            Places, for the probability of a value above each.
-        shortfall : array_like, optional
-            Probabilities, for the mean of the values above each quantile.
-        level : float
-            The confidence level.
-        rng : int or numpy.random.Generator, optional
-            Repeats a result.
-        n_jobs : int, optional
-            Processes for resampling. The numbers do not depend on it.
-
-        Returns
-        -------
-        DataFrame
-            `statistic`, `at`, the fit's `estimate`, `lower`, `upper` and `note`. Where the data cannot give an end
-            that holds the level, it is infinite or a declared bound, and `note` says why.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"])
-        >>> table = fit.conf_int(quantile=[0.5, 0.999], exceedance=1000, rng=0)
-        >>> np.isfinite(table["upper"]).tolist()
-        [True, False, True]
-        """
-        from shapedens.inference.intervals import conf_int
-
-        return conf_int(self.estimate, quantile, exceedance, shortfall, level, rng, n_jobs)
-
-    def confidence_band(
-        self,
-        level: float = 0.95,
-        kind: str = "simultaneous",
-        *,
-        at: ArrayLike | None = None,
-        n_boot: int | None = None,
-        rng: Seed = None,
-        n_jobs: int | None = None,
-    ) -> Band:
-        """A bootstrap band for the true density.
-
-        Parameters
-        ----------
-        level : float
-            The confidence level.
-        kind : str
-            "simultaneous", for the whole curve at once, or "pointwise".
-        at : array_like, optional
-            Places; by default, a grid over the data.
-        n_boot : int, optional
-            The number of resamples.
-        rng : int or numpy.random.Generator, optional
-            Repeats a result.
-        n_jobs : int, optional
-            Processes for resampling. The numbers do not depend on it.
-
-        Returns
-        -------
-        Band
-            With `x`, `estimate`, `lower` and `upper`, `to_frame` and `plot`.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
-        >>> list(fit.confidence_band(at=[20, 40], n_boot=200, rng=0).to_frame())
-        ['x', 'estimate', 'lower', 'upper']
-        """
-        from shapedens.inference.bands.bootstrap import confidence_band
-
-        return confidence_band(self.estimate, level, kind, at=at, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
-
-    def mode_interval(
-        self, level: float = 0.95, *, n_boot: int | None = None, rng: Seed = None, n_jobs: int | None = None
-    ) -> tuple[float, float]:
-        """A bootstrap confidence interval for the place of the highest peak.
-
-        Parameters
-        ----------
-        level : float
-            The confidence level.
-        n_boot : int, optional
-            The number of resamples.
-        rng : int or numpy.random.Generator, optional
-            Repeats a result.
-        n_jobs : int, optional
-            Processes for resampling. The numbers do not depend on it.
-
-        Returns
-        -------
-        tuple of float
-            The lower and upper ends.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
-        >>> low, high = fit.mode_interval(n_boot=200, rng=0)
-        >>> low < fit.mode < high
-        True
-        """
-        from shapedens.inference.bands.bootstrap import mode_interval
-
-        return mode_interval(self.estimate, level, n_boot=n_boot, rng=rng, n_jobs=n_jobs)
-
-    def compare_mise(
-        self, truth: Any = None, *, n_sim: int | None = None, rng: Seed = None, n_jobs: int | None = None
-    ) -> MiseComparison:
-        """Simulate the mean integrated squared error of this estimator, and of the ordinary KDE.
-
-        Parameters
-        ----------
-        truth : str or distribution, optional
-            What to draw samples from; by default, this fit.
-        n_sim : int, optional
-            The number of samples.
-        rng : int or numpy.random.Generator, optional
-            Repeats a result.
-        n_jobs : int, optional
-            Processes for resampling. The numbers do not depend on it.
-
-        Returns
-        -------
-        MiseComparison
-            With `ratio`, `to_frame` and `plot`.
-
-        Examples
-        --------
-        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
-        >>> fit.compare_mise(n_sim=5, rng=0).n_sim
-        5
-        """
-        from shapedens.inference.risk.mise import compare_mise
-
-        return compare_mise(self.estimate, truth, n_sim=n_sim, rng=rng, n_jobs=n_jobs)
 
     def _presenter(self, settings: Settings) -> Presenter:
         from shapedens.report.kinds import density_presenter

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
-
-from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Seed
 from shapedens.base.progress import progress_bar
+from shapedens.estimation.estimator import Estimate
 from shapedens.report.settings import Settings
 from shapedens.results.fit import Fit
-from shapedens.results.groups import Groups
+from shapedens.results.groups import GroupedResults
+from shapedens.results.inferences import TabulatedInferences
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,53 +20,18 @@ if TYPE_CHECKING:
     from shapedens.report.density import DensityPresenter
 
 
-class GroupedFit(Groups[Fit]):
+class GroupedFit(TabulatedInferences, GroupedResults[Fit]):
     """A mapping from group to `Fit`, in the factors' order. With several factors, keys are tuples."""
 
     hint = " For a curve of the response against a measurement, use fit_shape_regression."
 
-    def conf_int(
-        self,
-        *,
-        quantile: ArrayLike = (),
-        exceedance: ArrayLike = (),
-        shortfall: ArrayLike = (),
-        level: float = 0.95,
-        rng: Seed = None,
-        n_jobs: int | None = None,
-    ) -> pd.DataFrame:
-        """Each group's confidence intervals, as `Fit.conf_int` gives them. To set groups side by side, see `compare`.
-
-        Parameters
-        ----------
-        quantile, exceedance, shortfall : array_like, optional
-            The figures wanted; by default the mean, the SD and the quartiles.
-        level : float
-            The confidence level.
-        rng : int or numpy.random.Generator, optional
-            Repeats a result.
-        n_jobs : int, optional
-            Processes for resampling. The numbers do not depend on it.
-
-        Returns
-        -------
-        DataFrame
-            A column for each factor, and then `statistic`, `at`, `estimate`, `lower`, `upper` and `note`.
-
-        Examples
-        --------
-        >>> months = sd.fit_shape_constrained(sd.datasets.load("airquality"), formula="wind ~ month")
-        >>> months.conf_int(quantile=0.5)["month"].tolist()
-        [5, 6, 7, 8, 9]
-        """
+    def _tabulate(self, table_of: Callable[[Estimate], pd.DataFrame]) -> pd.DataFrame:
         import pandas as pd
-
-        from shapedens.inference.intervals import conf_int
 
         tables = []
         with progress_bar(len(self), "Intervals") as bar:
             for fit in self.values():
-                tables.append(conf_int(fit.estimate, quantile, exceedance, shortfall, level, rng, n_jobs))
+                tables.append(table_of(fit.estimate))
                 bar.update(1)
         factors = self._index().repeat(len(tables[0])).to_frame(index=False)
         factors.columns = [f"{name}_" if name in tables[0] else name for name in self.factors]

@@ -35,7 +35,7 @@ R = TypeVar("R", bound=Result)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Groups(Presented, Mapping[Any, R], Generic[R]):
+class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
     """A mapping from group to result, in the factors' order. With several factors, keys are tuples."""
 
     hint: ClassVar[str] = ""  # for when every group is too small

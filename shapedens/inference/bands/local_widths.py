@@ -13,8 +13,8 @@ from shapedens.base.arrays import Floats, Mask
 from shapedens.base.jit import compiled, inner
 from shapedens.data.sample import Sample, normalised
 from shapedens.data.tally import CellTally
-from shapedens.densities.base import weighted_moments
 from shapedens.densities.gaussian_sums import first_at_least
+from shapedens.densities.quadrature import weighted_moments
 from shapedens.densities.scales import Asinh
 from shapedens.tuning.rules import choose_bandwidth
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from shapedens.densities.base import weighted_moments
+from shapedens.densities.quadrature import weighted_moments
 from shapedens.inference.bands.band import Band
 from shapedens.report.blocks import Blocks, Figure, notes
 from shapedens.report.column import figures
