@@ -36,13 +36,6 @@ FilePath = str | os.PathLike[str]
 
 _SUFFIXES = (".pdf", ".docx", ".html", ".htm")
 _MOST_QUANTILES = 30
-_MOST_PAGES_REFITTED = 12
-_FULL_ENOUGH = 0.6  # of the last page's height
-_SETTING = (
-    "html {{ font-size: {}pt !important }} figure img {{ width: {}% !important; margin: auto }}"
-    "@page {{ margin-top: {}mm !important; margin-bottom: {}mm !important }}"
-)
-_OTHER_SETTINGS = ((8.5, 90, 15, 18), (9.7, 100, 24, 26), (8.2, 80, 14, 17), (10.3, 100, 26, 28))
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "
     "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, Ubuntu), "
@@ -78,7 +71,7 @@ def write_report(
     else:
         with _template_errors():
             page = layout.render(variables)
-        content = _to_pdf(page, may_refit=template is None) if suffix == ".pdf" else page.encode("utf-8", "replace")
+        content = _to_pdf(page) if suffix == ".pdf" else page.encode("utf-8", "replace")
     _replace_file(destination, content)
 
 
@@ -201,27 +194,11 @@ def _weasyprint() -> Any:
     return weasyprint
 
 
-def _to_pdf(page: str, may_refit: bool) -> bytes:
-    """A short report whose last page would be mostly blank is set a little tighter or looser."""
+def _to_pdf(page: str) -> bytes:
     weasyprint = _weasyprint()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})  # no local files, and no network
     with PROCESS_LOCK:  # Pango's fonts are shared too
-        source = weasyprint.HTML(string=page, url_fetcher=fetcher)
-        options: dict[str, Any] = {"pdf_tags": True, "cache": {}}
-        layouts = [source.render(**options)]
-        if not (may_refit and len(layouts[0].pages) <= _MOST_PAGES_REFITTED):
-            return layouts[0].write_pdf(**options)
-        for setting in _OTHER_SETTINGS:
-            if _fill(layouts[-1]) < _FULL_ENOUGH:
-                style = weasyprint.CSS(string=_SETTING.format(*setting))
-                layouts.append(source.render(stylesheets=[style], **options))
-        return max(layouts, key=_fill).write_pdf(**options)
-
-
-def _fill(layout: Any) -> float:
-    """How far down its last page a report ends. One of a single page counts as full."""
-    last = layout.pages[-1]
-    return last.anchors["end"][1] / last.height if len(layout.pages) > 1 else 1.0
+        return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(pdf_tags=True)
 
 
 def _replace_file(destination: Path, content: bytes) -> None:

@@ -284,8 +284,16 @@ def test_without_pango_html_works_and_pdf_says_what_to_install(small, tmp_path, 
     assert capsys.readouterr().out == ""
 
 
-@pytest.mark.parametrize("paragraphs", [36, 44, 52])
-def test_the_last_page_of_a_pdf_is_not_left_mostly_blank(small, tmp_path, paragraphs):
-    path = small.report(tmp_path / "a.pdf", sections=["data"], intro="A line of text.\n\n" * (paragraphs + 70))
-    lines = [page.extract_text().count("\n") for page in PdfReader(path).pages]
-    assert lines[-1] > 0.45 * max(lines)
+def test_a_pdf_is_laid_out_once_however_empty_its_last_page(small, pdf, monkeypatch):
+    from weasyprint import HTML
+
+    layouts, render = [], HTML.render
+
+    def counted(*arguments, **options):
+        layouts.append(render(*arguments, **options))
+        return layouts[-1]
+
+    monkeypatch.setattr(HTML, "render", counted)
+    pages = PdfReader(small.report(pdf, sections=["data"], intro="A line of text.\n\n" * 36)).pages
+    assert len(pages[-1].extract_text()) < len(pages[0].extract_text()) / 2
+    assert len(layouts) == 1
