@@ -15,7 +15,6 @@ from shapedens.base.display import new_axes
 from shapedens.base.errors import ShapedensError, match_name
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.bands.band import Band
-from shapedens.inference.levels import holm
 from shapedens.inference.regression.bands import Inverse, curve_band, invert
 from shapedens.inference.regression.shape_test import ShapeTest, shape_test
 from shapedens.report.blocks import Blocks, Figure, Text, notes
@@ -33,15 +32,15 @@ from shapedens.report.drawing import (
     merged,
     panels,
 )
-from shapedens.report.presenter import Contents, Presenter, attempts, method_texts
+from shapedens.report.presenter import Contents, Presenter, method_texts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, Table
+from shapedens.report.verdicts import Verdicts
 from shapedens.report.wording import Ruler, counted, number, p_value, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SIGNIFICANCE = 0.05
 _MOST_DOTS, _MOST_IN_LEGEND = 1500, 30
 _MOST_DESCRIBED = 4  # groups that get a sentence of their own
 _MOST_LEVELS = 12  # distinct values of the predictor that each get a row
@@ -63,6 +62,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
         return self.fits[0].shape.description
 
     @property
+    def imposes_shape(self) -> bool:
+        return not self.fits[0].shape.is_free
+
+    @property
     def contents(self) -> Contents:
         own = {"estimate": ("The curve", self._estimate_section), "fit": ("The fit", self._fit_section)}
         return {**super().contents, **own}
@@ -75,23 +78,9 @@ class CurvePresenter(Presenter[CurveEstimate]):
         return [replace(x, floor=0.0) if self._is_skewed else x, y]
 
     @cached_property
-    def tests(self) -> list[ShapeTest | str]:
-        n_boot = 999 if len(self.fits) <= 10 else 199
-
-        def test(fit: CurveEstimate) -> ShapeTest:
-            first = shape_test(fit, n_boot, **self.settings.resampling)
-            needed = min(
-                round(2 * len(self.fits) / _SIGNIFICANCE), 20_000
-            )  # for Holm's adjustment to be able to reject
-            again = n_boot < needed and first.pvalue * n_boot < 3
-            return shape_test(fit, needed, **self.settings.resampling) if again else first
-
-        return [] if self.fits[0].shape.is_free else attempts("Testing the shape", test, self.fits)
-
-    @cached_property
-    def pvalues(self) -> list[float]:
-        raw = np.array([1.0 if isinstance(test, str) else test.pvalue for test in self.tests])
-        return holm(raw).tolist() if self.tests else []
+    def verdicts(self) -> Verdicts[ShapeTest]:
+        fits, n_boot = self.fits if self.imposes_shape else (), 999 if len(self.fits) <= 10 else 199
+        return Verdicts(partial(shape_test, **self.settings.resampling), fits, n_boot)
 
     def _band(self, fit: CurveEstimate, level: float | None = None) -> Band:
         return curve_band(fit, level or self.settings.level, "simultaneous", None, None, **self.settings.resampling)
@@ -151,8 +140,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
             | {"Converged": "yes" if row["converged"] else "no"}
             for row in self.numbers()
         ]
-        for record, pvalue in zip(records, self.pvalues, strict=False):
-            record["p, test of the shape" + " (Holm)" * self.subject.several] = p_value(pvalue)
+        for j, pvalue in self.verdicts.adjusted.items():
+            records[j]["p, test of the shape" + " (Holm)" * self.subject.several] = p_value(pvalue)
         return self.subject.table("The smoother and the test", records)
 
     def summary_tables(self) -> Sequence[Table]:
@@ -172,19 +161,18 @@ class CurvePresenter(Presenter[CurveEstimate]):
             )
         else:
             yield from map(Finding, map(self._description, range(len(self.fits))))
-        if rejected := [j for j, pvalue in enumerate(self.pvalues) if pvalue <= _SIGNIFICANCE]:
-            least = p_value(min(self.pvalues))
+        least = p_value(min(self.verdicts.adjusted.values(), default=1))
+        if rejected := self.verdicts.rejected:
             yield Finding(
                 f"The data contradict the assumption that the curve is {self.shape}{self.subject.where(rejected)} "
                 f"(test of the shape: p = {least}). A curve with no shape assumed describes them better.",
                 caution=True,
                 call=self.subject.call.text(constraint="none"),
             )
-        elif self.pvalues:
-            least = f"{'smallest adjusted ' * self.subject.several}p = {p_value(min(self.pvalues))}"
+        elif self.verdicts.tests:
             yield Finding(
                 f"The data do not contradict the assumption that the curve is {self.shape} (test of the shape: "
-                f"{least}). That does not prove it."
+                f"{'smallest adjusted ' * self.subject.several}p = {least}). That does not prove it."
             )
         if unfinished := [j for j, fit in enumerate(self.fits) if not fit.converged]:
             yield Finding(f"The curve does not have the shape exactly{self.subject.where(unfinished)}.", caution=True)
@@ -213,8 +201,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
     def method_paragraphs(self) -> Sequence[str]:
         texts = method_texts()["regression"]
         return [
-            texts["smoother"] + " " + texts["shape"] * bool(self.tests),
-            texts["band"] + " " + texts["test"] * bool(self.tests),
+            texts["smoother"] + " " + texts["shape"] * self.imposes_shape,
+            texts["band"] + " " + texts["test"] * self.imposes_shape,
         ]
 
     @cached_property
@@ -260,7 +248,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         (low, high), sample = fit.design.range, fit.sample
         x = (low + (high - low) * fit.design.grid(12)).clip(low, high)
         (line,) = ax.plot(x, fit.curve(x), **merged(ESTIMATE, {"label": "Estimate"}, style))
-        if alone and not fit.shape.is_free:
+        if alone and self.imposes_shape:
             ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
         shown = sample.values[:: 1 + len(sample) // _MOST_DOTS]
         dots = merged(DOTS, {"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
@@ -298,10 +286,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
     def _fit_section(self) -> Blocks:
         yield Text(
             "The degrees of freedom count how much the smoother may bend: a straight line has two."
-            + " A small p-value is evidence that the true curve does not have the shape." * bool(self.tests)
+            + " A small p-value is evidence that the true curve does not have the shape." * self.imposes_shape
         )
         yield self._technical_table()
-        yield from self.failures("test", self.tests)
+        yield from self.failures("test", self.verdicts.tests)
         yield from notes(self.summary_notes())
         if not self.subject.several:
             yield Figure(

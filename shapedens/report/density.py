@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from shapedens.base.errors import ShapedensError
 from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.estimation.smoothing import ADAPTIVE
 from shapedens.inference.risk.comparison import MiseComparison
 from shapedens.inference.risk.mise import compare_mise
+from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Text, notes
 from shapedens.report.presenter import Contents, NotApplicable, Presenter, method_texts
-from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding, Table
 from shapedens.report.wording import counted, number
 from shapedens.spec.constraints import CONSTRAINTS
@@ -166,27 +165,26 @@ class DensityPresenter(Presenter[Estimate]):
         return [text.format(shape=self.shape, rule=bandwidth and bandwidth.rule) for text in paragraphs]
 
     @cached_property
-    def risks(self) -> list[MiseComparison | str]:
-        n_sim, shown = None, self.fits[:MAX_SHOWN]
+    def risks(self) -> Attempts[MiseComparison]:
+        n_sim, shown = None, self.subject.shown
         if self.subject.several:
-            affordable = _BUDGET // sum(fit.sample.nobs for fit in shown)
+            affordable = _BUDGET // sum(fit.sample.nobs for fit in shown.values())
             n_sim = max(min(_GROUP_SIMULATIONS // len(shown) + 5, affordable, 200), 6)
         elif self.subject.nobs > _BUDGET:
             n_sim = _FEWEST_SIMULATIONS
-        return self.for_each_shown("MISE", lambda fit: compare_mise(fit, n_sim=n_sim, **self.settings.resampling))
+        return Attempts("MISE", lambda fit: compare_mise(fit, n_sim=n_sim, **self.settings.resampling), shown)
 
     def mise_section(self) -> Blocks:
         if all(fit.sample.continuous is None for fit in self.fits):
             raise NotApplicable("Point masses have no density.")
-        risks = [risk for risk in self.risks if not isinstance(risk, str)]
-        if not risks:
-            raise ShapedensError(str(self.risks[0]))
+        if not (risks := list(self.risks.values())):
+            raise self.risks.errors[0]
         yield Text(
             "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
             f"density, averaged over samples; lower is better. {self._verdict_on_accuracy(risks)}"
         )
-        [(_, which)] = self.subject.pages()
-        records = [{} if isinstance(risk, str) else _risk_record(risk) for risk in self.risks]
+        [(page, which)] = self.subject.pages()
+        records = [_risk_record(self.risks[j]) if j in self.risks else {} for j in page]
         yield self.subject.table(
             f"MISE over {risks[0].n_sim:,} samples drawn from the estimate{which}. The ratio and the "
             "difference set the estimate against no shape imposed, with standard errors in brackets",

@@ -13,24 +13,23 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic
 
 from shapedens.base.errors import ShapedensError
-from shapedens.base.progress import progress_bar
 from shapedens.base.resources import data_folder
 from shapedens.base.version import VERSION
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import as_code
+from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Items, Text, notes
 from shapedens.report.settings import PlotOptions, Settings
 from shapedens.report.subject import F, Subject, named
 from shapedens.report.tables import Finding, Summary, Table
-from shapedens.report.wording import Ruler, assuming, counted, joined
+from shapedens.report.wording import Ruler, counted, in_plain_words, joined
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-T = TypeVar("T")
 Contents = Mapping[str, tuple[str, Callable[[], Blocks]]]  # from a section's name to its heading and its builder
 _QUARTILES = (0.25, 0.5, 0.75)
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib")
@@ -64,8 +63,13 @@ class Presenter(ABC, Generic[F]):
         """Words that complete "the estimate is ..."."""
 
     @property
+    @abstractmethod
+    def imposes_shape(self) -> bool: ...
+
+    @property
     def subtitle(self) -> str:
-        return f"Estimated from {self.subject.nobs:,} observations, {assuming(self.shape)}"
+        assuming = f"and assumed to be {in_plain_words(self.shape)}" if self.imposes_shape else "with no shape assumed"
+        return f"Estimated from {self.subject.nobs:,} observations, {assuming}"
 
     @abstractmethod
     def findings(self) -> Iterable[Finding]:
@@ -113,14 +117,10 @@ class Presenter(ABC, Generic[F]):
         """One ruler for all groups, so that a column has one number of decimals. A report separates thousands."""
         return replace(min(rulers, key=lambda ruler: ruler.spread), separator="," * self.settings.in_report)
 
-    def for_each_shown(self, label: str, work: Callable[[F], T]) -> list[T | str]:
-        """The result of `work` for each fit that is shown, or else a sentence on why there is none."""
-        [(shown, _)] = self.subject.pages()
-        return attempts(label, work, [self.fits[j] for j in shown])
-
-    def failures(self, what: str, outcomes: Sequence[object]) -> Blocks:
-        if failed := [j for j, outcome in enumerate(outcomes) if isinstance(outcome, str)]:
-            yield Text(f"The {what} could not be made{self.subject.where(failed)}. {outcomes[failed[0]]}", "failure")
+    def failures(self, what: str, attempts: Attempts[Any]) -> Blocks:
+        if failed := list(attempts.errors):
+            text = f"The {what} could not be made{self.subject.where(failed)}. {attempts.errors[failed[0]]}"
+            yield Text(text, "failure")
 
     def overview(self) -> dict[str, str]:
         """The first lines of a summary."""
@@ -178,9 +178,8 @@ class Presenter(ABC, Generic[F]):
         yield Text("To reproduce", "subheading")
         yield Text(call.legend, "lead-in")
         yield Text(call.text(), "code")
-        for better in (
-            [finding.call for finding in self.all_findings if finding.call] if self.includes("findings") else ()
-        ):
+        findings = self.all_findings if self.includes("findings") else ()
+        for better in filter(None, (finding.call for finding in findings)):
             yield Text("The fit that the findings suggest:", "lead-in")
             yield Text(better, "code")
         libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
@@ -203,16 +202,3 @@ def _five_numbers(column: Sample, write: Ruler) -> list[str]:
     hidden = [f"below {write(first)}" if level < column.cdf(first) else f"above {write(last)}" for level in _QUARTILES]
     quartiles = zip(column.quantile(_QUARTILES), hidden, strict=True)
     return [least, *(write(value) if math.isfinite(value) else limit for value, limit in quartiles), greatest]
-
-
-def attempts(label: str, work: Callable[[Any], T], fits: Sequence[object]) -> list[T | str]:
-    """The result of `work` for each fit, or else a sentence on why there is none."""
-    outcomes: list[T | str] = []
-    with progress_bar(len(fits), label) as bar:
-        for fit in fits:
-            try:
-                outcomes.append(work(fit))
-            except ShapedensError as error:
-                outcomes.append(str(error))
-            bar.update(1)
-    return outcomes

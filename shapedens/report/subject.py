@@ -4,7 +4,6 @@ A single fit is a list of one. The words and the layout that differ between the 
 finding or a table is written once for both.
 """
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,12 +11,14 @@ from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 from shapedens.base.display import group_label
+from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call
 from shapedens.report.tables import Table
 from shapedens.report.wording import joined
 
 MAX_SHOWN = 48  # groups with a panel, a band and a MISE comparison; the other tables and the tests cover all
+_MOST_NOTES = 5  # on one topic, where groups each have their own
 Record = Mapping[str, str]  # one fit's cells of a table, under their headings
 
 
@@ -40,7 +41,7 @@ class Subject(Generic[F]):
     fits: Sequence[F]
     keys: Sequence[Hashable] = (None,)  # of the fits' groups
     factors: tuple[str, ...] = ()
-    skipped: Mapping[Hashable, str] = field(default_factory=dict)  # each group that has too little data, and why
+    skipped: Mapping[Hashable, TooLittleData] = field(default_factory=dict)
     unused: Sequence[tuple[str, Any]] = ()  # a factor's name, and a category of it that has no rows
     n_rows: int = 0  # in the input, where there are groups
     n_unassigned: int = 0  # rows where a factor is missing
@@ -101,9 +102,14 @@ class Subject(Generic[F]):
             return " in every group"
         return f" in group{'s' * (len(labels) > 1)} {joined(labels)}"
 
+    @property
+    def shown(self) -> dict[int, F]:
+        """The fits that get figures and resampling, under their positions."""
+        return dict(enumerate(self.fits[:MAX_SHOWN]))
+
     def pages(self, most: int = MAX_SHOWN) -> Iterator[tuple[range, str]]:
         """The fits that are shown, `most` at a time, with words such as ", groups 1 to 15 of 30" for a caption."""
-        shown = range(min(len(self.fits), MAX_SHOWN))
+        shown = range(len(self.shown))
         for page in (shown[start : start + most] for start in shown[::most]):
             which = f", groups {page[0] + 1} to {page[-1] + 1} of {len(self.fits):,}"
             yield page, which if len(page) < len(self.fits) else ""
@@ -115,27 +121,32 @@ class Subject(Generic[F]):
         cells = [[record.get(heading, "n/a") for heading in shown] for record in records]
         if not self.factors:
             return Table(caption, None, list(zip(shown, cells[0], strict=True)))
-        rows = [[label, *row] for label, row in zip(self.labels, cells, strict=False) if set(row) != {"n/a"}]
+        rows = [[label, *row] for label, row, record in zip(self.labels, cells, records, strict=False) if record]
         return Table(caption, [", ".join(self.factors), *shown], rows)
 
-    def merged(self, notes: Iterable[Iterable[str]]) -> list[str]:
-        """Each fit's sentences. Those that differ only in their figures are given once, with their groups."""
-        kinds: dict[tuple[str, int], dict[Hashable, str]] = {}
+    def merged(self, notes: Iterable[Iterable[str]], topic: str = "") -> list[str]:
+        """Each fit's sentences, after their `topic`. One that groups share is given once, as is a subclass of str."""
+        kinds: dict[Hashable, dict[Hashable, str]] = {}
         each = list(notes)
         for key, sentences in zip(self.keys, each, strict=False):
-            seen = Counter[str]()  # one fit's own sentences are never merged
-            for sentence in dict.fromkeys(sentences):
-                seen[form := re.sub(r"\d[\d.,e+-]*", "0", sentence)] += 1
-                kinds.setdefault((form, seen[form]), {})[key] = sentence
+            seen = Counter[Hashable]()  # one fit's own sentences are never merged
+            for note in dict.fromkeys(sentences):
+                seen[kind := note if type(note) is str else type(note)] += 1
+                kinds.setdefault((kind, seen[kind]), {})[key] = note
+        common = sorted(kinds.values(), key=len, reverse=True)
+        most = _MOST_NOTES if self.several else len(common)
         result = []
-        for cases in kinds.values():
+        for cases in common[:most]:
             sentence, labels = next(iter(cases.values())), list(map(named, cases))
             if len(set(cases.values())) > 1:
                 sentence = f"{sentence} (The figures are for group {labels[0]}; likewise for {joined(labels[1:])}.)"
             elif len(cases) < len(each):
                 sentence = f"{sentence} (Group{'s' * (len(cases) > 1)} {joined(labels)}.)"
             result.append(sentence)
-        return result
+        if others := {key for cases in common[most:] for key in cases}:
+            where = self.where([j for j, key in enumerate(self.keys) if key in others])
+            result.append(f"There is more to note{where}; see a group's own report.")
+        return [f"{topic}: {sentence}" if topic else sentence for sentence in result]
 
     @property
     def notes(self) -> list[str]:

@@ -81,16 +81,6 @@ def in_plain_words(shape: str) -> str:
     return shape
 
 
-def assuming(shape: str) -> str:
-    return "with no shape assumed" if "any shape" in shape else f"and assumed to be {in_plain_words(shape)}"
-
-
-def about(subject: str, notes: Iterable[str]) -> list[str]:
-    """Notes as one paragraph that says what they concern."""
-    text = " ".join(notes)
-    return [f"On the {subject}: {text[0].lower()}{text[1:]}"] if text else []
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

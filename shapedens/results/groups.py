@@ -42,7 +42,7 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
     fits: dict[Hashable, R]
     factors: tuple[str, ...]
     call: Call
-    skipped: dict[Hashable, str]  # each group that has too little data, and why
+    skipped: dict[Hashable, TooLittleData]
     unused: list[tuple[str, Any]]  # a factor's name, and a category of it that has no rows
     n_rows: int
     n_unassigned: int  # rows where a factor is missing
@@ -104,14 +104,14 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
     def of(cls, rows: Rows, cells: Cells, call: Call, fit: Callable[[Sample, Call], R]) -> Self:
         """Fit every cell that has enough data, and warn of the rest."""
         fits: dict[Hashable, R] = {}
-        skipped: dict[Hashable, str] = {}
+        skipped: dict[Hashable, TooLittleData] = {}
         by = ", ".join(cells.names)
         with progress_bar(len(cells.rows), "Groups") as bar:
             for key, members in cells.rows.items():
                 try:
                     fits[key] = fit(rows.sample(members), replace(call, group=key))
                 except TooLittleData as error:
-                    skipped[key] = str(error)
+                    skipped[key] = error.with_traceback(None)  # which would keep the group's rows alive
                 except ShapedensError as error:
                     raise ShapedensError(f"Where {by} is {group_label(key)!r}: {error}") from error
                 bar.update(1)

@@ -297,3 +297,33 @@ def test_a_pdf_is_laid_out_once_however_empty_its_last_page(small, pdf, monkeypa
     pages = PdfReader(small.report(pdf, sections=["data"], intro="A line of text.\n\n" * 36)).pages
     assert len(pages[-1].extract_text()) < len(pages[0].extract_text()) / 2
     assert len(layouts) == 1
+
+
+def test_an_analysis_that_fails_in_one_group_leaves_the_others_in_their_rows(tmp_path, monkeypatch):
+    from shapedens.report.column.analysis import conf_int
+
+    def fail_first(fit, **options):
+        if fit.sample.ordered[0] < 50:
+            raise sd.ShapedensError("No interval here.")
+        return conf_int(fit, **options)
+
+    monkeypatch.setattr("shapedens.report.column.analysis.conf_int", fail_first)
+    values = np.random.default_rng(0).normal(size=80) + np.repeat([0, 100], 40)
+    fits = sd.fit_shape_constrained({"y": values, "g": np.repeat(["a", "b"], 40)}, formula="y ~ g")
+    text = words(fits.report(tmp_path / "a.html", sections="estimate"))
+    assert "The intervals could not be made in group a. No interval here." in text
+    assert re.search(r"a 40 \S+ [^(]", text)
+    interval = fits["b"].conf_int(quantile=0.5, rng=0).iloc[0]
+    ends = list(map(float, re.search(r"b 40 \S+ \((\S+) to (\S+)\)", text).groups()))
+    assert ends == pytest.approx([interval["lower"], interval["upper"]], abs=0.01)
+
+
+def test_a_test_of_a_curve_that_fails_gives_no_p_value(tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise sd.ShapedensError("Every resample failed.")
+
+    monkeypatch.setattr("shapedens.report.curve.shape_test", fail)
+    curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="foodexp ~ income")
+    text = words(curve.report(tmp_path / "a.html", sections=["findings", "fit"]))
+    assert "The test could not be made. Every resample failed." in text
+    assert not re.search("do not contradict|p, test of the shape", text)

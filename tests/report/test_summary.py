@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 
 import shapedens as sd
-from shapedens.report.column.verdicts import judge_unimodality
+from shapedens.base.notes import NoteOnTies
 from shapedens.report.settings import Settings
+from shapedens.report.subject import Subject
 from shapedens.report.tables import as_latex
 from shapedens.report.wording import Ruler, number, p_value, percent
 
@@ -127,11 +128,9 @@ def test_mass_below_zero_comes_with_a_call_that_removes_it():
 def test_holm_adjusts_across_groups_and_can_still_reject_among_many():
     values = np.r_[np.tile(Z[::10], 59), Z[::5], Z[::5] + 20]
     frame = pd.DataFrame({"y": values, "g": np.r_[np.repeat(range(59), 20), [59] * 80]})
-    verdicts = judge_unimodality(
-        [fit.estimate for fit in sd.fit_shape_constrained(frame, formula="y ~ g").values()], Settings()
-    )
-    assert [verdict.rejects for verdict in verdicts] == [False] * 59 + [True]
-    assert verdicts[-1].adjusted == pytest.approx(60 * verdicts[-1].test.pvalue)
+    verdicts = sd.fit_shape_constrained(frame, formula="y ~ g")._presenter(Settings()).verdicts
+    assert verdicts.rejected == [59]
+    assert verdicts.adjusted[59] == pytest.approx(60 * verdicts.tests[59].pvalue)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -192,3 +191,18 @@ def test_each_open_end_gets_its_note(tmp_path):
     fit = sd.fit_shape_constrained([1.2, 3.4, 3.9, 5.1])
     page = fit.report(tmp_path / "a.html", sections=["estimate"]).read_text()
     assert re.findall(r"(\d+)% quantile: The", page) == ["5", "25", "75", "95"]
+
+
+def test_notes_are_merged_by_their_class_and_never_by_their_wording():
+    subject = Subject(None, [None] * 8, list("abcdefgh"), ("g",))
+    assert subject.merged([["Shared.", NoteOnTies(words)] for words in ["Few ties.", "Many."] * 4], "Band") == [
+        "Band: Shared.",
+        "Band: Few ties. (The figures are for group a; likewise for b, c, d, e, f, g and h.)",
+    ]
+    assert subject.merged([f"{min(j, 6)} ties."] for j in range(8)) == [
+        "6 ties. (Groups g and h.)",
+        *(f"{j} ties. (Group {key}.)" for j, key in enumerate("abcd")),
+        "There is more to note in groups e and f; see a group's own report.",
+    ]
+    own = [NoteOnTies(f"{j} ties.") for j in range(8)]
+    assert Subject(None, [None]).merged([own]) == own

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,15 +18,20 @@ from shapedens.inference.groups.comparison import compare
 from shapedens.inference.groups.contrasts import GroupComparison
 from shapedens.inference.intervals import Interval, conf_int
 from shapedens.inference.modes.mode_count import count_modes
-from shapedens.report.column.facts import SIGNIFICANCE, Facts
-from shapedens.report.column.verdicts import Verdict, judge_unimodality
+from shapedens.inference.modes.unimodality import UnimodalityTest, unimodality_of
+from shapedens.report.attempts import Attempts
+from shapedens.report.column.facts import Facts
 from shapedens.report.density import DensityPresenter
 from shapedens.report.subject import MAX_SHOWN
-from shapedens.report.wording import Ruler, about, counted
+from shapedens.report.verdicts import SIGNIFICANCE, Verdicts
+from shapedens.report.wording import Ruler, counted
 
 T = TypeVar("T")
 USUAL_QUANTILES = (0.05, 0.25, 0.75, 0.95)
 _MOST_COUNTED = 6  # groups whose modes are counted, of those that have more than one
+_ENOUGH = 10  # resamples as extreme as the data, after which a costly test stops: it plainly does not reject
+_LARGE = 200_000  # rows
+_FIRST_OF_MANY, _RETEST_BUDGET = 255, 300_000  # resamples
 Statistic = float | str  # the probability of a quantile, or "mean" or "sd"
 
 
@@ -41,8 +46,6 @@ def span(ends: Iterable[float], write: Ruler) -> str:
 
 
 class Analysis(DensityPresenter):
-    """A list of results has an entry for each fit that is shown: the result, or a sentence on why it failed."""
-
     has_quantiles = True
 
     @cached_property
@@ -62,13 +65,19 @@ class Analysis(DensityPresenter):
         return self.fits[0].scale.qualify(words)
 
     @cached_property
-    def verdicts(self) -> list[Verdict]:
-        return judge_unimodality(self.fits, self.settings)
+    def verdicts(self) -> Verdicts[UnimodalityTest]:
+        is_many = len(self.fits) > MAX_SHOWN
+        is_costly = is_many or max(len(fit.sample) for fit in self.fits) > _LARGE
+        options: dict[str, Any] = self.settings.resampling | {"enough": _ENOUGH if is_costly else None}
+        first = _FIRST_OF_MANY if is_many else None
+        return Verdicts(
+            lambda fit, n_boot: unimodality_of(fit, n_boot=n_boot, **options), self.fits, first, _RETEST_BUDGET
+        )
 
     @cached_property
     def peak_counts(self) -> dict[int, int]:
         """How many modes the data show, for the first few fits whose test rejects one."""
-        rejected = [j for j, verdict in enumerate(self.verdicts) if verdict.rejects][:_MOST_COUNTED]
+        rejected = self.verdicts.rejected[:_MOST_COUNTED]
         options: dict[str, Any] = self.settings.resampling | {"level": 1 - SIGNIFICANCE / max(len(rejected), 1)}
 
         def count(fit: Estimate) -> int:
@@ -79,25 +88,30 @@ class Analysis(DensityPresenter):
         return {j: count(self.fits[j]) for j in rejected}
 
     @cached_property
-    def bands(self) -> Sequence[Band | str | None]:
+    def bands(self) -> Attempts[Band]:
         return self._of_curves("Bands", confidence_band)
 
     @cached_property
-    def peak_intervals(self) -> Sequence[tuple[float, float] | str | None]:
+    def peak_intervals(self) -> Attempts[tuple[float, float]]:
         return self._of_curves("Modes", mode_interval)
 
-    def _of_curves(self, label: str, infer: Callable[..., T]) -> list[T | str | None]:
-        """None where the data are nothing but point masses."""
-        options = self.settings.at_level
-        return self.for_each_shown(label, lambda fit: None if fit.sample.continuous is None else infer(fit, **options))
+    def _of_curves(self, label: str, infer: Callable[..., T]) -> Attempts[T]:
+        """Data that are nothing but point masses are passed over."""
+        fits = {j: fit for j, fit in self.subject.shown.items() if self.facts[j].has_curve}
+        return Attempts(label, partial(infer, **self.settings.at_level), fits)
 
     @property
     def quantiles(self) -> list[float]:
         """The probabilities of those among the key figures."""
         return sorted({0.5, *(self.settings.quantiles or (() if self.subject.several else USUAL_QUANTILES))})
 
+    @property
+    def statistics(self) -> list[Statistic]:
+        """The key figures. Groups have no room for the SD."""
+        return [*self.quantiles, "mean", *["sd"] * (not self.subject.several)]
+
     @cached_property
-    def intervals(self) -> Sequence[dict[Statistic, Interval] | str]:
+    def intervals(self) -> Attempts[dict[Statistic, Interval]]:
         options = self.settings.at_level
 
         def work(fit: Estimate) -> dict[Statistic, Interval]:
@@ -108,10 +122,10 @@ class Analysis(DensityPresenter):
                 for name, at, value, *ends, note in rows
             }
 
-        return self.for_each_shown("Intervals", work)
+        return Attempts("Intervals", work, self.subject.shown)
 
     @cached_property
-    def comparison(self) -> GroupComparison | str | None:
+    def comparison(self) -> GroupComparison | ShapedensError | None:
         """Each group against the first, or why that failed. None for one fit, and in a summary of very many."""
         if not self.subject.several or (len(self.fits) > MAX_SHOWN and not self.settings.in_report):
             return None
@@ -119,18 +133,19 @@ class Analysis(DensityPresenter):
             groups = dict(zip(self.subject.keys, self.fits, strict=True))
             return compare(groups, **self.settings.at_level)
         except ShapedensError as error:
-            return str(error)
+            return error
 
     def test_notes(self) -> list[str]:
-        def remarks(fit: Estimate, verdict: Verdict) -> list[str]:
-            if verdict.test is None:
-                return [f"Unimodality was not tested. {verdict.reason}"]
-            is_told = fit.sample.heaping is not None  # by the notes on the fit
-            own = (note for note in verdict.test.notes if not (is_told and isinstance(note, NoteOnHeaps)))
-            return about("test of modes", own)
+        tests = self.verdicts.tests
 
-        notes = self.subject.merged(map(remarks, self.fits, self.verdicts))
-        if unfinished := sum(verdict.is_open for verdict in self.verdicts):
+        def remarks(j: int) -> list[str]:
+            if j in tests.errors:
+                return [f"Not made. {tests.errors[j]}"]
+            is_told = self.fits[j].sample.heaping is not None  # by the notes on the fit
+            return [note for note in tests[j].notes if not (is_told and isinstance(note, NoteOnHeaps))]
+
+        notes = self.subject.merged(map(remarks, range(len(self.fits))), "Test of modes")
+        if unfinished := len(self.verdicts.unsettled):
             notes.append(
                 f"In {counted(unfinished, 'more group')}, the p-value for one peak is about as small as its resamples "
                 "allow. Those may well have more than one peak too; their own unimodality_test can settle it."

@@ -104,8 +104,8 @@ def comparison_section(analysis: Analysis) -> Blocks:
     comparison, write = analysis.comparison, analysis.ruler
     if comparison is None:
         raise NotApplicable("There are no groups to compare.")
-    if isinstance(comparison, str):
-        raise ShapedensError(comparison)
+    if isinstance(comparison, ShapedensError):
+        raise comparison
     reference, level = named(comparison.reference), percent(comparison.level)
     rows = [
         [

@@ -12,11 +12,11 @@ from shapedens.data.recording.dispersion import Dispersion
 from shapedens.densities.base import Density, Univariate
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.modes.basins import valleys_of
+from shapedens.report.verdicts import SIGNIFICANCE
 from shapedens.report.wording import Ruler, percent
 
 MOVED = 0.01  # bandwidths; a smaller move cannot be seen in the curve
 FAR = 3.0  # bandwidths; beyond this a kernel no longer covers the point it came from
-SIGNIFICANCE = 0.05
 _SLIGHT = 0.02
 _THIN = 0.5  # of the lower of the peaks on either side
 _LEAST_PEAK = 0.1  # of the highest; a lower one is the noise of a tail
@@ -191,7 +191,7 @@ class Facts:
         if share >= 0.5 or not rest.is_exact:
             return None
         places = np.linspace(rest.quantile(share / 2), rest.quantile(1 - share / 2), 300)
-        # Lumps are noise, and the ordinary KDE has a valley between each two.
+        # Overdispersion is noise, and the ordinary KDE has a valley between each two of its clusters.
         curve = self.kde if rest.dispersion == Dispersion() else cast(Univariate, self.estimate.unsharpened)
         heights, levels = curve.pdf(places) + 1e-300, rest.cdf(places)
         peaks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])

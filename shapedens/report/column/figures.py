@@ -89,26 +89,23 @@ def survival(analysis: Analysis, options: PlotOptions, ax: Axes) -> Axes:
     return ax
 
 
-def _bands(analysis: Analysis, options: PlotOptions) -> Sequence[Band | str | None]:
+def _bands(analysis: Analysis, options: PlotOptions) -> Mapping[int, Band]:
     if isinstance(options.band, Band):
         if analysis.subject.several:
             raise ShapedensError("For groups, band must be True or a level; got one fit's Band.")
-        return [options.band]
+        return {0: options.band}
     if options.band is None or options.band is False:
-        return ()
+        return {}
     level = analysis.settings.level if options.band is True else options.band
-    return [
-        confidence_band(fit.estimate, level, **analysis.settings.resampling) if fit.has_curve else None
-        for fit in analysis.facts
-    ]
+    curves = {j: fit.estimate for j, fit in enumerate(analysis.facts) if fit.has_curve}
+    return {j: confidence_band(fit, level, **analysis.settings.resampling) for j, fit in curves.items()}
 
 
-def _layers(fit: Facts, options: PlotOptions, bands: Sequence[Band | str | None], position: int, alone: bool) -> Layers:
+def _layers(fit: Facts, options: PlotOptions, band: Band | None, alone: bool) -> Layers:
     """What was asked for, and otherwise everything for a fit that has its axes to itself and nothing for others."""
     defaults = {"kde": alone, "histogram": alone, "rug": alone and fit.sample.nobs <= _MOST_IN_RUG}
     asked = {name: bool(getattr(options, name)) for name in defaults if getattr(options, name) is not None}
-    band = bands[position] if bands else None
-    return Layers(band if isinstance(band, Band) else None, tinted=not alone, **defaults | asked)
+    return Layers(band, tinted=not alone, **defaults | asked)
 
 
 def _axis_for(ax: Axes, fits: Sequence[Facts], logx: bool | None) -> Axis:
@@ -130,7 +127,7 @@ def _names(analysis: Analysis, page: range) -> list[str]:
     return [f"{label} ({joined(atoms, 3)})" if atoms else label for label, atoms in pairs]
 
 
-def overlay(analysis: Analysis, options: PlotOptions, bands: Sequence[Band | str | None], ax: Axes) -> Axes:
+def overlay(analysis: Analysis, options: PlotOptions, bands: Mapping[int, Band], ax: Axes) -> Axes:
     subject, fits = analysis.subject, analysis.facts
     earlier = sum(line.get_gid() == "estimate" for line in ax.lines)
     alone = not (subject.factors or earlier)
@@ -142,7 +139,7 @@ def overlay(analysis: Analysis, options: PlotOptions, bands: Sequence[Band | str
     elif earlier:
         styles = [{"label": f"Estimate {earlier + 1}"} | dict(styles[0])]
     for j, (fit, style) in enumerate(zip(fits, styles, strict=True)):
-        draw_fit(ax, fit, axis, _layers(fit, options, bands, j, alone), style).set_gid("estimate")
+        draw_fit(ax, fit, axis, _layers(fit, options, bands.get(j), alone), style).set_gid("estimate")
     if not analysis.has_curves:
         ax.set(ylim=(0, 1), ylabel="Probability")
     label_axes(ax, axis.label(analysis.name, fits), axis.ylabel, keep=True)
@@ -160,7 +157,7 @@ def ridges(analysis: Analysis, page: range, options: PlotOptions, ax: Axes) -> A
 
 
 def draw_panels(
-    analysis: Analysis, page: range, options: PlotOptions, bands: Sequence[Band | str | None], columns: int, figure: Any
+    analysis: Analysis, page: range, options: PlotOptions, bands: Mapping[int, Band], columns: int, figure: Any
 ) -> Any:
     """The panels share their axes, unless that would squeeze some group into a spike."""
     fits, subject = [analysis.facts[j] for j in page], analysis.subject
@@ -171,7 +168,7 @@ def draw_panels(
     for ax, fit, j in zip(axes, fits, page, strict=True):
         axis = common if shared else replace(axis_on(common.scale, [fit]), by_area=common.by_area)
         axis.set_scale(ax, most_ticks=max(9 // columns, 4))
-        draw_fit(ax, fit, axis, _layers(fit, options, bands, j, alone=True), styles[j])
+        draw_fit(ax, fit, axis, _layers(fit, options, bands.get(j), alone=True), styles[j])
         ax.locator_params("y", nbins=4)
     label_figure(figure, common.label(analysis.name, fits), common.ylabel)
     legend_above(figure, *axes)
@@ -183,7 +180,7 @@ def main_figure(analysis: Analysis, figure: Any) -> None:
     several, fits = analysis.subject.several, analysis.facts
     is_censored = not all(fit.sample.is_exact for fit in fits)
     ax, *beside = figure.subplots(1, 1 + is_censored, squeeze=False)[0]
-    overlay(analysis, PlotOptions(kde=False), () if several else analysis.bands, ax)
+    overlay(analysis, PlotOptions(kde=False), {} if several else analysis.bands, ax)
     for other in beside:
         survival(analysis, PlotOptions(), other)
     if not several:

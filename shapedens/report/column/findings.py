@@ -19,8 +19,8 @@ from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding
 from shapedens.report.wording import counted, in_plain_words, joined, p_value, percent
 
-CONTRADICTION = "The data contradict the constraint"
-NEGATIVE_MASS = 0.01
+_CONTRADICTION = "The data contradict the constraint"
+_NEGATIVE_MASS = 0.01
 _MOST_PEAKS_LISTED = 4  # where the data do not show a second one
 _LEAN = 0.2  # of the central 90%, by which one side of the median is longer in a skewed distribution
 
@@ -47,8 +47,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
 def _description(analysis: Analysis) -> Finding:
     [fit], write = analysis.facts, analysis.ruler
     text = f"The estimated median of {analysis.name} is {fit.quantile_text(0.5, write)}"
-    if analysis.settings.in_report and not isinstance(intervals := analysis.intervals[0], str):
-        ends = intervals[0.5].ends
+    if analysis.settings.in_report and analysis.intervals:
+        ends = analysis.intervals[0][0.5].ends
         if np.isfinite(ends).any():
             text += f" ({percent(analysis.settings.level)} confidence interval {span(ends, write)})"
     if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
@@ -67,10 +67,10 @@ def _outline(analysis: Analysis) -> str:
     if len(modes) == 1 or len(notable_peaks(fit.curve)) <= 1:
         first, median, last = fit.curve.ppf([0.05, 0.5, 0.95])
         lean = (first + last - 2 * median) / (last - first)
-        is_skewed = abs(lean) > _LEAN and not analysis.verdicts[0].rejects
+        is_skewed = abs(lean) > _LEAN and not analysis.verdicts.rejected
         tail = f", with a long tail of {'high' if lean > 0 else 'low'} values" if is_skewed else ""
         return f"{subject} peaks {fit.peak_text(write, 'at ')}{tail}."
-    if len(modes) > _MOST_PEAKS_LISTED and not analysis.verdicts[0].rejects:
+    if len(modes) > _MOST_PEAKS_LISTED and not analysis.verdicts.rejected:
         return f"{subject} is highest {fit.peak_text(write, 'at ')}, and the estimate has {len(modes):,} peaks in all."
     rest = 1 - fit.atoms.masses.sum()
     peaks = [f"{write(mode)} ({percent(rest * share)})" for mode, share in notable_peaks(fit.curve).items()]
@@ -83,24 +83,20 @@ def _outline(analysis: Analysis) -> str:
 
 def _test_of_one_peak(analysis: Analysis, positions: list[int]) -> str:
     """A bracket that gives the least p-value, and says what it tests."""
-    least = f"{'smallest ' * (len(positions) > 1)}p = {p_value(min(analysis.verdicts[j].adjusted for j in positions))}"
+    least = f"{'smallest ' * (len(positions) > 1)}p = {p_value(min(analysis.verdicts.adjusted[j] for j in positions))}"
     test = f"{analysis.on_scale('one peak')} against more"
-    return (
-        f"({least} in tests of {test}, adjusted for their number)"
-        if analysis.subject.several
-        else f"({least} in a test of {test})"
-    )
+    tests = f"tests of {test}, adjusted for their number" if analysis.subject.several else f"a test of {test}"
+    return f"({least} in {tests})"
 
 
 def _too_many_peaks(analysis: Analysis) -> Iterator[Trouble]:
     allowed, counts = analysis.fits[0].estimator.constraint.max_modes, analysis.peak_counts
     if allowed is None or max(counts.values(), default=0) <= allowed:
         return
-    rejected = [j for j, verdict in enumerate(analysis.verdicts) if verdict.rejects]
-    troubled = rejected if allowed == 1 else [j for j, count in counts.items() if count > allowed]
+    troubled = analysis.verdicts.rejected if allowed == 1 else [j for j, count in counts.items() if count > allowed]
     peaks, test = (f"{allowed} peaks", "") if allowed > 1 else ("one peak", f" {_test_of_one_peak(analysis, troubled)}")
-    text = f"{CONTRADICTION}, which allows {peaks}. They show more{analysis.subject.where(troubled)}{test}"
-    if unsettled := sum(verdict.is_open for verdict in analysis.verdicts):
+    text = f"{_CONTRADICTION}, which allows {peaks}. They show more{analysis.subject.where(troubled)}{test}"
+    if unsettled := len(analysis.verdicts.unsettled):
         text += f", and perhaps in {unsettled:,} others"
     if any(len(notable_peaks(analysis.fits[j].working.unsharpened)) > allowed for j in troubled):
         text += ", so this estimate misrepresents them."
@@ -112,17 +108,17 @@ def _too_many_peaks(analysis: Analysis) -> Iterator[Trouble]:
 def _peaks_shown(analysis: Analysis) -> Iterator[Finding]:
     """What the tests say of the number of peaks, where that does not contradict the constraint."""
     subject, verdicts = analysis.subject, analysis.verdicts
-    drawn = max(len(fit.working.density.modes) for fit in analysis.fits[:MAX_SHOWN])
-    if rejected := [j for j, verdict in enumerate(verdicts) if verdict.rejects]:
+    drawn = max(len(fit.working.density.modes) for fit in subject.shown.values())
+    if rejected := verdicts.rejected:
         shown = max(analysis.peak_counts.values())
         text = f"The data show more than one peak{subject.where(rejected)} {_test_of_one_peak(analysis, rejected)}."
         text += f" The tests support {'up to ' * (len(rejected) > 1)}{shown}"
         yield Finding(text + ("; the estimate's further peaks may be due to chance." if drawn > shown else "."))
-    elif tested := [j for j, verdict in enumerate(verdicts) if verdict.test]:
-        doubt = "so the estimate's further peaks may be due to chance" if drawn > 1 else "though one could be missed"
+    elif tested := list(verdicts.tests):
+        caveat = "so the estimate's further peaks may be due to chance" if drawn > 1 else "though one could be missed"
         test, where = _test_of_one_peak(analysis, tested), " in any group" * subject.several
-        where += " that could be tested" * (len(tested) < len(verdicts))
-        yield Finding(f"The data do not show a second peak{where} {test}, {doubt}.{_thin_data(analysis)}")
+        where += " that could be tested" * bool(verdicts.tests.errors)
+        yield Finding(f"The data do not show a second peak{where} {test}, {caveat}.{_thin_data(analysis)}")
 
 
 def _thin_data(analysis: Analysis) -> str:
@@ -136,8 +132,8 @@ def _thin_data(analysis: Analysis) -> str:
 
 
 def _misfit(analysis: Analysis) -> Iterator[Trouble]:
-    bands, where = analysis.bands if analysis.settings.in_report else (), analysis.subject.where
-    outside = {j for j, band in enumerate(bands) if isinstance(band, Band) and band.contradicted}
+    bands, where = analysis.bands if analysis.settings.in_report else dict[int, Band](), analysis.subject.where
+    outside = {j for j, band in bands.items() if band.contradicted}
     if not (misfits := [j for j, fit in enumerate(analysis.facts) if j in outside or fit.misfit is not None]):
         return
     fit, why = analysis.facts[misfits[0]], "no curve of that shape fits inside the confidence band"
@@ -147,7 +143,7 @@ def _misfit(analysis: Analysis) -> Iterator[Trouble]:
             f"the data put {percent(fit.sample.cdf(place))}, a gap that chance and smoothing do not explain"
         )
     text = (
-        f"{CONTRADICTION}{where(misfits)}. The estimate is {in_plain_words(analysis.shape)}, "
+        f"{_CONTRADICTION}{where(misfits)}. The estimate is {in_plain_words(analysis.shape)}, "
         f"but{where(misfits[:1]) * (len(misfits) > 1)} {why}."
     )
     yield Trouble(text, misfits, remedies.looser_shapes, remedies.follows_the_data)
@@ -169,7 +165,7 @@ def _negative_mass(analysis: Analysis) -> Iterator[Trouble]:
     if any(fit.sample.ordered[0] < 0 for fit in analysis.fits):
         return
     masses = [fit.mass_below_zero for fit in analysis.facts]
-    if troubled := [j for j, mass in enumerate(masses) if mass > NEGATIVE_MASS]:
+    if troubled := [j for j, mass in enumerate(masses) if mass > _NEGATIVE_MASS]:
         text = (
             f"No value of {analysis.name} is negative, yet the estimate puts {'up to ' * (len(troubled) > 1)}"
             f"{percent(max(masses))} of them below zero{analysis.subject.where(troubled)}."

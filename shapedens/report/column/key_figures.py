@@ -1,24 +1,24 @@
 """The section that answers a report's question: the main figure, and the key figures with their intervals."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from shapedens.densities.quadrature import weighted_moments
-from shapedens.inference.bands.band import Band
 from shapedens.report.blocks import Blocks, Figure, notes
 from shapedens.report.column import figures
 from shapedens.report.column.analysis import Analysis, Statistic, span
 from shapedens.report.column.axis import choose_axis
 from shapedens.report.column.facts import Facts
 from shapedens.report.settings import PlotOptions
+from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Table
 from shapedens.report.wording import percent
 
 _MOST_OVERLAID = 5
 _FIGURES_IN_A_ROW = 3
-UNMEASURED = "not measured"
 _MOMENTS = {"mean": "Mean", "sd": "Standard deviation"}
 
 
@@ -49,16 +49,15 @@ def estimate_section(analysis: Analysis) -> Blocks:
         yield Figure(partial(figures.main_figure, analysis), caption + _how_to_read(analysis), 2.7)
     yield from _group_tables(analysis, which) if subject.several else [_single_table(analysis)]
     yield from analysis.failures("intervals", analysis.intervals)
-    yield from notes(subject.merged(_open_ends(analysis, j) for j in page))
+    yield from notes(_open_ends(analysis, page))
 
 
-def _open_ends(analysis: Analysis, position: int) -> list[str]:
-    """Why an interval that is shown has an open or doubtful end. The findings explain censoring."""
-    found, fit = analysis.intervals[position], analysis.facts[position]
-    if isinstance(found, str) or not fit.has_moments:
-        return []
-    shown: list[Statistic] = [*analysis.quantiles, *(["mean"] if analysis.subject.several else _MOMENTS)]
-    return [f"{label_of(statistic)}: {found[statistic].note}" for statistic in shown if found[statistic].note]
+def _open_ends(analysis: Analysis, page: range) -> Iterator[str]:
+    """Why an interval that is shown has an open or unreliable end. The findings explain censoring."""
+    measured = {j: found for j, found in analysis.intervals.items() if analysis.facts[j].has_moments}
+    for statistic in analysis.statistics:
+        remarks = (filter(None, [measured[j][statistic].note]) if j in measured else () for j in page)
+        yield from analysis.subject.merged(remarks, label_of(statistic))
 
 
 def _how_to_read(analysis: Analysis) -> str:
@@ -67,10 +66,10 @@ def _how_to_read(analysis: Analysis) -> str:
         text = "The axis is logarithmic, and areas are shares. That puts peaks further right than in the table."
     elif not axis.is_linear:
         text += " The axis is logarithmic, so compare heights and not areas."
-    if not analysis.subject.several and isinstance(band := analysis.bands[0], Band):
+    if not analysis.subject.several and (band := analysis.bands.get(0)):
         text += (
             f" With {percent(band.level)} confidence, the whole true curve lies inside the band from "
-            f"{span(band.calibrated, analysis.ruler)}. Beyond that range the band is paler, and only a guide."
+            f"{span(band.calibrated, analysis.ruler)}. Beyond that range the band is paler, and only approximate."
         )
     if any(len(fit.atoms.points) for fit in fits):
         text += " A stem marks a single value that many observations share."
@@ -81,27 +80,26 @@ def _how_to_read(analysis: Analysis) -> str:
 
 def _cells(analysis: Analysis, position: int, statistic: Statistic) -> tuple[str, str]:
     """A figure and its interval."""
-    fit, found, write = analysis.facts[position], analysis.intervals[position], analysis.ruler
-    interval = "" if isinstance(found, str) else span(found[statistic].ends, write)
+    fit, found, write = analysis.facts[position], analysis.intervals.get(position), analysis.ruler
+    interval = span(found[statistic].ends, write) if found else ""
     if not isinstance(statistic, str):
         return fit.quantile_text(statistic, write), interval
-    return (write(fit.density.moments()[statistic == "sd"]), interval) if fit.has_moments else (UNMEASURED, "")
+    return (write(fit.density.moments()[statistic == "sd"]), interval) if fit.has_moments else ("not measured", "")
 
 
 def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
     """The interval is for the true peak, so it is left out where the data contradict the fit's."""
-    fit, ends = analysis.facts[position], analysis.peak_intervals[position]
-    interval = span(ends, analysis.ruler) if isinstance(ends, tuple) else ""
-    return fit.peak_text(analysis.ruler), "" if analysis.verdicts[position].rejects else interval
+    fit, ends = analysis.facts[position], analysis.peak_intervals.get(position)
+    is_given = position not in analysis.verdicts.rejected
+    return fit.peak_text(analysis.ruler), span(ends, analysis.ruler) if ends and is_given else ""
 
 
 def _single_table(analysis: Analysis) -> Table:
     [fit], write = analysis.facts, analysis.ruler
     observed = [*fit.sample.quantile(analysis.quantiles), *sample_moments(fit)[:2]]
-    statistics: list[Statistic] = [*analysis.quantiles, *_MOMENTS]
     rows = [
         [label_of(statistic), *_cells(analysis, 0, statistic), write(value) if np.isfinite(value) else ""]
-        for statistic, value in zip(statistics, observed, strict=True)
+        for statistic, value in zip(analysis.statistics, observed, strict=True)
     ]
     if fit.has_curve:
         rows.append(["Highest peak" if len(fit.curve.modes) > 1 else "Peak", *_peak_cells(analysis, 0), ""])
@@ -121,9 +119,8 @@ def _single_table(analysis: Analysis) -> Table:
 
 def _group_tables(analysis: Analysis, which: str) -> Blocks:
     records = []
-    for j, fit in enumerate(analysis.facts[: len(analysis.intervals)]):
-        statistics: list[Statistic] = [*analysis.quantiles, "mean"]
-        cells = {label_of(statistic): _cells(analysis, j, statistic) for statistic in statistics}
+    for j, fit in enumerate(analysis.facts[:MAX_SHOWN]):
+        cells = {label_of(statistic): _cells(analysis, j, statistic) for statistic in analysis.statistics}
         if len(cells) % _FIGURES_IN_A_ROW:
             cells["Peak"] = _peak_cells(analysis, j)
         texts = {label: f"{value} ({interval})" if interval else value for label, (value, interval) in cells.items()}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shapedens.base.notes import NoteOnHeaps
 from shapedens.data.remarks import heaping_notes
 from shapedens.report.blocks import Blocks
 from shapedens.report.column import figures, sections
@@ -77,7 +78,8 @@ class ColumnPresenter(Analysis):
         return [*self.solver_notes(), *(self.test_notes() if self.has_curves else ())]
 
     def solver_notes(self) -> list[str]:
-        return [*self.subject.merged(heaping_notes(fit.sample) for fit in self.fits), *super().solver_notes()]
+        heaps = (map(NoteOnHeaps, heaping_notes(fit.sample)) for fit in self.fits)
+        return [*self.subject.merged(heaps), *super().solver_notes()]
 
     def own_numbers(self, position: int) -> dict[str, Any]:
         fit = self.facts[position]
@@ -116,7 +118,7 @@ class ColumnPresenter(Analysis):
         if movement is not None and movement.beyond(MOVED):
             distance = np.abs(movement.after - movement.before)[movement.bandwidths.argmax()]
             record["Largest move"] = f"{self.ruler(distance)} ({cells['Largest move']} bandwidths)"
-        if test := self.verdicts[0].test:
+        if test := self.verdicts.tests.get(0):
             record["Test of unimodality"] = (
                 f"p = {p_value(test.pvalue)} (dip {number(test.statistic, 3)}, {test.n_boot:,} resamples)"
             )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from shapedens.base.notes import NoteOnTies
-from shapedens.inference.bands.band import Band
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.diagnostics import draw_changes, draw_probabilities, draw_quantiles
@@ -17,7 +16,7 @@ from shapedens.report.drawing import label_axes, label_figure, panels
 from shapedens.report.presenter import NotApplicable
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Table
-from shapedens.report.wording import about, counted, joined, number, p_value, percent
+from shapedens.report.wording import counted, joined, number, p_value, percent
 
 # A figure takes little more than a third of a page, so that one which moves to the next page leaves no large gap.
 _MOST_PANELS, _MOST_SMALL_PANELS = 12, 15
@@ -33,15 +32,15 @@ def fit_figures(analysis: Analysis) -> Blocks:
                 f" With {percent(analysis.settings.level)} confidence, a group's true density lies inside its band "
                 "over the central 98% of its data; the band is paler beyond."
             )
-        draw = partial(draw_panels, analysis, page, PlotOptions(), analysis.bands if subject.several else (), columns)
+        draw = partial(draw_panels, analysis, page, PlotOptions(), analysis.bands if subject.several else {}, columns)
         yield Figure(draw, caption, 0.6 + {1: 1.7, 4: 0.95}.get(columns, 1.45) * math.ceil(len(page) / columns))
 
 
 def band_notes(analysis: Analysis) -> Blocks:
     yield from analysis.failures("band", analysis.bands)
-    remarks = [band.notes if isinstance(band, Band) else () for band in analysis.bands]
+    remarks = [analysis.bands[j].notes if j in analysis.bands else () for j in analysis.subject.shown]
     own = [[note for note in each if not isinstance(note, NoteOnTies)] for each in remarks]  # the test tells of ties
-    yield from notes(analysis.subject.merged(about("band", each) for each in own))
+    yield from notes(analysis.subject.merged(own, "Band"))
 
 
 def sharpening(analysis: Analysis) -> Blocks:
@@ -65,7 +64,8 @@ def sharpening(analysis: Analysis) -> Blocks:
     else:
         raise NotApplicable(f"The method {first.estimate.estimator.method!r} moves no points here.")
     if subject.several and moved:
-        records = [cells if cells.get("Moved", "0") != "0" else {} for cells in analysis.cells]
+        has_moved = [fit.movement and fit.movement.beyond(MOVED) for fit in analysis.facts]
+        records = [cells if has_moved[j] else {} for j, cells in enumerate(analysis.cells)]
         headings = ("n", "Moved", "Largest move", "Objective", "Converged")
         yield subject.table("The groups in which points moved, and the largest move in bandwidths", records, headings)
     elif not subject.several and (moved or not movements):
@@ -92,12 +92,12 @@ def unimodality(analysis: Analysis) -> Blocks:
     if not analysis.has_curves:
         raise NotApplicable("Point masses have no density.")
     subject, verdicts = analysis.subject, analysis.verdicts
-    rejections = sum(verdict.rejects for verdict in verdicts)
+    rejections = len(verdicts.rejected)
     outcome = "rejects that" if rejections else "does not reject that"
     if subject.several:
         outcome += f" in {counted(rejections, 'group') if rejections else 'any group'}, after Holm's adjustment"
     text = "Modes are counted on the curves themselves."
-    if any(verdict.test for verdict in verdicts):
+    if verdicts.tests:
         text += (
             f" Whether the population has {analysis.on_scale('one mode')} is a separate question, and at the 5% level "
             f"the test {outcome}. The dip is the distance from the sample's distribution to the nearest unimodal one. "
@@ -105,17 +105,17 @@ def unimodality(analysis: Analysis) -> Blocks:
         )
     yield Text(text + " These tests say nothing of differences between groups." * subject.several)
     records = []
-    for j, (fit, verdict) in enumerate(zip(analysis.facts, verdicts, strict=True)):
+    for j, fit in enumerate(analysis.facts):
         curves = {"Estimate": fit.density, "No shape imposed": fit.estimate.unsharpened, "Ordinary KDE": fit.kde}
         record = {label: f"{len(curve.modes):,}" for label, curve in curves.items()}
-        if verdict.test:
-            record |= {"Dip": number(verdict.test.statistic, 3), "p, test of one mode": p_value(verdict.test.pvalue)}
+        if test := verdicts.tests.get(j):
+            record |= {"Dip": number(test.statistic, 3), "p, test of one mode": p_value(test.pvalue)}
         if subject.several:
-            record |= {"Adjusted p, one mode": p_value(verdict.adjusted)} if verdict.test else {}
+            record |= {"Adjusted p, one mode": p_value(verdicts.adjusted[j])} if test else {}
         else:
             for label, curve in curves.items():
                 record[label] += f" (at {joined(map(analysis.ruler, curve.modes), 6)})" * fit.has_curve
-            if verdict.rejects:
+            if rejections:
                 record["Least number of modes not rejected"] = str(analysis.peak_counts[j])
         records.append(record)
     yield subject.table("The number of modes of each curve, and the test of unimodality", records)
