@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from shapedens.report.drawing import Drawing, render
-from shapedens.report.tables import Finding, Table
+from shapedens.report.tables import Finding, TextTable
 
 _MOST_ROWS_KEPT_WHOLE = 10
 _WIDEST_LABEL = 20
@@ -46,7 +46,7 @@ class NumberedFigure:
 
 @dataclass(frozen=True)
 class NumberedTable:
-    table: Table
+    table: TextTable
     number: int
     kind: ClassVar[str] = "table"
 
@@ -61,7 +61,8 @@ class NumberedTable:
         return len(self.table.rows) > _MOST_ROWS_KEPT_WHOLE
 
 
-Blocks = Iterator[Text | Items | Figure | Table]
+Block = Text | Items | Figure | TextTable
+Blocks = Iterator[Block]
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,13 @@ def notes(sentences: Iterable[str]) -> Blocks:
     return (Text(sentence, "note") for sentence in sentences)
 
 
-def numbered(blocks: Iterable[Text | Items | Figure | Table], counts: Counter[str], image_format: str) -> Iterator[Any]:
+def numbered(blocks: Iterable[Block], counts: Counter[str], image_format: str) -> Iterator[Any]:
     """Draw the figures, and number them and the tables."""
     for block in blocks:
         if isinstance(block, Figure):
             counts["figure"] += 1
             yield NumberedFigure(render(block.draw, block.height, image_format), block.caption, counts["figure"])
-        elif isinstance(block, Table):
+        elif isinstance(block, TextTable):
             counts["table"] += 1
             yield NumberedTable(block, counts["table"])
         else:

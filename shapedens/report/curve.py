@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -29,19 +29,18 @@ from shapedens.report.drawing import (
     legend,
     legend_above,
     line_styles,
-    merged,
     panels,
 )
 from shapedens.report.presenter import Contents, Presenter, method_texts
 from shapedens.report.settings import PlotOptions
-from shapedens.report.tables import Finding, Table
+from shapedens.report.tables import Finding, TextTable
 from shapedens.report.verdicts import Verdicts
-from shapedens.report.wording import Ruler, counted, number, p_value, percent
+from shapedens.report.wording import Ruler, counted, number, p_is, p_value, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_DOTS, _MOST_IN_LEGEND = 1500, 30
+_MOST_DOTS = 1500
 _MOST_DESCRIBED = 4  # groups that get a sentence of their own
 _MOST_LEVELS = 12  # distinct values of the predictor that each get a row
 _SKEWED = 0.1  # a predictor that is never negative, with its median this near its least value, gets a log axis
@@ -82,9 +81,6 @@ class CurvePresenter(Presenter[CurveEstimate]):
         fits, n_boot = self.fits if self.imposes_shape else (), 999 if len(self.fits) <= 10 else 199
         return Verdicts(partial(shape_test, **self.settings.resampling), fits, n_boot)
 
-    def _band(self, fit: CurveEstimate, level: float | None = None) -> Band:
-        return curve_band(fit, level or self.settings.level, "simultaneous", None, None, **self.settings.resampling)
-
     def _halfway(self, fit: CurveEstimate) -> tuple[float, Inverse] | None:
         """The height midway between a monotone curve's ends, or one half for a proportion, and where it is."""
         first, last = sorted(fit.curve(np.array(fit.design.range)).tolist())
@@ -95,7 +91,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _interval(self, inverse: Inverse) -> str:
         ends = [self.rulers[0](end) if math.isfinite(end) else "beyond the data" for end in inverse[1:]]
-        return " to ".join(ends) if ends[0] != ends[1] or math.isfinite(inverse.lower) else "wider than the data"
+        return " to ".join(ends) if np.isfinite(inverse[1:]).any() else "wider than the data"
 
     def numbers(self) -> list[dict[str, Any]]:
         rows = []
@@ -105,7 +101,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             rows[-1] |= {"edf": fit.edf, "residual_sd": fit.residual_sd, "converged": fit.converged}
         return rows
 
-    def _key_figures(self) -> Table:
+    def _key_figures(self) -> TextTable:
         (x, y), records = self.rulers, []
         for fit, row in zip(self.fits, self.numbers(), strict=True):
             record = {"n": f"{row['nobs']:,}", "Range": f"{x(row['x_min'])} to {x(row['x_max'])}"}
@@ -116,7 +112,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             records.append(record)
         return self.subject.table(f"The curves of {self.names[1]} over {self.names[0]}", records)
 
-    def _heights(self) -> Table:
+    def _heights(self) -> TextTable:
         """One curve at each level of the predictor or, if those are many, at a few places."""
         from matplotlib.ticker import MaxNLocator
 
@@ -132,9 +128,9 @@ class CurvePresenter(Presenter[CurveEstimate]):
             [x(row[0]), *map(y, row[1:])] for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)
         ]
         caption = f"The mean of {self.names[1]}, with a {percent(band.level)} confidence interval at each place"
-        return Table(caption, [self.names[0], "Estimate", "Lower", "Upper"], rows)
+        return TextTable(caption, [self.names[0], "Estimate", "Lower", "Upper"], rows)
 
-    def _technical_table(self) -> Table:
+    def _technical_table(self) -> TextTable:
         records = [
             {"Degrees of freedom": number(row["edf"], 3), "Residual SD": number(row["residual_sd"], 3)}
             | {"Converged": "yes" if row["converged"] else "no"}
@@ -144,8 +140,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
             records[j]["p, test of the shape" + " (Holm)" * self.subject.several] = p_value(pvalue)
         return self.subject.table("The smoother and the test", records)
 
-    def summary_tables(self) -> Sequence[Table]:
-        overview = Table("The data", None, list(self.overview().items()))
+    def summary_tables(self) -> Sequence[TextTable]:
+        overview = TextTable("The data", None, list(self.overview().items()))
         return [overview, self._key_figures() if self.subject.several else self._heights(), self._technical_table()]
 
     def summary_notes(self) -> Sequence[str]:
@@ -161,18 +157,18 @@ class CurvePresenter(Presenter[CurveEstimate]):
             )
         else:
             yield from map(Finding, map(self._description, range(len(self.fits))))
-        least = p_value(min(self.verdicts.adjusted.values(), default=1))
+        least = p_is(min(self.verdicts.adjusted.values(), default=1))
         if rejected := self.verdicts.rejected:
             yield Finding(
                 f"The data contradict the assumption that the curve is {self.shape}{self.subject.where(rejected)} "
-                f"(test of the shape: p = {least}). A curve with no shape assumed describes them better.",
+                f"(test of the shape: {least}). A curve with no shape assumed describes them better.",
                 caution=True,
                 call=self.subject.call.text(constraint="none"),
             )
         elif self.verdicts.tests:
             yield Finding(
                 f"The data do not contradict the assumption that the curve is {self.shape} (test of the shape: "
-                f"{'smallest adjusted ' * self.subject.several}p = {least}). That does not prove it."
+                f"{'smallest adjusted ' * self.subject.several}{least}). That does not prove it."
             )
         if unfinished := [j for j, fit in enumerate(self.fits) if not fit.converged]:
             yield Finding(f"The curve does not have the shape exactly{self.subject.where(unfinished)}.", caution=True)
@@ -235,28 +231,28 @@ class CurvePresenter(Presenter[CurveEstimate]):
         grouped, is_new = bool(self.subject.factors), not ax.has_data()
         styles = line_styles(options.line, self.subject.keys, distinct=grouped)
         lines = [
-            self._draw(ax, fit, options, merged({"label": label} if grouped else {}, style), alone=not grouped)
+            self._draw(ax, fit, options, ({"label": label} if grouped else {}) | style, alone=not grouped)
             for fit, label, style in zip(self.fits, self.subject.labels, styles, strict=True)
         ]
         self._set_scale(ax, options.logx if is_new else bool(options.logx))
         label_axes(ax, *self.names, keep=True)
-        if len(lines) <= _MOST_IN_LEGEND:
-            legend(ax, self.subject.by, lines)
+        legend(ax, self.subject.by, lines)
         return ax
 
-    def _draw(self, ax: Axes, fit: CurveEstimate, options: PlotOptions, style: Mapping[str, Any], alone: bool) -> Any:
+    def _draw(self, ax: Axes, fit: CurveEstimate, options: PlotOptions, style: dict[str, Any], alone: bool) -> Any:
         (low, high), sample = fit.design.range, fit.sample
         x = (low + (high - low) * fit.design.grid(12)).clip(low, high)
-        (line,) = ax.plot(x, fit.curve(x), **merged(ESTIMATE, {"label": "Estimate"}, style))
+        (line,) = ax.plot(x, fit.curve(x), **{**ESTIMATE, "label": "Estimate", **style})
         if alone and self.imposes_shape:
             ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
         shown = sample.values[:: 1 + len(sample) // _MOST_DOTS]
-        dots = merged(DOTS, {"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
+        dots = DOTS | ({"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
         ax.plot(*shown.T, alpha=0.8 if len(shown) < 200 else 0.35, **dots)
         if band := options.band:
-            (band if isinstance(band, Band) else self._band(fit, None if band is True else band)).shade(
-                ax, line.get_color()
-            )
+            if not isinstance(band, Band):
+                level = self.settings.level if band is True else band
+                band = curve_band(fit, level, "simultaneous", None, None, **self.settings.resampling)
+            band.shade(ax, line.get_color())
         return line
 
     def _draw_panels(self, page: range, options: PlotOptions, figure: Any, columns: int) -> Any:

@@ -17,7 +17,7 @@ from shapedens.inference.risk.mise import compare_mise
 from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Text, notes
 from shapedens.report.presenter import Contents, NotApplicable, Presenter, method_texts
-from shapedens.report.tables import Finding, Table
+from shapedens.report.tables import Finding, TextTable
 from shapedens.report.wording import counted, number
 from shapedens.spec.constraints import CONSTRAINTS
 
@@ -46,8 +46,8 @@ class DensityPresenter(Presenter[Estimate]):
         """Where one fit lies, as columns of `GroupedFit.to_frame`."""
 
     @abstractmethod
-    def own_cells(self, position: int) -> dict[str, str]:
-        """The same, as cells of the table of groups. "Mode" is among them."""
+    def own_record(self, position: int) -> dict[str, str]:
+        """The same, as entries in the table of groups. "Mode" is among them."""
 
     @abstractmethod
     def own_findings(self) -> Iterator[Finding]: ...
@@ -77,9 +77,7 @@ class DensityPresenter(Presenter[Estimate]):
         }
 
     def fit_section(self) -> Blocks:
-        yield self.summary_tables()[0]
-        if self.subject.factors:
-            yield self.summary_tables()[1]
+        yield from self.fit_tables()
         yield from notes(self.solver_notes())
 
     def numbers(self) -> Iterator[dict[str, Any]]:
@@ -90,13 +88,13 @@ class DensityPresenter(Presenter[Estimate]):
             yield {name: value for name, value in row.items() if value is not None}
 
     @cached_property
-    def cells(self) -> list[dict[str, str]]:
+    def records(self) -> list[dict[str, str]]:
         """For each fit, all that a table of groups may show."""
         sizes = {"Bandwidth": "bandwidth", "Kappa": "kappa", "Objective": "objective_value"}
         return [
             {"n": f"{row['nobs']:,}", "Converged": "yes" if self.fits[j].solution.converged else "no"}
             | {heading: number(row[name], 3) for heading, name in sizes.items() if row[name] is not None}
-            | self.own_cells(j)
+            | self.own_record(j)
             for j, row in enumerate(map(fit_numbers, self.fits))
         ]
 
@@ -115,22 +113,18 @@ class DensityPresenter(Presenter[Estimate]):
             record[fit.scale.qualify("Bandwidth")] = f"{number(fit.bandwidth.value)} ({origin})"
         if fit.solution.objective_value is not None:
             record["Objective value"] = number(fit.solution.objective_value)
-        record["Converged"] = self.cells[0]["Converged"]
+        record["Converged"] = self.records[0]["Converged"]
         for label, value in fit.solution.details.items():
             record[label] = number(value) if isinstance(value, float) else str(value)
         own, kde = (number(log_likelihood(curve, fit.sample), 6) for curve in (fit.density, fit.ordinary))
-        return record | {"Log-likelihood": f"{own} (ordinary KDE: {kde})", "Mode": self.cells[0]["Mode"]}
+        return record | {"Log-likelihood": f"{own} (ordinary KDE: {kde})", "Mode": self.records[0]["Mode"]}
 
-    def detail_table(self) -> Table:
-        """What a summary adds about a single fit."""
-        return self.sample_table()
-
-    def summary_tables(self) -> Sequence[Table]:
+    def fit_tables(self) -> Sequence[TextTable]:
         shared = self.overview() | self.method_record()
         if self.subject.factors:
-            groups = self.subject.table("The groups", self.cells, _GROUP_HEADINGS)
-            return Table("The fits", None, [*shared.items()]), groups
-        return Table("The fit", None, [*(shared | self.solution_record()).items()]), self.detail_table()
+            groups = self.subject.table("The groups", self.records, _GROUP_HEADINGS)
+            return TextTable("The fits", None, [*shared.items()]), groups
+        return [TextTable("The fit", None, [*(shared | self.solution_record()).items()])]
 
     def summary_notes(self) -> Sequence[str]:
         return self.solver_notes()

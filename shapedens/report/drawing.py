@@ -22,7 +22,7 @@ Drawing = Callable[["Figure"], object]
 
 # Held while a report changes what all threads share: matplotlib's settings, Pango's fonts or sys.stdout.
 PROCESS_LOCK = threading.RLock()
-MAX_PANELS = 100
+_MOST_PANELS, _MOST_IN_LEGEND = 100, 30
 WIDTH = 6.5  # inches, as the page's text
 # The three differ in lightness and in dashes as well as in hue, so that they read in greyscale.
 INK, ACCENT, GREY, PALE, BAND = "#173f6b", "#c0571a", "#5c6670", "#e4e7ea", "#4f86c0"
@@ -70,8 +70,8 @@ def facet_figure(count: int, ax: Axes | None) -> tuple[Figure, int]:
     """A new figure for `count` panels, and how many go in a row."""
     if ax is not None:
         raise ShapedensError("kind='facet' makes a figure of its own, so it takes no ax.")
-    if count > MAX_PANELS:
-        raise ShapedensError(f"kind='facet' draws at most {MAX_PANELS} groups; got {count:,}. Overlay them.")
+    if count > _MOST_PANELS:
+        raise ShapedensError(f"kind='facet' draws at most {_MOST_PANELS} groups; got {count:,}. Overlay them.")
     from matplotlib import pyplot
 
     columns = math.ceil(math.sqrt(count))
@@ -116,11 +116,6 @@ def label_figure(figure: Figure, xlabel: str, ylabel: str = "Density") -> None:
     figure.supylabel(plain(ylabel), fontsize="medium", **LITERAL)
 
 
-def merged(*styles: Mapping[str, Any]) -> dict[str, Any]:
-    """Keywords for matplotlib, of which the later ones win."""
-    return {name: value for style in styles for name, value in style.items()}
-
-
 def line_styles(
     options: Mapping[str, Any], keys: Sequence[Hashable], first: int = 0, distinct: bool = False
 ) -> list[dict[str, Any]]:
@@ -134,11 +129,11 @@ def line_styles(
             colours = [given] * len(keys)
         else:
             colours = [given[key if isinstance(given, Mapping) else j % len(given)] for j, key in enumerate(keys)]
-        styles = []
+        styles: list[dict[str, Any]] = []
         for j, colour in enumerate(colours, first):
             own = {"color": COLOURS[j % len(COLOURS)], "linestyle": _DASHES[j % len(_DASHES)]} if distinct else {}
             thin = {"linewidth": 0.9} if len(keys) > 10 else {}
-            styles.append(merged(own, thin, shared, {} if colour is None else {"color": colour}))
+            styles.append(own | thin | shared | ({} if colour is None else {"color": colour}))
             lines.Line2D([], [], **styles[-1])
     except KeyError as error:
         raise ShapedensError(f"color has no entry for the group {error}.") from None
@@ -157,6 +152,8 @@ def _entries(axes: Sequence[Axes], first: Sequence[Any] = ()) -> dict[str, Any]:
 
 
 def legend(ax: Axes, title: str = "", first: Sequence[Any] = (), loc: Any = None) -> None:
+    if len(first) > _MOST_IN_LEGEND:
+        return
     entries = _entries([ax], first)
     box = ax.legend(
         entries.values(), [" "] * len(entries), loc=loc, frameon=False, handlelength=3, ncols=len(entries) // 11 + 1

@@ -18,7 +18,7 @@ from shapedens.report.drawing import facet_figure, legend_above, panels
 from shapedens.report.joint_facts import SHARES, JointFacts
 from shapedens.report.presenter import Contents, method_texts
 from shapedens.report.settings import PlotOptions
-from shapedens.report.tables import Finding, Table
+from shapedens.report.tables import Finding, TextTable
 from shapedens.report.wording import counted, in_plain_words, joined, number, percent
 
 if TYPE_CHECKING:
@@ -49,15 +49,14 @@ class JointPresenter(DensityPresenter):
         row = {f"{name}_{j + 1}": value for name, values in by_column.items() for j, value in enumerate(values)}
         return row | {"correlation": facts.moments.correlation[0, 1] if facts.sample.dim == 2 else None}
 
-    def own_cells(self, position: int) -> dict[str, str]:
+    def own_record(self, position: int) -> dict[str, str]:
         facts = self.facts[position]
         return {"Mode": facts.point(facts.density.mode)}
 
-    def summary_tables(self) -> Sequence[Table]:
-        fit, *groups = super().summary_tables()
-        return [fit, *(groups if self.subject.factors else ()), *self._estimate_tables()]
+    def summary_tables(self) -> Sequence[TextTable]:
+        return [*self.fit_tables(), *self._estimate_tables()]
 
-    def _estimate_tables(self) -> Iterator[Table]:
+    def _estimate_tables(self) -> Iterator[TextTable]:
         """A single fit is set against its data. Groups have a row each."""
         if self.subject.factors:
             yield self.subject.table("The estimates' moments", [self._moments_record(facts) for facts in self.facts])
@@ -67,13 +66,13 @@ class JointPresenter(DensityPresenter):
             return
         [facts] = self.facts
         fitted, own = (self._moments_record(facts, moments) for moments in (facts.moments, facts.sample_moments))
-        yield Table("Moments", ["", "Estimate", "Data"], [[name, fitted[name], own[name]] for name in fitted])
+        yield TextTable("Moments", ["", "Estimate", "Data"], [[name, fitted[name], own[name]] for name in fitted])
         rows = [
             [percent(region.share), number(region.area, 3), number(region.level, 3), percent(held)]
             for region, held in zip(facts.regions, facts.held, strict=True)
         ]
         header = ["Probability", self._size, "Density on the edge", "Data inside"]
-        yield Table("The smallest regions that hold each probability", header, rows)
+        yield TextTable("The smallest regions that hold each probability", header, rows)
 
     @property
     def _size(self) -> str:
@@ -101,7 +100,7 @@ class JointPresenter(DensityPresenter):
                 f"{name} has mean {write(mean)} and standard deviation {number(sd)}"
                 for name, write, mean, sd in zip(self.columns, first.rulers, *first.moments[:2], strict=True)
             )
-            yield Finding(f"{opening} is highest at {self.cells[0]['Mode']}. In the estimate, {'; '.join(means)}.")
+            yield Finding(f"{opening} is highest at {self.records[0]['Mode']}. In the estimate, {'; '.join(means)}.")
         if len(self.columns) == 2:
             yield Finding(self._correlation_sentence())
         yield from self.shape_findings()
@@ -158,16 +157,16 @@ class JointPresenter(DensityPresenter):
 
 
 class BivariateKernelPresenter(JointPresenter):
-    def own_cells(self, position: int) -> dict[str, str]:
+    def own_record(self, position: int) -> dict[str, str]:
         facts, smoother = self.facts[position], self.fits[position].bandwidth
         assert smoother is not None
-        return super().own_cells(position) | {
+        return super().own_record(position) | {
             "Bandwidth": f"({', '.join(number(width, 3) for width in np.ravel(smoother.at_median))})",
             "Moved": f"{facts.observations(facts.moved):,}",
         }
 
     def solution_record(self) -> dict[str, str]:
-        [fit], [cells] = self.fits, self.cells
+        [fit], [cells] = self.fits, self.records
         times = f", times {fit.estimator.adjust:g}" * (fit.estimator.adjust != 1)
         return super().solution_record() | {
             "Bandwidth": f"{cells['Bandwidth']} at the medians (adaptive{times})",

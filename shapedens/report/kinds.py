@@ -1,15 +1,20 @@
-"""The one place that picks the presenter for a density."""
+"""The one place that picks the presenter for a result."""
+
+from typing import Any
 
 from shapedens.estimation.estimator import Estimate
 from shapedens.report.column.presenter import ColumnPresenter
-from shapedens.report.density import DensityPresenter
+from shapedens.report.curve import CurvePresenter
 from shapedens.report.joint import BivariateKernelPresenter, JointPresenter
+from shapedens.report.presenter import Presenter
 from shapedens.report.settings import Settings
 from shapedens.report.subject import Subject
 
 
-def density_presenter(subject: Subject[Estimate], settings: Settings) -> DensityPresenter:
+def presenter_for(subject: Subject[Any], settings: Settings) -> Presenter[Any]:
     first = subject.fits[0]
+    if not isinstance(first, Estimate):
+        return CurvePresenter(subject, settings)
     if first.sample.dim == 1:
         return ColumnPresenter(subject, settings)
     return (BivariateKernelPresenter if first.bandwidth else JointPresenter)(subject, settings)

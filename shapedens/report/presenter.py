@@ -24,7 +24,7 @@ from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Items, Text, notes
 from shapedens.report.settings import PlotOptions, Settings
 from shapedens.report.subject import F, Subject, named
-from shapedens.report.tables import Finding, Summary, Table
+from shapedens.report.tables import Finding, Summary, TextTable
 from shapedens.report.wording import Ruler, counted, in_plain_words, joined
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class Presenter(ABC, Generic[F]):
         """Each fit as a row of numbers."""
 
     @abstractmethod
-    def summary_tables(self) -> Sequence[Table]: ...
+    def summary_tables(self) -> Sequence[TextTable]: ...
 
     @abstractmethod
     def summary_notes(self) -> Sequence[str]: ...
@@ -132,7 +132,7 @@ class Presenter(ABC, Generic[F]):
             record["Effective size with weights"] = f"{subject.n_effective:,.1f}"
         return record | {"Constraint": self.shape}
 
-    def sample_table(self) -> Table:
+    def sample_table(self) -> TextTable:
         """The quartiles of each column of each group."""
         samples, rows = [fit.sample for fit in self.fits], []
         for j, name in enumerate(samples[0].names if samples[0].dim > 1 else [self.name]):
@@ -142,7 +142,7 @@ class Presenter(ABC, Generic[F]):
                 stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
                 rows.append([stub, f"{column.nobs:,}", *_five_numbers(column, write)])
         header = [", ".join(self.subject.factors), "n", "Minimum", "25%", "Median", "75%", "Maximum"]
-        return Table(f"The values of {self.name} as recorded, without smoothing", header, rows)
+        return TextTable(f"The values of {self.name} as recorded, without smoothing", header, rows)
 
     def _losses(self) -> Iterator[Finding]:
         subject = self.subject

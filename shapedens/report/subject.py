@@ -14,7 +14,7 @@ from shapedens.base.display import group_label
 from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call
-from shapedens.report.tables import Table
+from shapedens.report.tables import TextTable
 from shapedens.report.wording import joined
 
 MAX_SHOWN = 48  # groups with a panel, a band and a MISE comparison; the other tables and the tests cover all
@@ -31,7 +31,7 @@ F = TypeVar("F", bound=Fitted)
 
 
 def named(key: Hashable) -> str:
-    """A group in a sentence; brackets keep the levels of one cell together."""
+    """A group in a sentence; brackets keep its factors' levels together."""
     return f"({group_label(key)})" if isinstance(key, tuple) else group_label(key)
 
 
@@ -114,15 +114,15 @@ class Subject(Generic[F]):
             which = f", groups {page[0] + 1} to {page[-1] + 1} of {len(self.fits):,}"
             yield page, which if len(page) < len(self.fits) else ""
 
-    def table(self, caption: str, records: Sequence[Record], headings: Sequence[str] = ()) -> Table:
+    def table(self, caption: str, records: Sequence[Record], headings: Sequence[str] = ()) -> TextTable:
         """A row for each group with a record, or one fit's list of facts, under those `headings` that are used."""
         present = dict.fromkeys(heading for record in records for heading in record)
         shown = [heading for heading in headings or present if heading in present]
         cells = [[record.get(heading, "n/a") for heading in shown] for record in records]
         if not self.factors:
-            return Table(caption, None, list(zip(shown, cells[0], strict=True)))
+            return TextTable(caption, None, list(zip(shown, cells[0], strict=True)))
         rows = [[label, *row] for label, row, record in zip(self.labels, cells, records, strict=False) if record]
-        return Table(caption, [", ".join(self.factors), *shown], rows)
+        return TextTable(caption, [", ".join(self.factors), *shown], rows)
 
     def merged(self, notes: Iterable[Iterable[str]], topic: str = "") -> list[str]:
         """Each fit's sentences, after their `topic`. One that groups share is given once, as is a subclass of str."""

@@ -54,14 +54,14 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Cells of text. The first column labels the rows; without a header, the table is a list of facts."""
 
     caption: str
     header: Sequence[str] | None
     rows: Sequence[Sequence[str]]
 
-    def parts(self) -> list["Table"]:
+    def parts(self) -> list["TextTable"]:
         """The table in pieces that each fit on a page, even if the first column's labels wrap."""
         pieces: list[list[Sequence[str]]] = [[]]
         room = _LINES_PER_PAGE
@@ -115,7 +115,7 @@ class Summary:
 
     title: str
     call: str
-    tables: Sequence[Table]
+    tables: Sequence[TextTable]
     findings: Sequence[Finding]
     notes: Sequence[str]
 

@@ -11,7 +11,6 @@ from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError
 from shapedens.estimation.call import Call
 from shapedens.estimation.curves import CurveEstimate
-from shapedens.report.settings import Settings
 from shapedens.report.subject import Subject
 from shapedens.results.groups import GroupedResults
 from shapedens.results.presented import Presented
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
     from shapedens.inference.regression.bands import CurveBand, Inverse
     from shapedens.inference.regression.shape_test import ShapeTest
-    from shapedens.report.curve import CurvePresenter
 
 
 class Curve(Presented):
@@ -238,16 +236,9 @@ class Curve(Presented):
 
         return shape_test(self.estimate, n_boot, rng, n_jobs)
 
-    def _presenter(self, settings: Settings) -> CurvePresenter:
-        from shapedens.report.curve import CurvePresenter
-
-        return CurvePresenter(Subject(self.call, [self.estimate]), settings)
+    def _subject(self) -> Subject:
+        return Subject(self.call, [self.estimate])
 
 
 class GroupedCurves(GroupedResults[Curve]):
     """A mapping from group to `Curve`, in the factors' order. With several factors, keys are tuples."""
-
-    def _presenter(self, settings: Settings) -> CurvePresenter:
-        from shapedens.report.curve import CurvePresenter
-
-        return CurvePresenter(self._subject(), settings)

@@ -18,15 +18,13 @@ from shapedens.densities.verbs import Verbs
 from shapedens.estimation.call import Call
 from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
-from shapedens.report.settings import Settings
+from shapedens.report.subject import Subject
 from shapedens.results.inferences import Inferences
 from shapedens.results.presented import Presented
 from shapedens.spec.constraints.base import Constraint
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from shapedens.report.presenter import Presenter
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,11 +212,8 @@ class Fit(Verbs, Inferences, Presented):
         """
         return UnimodalityCheck(len(self.modes) == 1, self.modes, self.unsharpened.modes.copy())
 
-    def _presenter(self, settings: Settings) -> Presenter:
-        from shapedens.report.kinds import density_presenter
-        from shapedens.report.subject import Subject
-
-        return density_presenter(Subject(self.call, [self.estimate]), settings)
+    def _subject(self) -> Subject:
+        return Subject(self.call, [self.estimate])
 
 
 def _by_column(name: str, values: np.ndarray | None) -> dict[str, np.ndarray]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from shapedens.base.arrays import Seed
 from shapedens.base.progress import progress_bar
 from shapedens.estimation.estimator import Estimate
-from shapedens.report.settings import Settings
 from shapedens.results.fit import Fit
 from shapedens.results.groups import GroupedResults
 from shapedens.results.inferences import TabulatedInferences
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from shapedens.inference.groups.contrasts import GroupComparison
-    from shapedens.report.density import DensityPresenter
 
 
 class GroupedFit(TabulatedInferences, GroupedResults[Fit]):
@@ -69,8 +67,3 @@ class GroupedFit(TabulatedInferences, GroupedResults[Fit]):
 
         estimates = {key: fit.estimate for key, fit in self.items()}
         return compare(estimates, reference, level=level, rng=rng, n_jobs=n_jobs)
-
-    def _presenter(self, settings: Settings) -> DensityPresenter:
-        from shapedens.report.kinds import density_presenter
-
-        return density_presenter(self._subject(), settings)

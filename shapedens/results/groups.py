@@ -102,7 +102,7 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
 
     @classmethod
     def of(cls, rows: Rows, cells: Cells, call: Call, fit: Callable[[Sample, Call], R]) -> Self:
-        """Fit every cell that has enough data, and warn of the rest."""
+        """Fit every group that has enough data, and warn of the rest."""
         fits: dict[Hashable, R] = {}
         skipped: dict[Hashable, TooLittleData] = {}
         by = ", ".join(cells.names)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from shapedens.inference.bands.band import Band
     from shapedens.report.presenter import Presenter
+    from shapedens.report.subject import Subject
     from shapedens.report.tables import Summary
 
 
@@ -26,7 +27,12 @@ class Presented(ABC):
     """A result that has a summary, a plot and a report."""
 
     @abstractmethod
-    def _presenter(self, settings: Settings) -> Presenter: ...
+    def _subject(self) -> Subject[Any]: ...
+
+    def _presenter(self, settings: Settings) -> Presenter[Any]:
+        from shapedens.report.kinds import presenter_for
+
+        return presenter_for(self._subject(), settings)
 
     def summary(self) -> Summary:
         """Tables, and findings in sentences.

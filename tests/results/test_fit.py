@@ -1,4 +1,6 @@
+import inspect
 import pickle
+import pydoc
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 from scipy.stats import norm
 
 import shapedens as sd
+from shapedens.densities.verbs import Verbs
 
 AIR = sd.datasets.load("airquality")
 X = np.array([9.0, 1, 2, 2.5, 3, 14])
@@ -118,3 +121,22 @@ def test_a_joint_density_matches_columns_by_name():
         assert verb(frame[["temp", "wind"]].iloc[3]) == pytest.approx(expected[3])
     with pytest.raises(sd.ShapedensError, match="need a column 'temp'"):
         fit.pdf(AIR[["wind", "month"]])
+
+
+VERBS = [name for name in vars(Verbs) if not name.startswith("_")]
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_a_verb_has_its_help_on_a_fit_and_on_a_density(verb):
+    fit = sd.fit_shape_constrained(X, bandwidth=1)
+    for holder in (fit, fit.unsharpened, sd.datasets.distribution("normal")):
+        assert verb in dir(holder)
+        assert f"fit.{verb}(" in pydoc.render_doc(getattr(holder, verb))
+
+
+@pytest.mark.parametrize("verb", sorted(set(VERBS) - {"pdf", "logpdf", "rvs", "hdr"}))
+def test_a_verb_of_one_column_is_refused_by_name_for_two(verb):
+    fit = sd.fit_shape_constrained(AIR[["wind", "temp"]].head(30), sd.Lipschitz(0.01))
+    for method in (getattr(fit, verb), getattr(fit.unsharpened, verb)):
+        with pytest.raises(sd.ShapedensError, match=f"^{verb} needs a density of one column; this one has 2"):
+            method(*[0.5] * bool(inspect.signature(method).parameters))

@@ -68,11 +68,11 @@ class Analysis(DensityPresenter):
     def verdicts(self) -> Verdicts[UnimodalityTest]:
         is_many = len(self.fits) > MAX_SHOWN
         is_costly = is_many or max(len(fit.sample) for fit in self.fits) > _LARGE
-        options: dict[str, Any] = self.settings.resampling | {"enough": _ENOUGH if is_costly else None}
-        first = _FIRST_OF_MANY if is_many else None
-        return Verdicts(
-            lambda fit, n_boot: unimodality_of(fit, n_boot=n_boot, **options), self.fits, first, _RETEST_BUDGET
-        )
+
+        def test(fit: Estimate, n_boot: int | None) -> UnimodalityTest:
+            return unimodality_of(fit, n_boot=n_boot, enough=_ENOUGH if is_costly else None, **self.settings.resampling)
+
+        return Verdicts(test, self.fits, _FIRST_OF_MANY if is_many else None, _RETEST_BUDGET)
 
     @cached_property
     def peak_counts(self) -> dict[int, int]:

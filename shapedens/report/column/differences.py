@@ -17,7 +17,7 @@ from shapedens.report.column.analysis import Analysis, span
 from shapedens.report.drawing import COLOURS
 from shapedens.report.presenter import NotApplicable
 from shapedens.report.subject import named
-from shapedens.report.tables import Finding, Table
+from shapedens.report.tables import Finding, TextTable
 from shapedens.report.wording import counted, joined, p_is, p_value, percent
 
 _MOST_DESCRIBED = 3  # groups that get a sentence of their own
@@ -117,7 +117,7 @@ def comparison_section(analysis: Analysis) -> Blocks:
         for row in comparison.to_frame().itertuples(index=False)
     ]
     header = [", ".join(analysis.subject.factors), f"Difference in medians ({level} interval)", "Chance higher"]
-    yield Table(f"Each group against {reference}", [*header, "Overlap", "p, test of no difference"], rows)
+    yield TextTable(f"Each group against {reference}", [*header, "Overlap", "p, test of no difference"], rows)
     adjusted = ". The p-values are adjusted for the number of groups; the intervals are not" * (len(rows) > 1)
     yield Text(
         f"“Chance higher” is the chance that a value from the group exceeds one from {reference}, and “overlap” is the "

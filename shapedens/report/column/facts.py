@@ -160,7 +160,7 @@ class Facts:
         places = places[np.isfinite(places)]
         return places, self.sample.cdf(places, "left"), self.sample.cdf(places)
 
-    def cdf_gaps(self, density: Univariate) -> Floats:
+    def cdf_gaps(self, density: Density) -> Floats:
         places, below, at = self._checked_places
         levels = density.cdf(places)
         return np.abs(levels - levels.clip(below, at))
@@ -179,7 +179,7 @@ class Facts:
         if self.movement is not None and not self.movement.bandwidths.any():
             return None
         chance = math.sqrt(math.log(2 / SIGNIFICANCE) / 2 / self.sample.n_effective)
-        if self.gap <= chance or self.gap <= chance + self.cdf_gaps(cast(Univariate, self.estimate.unsharpened)).max():
+        if self.gap <= chance or self.gap <= chance + self.cdf_gaps(self.estimate.unsharpened).max():
             return None
         return float(self._checked_places[0][self.cdf_gaps(self.density).argmax()])
 
@@ -192,7 +192,7 @@ class Facts:
             return None
         places = np.linspace(rest.quantile(share / 2), rest.quantile(1 - share / 2), 300)
         # Overdispersion is noise, and the ordinary KDE has a valley between each two of its clusters.
-        curve = self.kde if rest.dispersion == Dispersion() else cast(Univariate, self.estimate.unsharpened)
+        curve = self.kde if rest.dispersion == Dispersion() else self.estimate.unsharpened
         heights, levels = curve.pdf(places) + 1e-300, rest.cdf(places)
         peaks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
         depths = np.where(peaks > _LEAST_PEAK * heights.max(), heights / peaks, 1)

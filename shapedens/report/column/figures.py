@@ -17,7 +17,7 @@ from shapedens.inference.bands.bootstrap import confidence_band
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.axis import BY_AREA, Axis, axis_on, choose_axis
 from shapedens.report.column.facts import Facts
-from shapedens.report.column.plot import Layers, draw_fit, draw_ridges, draw_survival
+from shapedens.report.column.plot import draw_fit, draw_ridges, draw_survival
 from shapedens.report.drawing import (
     COLOURS,
     facet_figure,
@@ -34,8 +34,6 @@ from shapedens.report.wording import joined
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_IN_RUG = 5000  # more would be a solid bar
-_MOST_IN_LEGEND = 30
 _MOST_RIDGES = 200
 _MOST_SQUEEZE = 60  # a shared axis is at most this many interquartile ranges of any group long
 
@@ -84,8 +82,7 @@ def survival(analysis: Analysis, options: PlotOptions, ax: Axes) -> Axes:
         for fit, label, style in zip(analysis.facts, labels, styles, strict=True)
     ]
     label_axes(ax, axis.label(analysis.name, analysis.facts), "Share above", keep=True)
-    if len(lines) <= _MOST_IN_LEGEND:
-        legend(ax, subject.by, lines)
+    legend(ax, subject.by, lines)
     return ax
 
 
@@ -99,13 +96,6 @@ def _bands(analysis: Analysis, options: PlotOptions) -> Mapping[int, Band]:
     level = analysis.settings.level if options.band is True else options.band
     curves = {j: fit.estimate for j, fit in enumerate(analysis.facts) if fit.has_curve}
     return {j: confidence_band(fit, level, **analysis.settings.resampling) for j, fit in curves.items()}
-
-
-def _layers(fit: Facts, options: PlotOptions, band: Band | None, alone: bool) -> Layers:
-    """What was asked for, and otherwise everything for a fit that has its axes to itself and nothing for others."""
-    defaults = {"kde": alone, "histogram": alone, "rug": alone and fit.sample.nobs <= _MOST_IN_RUG}
-    asked = {name: bool(getattr(options, name)) for name in defaults if getattr(options, name) is not None}
-    return Layers(band, tinted=not alone, **defaults | asked)
 
 
 def _axis_for(ax: Axes, fits: Sequence[Facts], logx: bool | None) -> Axis:
@@ -132,19 +122,18 @@ def overlay(analysis: Analysis, options: PlotOptions, bands: Mapping[int, Band],
     earlier = sum(line.get_gid() == "estimate" for line in ax.lines)
     alone = not (subject.factors or earlier)
     axis = _axis_for(ax, fits, options.logx)
-    styles: Sequence[Mapping[str, Any]] = line_styles(options.line, subject.keys, earlier, distinct=not alone)
+    styles = line_styles(options.line, subject.keys, earlier, distinct=not alone)
     if subject.factors:
         names = _names(analysis, range(len(fits)))
-        styles = [{"label": name} | dict(style) for name, style in zip(names, styles, strict=True)]
+        styles = [{"label": name} | style for name, style in zip(names, styles, strict=True)]
     elif earlier:
-        styles = [{"label": f"Estimate {earlier + 1}"} | dict(styles[0])]
+        styles = [{"label": f"Estimate {earlier + 1}"} | styles[0]]
     for j, (fit, style) in enumerate(zip(fits, styles, strict=True)):
-        draw_fit(ax, fit, axis, _layers(fit, options, bands.get(j), alone), style).set_gid("estimate")
+        draw_fit(ax, fit, axis, replace(options, band=bands.get(j)), style, alone).set_gid("estimate")
     if not analysis.has_curves:
         ax.set(ylim=(0, 1), ylabel="Probability")
     label_axes(ax, axis.label(analysis.name, fits), axis.ylabel, keep=True)
-    if len(fits) <= _MOST_IN_LEGEND:
-        legend(ax, subject.by, [line for line in ax.lines if line.get_gid() == "estimate"])
+    legend(ax, subject.by, [line for line in ax.lines if line.get_gid() == "estimate"])
     return ax
 
 
@@ -168,7 +157,7 @@ def draw_panels(
     for ax, fit, j in zip(axes, fits, page, strict=True):
         axis = common if shared else replace(axis_on(common.scale, [fit]), by_area=common.by_area)
         axis.set_scale(ax, most_ticks=max(9 // columns, 4))
-        draw_fit(ax, fit, axis, _layers(fit, options, bands.get(j), alone=True), styles[j])
+        draw_fit(ax, fit, axis, replace(options, band=bands.get(j)), styles[j], alone=True)
         ax.locator_params("y", nbins=4)
     label_figure(figure, common.label(analysis.name, fits), common.ylabel)
     legend_above(figure, *axes)

@@ -17,7 +17,7 @@ from shapedens.report.column.recording import recording
 from shapedens.report.column.remedies import Trouble
 from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding
-from shapedens.report.wording import counted, in_plain_words, joined, p_value, percent
+from shapedens.report.wording import counted, in_plain_words, joined, p_is, percent
 
 _CONTRADICTION = "The data contradict the constraint"
 _NEGATIVE_MASS = 0.01
@@ -83,7 +83,7 @@ def _outline(analysis: Analysis) -> str:
 
 def _test_of_one_peak(analysis: Analysis, positions: list[int]) -> str:
     """A bracket that gives the least p-value, and says what it tests."""
-    least = f"{'smallest ' * (len(positions) > 1)}p = {p_value(min(analysis.verdicts.adjusted[j] for j in positions))}"
+    least = f"{'smallest ' * (len(positions) > 1)}{p_is(min(analysis.verdicts.adjusted[j] for j in positions))}"
     test = f"{analysis.on_scale('one peak')} against more"
     tests = f"tests of {test}, adjusted for their number" if analysis.subject.several else f"a test of {test}"
     return f"({least} in {tests})"

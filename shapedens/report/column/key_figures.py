@@ -14,7 +14,7 @@ from shapedens.report.column.axis import choose_axis
 from shapedens.report.column.facts import Facts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.subject import MAX_SHOWN
-from shapedens.report.tables import Table
+from shapedens.report.tables import TextTable
 from shapedens.report.wording import percent
 
 _MOST_OVERLAID = 5
@@ -94,7 +94,7 @@ def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
     return fit.peak_text(analysis.ruler), span(ends, analysis.ruler) if ends and is_given else ""
 
 
-def _single_table(analysis: Analysis) -> Table:
+def _single_table(analysis: Analysis) -> TextTable:
     [fit], write = analysis.facts, analysis.ruler
     observed = [*fit.sample.quantile(analysis.quantiles), *sample_moments(fit)[:2]]
     rows = [
@@ -109,7 +109,7 @@ def _single_table(analysis: Analysis) -> Table:
         f"The estimates come from the smooth curve{', as if no value were rounded' * bool(is_coarse)}, "
         "and so differ a little from the sample's own. "
     )
-    return Table(
+    return TextTable(
         f"Key figures. {source * fit.has_curve}"
         f"The {100 * level:.10g}% quantile is the value that {100 * level:.10g}% of values do not exceed",
         ["", "Estimate", f"{percent(analysis.settings.level)} confidence interval", "In the sample"],

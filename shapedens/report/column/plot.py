@@ -6,8 +6,8 @@ that suit it, whatever else the axes hold, and any scale that is set later.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,25 +17,16 @@ from shapedens.densities.base import Univariate
 from shapedens.inference.bands.band import Band
 from shapedens.report.column.axis import RESOLUTION, Axis
 from shapedens.report.column.facts import Facts
-from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged, merged
+from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged
+from shapedens.report.settings import PlotOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
 _MOST_BRACKETS = 60
+_MOST_IN_RUG = 5000  # more would be a solid bar
 _RIDGE_HEIGHT = 1.35  # rows
-
-
-@dataclass(frozen=True)
-class Layers:
-    """What is drawn beside the estimate."""
-
-    band: Band | None = None
-    kde: bool = False
-    histogram: bool = False
-    rug: bool = False
-    tinted: bool = False  # in the estimate's colour and out of the legend, where several fits share the axes
 
 
 def curve(density: Univariate, axis: Axis) -> tuple[Floats, Floats]:
@@ -49,27 +40,32 @@ def curve(density: Univariate, axis: Axis) -> tuple[Floats, Floats]:
     return places, density.pdf(places) * axis.stretch(places)
 
 
-def draw_fit(ax: Axes, fit: Facts, axis: Axis, layers: Layers, style: Mapping[str, Any]) -> Line2D:
-    """Draw the estimate in `style` with its `layers`, and return its line."""
-    [line] = ax.plot(*curve(fit.density, axis), **merged(ESTIMATE, {"label": "Estimate"}, style))
+def draw_fit(ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict[str, Any], alone: bool) -> Line2D:
+    """Draw the estimate in `style`, and return its line. A fit `alone` on its axes gets every layer by default.
+
+    Among other fits it gets only those asked for, in its own colour and out of the legend.
+    """
+    kde, histogram = (alone if asked is None else asked for asked in (options.kde, options.histogram))
+    rug = alone and fit.sample.nobs <= _MOST_IN_RUG if options.rug is None else options.rug
+    [line] = ax.plot(*curve(fit.density, axis), **{**ESTIMATE, "label": "Estimate", **style})
     line.sticky_edges.x[:], line.sticky_edges.y[:] = [axis.low, axis.high], [0]
     ax.update_datalim([(axis.high, 0)])
-    tint = {"color": line.get_color(), "label": None} if layers.tinted else {}
-    if layers.kde and fit.has_curve:
-        ax.plot(*curve(fit.kde, axis), **merged(KDE, {"label": "Ordinary KDE"}, tint))
-    if layers.histogram and fit.has_curve:
-        bars = merged({"color": PALE, "label": "Data", "alpha": 0.15 if layers.tinted else 1}, tint)
+    tint: dict[str, Any] = {} if alone else {"color": line.get_color(), "label": None}
+    if kde and fit.has_curve:
+        ax.plot(*curve(fit.kde, axis), **{**KDE, "label": "Ordinary KDE", **tint})
+    if histogram and fit.has_curve:
+        bars: dict[str, Any] = {"color": PALE, "label": "Data", "alpha": 1 if alone else 0.15} | tint
         ax.stairs(*_histogram(fit, axis), fill=True, linewidth=0, zorder=1, **bars)
-    if layers.rug:
+    if rug:
         _draw_rug(ax, fit.exact_values[axis.thinned(fit.exact_values)], tint.get("color", GREY))
-    if (band := layers.band) is not None:
+    if isinstance(band := options.band, Band):
         shown = axis.holds(band.x)
         heights = {name: getattr(band, name)[shown] * axis.stretch(band.x[shown]) for name in ("lower", "upper")}
         band = replace(band, x=band.x[shown], **heights)
         band.shade(ax, line.get_color() if "color" in style else BAND)
-    _draw_atoms(ax, fit, axis, line.get_color(), named=not layers.tinted)
+    _draw_atoms(ax, fit, axis, line.get_color(), named=alone)
     for limit, words in zip(fit.sample.observed_range, fit.limit_names, strict=True):
-        if axis.holds(np.array(limit)) and not layers.tinted:
+        if axis.holds(np.array(limit)) and alone:
             ax.axvline(limit, color=GREY, linewidth=0.8, linestyle=":", label=words.capitalize())
     return line
 
@@ -134,11 +130,11 @@ def _draw_atoms(ax: Axes, fit: Facts, axis: Axis, colour: Any, named: bool) -> N
             )
 
 
-def draw_survival(ax: Axes, fit: Facts, axis: Axis, style: Mapping[str, Any]) -> Line2D:
+def draw_survival(ax: Axes, fit: Facts, axis: Axis, style: dict[str, Any]) -> Line2D:
     """The share above each value: the estimate, over the steps that the data give without smoothing."""
     first, last = fit.sample.observed_range
     places = axis.grid().clip(first, last)
-    [line] = ax.plot(places, fit.density.sf(places), **ESTIMATE | dict(style))
+    [line] = ax.plot(places, fit.density.sf(places), **ESTIMATE | style)
     steps = {"color": style.get("color", GREY), "linewidth": 0.7, "drawstyle": "steps-post"}
     ax.plot(places, 1 - fit.sample.cdf(places), label=fit.unsmoothed_name, **steps)
     line.sticky_edges.y[:] = [0]
@@ -159,14 +155,7 @@ def draw_ridges(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], axis: Ax
         marks, tops = fit.atoms.points[atoms], fit.atoms.masses[atoms]
         ax.vlines(marks, -row, tops - row, color=line.get_color(), linewidth=2.5, **depth)
         if fit.hidden_side(0.5) is None:
-            median = fit.quartiles[1]
-            ax.vlines(
-                median,
-                -row,
-                unit * np.interp(median, places, heights) - row,
-                color=line.get_color(),
-                linewidth=0.8,
-                **depth,
-            )
+            top = unit * np.interp(fit.quartiles[1], places, heights)
+            ax.vlines(fit.quartiles[1], -row, top - row, color=line.get_color(), linewidth=0.8, **depth)
     size = "medium" if len(fits) <= 20 else "x-small"
     ax.set_yticks(-np.arange(len(fits)), [abridged(label, 40) for label in labels], fontsize=size, **LITERAL)

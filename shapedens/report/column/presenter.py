@@ -19,8 +19,8 @@ from shapedens.report.column.findings import Contradiction, findings
 from shapedens.report.column.key_figures import estimate_section, label_of, sample_moments
 from shapedens.report.presenter import Contents
 from shapedens.report.settings import PlotOptions
-from shapedens.report.tables import Finding, Table
-from shapedens.report.wording import Ruler, number, p_value
+from shapedens.report.tables import Finding, TextTable
+from shapedens.report.wording import Ruler, number, p_is
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,8 +53,7 @@ class ColumnPresenter(Analysis):
     def fit_section(self) -> Blocks:
         yield from sections.fit_figures(self)
         yield from super().fit_section()
-        if not self.subject.factors:
-            yield self.detail_table()
+        yield from self._moments_tables()
         yield from sections.band_notes(self)
 
     def is_contradicted(self) -> bool:
@@ -74,6 +73,9 @@ class ColumnPresenter(Analysis):
         }
         return [topic for topic, is_used in used.items() if is_used]
 
+    def summary_tables(self) -> list[TextTable]:
+        return [*self.fit_tables(), *self._moments_tables()]
+
     def summary_notes(self) -> list[str]:
         return [*self.solver_notes(), *(self.test_notes() if self.has_curves else ())]
 
@@ -91,7 +93,7 @@ class ColumnPresenter(Analysis):
             row |= {"moved": fit.movement.beyond(MOVED), "largest_move": float(fit.movement.bandwidths.max())}
         return row
 
-    def own_cells(self, position: int) -> dict[str, str]:
+    def own_record(self, position: int) -> dict[str, str]:
         fit, write = self.facts[position], self.ruler
         cells = {"Mode": fit.peak_text(write), "Median": fit.quantile_text(0.5, write)}
         if fit.has_moments:
@@ -109,7 +111,7 @@ class ColumnPresenter(Analysis):
     def solution_record(self) -> dict[str, str]:
         if not self.has_curves:
             return {}
-        [fit], cells, record = self.facts, self.cells[0], super().solution_record()
+        [fit], cells, record = self.facts, self.records[0], super().solution_record()
         scales = {self.on_scale("Number of modes"): fit.estimate.working, "Number of modes": fit.estimate}
         for label, estimate in scales.items():
             record[label] = f"{len(estimate.density.modes):,} (ordinary KDE: {len(estimate.ordinary.modes):,})"
@@ -119,12 +121,13 @@ class ColumnPresenter(Analysis):
             distance = np.abs(movement.after - movement.before)[movement.bandwidths.argmax()]
             record["Largest move"] = f"{self.ruler(distance)} ({cells['Largest move']} bandwidths)"
         if test := self.verdicts.tests.get(0):
-            record["Test of unimodality"] = (
-                f"p = {p_value(test.pvalue)} (dip {number(test.statistic, 3)}, {test.n_boot:,} resamples)"
-            )
+            details = f"dip {number(test.statistic, 3)}, {test.n_boot:,} resamples"
+            record["Test of unimodality"] = f"{p_is(test.pvalue)} ({details})"
         return record
 
-    def detail_table(self) -> Table:
+    def _moments_tables(self) -> Iterator[TextTable]:
+        if self.subject.factors:
+            return
         [fit], write = self.facts, self.ruler
         curves, rows = {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve else {}), []
         if fit.has_moments:
@@ -132,12 +135,7 @@ class ColumnPresenter(Analysis):
             moments = zip(*(curve.moments() for curve in curves.values()), sample_moments(fit), strict=True)
             rows = [[label, *map(form, values)] for (label, form), values in zip(forms.items(), moments, strict=True)]
         for level, observed in zip(QUANTILES, fit.sample.quantile(QUANTILES), strict=True):
-            rows.append(
-                [
-                    label_of(level),
-                    *(fit.quantile_text(level, write, curve) for curve in curves.values()),
-                    write(observed),
-                ]
-            )
+            fitted = [fit.quantile_text(level, write, curve) for curve in curves.values()]
+            rows.append([label_of(level), *fitted, write(observed)])
         header = ["", *curves, "Sample" if fit.sample.is_exact else fit.unsmoothed_name]
-        return Table("Moments and quantiles" if fit.has_moments else "Quantiles", header, rows)
+        yield TextTable("Moments and quantiles" if fit.has_moments else "Quantiles", header, rows)

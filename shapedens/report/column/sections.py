@@ -15,7 +15,7 @@ from shapedens.report.column.figures import draw_panels
 from shapedens.report.drawing import label_axes, label_figure, panels
 from shapedens.report.presenter import NotApplicable
 from shapedens.report.settings import PlotOptions
-from shapedens.report.tables import Table
+from shapedens.report.tables import TextTable
 from shapedens.report.wording import counted, joined, number, p_value, percent
 
 # A figure takes little more than a third of a page, so that one which moves to the next page leaves no large gap.
@@ -65,7 +65,7 @@ def sharpening(analysis: Analysis) -> Blocks:
         raise NotApplicable(f"The method {first.estimate.estimator.method!r} moves no points here.")
     if subject.several and moved:
         has_moved = [fit.movement and fit.movement.beyond(MOVED) for fit in analysis.facts]
-        records = [cells if has_moved[j] else {} for j, cells in enumerate(analysis.cells)]
+        records = [cells if has_moved[j] else {} for j, cells in enumerate(analysis.records)]
         headings = ("n", "Moved", "Largest move", "Objective", "Converged")
         yield subject.table("The groups in which points moved, and the largest move in bandwidths", records, headings)
     elif not subject.several and (moved or not movements):
@@ -85,7 +85,8 @@ def _largest_moves(analysis: Analysis) -> Blocks:
         [str(labels[j]), *map(write, (before[j], after[j], after[j] - before[j])), number(sizes[j], 3)]
         for j in distinct[:5]
     ]
-    yield Table("The largest moves", [str(labels.name or "Row"), "Observed", "Sharpened", "Shift", "Bandwidths"], rows)
+    header = [str(labels.name or "Row"), "Observed", "Sharpened", "Shift", "Bandwidths"]
+    yield TextTable("The largest moves", header, rows)
 
 
 def unimodality(analysis: Analysis) -> Blocks:
