@@ -195,7 +195,7 @@ def test_reports_from_three_threads_are_as_if_alone_and_change_no_settings(small
     with matplotlib.rc_context({"font.size": 20}), ThreadPoolExecutor(3) as pool:
         before = matplotlib.rcParams.copy()
         assert list(pool.map(write, "abc")) == [alone] * 3
-        assert matplotlib.rcParams == before
+        assert matplotlib.rcParams.copy() == before  # comparing the original would make it choose a backend
 
 
 def test_the_size_does_not_grow_with_the_sample(tmp_path):
