@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from shapedens.base.errors import ShapedensError
 from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.estimation.smoothing import ADAPTIVE
 from shapedens.inference.risk.comparison import MiseComparison
 from shapedens.inference.risk.mise import compare_mise
+from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Text, notes
 from shapedens.report.presenter import Contents, NotApplicable, Presenter, method_texts
-from shapedens.report.subject import MAX_SHOWN
-from shapedens.report.tables import Finding, Table
+from shapedens.report.tables import Finding, TextTable
 from shapedens.report.wording import counted, number
 from shapedens.spec.constraints import CONSTRAINTS
 
@@ -47,8 +46,8 @@ class DensityPresenter(Presenter[Estimate]):
         """Where one fit lies, as columns of `GroupedFit.to_frame`."""
 
     @abstractmethod
-    def own_cells(self, position: int) -> dict[str, str]:
-        """The same, as cells of the table of groups. "Mode" is among them."""
+    def own_record(self, position: int) -> dict[str, str]:
+        """The same, as entries in the table of groups. "Mode" is among them."""
 
     @abstractmethod
     def own_findings(self) -> Iterator[Finding]: ...
@@ -78,9 +77,7 @@ class DensityPresenter(Presenter[Estimate]):
         }
 
     def fit_section(self) -> Blocks:
-        yield self.summary_tables()[0]
-        if self.subject.factors:
-            yield self.summary_tables()[1]
+        yield from self.fit_tables()
         yield from notes(self.solver_notes())
 
     def numbers(self) -> Iterator[dict[str, Any]]:
@@ -91,13 +88,13 @@ class DensityPresenter(Presenter[Estimate]):
             yield {name: value for name, value in row.items() if value is not None}
 
     @cached_property
-    def cells(self) -> list[dict[str, str]]:
+    def records(self) -> list[dict[str, str]]:
         """For each fit, all that a table of groups may show."""
         sizes = {"Bandwidth": "bandwidth", "Kappa": "kappa", "Objective": "objective_value"}
         return [
             {"n": f"{row['nobs']:,}", "Converged": "yes" if self.fits[j].solution.converged else "no"}
             | {heading: number(row[name], 3) for heading, name in sizes.items() if row[name] is not None}
-            | self.own_cells(j)
+            | self.own_record(j)
             for j, row in enumerate(map(fit_numbers, self.fits))
         ]
 
@@ -116,22 +113,18 @@ class DensityPresenter(Presenter[Estimate]):
             record[fit.scale.qualify("Bandwidth")] = f"{number(fit.bandwidth.value)} ({origin})"
         if fit.solution.objective_value is not None:
             record["Objective value"] = number(fit.solution.objective_value)
-        record["Converged"] = self.cells[0]["Converged"]
+        record["Converged"] = self.records[0]["Converged"]
         for label, value in fit.solution.details.items():
             record[label] = number(value) if isinstance(value, float) else str(value)
         own, kde = (number(log_likelihood(curve, fit.sample), 6) for curve in (fit.density, fit.ordinary))
-        return record | {"Log-likelihood": f"{own} (ordinary KDE: {kde})", "Mode": self.cells[0]["Mode"]}
+        return record | {"Log-likelihood": f"{own} (ordinary KDE: {kde})", "Mode": self.records[0]["Mode"]}
 
-    def detail_table(self) -> Table:
-        """What a summary adds about a single fit."""
-        return self.sample_table()
-
-    def summary_tables(self) -> Sequence[Table]:
+    def fit_tables(self) -> Sequence[TextTable]:
         shared = self.overview() | self.method_record()
         if self.subject.factors:
-            groups = self.subject.table("The groups", self.cells, _GROUP_HEADINGS)
-            return Table("The fits", None, [*shared.items()]), groups
-        return Table("The fit", None, [*(shared | self.solution_record()).items()]), self.detail_table()
+            groups = self.subject.table("The groups", self.records, _GROUP_HEADINGS)
+            return TextTable("The fits", None, [*shared.items()]), groups
+        return [TextTable("The fit", None, [*(shared | self.solution_record()).items()])]
 
     def summary_notes(self) -> Sequence[str]:
         return self.solver_notes()
@@ -166,27 +159,26 @@ class DensityPresenter(Presenter[Estimate]):
         return [text.format(shape=self.shape, rule=bandwidth and bandwidth.rule) for text in paragraphs]
 
     @cached_property
-    def risks(self) -> list[MiseComparison | str]:
-        n_sim, shown = None, self.fits[:MAX_SHOWN]
+    def risks(self) -> Attempts[MiseComparison]:
+        n_sim, shown = None, self.subject.shown
         if self.subject.several:
-            affordable = _BUDGET // sum(fit.sample.nobs for fit in shown)
+            affordable = _BUDGET // sum(fit.sample.nobs for fit in shown.values())
             n_sim = max(min(_GROUP_SIMULATIONS // len(shown) + 5, affordable, 200), 6)
         elif self.subject.nobs > _BUDGET:
             n_sim = _FEWEST_SIMULATIONS
-        return self.for_each_shown("MISE", lambda fit: compare_mise(fit, n_sim=n_sim, **self.settings.resampling))
+        return Attempts("MISE", lambda fit: compare_mise(fit, n_sim=n_sim, **self.settings.resampling), shown)
 
     def mise_section(self) -> Blocks:
         if all(fit.sample.continuous is None for fit in self.fits):
             raise NotApplicable("Point masses have no density.")
-        risks = [risk for risk in self.risks if not isinstance(risk, str)]
-        if not risks:
-            raise ShapedensError(str(self.risks[0]))
+        if not (risks := list(self.risks.values())):
+            raise self.risks.errors[0]
         yield Text(
             "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
             f"density, averaged over samples; lower is better. {self._verdict_on_accuracy(risks)}"
         )
-        [(_, which)] = self.subject.pages()
-        records = [{} if isinstance(risk, str) else _risk_record(risk) for risk in self.risks]
+        [(page, which)] = self.subject.pages()
+        records = [_risk_record(self.risks[j]) if j in self.risks else {} for j in page]
         yield self.subject.table(
             f"MISE over {risks[0].n_sim:,} samples drawn from the estimate{which}. The ratio and the "
             "difference set the estimate against no shape imposed, with standard errors in brackets",

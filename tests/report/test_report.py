@@ -195,7 +195,7 @@ def test_reports_from_three_threads_are_as_if_alone_and_change_no_settings(small
     with matplotlib.rc_context({"font.size": 20}), ThreadPoolExecutor(3) as pool:
         before = matplotlib.rcParams.copy()
         assert list(pool.map(write, "abc")) == [alone] * 3
-        assert matplotlib.rcParams == before
+        assert matplotlib.rcParams.copy() == before  # comparing the original would make it choose a backend
 
 
 def test_the_size_does_not_grow_with_the_sample(tmp_path):
@@ -284,8 +284,46 @@ def test_without_pango_html_works_and_pdf_says_what_to_install(small, tmp_path, 
     assert capsys.readouterr().out == ""
 
 
-@pytest.mark.parametrize("paragraphs", [36, 44, 52])
-def test_the_last_page_of_a_pdf_is_not_left_mostly_blank(small, tmp_path, paragraphs):
-    path = small.report(tmp_path / "a.pdf", sections=["data"], intro="A line of text.\n\n" * (paragraphs + 70))
-    lines = [page.extract_text().count("\n") for page in PdfReader(path).pages]
-    assert lines[-1] > 0.45 * max(lines)
+def test_a_pdf_is_laid_out_once_however_empty_its_last_page(small, pdf, monkeypatch):
+    from weasyprint import HTML
+
+    layouts, render = [], HTML.render
+
+    def counted(*arguments, **options):
+        layouts.append(render(*arguments, **options))
+        return layouts[-1]
+
+    monkeypatch.setattr(HTML, "render", counted)
+    pages = PdfReader(small.report(pdf, sections=["data"], intro="A line of text.\n\n" * 36)).pages
+    assert len(pages[-1].extract_text()) < len(pages[0].extract_text()) / 2
+    assert len(layouts) == 1
+
+
+def test_an_analysis_that_fails_in_one_group_leaves_the_others_in_their_rows(tmp_path, monkeypatch):
+    from shapedens.report.column.analysis import conf_int
+
+    def fail_first(fit, **options):
+        if fit.sample.ordered[0] < 50:
+            raise sd.ShapedensError("No interval here.")
+        return conf_int(fit, **options)
+
+    monkeypatch.setattr("shapedens.report.column.analysis.conf_int", fail_first)
+    values = np.random.default_rng(0).normal(size=80) + np.repeat([0, 100], 40)
+    fits = sd.fit_shape_constrained({"y": values, "g": np.repeat(["a", "b"], 40)}, formula="y ~ g")
+    text = words(fits.report(tmp_path / "a.html", sections="estimate"))
+    assert "The intervals could not be made in group a. No interval here." in text
+    assert re.search(r"a 40 \S+ [^(]", text)
+    interval = fits["b"].conf_int(quantile=0.5, rng=0).iloc[0]
+    ends = list(map(float, re.search(r"b 40 \S+ \((\S+) to (\S+)\)", text).groups()))
+    assert ends == pytest.approx([interval["lower"], interval["upper"]], abs=0.01)
+
+
+def test_a_test_of_a_curve_that_fails_gives_no_p_value(tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise sd.ShapedensError("Every resample failed.")
+
+    monkeypatch.setattr("shapedens.report.curve.shape_test", fail)
+    curve = sd.fit_shape_regression(sd.datasets.load("engel"), formula="foodexp ~ income")
+    text = words(curve.report(tmp_path / "a.html", sections=["findings", "fit"]))
+    assert "The test could not be made. Every resample failed." in text
+    assert not re.search("do not contradict|p, test of the shape", text)

@@ -14,8 +14,8 @@ from shapedens.base.jit import compiled, inner
 from shapedens.data.points import normalised
 from shapedens.data.sample import Sample
 from shapedens.data.tally import CellTally
-from shapedens.densities.base import weighted_moments
 from shapedens.densities.gaussian_sums import first_at_least
+from shapedens.densities.quadrature import weighted_moments
 from shapedens.densities.scales import Asinh
 from shapedens.tuning.rules import choose_bandwidth
 

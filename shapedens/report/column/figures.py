@@ -17,7 +17,7 @@ from shapedens.inference.bands.bootstrap import confidence_band
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.axis import BY_AREA, Axis, axis_on, choose_axis
 from shapedens.report.column.facts import Facts
-from shapedens.report.column.plot import Layers, draw_fit, draw_ridges, draw_survival
+from shapedens.report.column.plot import draw_fit, draw_ridges, draw_survival
 from shapedens.report.drawing import (
     COLOURS,
     facet_figure,
@@ -34,8 +34,6 @@ from shapedens.report.wording import joined
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_IN_RUG = 5000  # more would be a solid bar
-_MOST_IN_LEGEND = 30
 _MOST_RIDGES = 200
 _MOST_SQUEEZE = 60  # a shared axis is at most this many interquartile ranges of any group long
 
@@ -84,31 +82,20 @@ def survival(analysis: Analysis, options: PlotOptions, ax: Axes) -> Axes:
         for fit, label, style in zip(analysis.facts, labels, styles, strict=True)
     ]
     label_axes(ax, axis.label(analysis.name, analysis.facts), "Share above", keep=True)
-    if len(lines) <= _MOST_IN_LEGEND:
-        legend(ax, subject.by, lines)
+    legend(ax, subject.by, lines)
     return ax
 
 
-def _bands(analysis: Analysis, options: PlotOptions) -> Sequence[Band | str | None]:
+def _bands(analysis: Analysis, options: PlotOptions) -> Mapping[int, Band]:
     if isinstance(options.band, Band):
         if analysis.subject.several:
             raise ShapedensError("For groups, band must be True or a level; got one fit's Band.")
-        return [options.band]
+        return {0: options.band}
     if options.band is None or options.band is False:
-        return ()
+        return {}
     level = analysis.settings.level if options.band is True else options.band
-    return [
-        confidence_band(fit.estimate, level, **analysis.settings.resampling) if fit.has_curve else None
-        for fit in analysis.facts
-    ]
-
-
-def _layers(fit: Facts, options: PlotOptions, bands: Sequence[Band | str | None], position: int, alone: bool) -> Layers:
-    """What was asked for, and otherwise everything for a fit that has its axes to itself and nothing for others."""
-    defaults = {"kde": alone, "histogram": alone, "rug": alone and fit.sample.nobs <= _MOST_IN_RUG}
-    asked = {name: bool(getattr(options, name)) for name in defaults if getattr(options, name) is not None}
-    band = bands[position] if bands else None
-    return Layers(band if isinstance(band, Band) else None, tinted=not alone, **defaults | asked)
+    curves = {j: fit.estimate for j, fit in enumerate(analysis.facts) if fit.has_curve}
+    return {j: confidence_band(fit, level, **analysis.settings.resampling) for j, fit in curves.items()}
 
 
 def _axis_for(ax: Axes, fits: Sequence[Facts], logx: bool | None) -> Axis:
@@ -130,24 +117,23 @@ def _names(analysis: Analysis, page: range) -> list[str]:
     return [f"{label} ({joined(atoms, 3)})" if atoms else label for label, atoms in pairs]
 
 
-def overlay(analysis: Analysis, options: PlotOptions, bands: Sequence[Band | str | None], ax: Axes) -> Axes:
+def overlay(analysis: Analysis, options: PlotOptions, bands: Mapping[int, Band], ax: Axes) -> Axes:
     subject, fits = analysis.subject, analysis.facts
     earlier = sum(line.get_gid() == "estimate" for line in ax.lines)
     alone = not (subject.factors or earlier)
     axis = _axis_for(ax, fits, options.logx)
-    styles: Sequence[Mapping[str, Any]] = line_styles(options.line, subject.keys, earlier, distinct=not alone)
+    styles = line_styles(options.line, subject.keys, earlier, distinct=not alone)
     if subject.factors:
         names = _names(analysis, range(len(fits)))
-        styles = [{"label": name} | dict(style) for name, style in zip(names, styles, strict=True)]
+        styles = [{"label": name} | style for name, style in zip(names, styles, strict=True)]
     elif earlier:
-        styles = [{"label": f"Estimate {earlier + 1}"} | dict(styles[0])]
+        styles = [{"label": f"Estimate {earlier + 1}"} | styles[0]]
     for j, (fit, style) in enumerate(zip(fits, styles, strict=True)):
-        draw_fit(ax, fit, axis, _layers(fit, options, bands, j, alone), style).set_gid("estimate")
+        draw_fit(ax, fit, axis, replace(options, band=bands.get(j)), style, alone).set_gid("estimate")
     if not analysis.has_curves:
         ax.set(ylim=(0, 1), ylabel="Probability")
     label_axes(ax, axis.label(analysis.name, fits), axis.ylabel, keep=True)
-    if len(fits) <= _MOST_IN_LEGEND:
-        legend(ax, subject.by, [line for line in ax.lines if line.get_gid() == "estimate"])
+    legend(ax, subject.by, [line for line in ax.lines if line.get_gid() == "estimate"])
     return ax
 
 
@@ -160,7 +146,7 @@ def ridges(analysis: Analysis, page: range, options: PlotOptions, ax: Axes) -> A
 
 
 def draw_panels(
-    analysis: Analysis, page: range, options: PlotOptions, bands: Sequence[Band | str | None], columns: int, figure: Any
+    analysis: Analysis, page: range, options: PlotOptions, bands: Mapping[int, Band], columns: int, figure: Any
 ) -> Any:
     """The panels share their axes, unless that would squeeze some group into a spike."""
     fits, subject = [analysis.facts[j] for j in page], analysis.subject
@@ -171,7 +157,7 @@ def draw_panels(
     for ax, fit, j in zip(axes, fits, page, strict=True):
         axis = common if shared else replace(axis_on(common.scale, [fit]), by_area=common.by_area)
         axis.set_scale(ax, most_ticks=max(9 // columns, 4))
-        draw_fit(ax, fit, axis, _layers(fit, options, bands, j, alone=True), styles[j])
+        draw_fit(ax, fit, axis, replace(options, band=bands.get(j)), styles[j], alone=True)
         ax.locator_params("y", nbins=4)
     label_figure(figure, common.label(analysis.name, fits), common.ylabel)
     legend_above(figure, *axes)
@@ -183,7 +169,7 @@ def main_figure(analysis: Analysis, figure: Any) -> None:
     several, fits = analysis.subject.several, analysis.facts
     is_censored = not all(fit.sample.is_exact for fit in fits)
     ax, *beside = figure.subplots(1, 1 + is_censored, squeeze=False)[0]
-    overlay(analysis, PlotOptions(kde=False), () if several else analysis.bands, ax)
+    overlay(analysis, PlotOptions(kde=False), {} if several else analysis.bands, ax)
     for other in beside:
         survival(analysis, PlotOptions(), other)
     if not several:
