@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 import shapedens
 from shapedens.base.errors import ShapedensError, ShapedensWarning, look_up
 from shapedens.data.columns import UnknownColumn, find_key, folded, listed
+from shapedens.data.rows import COMPANIONS
 from shapedens.estimation.call import Call, as_code
 from shapedens.estimation.methods import METHODS
 from shapedens.fitting import fit_formula
@@ -30,19 +31,7 @@ if TYPE_CHECKING:
 
 _COMMANDS = {"fit_shape_constrained": "fit", "fit_shape_regression": "regress"}
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
-_FITTING = (
-    "formula",
-    "constraint",
-    "method",
-    "objective",
-    "weights",
-    "counts",
-    "atoms",
-    "transform",
-    "bandwidth",
-    "adjust",
-    "movable",
-)
+_FITTING = ("formula", "constraint", "method", "objective", "atoms", "discrete", "transform", "bandwidth", "adjust")
 _REPORTING = ("title", "author", "xlabel", "intro", "quantiles", "sections", "template", "level")
 
 
@@ -71,6 +60,12 @@ def _number_or_name(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"must be True or False; got {text!r}")
+    return text.lower() == "true"
 
 
 def _probabilities(text: str) -> list[float]:
@@ -107,6 +102,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--weights", metavar="COLUMN", help="sampling weights")
     add("--counts", metavar="COLUMN", help="how often each row occurred")
     add("--atoms", type=_values, metavar="VALUES", help="point masses, as in 0,100; or none (default: found)")
+    add(
+        "--discrete",
+        type=_truth,
+        metavar="True|False",
+        help="whether it is a whole number (default: counts and scales)",
+    )
     add("--movable", metavar="COLUMN", help="1 for each row that sharpening may move, 0 for the rest")
     add("--seed", type=int, help=f"for a random method, and for a report's resampling (default: {SEED})")
     add = source.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
@@ -224,16 +225,17 @@ def _opened(options: argparse.Namespace, companions: list[str | None]) -> Iterat
 
 
 def _fit_density(options: argparse.Namespace) -> Any:
-    arguments = {name: getattr(options, name) for name in _FITTING} | {"rng": options.seed}
+    columns = {name: getattr(options, name) for name in COMPANIONS}
+    arguments = {name: getattr(options, name) for name in _FITTING} | columns | {"rng": options.seed}
     shapes = [_object("constraint", text, Constraint) for text in options.constraint or ["unimodal"]]
     arguments["objective"] = options.objective and _object("objective", options.objective, Objective)
     arguments["constraint"] = Call(arguments).estimator(constraint=shapes).constraint
-    companions = [options.weights, options.movable, options.counts]
+    companions = list(columns.values())
     with _opened(options, companions) as (table, source):
         if options.formula is None:
             arguments["formula"] = _only_column(table, companions)
         seed, call = SEED if options.seed is None else options.seed, CommandCall(arguments, source=source)
-        return fit_formula(table.frame, call, options.weights, options.movable, options.counts, seed, None)
+        return fit_formula(table.frame, call, columns, seed, None)
 
 
 def _fit_curve(options: argparse.Namespace) -> Any:
@@ -245,7 +247,7 @@ def _fit_curve(options: argparse.Namespace) -> Any:
     arguments |= {"weights": options.weights, "smoothing": options.smoothing}
     with _opened(options, [options.weights]) as (table, source):
         call = CommandCall(arguments, function="fit_shape_regression", source=source)
-        return regress(table.frame, call, options.weights, None)
+        return regress(table.frame, call, {"weights": options.weights}, None)
 
 
 def _print_summary(options: argparse.Namespace) -> None:

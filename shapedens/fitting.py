@@ -14,7 +14,7 @@ from shapedens.base.errors import ShapedensError, ShapedensWarning, match_name
 from shapedens.data.columns import collected
 from shapedens.data.rows import as_atoms, as_sample, gather
 from shapedens.data.sample import Sample
-from shapedens.estimation.call import Call, Variable
+from shapedens.estimation.call import Call, Variable, as_written
 from shapedens.estimation.estimator import Estimator, make_estimator
 from shapedens.results.fit import Fit
 from shapedens.results.grouped import GroupedFit
@@ -33,6 +33,7 @@ def fit_shape_constrained(
     weights: Any = None,
     counts: Any = None,
     atoms: Any = None,
+    discrete: bool | None = None,
     transform: str | None = None,
     bandwidth: float | str | None = None,
     adjust: float = 1.0,
@@ -61,6 +62,9 @@ def fit_shape_constrained(
         How often each row occurred, or the name of that column. The fit is that of the repeated rows.
     atoms
         Values that hold probability of their own, such as [0]. None finds them, and [] allows none.
+    discrete
+        True if the variable is a whole number, and False if whole numbers are rounded measurements.
+        None takes counts and rating scales as discrete.
     transform
         "log" imposes the shape on log y, and answers in the units of y.
     bandwidth, adjust
@@ -92,8 +96,9 @@ def fit_shape_constrained(
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
     data = collected(data)
     atoms = None if atoms is None else as_atoms(atoms)
+    columns = {"weights": weights, "counts": counts, "movable": movable}
     if formula is None:
-        sample = as_sample(data, weights, movable, counts, atoms)
+        sample = as_sample(data, atoms=atoms, discrete=discrete, **columns)
     estimator = make_estimator(constraint, method, objective, bandwidth=bandwidth, adjust=adjust, transform=transform)
     call = Call(
         {
@@ -101,24 +106,23 @@ def fit_shape_constrained(
             "constraint": estimator.constraint,
             "method": method,
             "objective": objective,
-            "weights": weights if weights is None or isinstance(weights, str) else Variable("weights"),
-            "counts": counts if counts is None or isinstance(counts, str) else Variable("counts"),
+            **as_written(**columns),
             "atoms": atoms,
+            "discrete": discrete,
             "transform": transform,
             "bandwidth": estimator.bandwidth,
             "adjust": estimator.adjust,
-            "movable": movable if movable is None or isinstance(movable, str) else Variable("movable"),
             "rng": rng if rng is None or isinstance(rng, numbers.Integral) else Variable("rng"),
         }
     )
     if formula is None:
         return _fit_sample(sample, estimator, call, rng)
     caller = sys._getframe(1)
-    return fit_formula(data, call, weights, movable, counts, rng, ChainMap(dict(caller.f_locals), caller.f_globals))
+    return fit_formula(data, call, columns, rng, ChainMap(dict(caller.f_locals), caller.f_globals))
 
 
 def fit_formula(
-    data: Any, call: Call, weights: Any, movable: Any, counts: Any, rng: Seed, scope: Mapping[str, Any] | None
+    data: Any, call: Call, columns: Mapping[str, Any], rng: Seed, scope: Mapping[str, Any] | None
 ) -> Fit | GroupedFit:
     """Fit `call`'s formula. With no `scope`, it can only name columns and call the listed functions."""
     from shapedens.data.formula.groups import split_rows
@@ -126,7 +130,7 @@ def fit_formula(
 
     estimator = call.estimator()
     variables = evaluate_formula(call.arguments["formula"], data, scope)
-    rows = gather(data, variables.responses, weights, movable, counts, call.arguments.get("atoms"))
+    rows = gather(data, variables.responses, call.arguments["atoms"], call.arguments["discrete"], **columns)
     if not variables.factors:
         return _fit_sample(rows.sample(), estimator, call, rng)
     cells = split_rows(variables.factors, len(rows))
@@ -178,7 +182,7 @@ def select_bandwidth(
     3.848
     """
     estimator = make_estimator(constraint, bandwidth=DEFAULT_RULE if rule is None else match_name("rule", rule, RULES))
-    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms).without_round_off().continuous
+    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms, discrete=False).without_round_off().continuous
     if sample is None:
         raise ShapedensError("The data are just point masses, which have no bandwidth. To smooth them, pass atoms=[].")
     if sample.dim > 1:

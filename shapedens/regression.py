@@ -14,7 +14,7 @@ from shapedens.data.formula.groups import split_rows
 from shapedens.data.formula.sides import evaluate_regression
 from shapedens.data.pairs import gather_pairs, two_columns
 from shapedens.data.sample import Sample
-from shapedens.estimation.call import Call, Variable
+from shapedens.estimation.call import Call, as_written
 from shapedens.estimation.curves import fit_curve
 from shapedens.results.curve import Curve, GroupedCurves
 from shapedens.spec.curve_shape import CurveShapeLike, as_curve_shape
@@ -57,14 +57,16 @@ def fit_shape_regression(
     """
     if isinstance(constraint, str) and "~" in constraint:
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
-    named = weights if weights is None or isinstance(weights, str) else Variable("weights")
-    arguments = {"formula": formula, "constraint": constraint, "weights": named, "smoothing": smoothing}
+    columns = {"weights": weights}
+    arguments = {"formula": formula, "constraint": constraint, **as_written(**columns), "smoothing": smoothing}
     caller = sys._getframe(1)
     scope = ChainMap(dict(caller.f_locals), caller.f_globals)
-    return regress(collected(data), Call(arguments, function="fit_shape_regression"), weights, scope)
+    return regress(collected(data), Call(arguments, function="fit_shape_regression"), columns, scope)
 
 
-def regress(data: Any, call: Call, weights: Any, scope: Mapping[str, Any] | None) -> Curve | GroupedCurves:
+def regress(
+    data: Any, call: Call, columns: Mapping[str, Any], scope: Mapping[str, Any] | None
+) -> Curve | GroupedCurves:
     """Make the fit that `call` describes. With no `scope`, its formula can only call the listed functions."""
     formula, shape, smoothing = (
         call.arguments["formula"],
@@ -74,7 +76,7 @@ def regress(data: Any, call: Call, weights: Any, scope: Mapping[str, Any] | None
     factor = 1.0 if smoothing is None else positive_number("smoothing", smoothing)
 
     def fit(sample: Sample, own_call: Call) -> Curve:
-        curve = Curve(fit_curve(sample, shape, factor, weights is not None), own_call)
+        curve = Curve(fit_curve(sample, shape, factor, columns["weights"] is not None), own_call)
         if not curve.converged:
             warnings.warn(
                 f"The fit has not converged, and is not exactly {shape.description}.", ShapedensWarning, stacklevel=4
@@ -82,9 +84,9 @@ def regress(data: Any, call: Call, weights: Any, scope: Mapping[str, Any] | None
         return curve
 
     if formula is None:
-        return fit(gather_pairs(data, two_columns(data, weights), weights).sample(), call)
+        return fit(gather_pairs(data, two_columns(data, **columns), **columns).sample(), call)
     variables = evaluate_regression(formula, data, scope)
-    rows = gather_pairs(data, variables.responses, weights)
+    rows = gather_pairs(data, variables.responses, **columns)
     if not variables.factors:
         return fit(rows.sample(), call)
     return GroupedCurves.of(rows, split_rows(variables.factors, len(rows)), call, fit)

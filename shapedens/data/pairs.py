@@ -18,18 +18,18 @@ class PairedRows(Rows):
             )
 
 
-def gather_pairs(data: Any, columns: list[tuple[str, Any]], weights: Any) -> PairedRows:
+def gather_pairs(data: Any, columns: list[tuple[str, Any]], **given: Any) -> PairedRows:
     """`columns` are the predictor and then the response, which may be True or False."""
     for name, column in columns:
         if as_intervals(column, f"Column {name!r}") is not None:
             raise ShapedensError(f"A regression takes exact values; column {name!r} is censored or in brackets.")
     predictor, (name, response) = columns
     numbers = as_numbers(response, f"Column {name!r}", booleans=True)
-    return PairedRows(gather(data, [predictor, (name, numbers)], weights, None).every)
+    return PairedRows(gather(data, [predictor, (name, numbers)], **given).every)
 
 
-def two_columns(data: Any, weights: Any) -> list[tuple[str, Any]]:
-    columns = named_columns(data, (weights,))
+def two_columns(data: Any, **given: Any) -> list[tuple[str, Any]]:
+    columns = named_columns(data, given.values())
     if len(columns) != 2:
         raise ShapedensError(
             "A regression needs a formula such as formula='y ~ x', unless the data are just x and y; got the columns "

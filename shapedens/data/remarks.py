@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from shapedens.base.notes import Topic
 from shapedens.data.sample import Sample
 
 # How far from the rest a missing code lies, in units of their central 98%. One made of nines need not lie as far.
@@ -29,12 +30,12 @@ def _codes(sample: Sample) -> Iterator[str]:
     for place in sample.recording.atoms.points[sample.recording.atoms.points != 0]:
         apart, is_nines = max(least - place, place - greatest), set(f"{abs(place):.10g}") <= set("9.")
         if apart > (_FAR_FOR_NINES if is_nines else _FAR) * span or place < 0 <= least:
-            yield (
+            yield Topic.MISSING_CODE.note(
                 f"The value {_number(place)} lies apart from the rest and may be a code for a missing value, which "
                 f"would distort every figure. To leave it out, read the file with --na={place:.10g}."
             )
         elif place > greatest:
-            yield (
+            yield Topic.TOP_CODE.note(
                 f"The greatest value, {_number(place)}, may be a top code. That is censoring: it would stand for "
                 "anything above it, and the mean and the upper quantiles would be too low. If so, state it with Surv."
             )
@@ -42,13 +43,15 @@ def _codes(sample: Sample) -> Iterator[str]:
 
 def heaping_notes(sample: Sample) -> Iterator[str]:
     if heaping := sample.recording.heaping:
-        yield f"The data show heaping: {heaping.description}. A heap stands for a wider cell, and is no mode."
+        yield Topic.HEAPS.note(
+            f"The data show heaping: {heaping.description}. A heap stands for a wider cell, and is no mode."
+        )
 
 
 def _whole_weights(sample: Sample) -> Iterator[str]:
     rows = sample.rows
     if rows.origin.has_whole_weights and rows.weights is not None and len(rows.cells.counts) == len(rows):
-        yield (
+        yield Topic.WHOLE_WEIGHTS.note(
             f"The weights are whole numbers on distinct values, and were taken as sampling weights of {len(sample):,} "
             "observations. If they say how often each value occurred, pass them as counts instead."
         )

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,7 @@ from shapedens.data.columns import (
 from shapedens.data.intervals import Intervals, as_intervals, refuse_rows, stand_ins
 from shapedens.data.observations import UNNAMED, Observations, Origin
 from shapedens.data.recording.recording import Recording
+from shapedens.data.recording.whole_numbers import are_counts
 from shapedens.data.sample import Sample
 
 MAX_ROWS = 10_000_000
@@ -37,6 +39,7 @@ class Rows:
 
     every: Observations
     atoms: tuple[float, ...] | None = None
+    discrete: bool = False  # decided for the whole column, so that its groups agree
 
     def __len__(self) -> int:
         return len(self.every)
@@ -66,7 +69,7 @@ class Rows:
                 limits = 0.0, np.inf  # times and amounts: what lies below a limit is not negative either
                 if (high == 0).any():  # nor is it 0, where zeros are recorded as such
                     rows = replace(rows, low=low.clip(0))
-        sample = Sample(Recording(rows, self.atoms, limits))
+        sample = Sample(Recording(rows, self.atoms, limits, self.discrete))
         self.check(sample)
         return sample
 
@@ -76,24 +79,22 @@ class Rows:
         _check_spread(sample)
 
 
-def as_sample(data: Any, weights: Any = None, movable: Any = None, counts: Any = None, atoms: Any = None) -> Sample:
-    """Check an array, Series or frame, and drop the rows that are missing or have no weight."""
-    if weights is None and movable is None and counts is None and atoms is None:
+def as_sample(data: Any, **given: Any) -> Sample:
+    """Check an array, Series or frame, and drop the rows that are missing or have no weight. See `gather`."""
+    if all(value is None for value in given.values()):
         if type(data) is np.ndarray and data.dtype == np.float64 and data.ndim == 1 and 1 < len(data) <= MAX_ROWS:
             # A short cut for clean arrays, which come in loops. A NaN is both extremes, and fails.
             low, high = data.item(data.argmin()), data.item(data.argmax())
             if _varies(low, high) and _in_range(low, high):
-                return Sample.of(data.copy())
+                return Sample(Recording(Observations(data.copy()), given_discrete=None))
         if isinstance(data, Sample):
             return data
     data = collected(data)
-    return gather(data, named_columns(data, (weights, movable, counts)), weights, movable, counts, atoms).sample()
+    return gather(data, named_columns(data, [given.get(name) for name in COMPANIONS]), **given).sample()
 
 
-def gather(
-    data: Any, columns: list[tuple[str, Any]], weights: Any, movable: Any, counts: Any = None, atoms: Any = None
-) -> Rows:
-    """Convert the named response `columns` of `data`, and line the weights, the mask and the counts up with them."""
+def gather(data: Any, columns: list[tuple[str, Any]], atoms: Any = None, discrete: Any = None, **given: Any) -> Rows:
+    """Convert the named response `columns` of `data`, and line the `COMPANIONS` that are given up with them."""
     index = data.index if isinstance(data, Intervals) else index_of(data)
     ends = [as_intervals(column, _subject(name)) for name, column in columns]
     if len(columns) > 1 and ((atoms is not None and as_atoms(atoms)) or any(end is not None for end in ends)):
@@ -109,12 +110,12 @@ def gather(
         raise ShapedensError(f"Columns must be of one length; got shapes {[c.shape for c in numbers]}.")
     if n_rows > MAX_ROWS:
         raise ShapedensError(f"The data may have at most {MAX_ROWS:,} rows; got {n_rows:,}. Fit a subsample.")
-    if weights is not None:
-        weights = _weights(beside(data, weights, "weights", n_rows), index)
-    if counts is not None:
-        counts = _counts(beside(data, counts, "counts", n_rows), index)
-    if movable is not None:
-        movable = _mask(beside(data, movable, "movable", n_rows))
+    read = {
+        name: COMPANIONS[name](beside(data, given[name], name, n_rows), index)
+        for name in given
+        if given[name] is not None
+    }
+    weights = read.get("weights")
     for (name, _), column in zip(columns, numbers, strict=True):
         infinite = int(np.sum(np.isinf(column if weights is None else column[weights > 0])))
         if infinite:
@@ -124,18 +125,16 @@ def gather(
             )
     every = Observations(
         numbers[0] if len(numbers) == 1 else np.column_stack(numbers),
-        weights,
-        counts,
-        None if ends[0] is None else ends[0].low,
-        None if ends[0] is None else ends[0].high,
-        movable,
+        low=None if ends[0] is None else ends[0].low,
+        high=None if ends[0] is None else ends[0].high,
+        **read,
         names=tuple(name for name, _ in columns),
         origin=Origin(None if index is None else index.copy(deep=True)),
     )
-    return Rows(every, None if atoms is None else _atoms(atoms, numbers[0]))
+    return Rows(every, None if atoms is None else _atoms(atoms, numbers[0]), _is_discrete(every, discrete))
 
 
-def named_columns(data: Any, companions: tuple[Any, ...]) -> list[tuple[str, Any]]:
+def named_columns(data: Any, companions: Iterable[Any]) -> list[tuple[str, Any]]:
     """Every column of `data` with its name, but for those that `companions` name."""
     if isinstance(data, str | bytes | os.PathLike) or data is None:
         raise ShapedensError(
@@ -216,12 +215,30 @@ def _check_overlap(sample: Sample) -> None:
         )
 
 
-def _mask(column: Any) -> Mask:
+def _mask(column: Any, index: Any) -> Mask:
     flags = as_numbers(column, "movable", booleans=True).ravel()
     wrong = flags[(flags != 0) & (flags != 1)]
     if len(wrong):
         raise ShapedensError(f"movable must be True or False for each row; got {wrong[0]:g}.")
     return flags == 1
+
+
+# The columns of `Observations` that a user passes beside the data, and how each is read.
+COMPANIONS: dict[str, Callable[[Any, Any], Any]] = {"weights": _weights, "counts": _counts, "movable": _mask}
+
+
+def _is_discrete(rows: Observations, given: Any) -> bool:
+    if given is not None and not isinstance(given, bool | np.bool_):
+        raise ShapedensError(f"discrete must be True, False or None; got {given!r}.")
+    is_plain = rows.values.ndim == 1 and not np.less(*rows.ends).any()
+    if given is None:
+        return is_plain and are_counts(rows.values, rows.counts)
+    if given and not is_plain:
+        raise ShapedensError("discrete=True takes one column of exact values, with no censoring or brackets.")
+    if given:
+        rule = f"With discrete=True, {rows.names[0]!r} must hold whole numbers"
+        refuse_rows(rows.values % 1 > 0, rows.origin.index, rule, rows.values)
+    return bool(given)
 
 
 def _varies(low: float, high: float) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError
+from shapedens.base.notes import Topic
 from shapedens.data.sample import Sample
 from shapedens.densities.scales import Asinh
 from shapedens.estimation.ladder import Ladder
@@ -118,13 +119,15 @@ def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[st
     if sample.recording.step and sample.recording.rounding.are_midpoints:
         notes.append("The values are few and unevenly spaced, as midpoints of brackets are, and were smoothed over.")
     elif factor > _NOTABLE_DISPERSION:
-        notes.append(
+        note = (
             "The values come in clumps, as repeated rows and converted units do. Their counts vary "
             f"{factor:,.0f} times as much as those of independent values, which was smoothed as noise."
         )
+        notes.append(Topic.OVERDISPERSION.note(note))
     if kernel.is_widened and not resolution:
-        notes.append(
+        note = (
             f"The data appear to be rounded to steps of {sample.recording.step:.4g}, so the narrowest kernels were "
             "widened to smooth over them."
         )
+        notes.append(Topic.ROUNDING.note(note))
     return tuple(notes)

@@ -20,6 +20,13 @@ class Variable:
     name: str
 
 
+def as_written(**columns: Any) -> dict[str, Any]:
+    """Arguments that each name a column or hold one, as a call can print them."""
+    return {
+        name: given if given is None or isinstance(given, str) else Variable(name) for name, given in columns.items()
+    }
+
+
 @dataclasses.dataclass(eq=False, slots=True)
 class Call:
     """The keyword arguments of a function that fits, and the key of the group if this is one."""

@@ -72,7 +72,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
     @cached_property
     def rulers(self) -> list[Ruler]:
         """For the predictor and for the response."""
-        values = self.fits[0].sample.values
+        values = self.fits[0].sample.rows.values
         x, y = (Ruler(4 * float(column.std()) or 1.0, float(column.mean())) for column in values.T)
         return [replace(x, floor=0.0) if self._is_skewed else x, y]
 
@@ -203,7 +203,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     @cached_property
     def _predictor(self) -> Floats:
-        return np.concatenate([fit.sample.values[:, 0] for fit in self.fits])
+        return np.concatenate([fit.sample.rows.values[:, 0] for fit in self.fits])
 
     @cached_property
     def _is_skewed(self) -> bool:
@@ -245,7 +245,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         (line,) = ax.plot(x, fit.curve(x), **{**ESTIMATE, "label": "Estimate", **style})
         if alone and self.imposes_shape:
             ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
-        shown = sample.values[:: 1 + len(sample) // _MOST_DOTS]
+        shown = sample.rows.values[:: 1 + len(sample) // _MOST_DOTS]
         dots = DOTS | ({"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
         ax.plot(*shown.T, alpha=0.8 if len(shown) < 200 else 0.35, **dots)
         if band := options.band:
@@ -294,7 +294,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _draw_residuals(self, figure: Any) -> None:
         (fit,), ax = self.fits, figure.subplots()
-        x, y = fit.sample.values[:: 1 + len(fit.sample) // _MOST_DOTS].T
+        x, y = fit.sample.rows.values[:: 1 + len(fit.sample) // _MOST_DOTS].T
         ax.axhline(0, color=GREY, linewidth=0.6)
         ax.plot(x, y - fit.curve(x), **DOTS)
         self._set_scale(ax, None)

@@ -33,7 +33,7 @@ def fit_numbers(estimate: Estimate) -> dict[str, Any]:
     sample, solution = estimate.sample, estimate.solution
     return {
         "nobs": sample.nobs,
-        "dropped": sample.n_missing + sample.n_weightless,
+        "dropped": sample.rows.origin.n_missing + sample.rows.origin.n_weightless,
         "bandwidth": estimate.bandwidth and estimate.bandwidth.value,
         "kappa": getattr(solution.constraint, "kappa", None),
         "objective_value": solution.objective_value,

@@ -19,10 +19,10 @@ class JointFacts:
     def __init__(self, estimate: Estimate) -> None:
         self.estimate, self.sample, self.density = estimate, estimate.sample, estimate.density
         moved = estimate.solution.sharpened
-        self.sharpened = self.sample.values if moved is None else moved
+        self.sharpened = self.sample.rows.values if moved is None else moved
 
     def observations(self, rows: Mask) -> int:
-        return int(rows.sum() if self.sample.counts is None else self.sample.counts[rows].sum())
+        return int(rows.sum() if self.sample.rows.counts is None else self.sample.rows.counts[rows].sum())
 
     @cached_property
     def rulers(self) -> list[Ruler]:
@@ -38,7 +38,7 @@ class JointFacts:
 
     @cached_property
     def sample_moments(self) -> Moments:
-        points, masses = self.sample.tally
+        points, masses = self.sample.points.tally
         return joint_moments(points, masses / masses.sum())
 
     @cached_property
@@ -56,14 +56,14 @@ class JointFacts:
     @cached_property
     def held(self) -> list[float]:
         """The share of the data in each region."""
-        heights = self.density.pdf(self.sample.values)
-        return [float(np.average(heights >= region.level, weights=self.sample.weights)) for region in self.regions]
+        heights = self.density.pdf(self.sample.rows.values)
+        return [float(np.average(heights >= region.level, weights=self.sample.rows.weights)) for region in self.regions]
 
     @cached_property
     def distances(self) -> Floats:
         """How far each row moved, in bandwidths."""
         smoother = self.estimate.bandwidth
-        return smoother.distances(self.sample.values, self.sharpened) if smoother else np.zeros(len(self.sample))
+        return smoother.distances(self.sample.rows.values, self.sharpened) if smoother else np.zeros(len(self.sample))
 
     @property
     def moved(self) -> Mask:
@@ -81,4 +81,4 @@ class JointFacts:
     @property
     def bridges_a_gap(self) -> bool:
         """Whether the shape filled in more than chance would have left empty."""
-        return self.reshaping[1] > max(_BRIDGE_SHARE, _BRIDGE_OBSERVATIONS / self.sample.n_effective)
+        return self.reshaping[1] > max(_BRIDGE_SHARE, _BRIDGE_OBSERVATIONS / self.sample.design.size)

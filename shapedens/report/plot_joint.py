@@ -36,7 +36,7 @@ def plot_joint(facts: JointFacts, ax: Axes | None, options: PlotOptions, view: F
         raise ShapedensError(
             f"kind={kind!r} needs axes made {'with' if solid else 'without'} projection='3d', or no ax."
         )
-    names, values = facts.sample.names, facts.sample.values
+    names, values = facts.sample.names, facts.sample.rows.values
     view = view_of(facts) if view is None else view
     draw(ax, facts, view, options)
     ax.set(xlim=view[0], ylim=view[1])
@@ -47,7 +47,7 @@ def plot_joint(facts: JointFacts, ax: Axes | None, options: PlotOptions, view: F
 
 def view_of(*fits: JointFacts) -> Floats:
     """Limits that show each fit's data and its outermost contour."""
-    corners = [[_view(column) for column in np.r_[facts.sample.values, facts.extent].T] for facts in fits]
+    corners = [[_view(column) for column in np.r_[facts.sample.rows.values, facts.extent].T] for facts in fits]
     return np.column_stack((np.min(corners, axis=0)[:, 0], np.max(corners, axis=0)[:, 1]))
 
 
@@ -65,7 +65,7 @@ def _on_grid(density: Density, view: Floats, size: int) -> tuple[Floats, Floats,
 
 
 def _dots(ax: Axes, facts: JointFacts) -> None:
-    points = facts.sample.tally.points
+    points = facts.sample.points.tally.points
     shown = points[:: 1 + len(points) // _MOST_DOTS]
     size = 2.6 if len(shown) < 500 else 1.4
     label = "Data" if len(shown) == len(points) else f"{len(shown):,} of the data"
@@ -77,7 +77,7 @@ def _moves(ax: Axes, facts: JointFacts) -> None:
     moved = np.flatnonzero(facts.moved)
     if len(moved):
         rows = moved[np.argsort(-facts.distances[moved])[:_MOST_MOVES]]
-        before, after = facts.sample.values[rows], facts.sharpened[rows]
+        before, after = facts.sample.rows.values[rows], facts.sharpened[rows]
         ax.add_collection(LineCollection(list(np.stack((before, after), axis=1)), colors=ACCENT, linewidths=0.6))
         label = "Moved to" if len(rows) == len(moved) else "Longest moves"
         ax.plot(*after.T, linestyle="", marker="o", markersize=3, mew=0.7, mfc="none", color=ACCENT, label=label)

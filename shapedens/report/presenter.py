@@ -136,7 +136,7 @@ class Presenter(ABC, Generic[F]):
         """The quartiles of each column of each group."""
         samples, rows = [fit.sample for fit in self.fits], []
         for j, name in enumerate(samples[0].names if samples[0].dim > 1 else [self.name]):
-            columns = [sample.with_values(sample.values[:, j]) if sample.dim > 1 else sample for sample in samples]
+            columns = [sample.margins[j] if sample.dim > 1 else sample for sample in samples]
             write = self.finest(map(Ruler.of_sample, columns))
             for label, column in zip(self.subject.labels, columns, strict=True):
                 stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
@@ -196,9 +196,11 @@ class Presenter(ABC, Generic[F]):
 
 def _five_numbers(column: Sample, write: Ruler) -> list[str]:
     """The extremes and the quartiles. One that censoring hides is given by its limit."""
-    (low, high), (first, last) = column.ends, column.observed_range
+    (low, high), (first, last) = column.rows.ends, column.rows.observed_range
     least = write(low.min()) if math.isfinite(low.min()) else f"below {write(high[low == -math.inf].min())}"
     greatest = write(high.max()) if math.isfinite(high.max()) else f"above {write(low[high == math.inf].max())}"
-    hidden = [f"below {write(first)}" if level < column.cdf(first) else f"above {write(last)}" for level in _QUARTILES]
-    quartiles = zip(column.quantile(_QUARTILES), hidden, strict=True)
+    hidden = [
+        f"below {write(first)}" if level < column.rows.cdf(first) else f"above {write(last)}" for level in _QUARTILES
+    ]
+    quartiles = zip(column.rows.quantile(_QUARTILES), hidden, strict=True)
     return [least, *(write(value) if math.isfinite(value) else limit for value, limit in quartiles), greatest]

@@ -12,6 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from shapedens.base.display import group_label
 from shapedens.base.errors import TooLittleData
+from shapedens.base.notes import topic_of
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call
 from shapedens.report.tables import TextTable
@@ -70,8 +71,8 @@ class Subject(Generic[F]):
     def dropped(self) -> dict[str, int]:
         """How many rows were not used, under words that say why."""
         counts = {
-            "with a missing value": self.n_unassigned + sum(fit.sample.n_missing for fit in self.fits),
-            "with weight 0": sum(fit.sample.n_weightless for fit in self.fits),
+            "with a missing value": self.n_unassigned + sum(fit.sample.rows.origin.n_missing for fit in self.fits),
+            "with weight 0": sum(fit.sample.rows.origin.n_weightless for fit in self.fits),
         }
         counts["in groups that could not be fitted"] = self.n_rows - self.n_rows_used - sum(counts.values())
         return {why: count for why, count in counts.items() if count > 0}
@@ -83,8 +84,8 @@ class Subject(Generic[F]):
     @property
     def n_effective(self) -> float | None:
         """The effective sample size, if there are sampling weights."""
-        weighted = any(fit.sample.has_sampling_weights for fit in self.fits)
-        return sum(fit.sample.n_effective for fit in self.fits) if weighted else None
+        weighted = any(fit.sample.design.sampling_weights is not None for fit in self.fits)
+        return sum(fit.sample.design.size for fit in self.fits) if weighted else None
 
     def titled(self, words: str) -> str:
         if self.factors:
@@ -125,13 +126,13 @@ class Subject(Generic[F]):
         return TextTable(caption, [", ".join(self.factors), *shown], rows)
 
     def merged(self, notes: Iterable[Iterable[str]], topic: str = "") -> list[str]:
-        """Each fit's sentences, after their `topic`. One that groups share is given once, as is a subclass of str."""
+        """Each fit's sentences, after their `topic`. One that groups share is given once, as is one topic."""
         kinds: dict[Hashable, dict[Hashable, str]] = {}
         each = list(notes)
         for key, sentences in zip(self.keys, each, strict=False):
             seen = Counter[Hashable]()  # one fit's own sentences are never merged
             for note in dict.fromkeys(sentences):
-                seen[kind := note if type(note) is str else type(note)] += 1
+                seen[kind := topic_of(note)] += 1
                 kinds.setdefault((kind, seen[kind]), {})[key] = note
         common = sorted(kinds.values(), key=len, reverse=True)
         most = _MOST_NOTES if self.several else len(common)

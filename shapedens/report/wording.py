@@ -38,8 +38,8 @@ class Ruler:
 
     @classmethod
     def of_sample(cls, sample: Sample) -> "Ruler":
-        low, median, high = np.quantile(sample.values, [0.25, 0.5, 0.75])
-        return cls(float(high - low or sample.values.std()), float(median))
+        low, median, high = np.quantile(sample.rows.values, [0.25, 0.5, 0.75])
+        return cls(float(high - low or sample.rows.values.std()), float(median))
 
     def __call__(self, value: float) -> str:
         if not math.isfinite(value):

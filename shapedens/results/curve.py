@@ -130,12 +130,12 @@ class Curve(Presented):
     @property
     def fitted(self) -> Floats | pd.Series:
         """The curve at each row used, under any index that the input had."""
-        return self._by_row(self.predict(self.sample.values[:, 0]))
+        return self._by_row(self.predict(self.sample.rows.values[:, 0]))
 
     @property
     def residuals(self) -> Floats | pd.Series:
         """The responses less `fitted`."""
-        return self.sample.values[:, 1] - self.fitted
+        return self.sample.rows.values[:, 1] - self.fitted
 
     @property
     def sharpened(self) -> Floats | pd.Series:
@@ -151,7 +151,9 @@ class Curve(Presented):
         import pandas as pd
 
         return (
-            values if self.sample.index is None else pd.Series(values, self.sample.labels(), name=self.sample.names[1])
+            values
+            if self.sample.rows.origin.index is None
+            else pd.Series(values, self.sample.rows.labels(), name=self.sample.names[1])
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -169,11 +171,11 @@ class Curve(Presented):
         """
         import pandas as pd
 
-        (x, y), estimate = self.sample.values.T, self.estimate
+        (x, y), estimate = self.sample.rows.values.T, self.estimate
         columns = {"x": x, "y": y} | ({"weight": estimate.design.row_weights} if estimate.is_weighted else {})
         columns |= {"fitted": estimate.curve(x), "residual": y - estimate.curve(x), "sharpened": estimate.sharpened}
         columns |= {"shift": estimate.sharpened - y, "unsharpened": estimate.unsharpened(x)}
-        return pd.DataFrame(columns, index=self.sample.labels(), copy=True)
+        return pd.DataFrame(columns, index=self.sample.rows.labels(), copy=True)
 
     def confidence_band(
         self,

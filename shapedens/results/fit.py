@@ -68,7 +68,7 @@ class Fit(Verbs, Inferences, Presented):
         """The probability of each value that has one of its own. `pdf` is the rest, and integrates to what is left."""
         import pandas as pd
 
-        places, masses = self.sample.atoms
+        places, masses = self.sample.recording.atoms
         return pd.Series(masses, pd.Index(places, name=self.sample.name, copy=True), name="probability", copy=True)
 
     @property
@@ -145,15 +145,15 @@ class Fit(Verbs, Inferences, Presented):
         if self.estimate.bandwidth is None:
             return None
         moved = self.estimate.solution.sharpened
-        centers = (self.sample.values if moved is None else moved).copy()
-        if self.sample.index is None:
+        centers = (self.sample.rows.values if moved is None else moved).copy()
+        if self.sample.rows.origin.index is None:
             return centers
 
         import pandas as pd
 
         if centers.ndim > 1:
-            return pd.DataFrame(centers, self.sample.labels(), list(self.sample.names))
-        return pd.Series(centers, self.sample.labels(), name=self.sample.name)
+            return pd.DataFrame(centers, self.sample.rows.labels(), list(self.sample.names))
+        return pd.Series(centers, self.sample.rows.labels(), name=self.sample.name)
 
     @property
     def unsharpened(self) -> Density:
@@ -179,14 +179,14 @@ class Fit(Verbs, Inferences, Presented):
         """
         import pandas as pd
 
-        sample, values, solution = self.sample, self.sample.values, self.estimate.solution
+        sample, values, solution = self.sample, self.sample.rows.values, self.estimate.solution
         quantities = {
             "x": values,
-            "low": sample.low,
-            "high": sample.high,
-            "count": None if sample.counts is None else sample.counts.astype(np.int64),
-            "atom": sample.at_atom,
-            "weight": sample.sampling_weights,
+            "low": sample.rows.low,
+            "high": sample.rows.high,
+            "count": None if sample.rows.counts is None else sample.rows.counts.astype(np.int64),
+            "atom": sample.recording.at_atom,
+            "weight": sample.design.sampling_weights,
             "sharpened": solution.sharpened,
             "shift": None if solution.sharpened is None else solution.sharpened - values,
             "kernel_weight": solution.kernel_weights,
@@ -194,7 +194,7 @@ class Fit(Verbs, Inferences, Presented):
             "unsharpened": self.unsharpened.pdf(values),
         }
         columns = {key: column for item in quantities.items() for key, column in _by_column(*item).items()}
-        return pd.DataFrame(columns, index=self.sample.labels(), copy=True)
+        return pd.DataFrame(columns, index=self.sample.rows.labels(), copy=True)
 
     def check_unimodality(self) -> UnimodalityCheck:
         """Count the peaks of the curves. For the population, see `unimodality_test`.

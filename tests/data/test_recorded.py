@@ -23,7 +23,10 @@ def test_counts_and_repeated_rows_make_one_sample(weighted):
     rng = np.random.default_rng(0)
     x, counts = rng.normal(size=60).round(1), rng.integers(0, 9, 60)
     weights = rng.uniform(1, 3, 60) if weighted else np.ones(60)
-    table, rows = as_sample(x, weights, counts=counts), as_sample(x.repeat(counts), weights.repeat(counts))
+    table, rows = (
+        as_sample(x, weights=weights, counts=counts),
+        as_sample(x.repeat(counts), weights=weights.repeat(counts)),
+    )
     levels = np.linspace(0, 1, 301)
     assert table.nobs == rows.nobs == counts.sum()
     assert table.n_effective == pytest.approx(rows.n_effective)
@@ -60,7 +63,7 @@ def test_turnbulls_estimate_is_the_likeliest_on_any_support():
         bounds=[(1e-12, 1)] * 22,
         tol=1e-14,
     )
-    sample = as_sample(sd.Surv(low, high, "interval2"), weights)
+    sample = as_sample(sd.Surv(low, high, "interval2"), weights=weights)
     chances = sample.cdf(high) - np.where(low == high, sample.cdf(low, "left"), sample.cdf(low))
     np.testing.assert_allclose(chances, covers @ best.x, atol=1e-4)
 

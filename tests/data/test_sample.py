@@ -116,8 +116,8 @@ def test_weights_have_mean_one_in_any_units(scale):
 
 def test_companions_are_matched_by_name_or_by_index():
     frame = pd.DataFrame({"y": [1, 2, 4], "w": [1, 2, 3], "m": [True, False, True]}, index=list("abc"))
-    by_name = as_sample(frame, "w", "m")
-    by_index = as_sample(frame["y"], frame["w"][::-1], frame["m"][::-1])
+    by_name = as_sample(frame, weights="w", movable="m")
+    by_index = as_sample(frame["y"], weights=frame["w"][::-1], movable=frame["m"][::-1])
     for sample in (by_name, by_index):
         assert (sample.weights.tolist(), sample.movable.tolist()) == ([0.5, 1, 1.5], [True, False, True])
 
@@ -142,7 +142,7 @@ def test_bad_companions_are_refused(options, message):
 
 def test_a_sample_shares_no_memory_with_its_input():
     values, weights = np.array([1.0, 2, 4]), np.array([0.5, 1, 1.5])
-    for sample in (as_sample(values), as_sample(values, weights), as_sample(pd.Series(values, copy=False))):
+    for sample in (as_sample(values), as_sample(values, weights=weights), as_sample(pd.Series(values, copy=False))):
         assert not np.shares_memory(sample.values, values)
         assert sample.weights is None or not np.shares_memory(sample.weights, weights)
         assert pickle.loads(pickle.dumps(sample)).values.tolist() == [1, 2, 4]

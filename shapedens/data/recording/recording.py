@@ -18,6 +18,7 @@ from shapedens.data.recording.dispersion import Dispersion, measure_dispersion
 from shapedens.data.recording.heaping import Heaping
 from shapedens.data.recording.rounding import rounding_step, run_lengths
 from shapedens.data.recording.ties import Rounding
+from shapedens.data.recording.whole_numbers import are_counts
 from shapedens.data.tally import CellTally, Tally
 
 NO_ATOMS = Tally(np.empty(0), np.empty(0))
@@ -30,6 +31,7 @@ class Recording:
     rows: Observations
     given_atoms: tuple[float, ...] | None = None  # None to find them
     limits: Range = ANYWHERE  # that the recording implies, such as 0 for times and a top code
+    given_discrete: bool | None = False  # None to find out
 
     @property
     def original(self) -> Recording:
@@ -38,7 +40,7 @@ class Recording:
 
     def of(self, rows: Observations) -> Recording:
         """Other rows, recorded by the same rules."""
-        return Recording(rows, self.given_atoms, self.limits)
+        return Recording(rows, self.given_atoms, self.limits, self.given_discrete)
 
     def mapped(self, increasing: Callable[[Floats], Floats]) -> Recording:
         low, high = (None if end is None else increasing(end) for end in (self.rows.low, self.rows.high))
@@ -59,6 +61,13 @@ class Recording:
     @property
     def has_ties(self) -> bool:
         return self.rows.counts is not None or len(self.runs) < len(self.rows)
+
+    @cached_property
+    def is_discrete(self) -> bool:
+        """Whether the variable is itself a whole number, and not a measurement that was rounded to one."""
+        if self.given_discrete is not None:
+            return self.given_discrete
+        return self.has_ties and are_counts(self.rows.values, self.rows.counts)
 
     def without_round_off(self) -> Recording:
         """With the values of each run made equal, as they were meant to be."""

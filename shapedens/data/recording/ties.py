@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask
-from shapedens.base.notes import NoteOnTies
+from shapedens.base.notes import Topic
 from shapedens.data.recording.heaping import Heaping, find_heaping
 from shapedens.data.tally import CellTally, order_by
 
@@ -141,7 +141,7 @@ class Rounding:
         if len(runs) == len(weights):
             return UntiedSample(self.values, weights, np.zeros(len(runs)))
         places, widths = self.spread(runs, weights, bounds)
-        note = NoteOnTies(
+        note = Topic.TIES.note(
             f"The data hold ties ({self.counts[self.counts > 1].sum():,.0f} of {self.counts.sum():,.0f} values), "
             "which were taken for rounding and spread evenly over their cells."
         )

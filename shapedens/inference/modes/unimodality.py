@@ -14,7 +14,7 @@ from typing import Any
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, TooLittleData, match_name, whole_number
-from shapedens.base.notes import NoteOnHeaps
+from shapedens.base.notes import Topic
 from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
 from shapedens.estimation.estimator import Estimate
@@ -236,16 +236,17 @@ def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     rest, notes = _without_atoms(sample), list[str]()
     recorded = sample.recording.original  # places are named in the data's units
     if rest is not sample:
-        notes.append(f"The test leaves out the {_point_masses(recorded.atoms.points)}.")
+        notes.append(Topic.ATOMS.note(f"The test leaves out the {_point_masses(recorded.atoms.points)}."))
     if rest.recording.heaping is not None:
         note = f"The data are heaped: {rest.recording.heaping.description}. The heaps were spread over their cells."
-        notes.append(NoteOnHeaps(note))
+        notes.append(Topic.HEAPS.note(note))
     elif rest.recording.has_ties and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum()):
         taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
-        notes.append(f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}.")
+        note = f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}."
+        notes.append(Topic.TIES.note(note))
     low, high = (recorded.continuous or recorded).rows.observed_range
     if hidden := [f"{side} {end:g}" for side, end in (("below", low), ("above", high)) if math.isfinite(end)]:
-        notes.append(f"Censoring hides any mode {' or '.join(hidden)}.")
+        notes.append(Topic.CENSORING.note(f"Censoring hides any mode {' or '.join(hidden)}."))
     return rest.nobs, tuple(notes)
 
 

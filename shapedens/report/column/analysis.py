@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shapedens.base.errors import ShapedensError
-from shapedens.base.notes import NoteOnHeaps
+from shapedens.base.notes import Topic, topic_of
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.bands.band import Band
 from shapedens.inference.bands.bootstrap import confidence_band, mode_interval
@@ -141,8 +141,8 @@ class Analysis(DensityPresenter):
         def remarks(j: int) -> list[str]:
             if j in tests.errors:
                 return [f"Not made. {tests.errors[j]}"]
-            is_told = self.fits[j].sample.heaping is not None  # by the notes on the fit
-            return [note for note in tests[j].notes if not (is_told and isinstance(note, NoteOnHeaps))]
+            is_told = self.fits[j].sample.recording.heaping is not None  # by the notes on the fit
+            return [note for note in tests[j].notes if not (is_told and topic_of(note) == Topic.HEAPS)]
 
         notes = self.subject.merged(map(remarks, range(len(self.fits))), "Test of modes")
         if unfinished := len(self.verdicts.unsettled):

@@ -69,7 +69,7 @@ class Axis:
 
     def label(self, name: str, fits: Sequence[Facts]) -> str:
         """The variable's name, and the values that are left out."""
-        values = np.concatenate([fit.sample.values for fit in fits])
+        values = np.concatenate([fit.sample.rows.values for fit in fits])
         counts = np.concatenate([fit.counts for fit in fits])
         sides = [(values < self.low, "down", values.min()), (values > self.high, "up", values.max())]
         parts = [
@@ -110,12 +110,12 @@ class Axis:
 
 
 def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
-    least = min(fit.sample.ordered[0] for fit in fits)
+    least = min(fit.sample.points.ordered[0] for fit in fits)
     if logx and least < 0:
         raise ShapedensError(f"logx needs values that are not negative; got one of {least:g}.")
     if not (least >= 0 and _is_skewed(fits) if logx is None else logx):
         return axis_on(IDENTITY, fits)
-    positive = np.concatenate([fit.sample.values[fit.sample.values > 0] for fit in fits])
+    positive = np.concatenate([fit.sample.rows.values[fit.sample.rows.values > 0] for fit in fits])
     axis = axis_on(Log() if least > 0 else Asinh(0.0, float(np.quantile(positive, 0.02))), fits)
     heights = np.array([fit.curve.pdf(np.r_[fit.bulk, fit.curve.mode]) for fit in fits if fit.has_curve])
     return replace(axis, by_area=logx is None and heights.size > 0 and heights.min() < _VISIBLE * heights.max())
@@ -126,7 +126,7 @@ def _is_skewed(fits: Sequence[Facts]) -> bool:
     if not (fits := [fit for fit in fits if fit.has_curve]):
         return False
     low, median, high = np.array([fit.curve.ppf([0.025, 0.5, 0.975]) for fit in fits]).T
-    high = np.minimum(high, [fit.sample.ordered[-1] for fit in fits])
+    high = np.minimum(high, [fit.sample.points.ordered[-1] for fit in fits])
     typical = np.mean((high - median > _SKEW * (median - low)) & (high > _SKEW * low)) >= 0.5
     return bool(typical or high.max() > _SKEW**2 * high.min())
 
@@ -135,7 +135,7 @@ def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
     """All the data and nearly all of the curve, as far as the fences."""
     ends = []
     for fit in fits:
-        values = fit.sample.ordered[fit.sample.ordered > scale.floor]
+        values = fit.sample.points.ordered[fit.sample.points.ordered > scale.floor]
         low, high = scale.forward(fit.bulk[::2].clip(values[0]))
         fences = scale.inverse(np.array([low - _FENCE * (high - low), high + _FENCE * (high - low)]))
         inside = values[(values >= fences[0]) & (values <= fences[1])]
@@ -144,7 +144,7 @@ def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
         if scale == IDENTITY:  # the curve's tails too, but a long and empty one is cut sooner
             far, near = fit.curve.ppf([[0.001, 0.999], [0.01, 0.99]])
             tails = np.r_[far.clip(*(tails + 0.1 * np.ptp(tails) * np.array([-1, 1]))), near]
-            ends += [*tails.clip(*fit.sample.observed_range).clip(*fences)]
+            ends += [*tails.clip(*fit.sample.rows.observed_range).clip(*fences)]
     low, high = scale.forward(np.sort([end for end in ends if end > scale.floor])[[0, -1]])
     low, high = scale.inverse(np.array([low - 0.03 * (high - low), high + 0.03 * (high - low)]))
     return Axis(low, high, scale)

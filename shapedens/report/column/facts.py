@@ -49,7 +49,7 @@ class Facts:
 
     def __init__(self, estimate: Estimate) -> None:
         self.estimate, self.sample, self.density = estimate, estimate.sample, cast(Univariate, estimate.density)
-        self.atoms = self.sample.atoms
+        self.atoms = self.sample.recording.atoms
 
     @property
     def curve(self) -> Univariate:
@@ -73,23 +73,23 @@ class Facts:
 
     @property
     def counts(self) -> Floats:
-        return np.ones(len(self.sample)) if self.sample.counts is None else self.sample.counts
+        return np.ones(len(self.sample)) if self.sample.rows.counts is None else self.sample.rows.counts
 
     @property
     def exact_values(self) -> Floats:
-        return self.sample.values[np.equal(*self.sample.ends)]
+        return self.sample.rows.values[np.equal(*self.sample.rows.ends)]
 
     @property
     def lattice(self) -> tuple[float, float]:
         """The coarsest step to which values were rounded or heaped, or 0, and a value on that lattice."""
-        heaping, rest = self.sample.heaping, self.sample.continuous or self.sample
+        heaping, rest = self.sample.recording.heaping, self.sample.continuous or self.sample
         if heaping and heaping.period and heaping.period < (self.bulk[2] - self.bulk[0]):
             return heaping.period, heaping.origin
-        return rest.rounding_step, rest.ordered[len(rest) // 2]
+        return rest.recording.step, rest.points.ordered[len(rest) // 2]
 
     @property
     def unsmoothed_name(self) -> str:
-        low, high = self.sample.ends
+        low, high = self.sample.rows.ends
         return "Kaplan–Meier" if np.all((low == high) | (high == np.inf)) else "Turnbull"
 
     @property
@@ -114,29 +114,29 @@ class Facts:
         """0 if censoring hides this quantile below the lowest limit, 1 if beyond the follow-up, and otherwise None."""
         if self.has_moments:
             return None
-        (first, last), place = self.sample.observed_range, self.density.ppf(level)
-        if first <= place <= last and np.isfinite(self.sample.quantile(level)):
+        (first, last), place = self.sample.rows.observed_range, self.density.ppf(level)
+        if first <= place <= last and np.isfinite(self.sample.rows.quantile(level)):
             return None
-        return int(np.isfinite(last) and (place > last or level > self.sample.cdf(last, "left")))
+        return int(np.isfinite(last) and (place > last or level > self.sample.rows.cdf(last, "left")))
 
     @property
     def has_moments(self) -> bool:
         """Whether the data measure the mean and the SD, which depend on all of both tails."""
-        return bool(np.isinf(self.sample.observed_range).all())
+        return bool(np.isinf(self.sample.rows.observed_range).all())
 
     def quantile_text(self, level: float, write: Ruler, curve: Univariate | None = None) -> str:
         """A quantile of the estimate or of another `curve`, or else the limit that hides it."""
         if (side := self.hidden_side(level)) is not None:
-            return f"{('below', 'above')[side]} {write(self.sample.observed_range[side])}"
+            return f"{('below', 'above')[side]} {write(self.sample.rows.observed_range[side])}"
         return write(self.quartiles[1] if level == 0.5 and curve is None else (curve or self.density).ppf(level))
 
     def peak_text(self, write: Ruler, at: str = "") -> str:
-        mode, (first, last) = self.curve.mode, self.sample.observed_range
+        mode, (first, last) = self.curve.mode, self.sample.rows.observed_range
         return f"below {write(first)}" if mode < first else f"above {write(last)}" if mode > last else at + write(mode)
 
     @cached_property
     def movement(self) -> Movement | None:
-        before, after, smoother = self.sample.values, self.estimate.solution.sharpened, self.estimate.bandwidth
+        before, after, smoother = self.sample.rows.values, self.estimate.solution.sharpened, self.estimate.bandwidth
         if after is None or smoother is None:
             return None
         moved, distances = before != after, np.zeros(len(before))
@@ -146,7 +146,7 @@ class Facts:
     @property
     def relative_weights(self) -> Floats:
         """Each point's weight after reweighting, over its weight before."""
-        after, before = cast(Floats, self.estimate.solution.kernel_weights), self.sample.weights
+        after, before = cast(Floats, self.estimate.solution.kernel_weights), self.sample.rows.weights
         return after * len(after) / (1.0 if before is None else before)
 
     @cached_property
@@ -156,9 +156,9 @@ class Facts:
     @cached_property
     def _checked_places(self) -> tuple[Floats, Floats, Floats]:
         """Places in the data, and the sample's cdf just below and at each."""
-        places = np.unique(self.sample.ends[1][self.sample.order[:: max(len(self.sample) // 2000, 1)]])
+        places = np.unique(self.sample.rows.ends[1][self.sample.points.order[:: max(len(self.sample) // 2000, 1)]])
         places = places[np.isfinite(places)]
-        return places, self.sample.cdf(places, "left"), self.sample.cdf(places)
+        return places, self.sample.rows.cdf(places, "left"), self.sample.rows.cdf(places)
 
     def cdf_gaps(self, density: Density) -> Floats:
         places, below, at = self._checked_places
@@ -178,7 +178,7 @@ class Facts:
         """
         if self.movement is not None and not self.movement.bandwidths.any():
             return None
-        chance = math.sqrt(math.log(2 / SIGNIFICANCE) / 2 / self.sample.n_effective)
+        chance = math.sqrt(math.log(2 / SIGNIFICANCE) / 2 / self.sample.design.size)
         if self.gap <= chance or self.gap <= chance + self.cdf_gaps(self.estimate.unsharpened).max():
             return None
         return float(self._checked_places[0][self.cdf_gaps(self.density).argmax()])
@@ -188,12 +188,12 @@ class Facts:
         """The deepest valley of the ordinary KDE with a fair share of the data on each side, if it is deep."""
         rest = self.sample.continuous or self.sample
         share = max(_LEAST_BESIDE_A_GAP[0], _LEAST_BESIDE_A_GAP[1] / rest.nobs)
-        if share >= 0.5 or not rest.is_exact:
+        if share >= 0.5 or not rest.rows.is_exact:
             return None
-        places = np.linspace(rest.quantile(share / 2), rest.quantile(1 - share / 2), 300)
+        places = np.linspace(rest.rows.quantile(share / 2), rest.rows.quantile(1 - share / 2), 300)
         # Overdispersion is noise, and the ordinary KDE has a valley between each two of its clusters.
-        curve = self.kde if rest.dispersion == Dispersion() else self.estimate.unsharpened
-        heights, levels = curve.pdf(places) + 1e-300, rest.cdf(places)
+        curve = self.kde if rest.recording.dispersion == Dispersion() else self.estimate.unsharpened
+        heights, levels = curve.pdf(places) + 1e-300, rest.rows.cdf(places)
         peaks = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
         depths = np.where(peaks > _LEAST_PEAK * heights.max(), heights / peaks, 1)
         thin = (depths < _THIN) & (np.minimum(levels, 1 - levels) >= share - 1e-9)

@@ -56,7 +56,7 @@ def plot(analysis: Analysis, ax: Axes | None, options: PlotOptions) -> Any:
         options.allow("a survival curve", "logx", "line")
         return survival(analysis, options, ax or new_axes())
     ax = overlay(analysis, options, _bands(analysis, options), ax or new_axes())
-    if kind == "line" and not analysis.fits[0].sample.is_exact and options.histogram is not False:
+    if kind == "line" and not analysis.fits[0].sample.rows.is_exact and options.histogram is not False:
         _add_survival(analysis.facts[0], ax)
     return ax
 
@@ -167,7 +167,7 @@ def draw_panels(
 def main_figure(analysis: Analysis, figure: Any) -> None:
     """The densities of a few groups, or one with its band and data. Censored data get their survival curves too."""
     several, fits = analysis.subject.several, analysis.facts
-    is_censored = not all(fit.sample.is_exact for fit in fits)
+    is_censored = not all(fit.sample.rows.is_exact for fit in fits)
     ax, *beside = figure.subplots(1, 1 + is_censored, squeeze=False)[0]
     overlay(analysis, PlotOptions(kde=False), {} if several else analysis.bands, ax)
     for other in beside:

@@ -140,7 +140,7 @@ def _misfit(analysis: Analysis) -> Iterator[Trouble]:
     if (place := fit.misfit) is not None:
         why = (
             f"it puts {percent(fit.density.cdf(place))} of the values at or below {analysis.ruler(place)}, where "
-            f"the data put {percent(fit.sample.cdf(place))}, a gap that chance and smoothing do not explain"
+            f"the data put {percent(fit.sample.rows.cdf(place))}, a gap that chance and smoothing do not explain"
         )
     text = (
         f"{_CONTRADICTION}{where(misfits)}. The estimate is {in_plain_words(analysis.shape)}, "
@@ -162,7 +162,7 @@ def _far_moves(analysis: Analysis) -> Iterator[Trouble]:
 
 
 def _negative_mass(analysis: Analysis) -> Iterator[Trouble]:
-    if any(fit.sample.ordered[0] < 0 for fit in analysis.fits):
+    if any(fit.sample.points.ordered[0] < 0 for fit in analysis.fits):
         return
     masses = [fit.mass_below_zero for fit in analysis.facts]
     if troubled := [j for j, mass in enumerate(masses) if mass > _NEGATIVE_MASS]:

@@ -30,10 +30,10 @@ def label_of(statistic: Statistic) -> str:
 
 def sample_moments(fit: Facts) -> tuple[float, ...]:
     """The mean, SD, skewness and excess kurtosis. Censored values and brackets give none."""
-    size = fit.sample.n_effective
-    if not fit.sample.is_exact or size <= 1:
+    size = fit.sample.design.size
+    if not fit.sample.rows.is_exact or size <= 1:
         return (math.nan,) * 4
-    mean, deviation, *shape = weighted_moments(fit.sample.values, fit.sample.weights)
+    mean, deviation, *shape = weighted_moments(fit.sample.rows.values, fit.sample.rows.weights)
     return mean, deviation * math.sqrt(size / (size - 1)), *shape
 
 
@@ -73,7 +73,7 @@ def _how_to_read(analysis: Analysis) -> str:
         )
     if any(len(fit.atoms.points) for fit in fits):
         text += " A stem marks a single value that many observations share."
-    if not all(fit.sample.is_exact for fit in fits):
+    if not all(fit.sample.rows.is_exact for fit in fits):
         text += f" On the right, steps show the data without smoothing (the {fits[0].unsmoothed_name} estimate)."
     return text.lstrip()
 
@@ -96,7 +96,7 @@ def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
 
 def _single_table(analysis: Analysis) -> TextTable:
     [fit], write = analysis.facts, analysis.ruler
-    observed = [*fit.sample.quantile(analysis.quantiles), *sample_moments(fit)[:2]]
+    observed = [*fit.sample.rows.quantile(analysis.quantiles), *sample_moments(fit)[:2]]
     rows = [
         [label_of(statistic), *_cells(analysis, 0, statistic), write(value) if np.isfinite(value) else ""]
         for statistic, value in zip(analysis.statistics, observed, strict=True)

@@ -64,7 +64,7 @@ def draw_fit(ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict
         band = replace(band, x=band.x[shown], **heights)
         band.shade(ax, line.get_color() if "color" in style else BAND)
     _draw_atoms(ax, fit, axis, line.get_color(), named=alone)
-    for limit, words in zip(fit.sample.observed_range, fit.limit_names, strict=True):
+    for limit, words in zip(fit.sample.rows.observed_range, fit.limit_names, strict=True):
         if axis.holds(np.array(limit)) and alone:
             ax.axvline(limit, color=GREY, linewidth=0.8, linestyle=":", label=words.capitalize())
     return line
@@ -72,15 +72,16 @@ def draw_fit(ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict
 
 def _histogram(fit: Facts, axis: Axis) -> tuple[Floats, Floats]:
     """Heights and edges. Atoms are left out, and censored values count as in the Kaplan–Meier estimate."""
-    low, high = fit.sample.ends
+    low, high = fit.sample.rows.ends
     edges = np.unique(np.r_[low, high])
     if len(edges) > _MOST_BRACKETS or not np.any(np.isfinite(high - low) & (low < high)):
         edges = _even_edges(fit, axis)
-    first, last = fit.sample.observed_range
+    first, last = fit.sample.rows.observed_range
     edges = np.unique(edges.clip(max(axis.low, first), min(axis.high, last)))
-    side: Any = "left" if fit.sample.is_exact else "right"  # a bracket holds its upper end
+    side: Any = "left" if fit.sample.rows.is_exact else "right"  # a bracket holds its upper end
     below = (
-        fit.sample.cdf(edges, side) - np.r_[0, fit.atoms.masses.cumsum()][fit.atoms.points.searchsorted(edges, side)]
+        fit.sample.rows.cdf(edges, side)
+        - np.r_[0, fit.atoms.masses.cumsum()][fit.atoms.points.searchsorted(edges, side)]
     )
     widths = np.diff(axis.scale.forward(edges)) / np.log(10) if axis.by_area else np.diff(edges)
     return np.diff(below).clip(0) / widths, edges
@@ -91,7 +92,7 @@ def _even_edges(fit: Facts, axis: Axis) -> Floats:
     scale, (start, stop), (step, recorded) = axis.scale, axis.ends, fit.lattice
     low, high = scale.forward(fit.bulk[::2].clip(axis.low))
     span = stop - start
-    width = float(np.clip(min(2 * (high - low), span / 3) / fit.sample.n_effective ** (1 / 3), span / 120, span / 8))
+    width = float(np.clip(min(2 * (high - low), span / 3) / fit.sample.design.size ** (1 / 3), span / 120, span / 8))
     boundary = recorded - step / 2
     if step and axis.is_linear:
         width = step * max(round(width / step), 1)
@@ -132,11 +133,11 @@ def _draw_atoms(ax: Axes, fit: Facts, axis: Axis, colour: Any, named: bool) -> N
 
 def draw_survival(ax: Axes, fit: Facts, axis: Axis, style: dict[str, Any]) -> Line2D:
     """The share above each value: the estimate, over the steps that the data give without smoothing."""
-    first, last = fit.sample.observed_range
+    first, last = fit.sample.rows.observed_range
     places = axis.grid().clip(first, last)
     [line] = ax.plot(places, fit.density.sf(places), **ESTIMATE | style)
     steps = {"color": style.get("color", GREY), "linewidth": 0.7, "drawstyle": "steps-post"}
-    ax.plot(places, 1 - fit.sample.cdf(places), label=fit.unsmoothed_name, **steps)
+    ax.plot(places, 1 - fit.sample.rows.cdf(places), label=fit.unsmoothed_name, **steps)
     line.sticky_edges.y[:] = [0]
     ax.update_datalim([(places[-1], 0)])
     return line

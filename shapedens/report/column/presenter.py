@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shapedens.base.notes import NoteOnHeaps
 from shapedens.data.remarks import heaping_notes
 from shapedens.report.blocks import Blocks
 from shapedens.report.column import figures, sections
@@ -62,8 +61,8 @@ class ColumnPresenter(Analysis):
     def topics(self) -> list[str]:
         samples, tested = [fit.sample for fit in self.fits], self.includes("findings", "unimodality")
         used = {
-            "atoms": any(len(sample.atoms.points) for sample in samples),
-            "censoring": not all(sample.is_exact for sample in samples),
+            "atoms": any(len(sample.recording.atoms.points) for sample in samples),
+            "censoring": not all(sample.rows.is_exact for sample in samples),
             "intervals": self.includes("findings", "estimate"),
             "band": self.includes("estimate", "fit"),
             "comparison": self.subject.several and self.includes("findings", "comparison"),
@@ -80,7 +79,7 @@ class ColumnPresenter(Analysis):
         return [*self.solver_notes(), *(self.test_notes() if self.has_curves else ())]
 
     def solver_notes(self) -> list[str]:
-        heaps = (map(NoteOnHeaps, heaping_notes(fit.sample)) for fit in self.fits)
+        heaps = (heaping_notes(fit.sample) for fit in self.fits)
         return [*self.subject.merged(heaps), *super().solver_notes()]
 
     def own_numbers(self, position: int) -> dict[str, Any]:
@@ -134,8 +133,8 @@ class ColumnPresenter(Analysis):
             forms = {"Mean": write, "Standard deviation": write, "Skewness": Ruler(10), "Excess kurtosis": Ruler(10)}
             moments = zip(*(curve.moments() for curve in curves.values()), sample_moments(fit), strict=True)
             rows = [[label, *map(form, values)] for (label, form), values in zip(forms.items(), moments, strict=True)]
-        for level, observed in zip(QUANTILES, fit.sample.quantile(QUANTILES), strict=True):
+        for level, observed in zip(QUANTILES, fit.sample.rows.quantile(QUANTILES), strict=True):
             fitted = [fit.quantile_text(level, write, curve) for curve in curves.values()]
             rows.append([label_of(level), *fitted, write(observed)])
-        header = ["", *curves, "Sample" if fit.sample.is_exact else fit.unsmoothed_name]
+        header = ["", *curves, "Sample" if fit.sample.rows.is_exact else fit.unsmoothed_name]
         yield TextTable("Moments and quantiles" if fit.has_moments else "Quantiles", header, rows)

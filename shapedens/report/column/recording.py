@@ -36,9 +36,10 @@ def _atoms(analysis: Analysis) -> Iterator[Finding]:
 
 def _censoring(analysis: Analysis) -> Iterator[Finding]:
     samples = [fit.sample for fit in analysis.fits]
-    if all(sample.is_exact for sample in samples):
+    if all(sample.rows.is_exact for sample in samples):
         return
-    low, high, counts = np.concatenate([(*sample.cells[:2], sample.cells.counts) for sample in samples], axis=1)
+    cells = [sample.rows.cells for sample in samples]
+    low, high, counts = np.concatenate([(each.low, each.high, each.counts) for each in cells], axis=1)
     kinds = {
         "to lie above a limit (right-censored)": np.isinf(high),
         "to lie below a limit (left-censored)": np.isinf(low),
@@ -48,10 +49,10 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
     text = f"Of the {analysis.subject.nobs:,} values, {joined(parts)}. The estimate allows for that."
     for side, words in enumerate(analysis.facts[0].limit_names):
         limits = {
-            j: f"{percent(sample.turnbull.masses[-side])} {('below', 'above')[side]} "
+            j: f"{percent(sample.rows.distribution.masses[-side])} {('below', 'above')[side]} "
             + min(f"{limit:,.10g}", analysis.ruler(limit), key=len)
             for j, sample in enumerate(samples)
-            if np.isfinite(limit := sample.observed_range[side])
+            if np.isfinite(limit := sample.rows.observed_range[side])
         }
         if limits:
             where = analysis.subject.where(list(limits), limits.values()) or f" ({limits[0]})"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shapedens.base.notes import NoteOnTies
+from shapedens.base.notes import Topic, topic_of
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.diagnostics import draw_changes, draw_probabilities, draw_quantiles
@@ -39,7 +39,7 @@ def fit_figures(analysis: Analysis) -> Blocks:
 def band_notes(analysis: Analysis) -> Blocks:
     yield from analysis.failures("band", analysis.bands)
     remarks = [analysis.bands[j].notes if j in analysis.bands else () for j in analysis.subject.shown]
-    own = [[note for note in each if not isinstance(note, NoteOnTies)] for each in remarks]  # the test tells of ties
+    own = [[note for note in each if topic_of(note) != Topic.TIES] for each in remarks]  # the test tells of ties
     yield from notes(analysis.subject.merged(own, "Band"))
 
 
@@ -77,7 +77,8 @@ def _largest_moves(analysis: Analysis) -> Blocks:
     [fit], write = analysis.facts, analysis.ruler
     if fit.movement is None:
         return
-    before, after, sizes, labels = fit.movement.before, fit.movement.after, fit.movement.bandwidths, fit.sample.labels()
+    before, after, sizes = fit.movement.before, fit.movement.after, fit.movement.bandwidths
+    labels = fit.sample.rows.labels()
     moved = np.flatnonzero(sizes > MOVED)
     moved = moved[np.argsort(-sizes[moved], kind="stable")]
     distinct = moved[np.sort(np.unique(before[moved], return_index=True)[1])]  # one row for tied values
