@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import shapedens as sd
-from shapedens.base.notes import NoteOnTies
+from shapedens.base.notes import Topic
 from shapedens.report.settings import Settings
 from shapedens.report.subject import Subject
 from shapedens.report.tables import as_latex
@@ -195,7 +195,7 @@ def test_each_open_end_gets_its_note(tmp_path):
 
 def test_notes_are_merged_by_their_class_and_never_by_their_wording():
     subject = Subject(None, [None] * 8, list("abcdefgh"), ("g",))
-    assert subject.merged([["Shared.", NoteOnTies(words)] for words in ["Few ties.", "Many."] * 4], "Band") == [
+    assert subject.merged([["Shared.", Topic.TIES.note(words)] for words in ["Few ties.", "Many."] * 4], "Band") == [
         "Band: Shared.",
         "Band: Few ties. (The figures are for group a; likewise for b, c, d, e, f, g and h.)",
     ]
@@ -204,5 +204,5 @@ def test_notes_are_merged_by_their_class_and_never_by_their_wording():
         *(f"{j} ties. (Group {key}.)" for j, key in enumerate("abcd")),
         "There is more to note in groups e and f; see a group's own report.",
     ]
-    own = [NoteOnTies(f"{j} ties.") for j in range(8)]
+    own = [Topic.TIES.note(f"{j} ties.") for j in range(8)]
     assert Subject(None, [None]).merged([own]) == own
