@@ -136,9 +136,9 @@ def _parser() -> argparse.ArgumentParser:
     regress = commands.add_parser("regress", parents=[source], help="fit a curve, and print or write a report of it")
     add = regress.add_argument_group("the curve").add_argument
     add("-f", "--formula", required=True, help="such as 'response ~ dose' or 'response ~ log(dose) | drug'")
-    shapes = f"{', '.join(NAMES)}, or 'Bounded(0, 100)'; repeat it to combine shapes (default: increasing)"
+    shapes = f"{', '.join(NAMES)}, or 'Bounded(0, 100)'; repeat it to combine shapes (default: monotone)"
     add("-c", "--constraint", action="append", help=shapes)
-    add("--weights", metavar="COLUMN", help="as in R's lm, such as the number of trials behind a proportion")
+    add("--weights", metavar="COLUMN", help="the trials behind a proportion, or precisions as in R's lm")
     add("--smoothing", type=float, help="a factor on the penalty that is chosen from the data")
     add("--seed", type=int, help=f"for a report's resampling (default: {SEED})")
     for command in fit, regress:
@@ -241,7 +241,7 @@ def _fit_density(options: argparse.Namespace) -> Any:
 def _fit_curve(options: argparse.Namespace) -> Any:
     from shapedens.regression import regress
 
-    given = [_object("constraint", text, Constraint) for text in options.constraint or ["increasing"]]
+    given = [_object("constraint", text, Constraint) for text in options.constraint or ["monotone"]]
     shapes = [shape for each in given for shape in (each if isinstance(each, list) else [each])]
     arguments = {"formula": options.formula, "constraint": shapes if len(shapes) > 1 else shapes[0]}
     arguments |= {"weights": options.weights, "smoothing": options.smoothing}

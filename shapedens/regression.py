@@ -22,7 +22,7 @@ from shapedens.spec.curve_shape import CurveShapeLike, as_curve_shape
 
 def fit_shape_regression(
     data: Any,
-    constraint: CurveShapeLike = "increasing",
+    constraint: CurveShapeLike = "monotone",
     *,
     formula: str | None = None,
     weights: Any = None,
@@ -35,12 +35,12 @@ def fit_shape_regression(
     data
         A table. Rows with missing values are dropped and counted.
     constraint
-        "increasing", "decreasing", "convex", "concave", "unimodal", "u-shaped", "none", `Bounded(lower, upper)` on
-        the curve's values, or a list of them.
+        "monotone", which is "increasing" or "decreasing" as fits better; "convex", "concave", "unimodal", "u-shaped",
+        "none", `Bounded(lower, upper)` on the curve's values, or a list of them.
     formula
         "y ~ x", or "y ~ x | g" for a curve in each group. A table of just x and y, in that order, needs none.
     weights
-        As in R's `lm`, such as the number of trials behind a proportion, or the name of their column.
+        The number of trials behind a proportion, or else precisions as in R's `lm`; or the name of their column.
     smoothing
         A factor on the penalty that is chosen from the data. Above 1 it gives a smoother curve.
 
@@ -76,7 +76,7 @@ def regress(
     factor = 1.0 if smoothing is None else positive_number("smoothing", smoothing)
 
     def fit(sample: Sample, own_call: Call) -> Curve:
-        curve = Curve(fit_curve(sample, shape, factor, columns["weights"] is not None), own_call)
+        curve = Curve(fit_curve(sample, shape, factor, rows.trials(sample), rows.is_share), own_call)
         if not curve.converged:
             warnings.warn(
                 f"The fit has not converged, and is not exactly {shape.description}.", ShapedensWarning, stacklevel=4
@@ -84,7 +84,8 @@ def regress(
         return curve
 
     if formula is None:
-        return fit(gather_pairs(data, two_columns(data, **columns), **columns).sample(), call)
+        rows = gather_pairs(data, two_columns(data, **columns), **columns)
+        return fit(rows.sample(), call)
     variables = evaluate_regression(formula, data, scope)
     rows = gather_pairs(data, variables.responses, **columns)
     if not variables.factors:

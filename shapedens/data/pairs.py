@@ -1,7 +1,11 @@
 """The rows of a regression: a predictor and a response."""
 
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import as_numbers, listed
 from shapedens.data.intervals import as_intervals
@@ -10,6 +14,32 @@ from shapedens.data.sample import Sample
 
 
 class PairedRows(Rows):
+    """What kind of response they have is decided for the whole column, so that its groups agree."""
+
+    @cached_property
+    def is_share(self) -> bool:
+        """Whether the response is 0 or 1, or lies between them and has weights."""
+        y = self.every.values[:, 1]
+        return not ((y < 0) | (y > 1)).any() and (self.every.weights is not None or not (y % 1 > 0).any())
+
+    @cached_property
+    def _is_binomial(self) -> bool:
+        """A share of whole trials gives whole successes, as nearly as two decimals allow."""
+        y, weights = self.every.values[:, 1], self.every.weights
+        if weights is None or not self.is_share or not (y % 1 > 0).any():
+            return self.is_share
+        return not ((weights % 1 > 0) | (np.abs(y * weights - np.rint(y * weights)) > 0.00501 * weights)).any()
+
+    def trials(self, sample: Sample) -> Floats | None:
+        """For each row of one of its samples, if the response is binomial. Other weights count by Kish's size."""
+        if not self._is_binomial:
+            return None
+        weights, used = self.every.weights, sample.rows.positions
+        if weights is None:
+            return np.ones(len(sample))
+        weights = weights if used is None else weights[used]
+        return weights / weights.sum() * sample.design.size if (weights % 1).any() else weights
+
     def check(self, sample: Sample) -> None:
         """Unlike a joint density, a curve may be level or straight."""
         if abs(sample.rows.values).max(initial=0) > MAX_MAGNITUDE:

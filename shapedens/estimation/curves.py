@@ -1,7 +1,7 @@
 """A regression curve under a shape: smooth, and then sharpen.
 
-Sharpening changes the responses as little as it can, as seen through the smoother, until their smooth has the shape.
-That is a projection of the spline's coefficients in the smoother's own metric.
+Sharpening changes the responses as little as it can, as seen through a light smoother, until the curve has the shape.
+That is a projection of the spline's coefficients in that smoother's metric.
 """
 
 import math
@@ -11,113 +11,141 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats
+from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
-from shapedens.solvers.regression.design import DesignMatrix
-from shapedens.solvers.regression.projection import Projection, project
-from shapedens.solvers.regression.smoother import adaptive_smoother, even_smoother
+from shapedens.solvers.regression.basis import Basis
+from shapedens.solvers.regression.families import MeanFit, Measurements, Proportions
+from shapedens.solvers.regression.projection import project
 from shapedens.spec.curve_shape import CurveShape, Inequalities
 
+_FEWEST_PLACES = 3
+_LIGHT = 0.01  # the factor on the penalty of the smoother that sharpens
 _EXACT = 1e-9  # of the responses' spread: by how much an inequality may fail through rounding
 
 
 @dataclass(frozen=True, eq=False)
 class Spline:
-    """A curve in the data's units. Its coefficients are in the design's."""
+    """A curve in the data's units. Its coefficients are in the fit's."""
 
-    design: DesignMatrix
+    fit: MeanFit
     coefficients: Floats
     bounds: tuple[float, float] = (-np.inf, np.inf)
 
     def __call__(self, x: Floats) -> Floats:
-        return self.at_places(self.design.place(x))
+        return self.at_places(self.fit.basis.place(x))
 
     def at_places(self, places: Floats) -> Floats:
-        design = self.design
-        return (design.mean + design.spread * design.spline(self.coefficients)(places)).clip(*self.bounds)
+        fit = self.fit
+        return (fit.origin + fit.unit * fit.basis.spline(self.coefficients)(places)).clip(*self.bounds)
 
     def derivative(self, x: Floats) -> Floats:
-        design = self.design
-        return design.spline(self.coefficients)(design.place(x), 1) * design.spread / np.ptp(design.range)
+        basis = self.fit.basis
+        return basis.spline(self.coefficients)(basis.place(x), 1) * self.fit.unit / np.ptp(basis.range)
 
 
 @dataclass(frozen=True, eq=False)
 class CurveEstimate:
-    sample: Sample  # the predictor and the response. Their weights are precisions, which the design holds.
+    sample: Sample  # the predictor and the response. Their weights are precisions or trials, which the basis holds.
     shape: CurveShape  # as asked for
-    is_proportion: bool
+    imposed: CurveShape  # with the direction that was found, and a proportion's bounds
     smoothing: float
-    smoother: Floats
     curve: Spline
+    unsharpened: Spline
     converged: bool
 
     @property
-    def design(self) -> DesignMatrix:
-        return self.curve.design
+    def fit(self) -> MeanFit:
+        return self.curve.fit
 
     @property
-    def imposed(self) -> CurveShape:
-        return _imposed(self.shape, self.is_proportion)
-
-    @cached_property
-    def unsharpened(self) -> Spline:
-        return Spline(self.design, self.smoother @ self.design.moments)
+    def basis(self) -> Basis:
+        return self.fit.basis
 
     def without_shape(self) -> "CurveEstimate":
-        return replace(self, shape=CurveShape(), curve=self.unsharpened, converged=True)
+        free = CurveShape((), *self.unsharpened.bounds)
+        return replace(self, shape=CurveShape(), imposed=free, curve=self.unsharpened, converged=True)
 
     @property
-    def is_weighted(self) -> bool:
-        return bool(np.ptp(self.design.row_weights))
+    def description(self) -> str:
+        return replace(self.shape, names=self.imposed.names).description
+
+    @property
+    def is_binomial(self) -> bool:
+        return isinstance(self.fit, Proportions)
+
+    @property
+    def weights(self) -> Floats | None:
+        """With a mean of 1; None if equal."""
+        weights = self.basis.row_weights
+        return weights / weights.mean() if np.ptp(weights) else None
 
     @property
     def residual_sd(self) -> float:
         x, y = self.sample.rows.values.T
-        return math.sqrt(np.sum(self.design.row_weights * (y - self.curve(x)) ** 2) / max(len(x) - self.edf, 1))
+        return math.sqrt(
+            np.average((y - self.curve(x)) ** 2, weights=self.weights) * len(x) / max(len(x) - self.edf, 1)
+        )
 
-    @property
+    @cached_property
     def edf(self) -> float:
-        return float(np.sum(self.smoother * self.design.gram))
+        found = self.fit.linked
+        plain, usual = (root @ root.T for root in map(found.plain_root, (self.smoothing, 1.0)))
+        response = plain + _kept(self.smoothing) * (found.covariance / found.variance - usual)
+        return float(np.clip(np.sum(response * found.smoother.gram), 1, len(self.basis.places)))
 
     @cached_property
     def sharpened(self) -> Floats:
-        """The nearest responses whose smooth passes through the curve at the data."""
-        design, root = self.design, np.sqrt(self.design.weights)
-        vectors, triangle = np.linalg.qr(design.basis * root[:, None])
-        change = triangle @ (self.curve.coefficients - self.unsharpened.coefficients)
-        shifts = vectors @ np.linalg.lstsq(triangle @ self.smoother @ triangle.T, change, rcond=1e-9)[0] / root
-        return self.sample.rows.values[:, 1] + design.spread * shifts[design.bin_of_row]
+        """The nearest responses whose change, once smoothed, takes the unsharpened curve to this one."""
+        direct, matrix = self.fit.direct, self.basis.matrix
+        scales = np.sqrt(direct.smoother.weights)
+        vectors, sizes, _ = np.linalg.svd(scales[:, None] * matrix @ direct.plain_root(_LIGHT), full_matrices=False)
+        change = scales * (matrix @ (self.curve.coefficients - self.unsharpened.coefficients))
+        shifts = vectors @ (change @ vectors / np.maximum(sizes**2, 1e-9)) / scales
+        return self.sample.rows.values[:, 1] + self.fit.unit * shifts[self.basis.bin_of_row]
 
 
-def fit_curve(sample: Sample, shape: CurveShape, smoothing: float, is_weighted: bool) -> CurveEstimate:
-    design, y = DesignMatrix(sample), sample.rows.values[:, 1]
-    is_proportion = bool(y.min() >= 0 and y.max() <= 1 and (is_weighted or not (y % 1).any()))
-    imposed = _imposed(shape, is_proportion)
-    cases = cases_in(design, imposed)
+def fit_curve(
+    sample: Sample, shape: CurveShape, smoothing: float, trials: Floats | None, is_share: bool
+) -> CurveEstimate:
+    """The response is binomial if it has `trials`. A share stays between 0 and 1, unless the shape says otherwise."""
+    x, y = np.ascontiguousarray(sample.rows.values.T)
+    given = sample.rows.weights if trials is None else trials
+    basis = Basis.even(x, np.ones(len(x)) if given is None else given) if len(x) and np.ptp(x) else None
+    if basis is None or len(basis.places) < _FEWEST_PLACES:
+        raise TooLittleData(
+            f"A curve needs at least {_FEWEST_PLACES} distinct values of {sample.names[0]!r}, not too close together; "
+            f"got {min(len(x), 1) if basis is None else len(basis.places)}."
+        )
+    fit = Measurements(basis, y) if trials is None else Proportions(basis, y)
+    unsharpened = Spline(fit, _smoothed(fit, smoothing), (0.0, 1.0) if is_share else (-np.inf, np.inf))
+    lower, upper = max(shape.lower, unsharpened.bounds[0]), min(shape.upper, unsharpened.bounds[1])
+    bounded = replace(shape, lower=lower, upper=upper) if lower < upper else shape
 
-    def sharpen(smoother: Floats) -> Projection:
-        return project(smoother @ design.moments, root_of(smoother), cases)
-
-    smoother = adaptive_smoother(design, sharpen(even_smoother(design, 1.0)).heights, smoothing)
-    found = sharpen(smoother)
+    root, cases = fit.direct.plain_root(_LIGHT), cases_in(fit, bounded)
+    found = project(unsharpened.coefficients, root, cases)
+    imposed = bounded.alternatives[0 if found.case is cases[0] else -1]
     # A far value of the predictor costs the smoother's metric some digits, which a plain projection regains.
-    coefficients, _, case = project(found.heights, np.eye(len(smoother)), [found.case])
+    coefficients, _, case = project(found.heights, np.eye(len(root)), [found.case])
     converged = bool((case.rows @ coefficients - case.least >= -_EXACT * np.abs(case.rows).sum(axis=1)).all())
-    curve = Spline(design, coefficients, (imposed.lower, imposed.upper))
-    return CurveEstimate(sample.with_columns(weights=None), shape, is_proportion, smoothing, smoother, curve, converged)
+    curve = Spline(fit, coefficients, (imposed.lower, imposed.upper))
+    return CurveEstimate(sample.with_columns(weights=None), shape, imposed, smoothing, curve, unsharpened, converged)
 
 
-def _imposed(shape: CurveShape, is_proportion: bool) -> CurveShape:
-    """A proportion stays between 0 and 1, unless the bounds that were given say otherwise."""
-    lower, upper = max(shape.lower, 0.0), min(shape.upper, 1.0)
-    return replace(shape, lower=lower, upper=upper) if is_proportion and lower < upper else shape
+def _kept(smoothing: float) -> float:
+    """The share that is kept of what the templates add. Far from the data's own choice, the smoother is plain."""
+    return min(smoothing, 1 / smoothing)
 
 
-def cases_in(design: DesignMatrix, shape: CurveShape) -> list[Inequalities]:
-    """The shape, as inequalities on the coefficients of the design's spline."""
-    lower, upper = ((bound - design.mean) / design.spread for bound in (shape.lower, shape.upper))
-    return replace(shape, lower=lower, upper=upper).cases(design.abscissae)
+def _smoothed(fit: MeanFit, smoothing: float) -> Floats:
+    found, coefficients = fit.linked, fit.linked.coefficients
+    if smoothing != 1:
+        moments = (found.smoother.weights * found.responses) @ fit.basis.matrix
+        plain, usual = (root @ (moments @ root) for root in map(found.plain_root, (smoothing, 1.0)))
+        coefficients = plain + _kept(smoothing) * (coefficients - usual)
+    return fit.direct_coefficients(coefficients)
 
 
-def root_of(covariance: Floats) -> np.ndarray:
-    """Cholesky's factor. A very smooth prior leaves the matrix singular to rounding, hence the ridge."""
-    return np.linalg.cholesky(covariance + 1e-8 * np.diag(covariance.diagonal()))
+def cases_in(fit: MeanFit, shape: CurveShape, places: Floats | None = None) -> list[Inequalities]:
+    """The shape, as inequalities on the coefficients of the fit's spline, or else on its heights at some places."""
+    lower, upper = ((bound - fit.origin) / fit.unit for bound in (shape.lower, shape.upper))
+    return CurveShape(shape.names, lower, upper).cases(fit.basis.abscissae if places is None else places)

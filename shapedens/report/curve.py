@@ -13,10 +13,14 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.display import new_axes
 from shapedens.base.errors import ShapedensError, match_name
+from shapedens.base.notes import Topic
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.bands.band import Band
-from shapedens.inference.regression.bands import Inverse, curve_band, invert
+from shapedens.inference.regression.bands import curve_band
+from shapedens.inference.regression.comparison import CurveComparison, compare
+from shapedens.inference.regression.inverse import Inverse, invert
 from shapedens.inference.regression.shape_test import ShapeTest, shape_test
+from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.drawing import (
     DOTS,
@@ -34,8 +38,9 @@ from shapedens.report.drawing import (
 from shapedens.report.presenter import Contents, Presenter, method_texts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, TextTable
-from shapedens.report.verdicts import Verdicts
+from shapedens.report.verdicts import SIGNIFICANCE, Verdicts
 from shapedens.report.wording import Ruler, counted, number, p_is, p_value, percent
+from shapedens.solvers.regression.families import Proportions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,6 +49,23 @@ _MOST_DOTS = 1500
 _MOST_DESCRIBED = 4  # groups that get a sentence of their own
 _MOST_LEVELS = 12  # distinct values of the predictor that each get a row
 _SKEWED = 0.1  # a predictor that is never negative, with its median this near its least value, gets a log axis
+
+
+def _noise_notes(estimate: CurveEstimate) -> Iterator[str]:
+    if isinstance(fit := estimate.fit, Proportions):
+        trials = ", with the weights as its trials" * bool((fit.basis.row_weights != 1).any())
+        yield f"The response is taken as binomial{trials}."
+        if fit.is_overdispersed:
+            yield Topic.OVERDISPERSION.note(
+                f"The shares have {number(fit.linked.variance, 2)} times the binomial variance. Intervals allow for it."
+            )
+        return
+    if estimate.weights is not None:
+        yield "Rows count in proportion to their weights."
+    if fit.linked is not fit.direct:
+        yield "The spread changes along the curve, and rows count for more where it is small."
+    if estimate.unsharpened.bounds == (0, 1):
+        yield "The curve is kept between 0 and 1. The response is not binomial, as the weights are not its trials."
 
 
 class CurvePresenter(Presenter[CurveEstimate]):
@@ -58,7 +80,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     @property
     def shape(self) -> str:
-        return self.fits[0].shape.description
+        found = {fit.description for fit in self.fits}
+        return found.pop() if len(found) == 1 else self.fits[0].shape.description
 
     @property
     def imposes_shape(self) -> bool:
@@ -81,13 +104,41 @@ class CurvePresenter(Presenter[CurveEstimate]):
         fits, n_boot = self.fits if self.imposes_shape else (), 999 if len(self.fits) <= 10 else 199
         return Verdicts(partial(shape_test, **self.settings.resampling), fits, n_boot)
 
+    @cached_property
+    def _has_ed50(self) -> bool:
+        """Whether every curve is of a binomial share, and passes one half."""
+        return all(fit.is_binomial and (self._halfway(fit) or [0])[0] == 0.5 for fit in self.fits)
+
+    @cached_property
+    def _comparison(self) -> CurveComparison | None:
+        """Of groups that share a range of the predictor."""
+        at = 0.5 if self._has_ed50 and self._predictor.min() >= 0 else None
+        task = partial(compare, reference=None, at=at, level=self.settings.level, rng=self.settings.seed)
+        return Attempts("Comparing curves", task, {0: dict(enumerate(self.fits))} if self.subject.several else {}).get(
+            0
+        )
+
+    def _comparison_tables(self) -> list[TextTable]:
+        if not (comparison := self._comparison):
+            return []
+        records: list[dict[str, str]] = [{}]
+        for pvalue, *ratio in comparison.rows.values():
+            records.append({"p, same curve (Holm)": p_value(pvalue) if math.isfinite(pvalue) else "no common range"})
+            if ratio:
+                ends = [number(end, 3) if 0 < end < math.inf else "no limit" for end in ratio[1:]]
+                records[-1] |= {
+                    "Ratio of ED50s": number(ratio[0], 3),
+                    f"{percent(comparison.level)} interval": " to ".join(ends),
+                }
+        return [self.subject.table(f"Each curve against that of group {self.subject.labels[0]}", records)]
+
     def _halfway(self, fit: CurveEstimate) -> tuple[float, Inverse] | None:
         """The height midway between a monotone curve's ends, or one half for a proportion, and where it is."""
-        first, last = sorted(fit.curve(np.array(fit.design.range)).tolist())
-        if not fit.shape.direction or last - first < 1e-9 * fit.design.spread:
+        first, last = sorted(fit.curve(np.array(fit.basis.range)).tolist())
+        if not fit.imposed.direction or last - first < 1e-9 * fit.fit.unit:
             return None
-        height = 0.5 if fit.is_proportion and first < 0.5 < last else (first + last) / 2
-        return height, invert(fit, height, self.settings.level)
+        height = 0.5 if fit.is_binomial and first < 0.5 < last else (first + last) / 2
+        return height, invert(fit, [height], self.settings.level)[0]
 
     def _interval(self, inverse: Inverse) -> str:
         ends = [self.rulers[0](end) if math.isfinite(end) else "beyond the data" for end in inverse[1:]]
@@ -96,7 +147,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
     def numbers(self) -> list[dict[str, Any]]:
         rows = []
         for fit in self.fits:
-            (low, high), ends = fit.design.range, fit.curve(np.array(fit.design.range))
+            (low, high), ends = fit.basis.range, fit.curve(np.array(fit.basis.range))
             rows.append({"nobs": len(fit.sample), "x_min": low, "x_max": high, "y_first": ends[0], "y_last": ends[1]})
             rows[-1] |= {"edf": fit.edf, "residual_sd": fit.residual_sd, "converged": fit.converged}
         return rows
@@ -107,7 +158,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
             record = {"n": f"{row['nobs']:,}", "Range": f"{x(row['x_min'])} to {x(row['x_max'])}"}
             record |= {"Starts at": y(row["y_first"]), "Ends at": y(row["y_last"])}
             if halfway := self._halfway(fit):
-                record |= {"Passes": y(halfway[0]), "At": x(halfway[1].estimate)}
+                record |= {} if self._has_ed50 else {"Halfway": y(halfway[0])}
+                record["ED50" if self._has_ed50 else f"{self.names[0]} there"] = x(halfway[1].estimate)
                 record[f"{percent(self.settings.level)} interval"] = self._interval(halfway[1])
             records.append(record)
         return self.subject.table(f"The curves of {self.names[1]} over {self.names[0]}", records)
@@ -121,7 +173,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         if len(places) > _MOST_LEVELS and self._is_skewed:
             places = np.unique(np.quantile(self._predictor, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
         elif len(places) > _MOST_LEVELS:
-            ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(*fit.design.range))
+            ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(*fit.basis.range))
             places = ticks[(ticks >= places[0]) & (ticks <= places[-1])]
         band = curve_band(fit, self.settings.level, "pointwise", places, None, **self.settings.resampling)
         rows = [
@@ -142,12 +194,13 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def summary_tables(self) -> Sequence[TextTable]:
         overview = TextTable("The data", None, list(self.overview().items()))
-        return [overview, self._key_figures() if self.subject.several else self._heights(), self._technical_table()]
+        return [overview, *self._curve_tables(), self._technical_table()]
+
+    def _curve_tables(self) -> list[TextTable]:
+        return [self._key_figures(), *self._comparison_tables()] if self.subject.several else [self._heights()]
 
     def summary_notes(self) -> Sequence[str]:
-        kept = ["The response is taken as a proportion, and the curve is kept between 0 and 1."]
-        weighted = ["Rows count in proportion to their weights."]
-        return self.subject.merged(weighted * fit.is_weighted + kept * fit.is_proportion for fit in self.fits)
+        return self.subject.merged(map(_noise_notes, self.fits))
 
     def findings(self) -> Iterator[Finding]:
         if len(self.fits) > _MOST_DESCRIBED:
@@ -157,6 +210,9 @@ class CurvePresenter(Presenter[CurveEstimate]):
             )
         else:
             yield from map(Finding, map(self._description, range(len(self.fits))))
+        if comparison := self._comparison:
+            verdict = "differ" if comparison.pvalue <= SIGNIFICANCE else "are not shown to differ"
+            yield Finding(f"The curves {verdict} by {self.subject.by} ({p_is(comparison.pvalue)}).")
         least = p_is(min(self.verdicts.adjusted.values(), default=1))
         if rejected := self.verdicts.rejected:
             yield Finding(
@@ -175,19 +231,20 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _description(self, position: int) -> str:
         fit, where = self.fits[position], self.subject.where([position])
-        (x, y), (low, high), (predictor, response) = self.rulers, fit.design.range, self.names
-        places = fit.design.grid(50)
+        (x, y), (low, high), (predictor, response) = self.rulers, fit.basis.range, self.names
+        places = fit.basis.grid(50)
         heights = fit.curve.at_places(places)
         text = f"As {predictor} goes from {x(low)} to {x(high)}, the mean of {response}{where} "
         text += (
             f"stays at {y(heights[0])}."
-            if np.ptp(heights) < 1e-9 * fit.design.spread
+            if np.ptp(heights) < 1e-9 * fit.fit.unit
             else f"goes from {y(heights[0])} to {y(heights[-1])}."
         )
         if halfway := self._halfway(fit):
             return (
                 f"{text} It passes {y(halfway[0])} where {predictor} is {x(halfway[1].estimate)} "
-                f"({percent(self.settings.level)} confidence interval: {self._interval(halfway[1])})."
+                f"({'the ED50; ' * self._has_ed50}{percent(self.settings.level)} confidence interval: "
+                f"{self._interval(halfway[1])})."
             )
         for word, j in ("highest", heights.argmax()), ("lowest", heights.argmin()):
             if y(heights[j]) not in (y(heights[0]), y(heights[-1])):
@@ -195,10 +252,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
         return text
 
     def method_paragraphs(self) -> Sequence[str]:
-        texts = method_texts()["regression"]
+        texts, noise = method_texts()["regression"], "binomial" if self.fits[0].is_binomial else "spread"
         return [
-            texts["smoother"] + " " + texts["shape"] * self.imposes_shape,
-            texts["band"] + " " + texts["test"] * self.imposes_shape,
+            " ".join([texts["smoother"], texts[noise], texts["shape"] * self.imposes_shape]),
+            " ".join([texts["band"], texts["test"] * self.imposes_shape, texts["comparison"] * self.subject.several]),
         ]
 
     @cached_property
@@ -240,8 +297,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
         return ax
 
     def _draw(self, ax: Axes, fit: CurveEstimate, options: PlotOptions, style: dict[str, Any], alone: bool) -> Any:
-        (low, high), sample = fit.design.range, fit.sample
-        x = (low + (high - low) * fit.design.grid(12)).clip(low, high)
+        (low, high), sample = fit.basis.range, fit.sample
+        x = (low + (high - low) * fit.basis.grid(12)).clip(low, high)
         (line,) = ax.plot(x, fit.curve(x), **{**ESTIMATE, "label": "Estimate", **style})
         if alone and self.imposes_shape:
             ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
@@ -277,7 +334,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
                 "confidence, a true curve lies wholly inside its band.",
                 3.9 if len(page) <= 3 else 0.7 + 1.7 * math.ceil(len(page) / columns),
             )
-        yield self._key_figures() if self.subject.several else self._heights()
+        yield from self._curve_tables()
 
     def _fit_section(self) -> Blocks:
         yield Text(

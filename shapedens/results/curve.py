@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +20,9 @@ from shapedens.results.presented import Presented
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shapedens.inference.regression.bands import CurveBand, Inverse
+    from shapedens.inference.regression.bands import CurveBand
+    from shapedens.inference.regression.comparison import CurveComparison
+    from shapedens.inference.regression.inverse import Inverse
     from shapedens.inference.regression.shape_test import ShapeTest
 
 
@@ -30,7 +34,7 @@ class Curve(Presented):
 
     def __repr__(self) -> str:
         predictor, response = self.sample.names
-        return f"<Curve of {response} against {predictor}: {self.estimate.shape.description}, n = {self.nobs:,}>"
+        return f"<Curve of {response} against {predictor}: {self.shape}, n = {self.nobs:,}>"
 
     def _predictor(self, x: ArrayLike) -> Floats:
         name = self.sample.names[0]
@@ -81,20 +85,21 @@ class Curve(Presented):
         """
         return self.estimate.curve.derivative(self._predictor(x))
 
-    def invert(self, y: float, level: float = 0.95) -> Inverse:
+    def invert(self, y: ArrayLike, level: float = 0.95) -> Inverse | pd.DataFrame:
         """Where an increasing or decreasing curve reaches a height, such as the dose that gives half the effect.
 
         Parameters
         ----------
-        y : float
-            A height that the curve reaches.
+        y : float or list of float
+            A height that the curve reaches. In a list, one that it does not reach has an estimate of NaN.
         level : float
             The confidence level of the interval.
 
         Returns
         -------
-        Inverse
-            A named tuple of `estimate`, `lower` and `upper`. An end is infinite if it lies beyond the data.
+        Inverse or DataFrame
+            A named tuple of `estimate`, `lower` and `upper`; for a list, a table of `y` and those. An end is infinite
+            if the data set none.
 
         Examples
         --------
@@ -103,9 +108,20 @@ class Curve(Presented):
         >>> round(curve.invert(0.5).estimate, 1)
         13.0
         """
-        from shapedens.inference.regression.bands import invert
+        from shapedens.inference.regression.inverse import invert
 
-        return invert(self.estimate, y, level)
+        if np.ndim(y):
+            return _inverses(self, y, level)
+        (found,) = invert(self.estimate, np.ravel(y).tolist(), level)
+        if math.isnan(found.estimate):
+            first, last = self.predict(self.estimate.basis.range)
+            raise ShapedensError(f"y must be a height that the curve reaches, from {first:.6g} to {last:.6g}; got {y}.")
+        return found
+
+    @property
+    def shape(self) -> str:
+        """The shape in words, with the direction that was found for a monotone curve."""
+        return self.estimate.description
 
     @property
     def nobs(self) -> int:
@@ -139,7 +155,7 @@ class Curve(Presented):
 
     @property
     def sharpened(self) -> Floats | pd.Series:
-        """The responses, changed as little as lets the smoother give this curve."""
+        """The responses, changed as little as takes the `unsharpened` curve to this one."""
         return self._by_row(self.estimate.sharpened.copy())
 
     @property
@@ -172,7 +188,7 @@ class Curve(Presented):
         import pandas as pd
 
         (x, y), estimate = self.sample.rows.values.T, self.estimate
-        columns = {"x": x, "y": y} | ({"weight": estimate.design.row_weights} if estimate.is_weighted else {})
+        columns = {"x": x, "y": y} | ({} if estimate.weights is None else {"weight": estimate.weights})
         columns |= {"fitted": estimate.curve(x), "residual": y - estimate.curve(x), "sharpened": estimate.sharpened}
         columns |= {"shift": estimate.sharpened - y, "unsharpened": estimate.unsharpened(x)}
         return pd.DataFrame(columns, index=self.sample.rows.labels(), copy=True)
@@ -244,3 +260,65 @@ class Curve(Presented):
 
 class GroupedCurves(GroupedResults[Curve]):
     """A mapping from group to `Curve`, in the factors' order. With several factors, keys are tuples."""
+
+    def invert(self, y: ArrayLike, level: float = 0.95) -> pd.DataFrame:
+        """Where each group's curve reaches some heights.
+
+        Parameters
+        ----------
+        y, level
+            As for `Curve.invert`.
+
+        Returns
+        -------
+        DataFrame
+            The factors, `y`, `estimate`, `lower` and `upper`. The estimate is NaN if a curve does not reach a height.
+
+        Examples
+        --------
+        >>> months = sd.fit_shape_regression(sd.datasets.load("airquality"), formula="ozone ~ temp | month")
+        >>> list(months.invert(40))
+        ['month', 'y', 'estimate', 'lower', 'upper']
+        """
+        return self._stacked([_inverses(curve, y, level) for curve in self.values()])
+
+    def compare(
+        self, reference: Hashable = None, *, at: float | None = None, level: float = 0.95, rng: Seed = None
+    ) -> CurveComparison:
+        """Test whether the curves are one where they overlap, and give the ratios of doses that have one effect.
+
+        Parameters
+        ----------
+        reference : optional
+            The key of the group that the others are set against; by default the first.
+        at : float, optional
+            The response at which doses are compared, such as 0.5.
+        level : float
+            The confidence level of the ratios.
+        rng : int or numpy.random.Generator, optional
+            Repeats a result.
+
+        Returns
+        -------
+        CurveComparison
+            With `pvalue` for all the curves being one, and `to_frame`.
+
+        Examples
+        --------
+        >>> months = sd.fit_shape_regression(sd.datasets.load("airquality"), formula="ozone ~ temp | month")
+        >>> months.compare(7, rng=0).to_frame()["group"].tolist()
+        [5, 6, 8, 9]
+        """
+        from shapedens.inference.regression.comparison import compare
+
+        return compare({key: curve.estimate for key, curve in self.items()}, reference, at, level, rng)
+
+
+def _inverses(curve: Curve, y: Any, level: float) -> pd.DataFrame:
+    import pandas as pd
+
+    from shapedens.inference.regression.inverse import Inverse, invert
+
+    heights = np.ravel(y).tolist()
+    rows = [(height, *found) for height, found in zip(heights, invert(curve.estimate, heights, level), strict=True)]
+    return pd.DataFrame(rows, columns=["y", *Inverse._fields], dtype=float)

@@ -24,16 +24,12 @@ class GroupedFit(TabulatedInferences, GroupedResults[Fit]):
     hint = " For a curve of the response against a measurement, use fit_shape_regression."
 
     def _tabulate(self, table_of: Callable[[Estimate], pd.DataFrame]) -> pd.DataFrame:
-        import pandas as pd
-
         tables = []
         with progress_bar(len(self), "Intervals") as bar:
             for fit in self.values():
                 tables.append(table_of(fit.estimate))
                 bar.update(1)
-        factors = self._index().repeat(len(tables[0])).to_frame(index=False)
-        factors.columns = [f"{name}_" if name in tables[0] else name for name in self.factors]
-        return pd.concat([factors, pd.concat(tables, ignore_index=True)], axis=1)
+        return self._stacked(tables)
 
     def compare(
         self, reference: Hashable = None, *, level: float = 0.95, rng: Seed = None, n_jobs: int | None = None

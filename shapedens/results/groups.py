@@ -96,6 +96,14 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
             return pd.MultiIndex.from_tuples(list(self), names=self.factors)
         return pd.Index(list(self), name=self.factors[0])
 
+    def _stacked(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        """The groups' tables as one, with the factors in front."""
+        import pandas as pd
+
+        factors = self._index().repeat(len(tables[0])).to_frame(index=False)
+        factors.columns = [f"{name}_" if name in tables[0] else name for name in self.factors]
+        return pd.concat([factors, pd.concat(tables, ignore_index=True)], axis=1)
+
     def _subject(self) -> Subject:
         losses = self.skipped, self.unused, self.n_rows, self.n_unassigned
         return Subject(self.call, [fit.estimate for fit in self.values()], list(self), self.factors, *losses)

@@ -6,7 +6,7 @@ that meet the inequalities give a curve that has the shape everywhere.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +16,7 @@ from shapedens.base.errors import ShapedensError, match_name
 from shapedens.spec.constraints.kernel import Bounded
 
 CurveShapeLike: TypeAlias = str | Bounded | Sequence[str | Bounded]
-NAMES = ("increasing", "decreasing", "convex", "concave", "unimodal", "u-shaped", "none")
+NAMES = ("increasing", "decreasing", "convex", "concave", "unimodal", "u-shaped", "monotone", "none")
 _OPPOSITES = [NAMES[0:2], NAMES[2:4], NAMES[4:6], ("convex", "unimodal"), ("concave", "u-shaped")]
 
 
@@ -37,6 +37,13 @@ class CurveShape:
     def direction(self) -> int:
         """1 if increasing, −1 if decreasing, and otherwise 0."""
         return ("increasing" in self.names) - ("decreasing" in self.names)
+
+    @property
+    def alternatives(self) -> list["CurveShape"]:
+        """A monotone curve is increasing or decreasing."""
+        if "monotone" not in self.names:
+            return [self]
+        return [replace(self, names=(name, *self.names[:-1])) for name in NAMES[:2]]
 
     @property
     def turn(self) -> int:
@@ -60,8 +67,10 @@ class CurveShape:
 
     def cases(self, places: Floats) -> list[Inequalities]:
         """Heights at these places have the shape if they meet any one case. A turn has a case for each place."""
+        if "monotone" in self.names:
+            return [case for each in self.alternatives for case in each.cases(places)]
         count, bend = len(places), ("convex" in self.names) - ("concave" in self.names)
-        steps = np.diff(np.eye(count), axis=0)
+        steps = np.eye(count - 1, count, 1) - np.eye(count - 1, count)
         blocks = [(np.empty((0, count)), 0.0)]
         blocks += [(self.direction * steps, 0.0)] if self.direction else []
         blocks += [(bend * np.diff(steps / np.diff(places)[:, None], axis=0), 0.0)] if bend else []
@@ -84,6 +93,8 @@ def as_curve_shape(wanted: CurveShapeLike) -> CurveShape:
         for member in members
         if not isinstance(member, Bounded)
     }
+    if given & {"increasing", "decreasing"}:
+        given.discard("monotone")
     for pair in _OPPOSITES:
         if given.issuperset(pair):
             raise ShapedensError(f"The shapes contradict each other: a curve cannot be both {pair[0]} and {pair[1]}.")

@@ -1,48 +1,40 @@
-"""Regression: accuracy and time beside R's scam, if it is installed, and the calibration of bands and the test.
+"""Regression: accuracy and time beside R's scam, if it is installed, and the calibration of bands, intervals and tests.
 
-python -m tests.benchmarks.regression [accuracy] [speed] [bands] [test] [--samples N]
+python -m tests.benchmarks.regression [accuracy] [speed] [bands] [assays] [hard] [compare] [test] [--samples N]
 """
 
-import argparse
 import subprocess
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from scipy.special import expit
 from scipy.stats import gmean
 
-import shapedens as sd
+from tests.benchmarks.studies import head, run_studies, show
+from tests.regression.designs import (
+    ASSAYS,
+    HARD_BANDS,
+    HARD_INVERSES,
+    HELD_OUT,
+    PREDICTORS,
+    TUNING,
+    TWINS,
+    assay_coverage,
+    band_coverage,
+    draw,
+    fit,
+    hard_band_coverage,
+    hard_inverse_coverage,
+    ratio_coverage,
+    rejections,
+)
 
-CURVES = {
-    "x": lambda x: x,
-    "expit(12 (x − ½))": lambda x: expit(12 * (x - 0.5)),
-    "1.1 x / (0.1 + x)": lambda x: 1.1 * x / (0.1 + x),
-    "2 (x − ½)⁺": lambda x: 2 * np.maximum(x - 0.5, 0),
-    "4 (x − ½)³ + ½": lambda x: 4 * (x - 0.5) ** 3 + 0.5,
-    "two steps": lambda x: expit(40 * (x - 0.3)) / 2 + expit(40 * (x - 0.7)) / 2,
-}
 GRID = np.linspace(0.02, 0.98, 97)
-NOISES = {
-    "equal variance": lambda rng, x, mean: mean + 0.2 * rng.normal(size=len(x)),
-    "SD from 0.05 to 0.45": lambda rng, x, mean: mean + (0.05 + 0.4 * x) * rng.normal(size=len(x)),
-    "0/1": lambda rng, x, mean: rng.random(len(x)) < mean,
-}
-
-
-def draw(seed, curve, n, noise="equal variance"):
-    rng = np.random.default_rng([2027, *seed])
-    x = rng.random(n)
-    return pd.DataFrame({"x": x, "y": NOISES[noise](rng, x, curve(x))})
-
-
-def fit(table, constraint="increasing"):
-    return sd.fit_shape_regression(table, formula="y ~ x", constraint=constraint)
 
 
 def scam(tables):
-    """For each table, scam's seconds and then its curve on the grid. NaN if it fails or is not installed."""
+    """For each table, scam's CPU seconds and then its curve on the grid. NaN if it fails or is not installed."""
     lines = "".join(" ".join(map(str, table.to_numpy().T.ravel())) + "\n" for table in tables)
     try:
         script = Path(__file__).with_name("scam.R")
@@ -52,71 +44,90 @@ def scam(tables):
     return np.genfromtxt(run.stdout.splitlines(), ndmin=2)
 
 
-def accuracy(samples):
-    print("| Curve | n = 50 | n = 300 |\n|---|---|---|")
+def accuracy(samples, rng):
+    samples, columns = samples or 50, list(product(["equal", "rising", "proportional"], [50, 300]))
     ratios = []
-    for k, (name, curve) in enumerate(CURVES.items()):
-        for n in 50, 300:
-            tables = [draw((k, n, seed), curve, n) for seed in range(samples)]
-            errors = np.array([[fit(table).predict(GRID) for table in tables], scam(tables)[:, 1:]]) - curve(GRID)
-            ours, theirs = np.mean(errors[:, np.isfinite(errors).all(axis=0)] ** 2, axis=1)
-            ratios.append(ours / theirs)
-        print(f"| {name} | {ratios[-2]:.2f} | {ratios[-1]:.2f} |")
-    print(f"\nGeometric mean: {gmean(ratios):.3f}")
+    for noise, n in columns:
+        tables = [draw(rng, curve, n, noise) for curve in HELD_OUT.values() for _ in range(samples)]
+        curves = np.array([[fit(table, "increasing").predict(GRID) for table in tables], scam(tables)[:, 1:]])
+        errors = curves.reshape(2, len(HELD_OUT), samples, -1) - np.array([[each(GRID)] for each in HELD_OUT.values()])
+        ours, theirs = np.sum(errors**2, axis=(2, 3), where=np.isfinite(errors).all(axis=0))
+        ratios.append(ours / theirs)
+    head("Curve", *(f"{noise}, {n}" for noise, n in columns))
+    for name, row in zip(HELD_OUT, np.transpose(ratios), strict=True):
+        show(name, *(f"{ratio:.2f}" for ratio in row))
+    show("geometric mean", *gmean(ratios, axis=1))
 
 
-def speed(_):
-    print("| n | shapedens | scam | Ratio |\n|---|---|---|---|")
-    for n in 100, 1000, 10_000, 1_000_000:
-        tables = [draw((k, n), curve, n) for k, curve in enumerate(CURVES.values())]
-        ours = gmean([np.median([seconds(table) for _ in range(3 if n > 10_000 else 9)]) for table in tables])
-        theirs = gmean(scam(tables * 3)[-12:, 0]) if n <= 10_000 else np.nan
-        peer = f"{1000 * theirs:.0f} ms | {theirs / ours:.0f}" if np.isfinite(theirs) else " | "
-        print(f"| {n:,} | {1000 * ours:.1f} ms | {peer} |")
+def speed(_, rng):
+    head("n", "shapedens", "scam", "Ratio")
+    for n, repeats in (100, 20), (1000, 3), (10_000, 1), (1_000_000, 1):
+        tables = [draw(rng, curve, n) for curve in list(HELD_OUT.values())[: 3 if n > 10_000 else None] * repeats]
+        ours = gmean([np.median([seconds(table) for _ in range(3)]) for table in tables])
+        theirs = gmean(scam(tables[:2] + tables)[2:, 0], nan_policy="omit") if n <= 10_000 else np.nan
+        peer = (f"{1000 * theirs:.0f} ms", f"{theirs / ours:.0f}") if np.isfinite(theirs) else ("", "")
+        show(f"{n:,}", f"{1000 * ours:.1f} ms", *peer)
 
 
 def seconds(table):
-    began = time.perf_counter()
+    began = time.process_time()
     fit(table)
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
-def bands(samples):
-    print("| Noise | n | Coverage | Least for one curve | Mean width |\n|---|---|---|---|---|")
-    for noise in NOISES:
-        for n in 50, 300, 3000:
-            covered, widths = np.zeros(len(CURVES)), []
-            for k, curve in enumerate(CURVES.values()):
-                for seed in range(samples):
-                    band = fit(draw((k, n, seed), curve, n, noise)).confidence_band(n_boot=500, rng=seed)
-                    covered[k] += np.all((band.lower <= curve(band.x)) & (curve(band.x) <= band.upper)) / samples
-                    widths.append(np.mean(band.upper - band.lower))
-            print(f"| {noise} | {n} | {covered.mean():.3f} | {covered.min():.2f} | {np.mean(widths):.2f} |")
+def bands(samples, rng):
+    sizes, by_curve = (12, 50, 300, 5000), []
+    head("Predictor", "Noise", *(f"n = {n}" for n in sizes))
+    for predictor, noise in [*product(PREDICTORS, ["equal", "proportional", "heavy-tailed"]), ("uniform", "0/1")]:
+        found = [band_coverage(rng, HELD_OUT.values(), samples or 360, n, noise, predictor) for n in sizes]
+        show(predictor, noise, *(f"{covered.mean():.3f} ({np.median(widths):.2f})" for covered, widths in found))
+        by_curve += [[covered[k :: len(HELD_OUT)].mean() for k in range(len(HELD_OUT))] for covered, _ in found]
+    print("\nBy curve:", *(f"{name} {share:.3f};" for name, share in zip(HELD_OUT, np.mean(by_curve, 0), strict=True)))
 
 
-def test(samples):
+def assays(samples, rng):
+    head("Doses", "Trials", "Reach", *ASSAYS, "Finite", "Width over glm's")
+    for doses, trials, reach in (5, 10, 0.2), (8, 10, 0.1), (6, 40, 0.1), (5, 200, 0.2), (8, 200, 0.05):
+        found = [assay_coverage(rng, each, samples or 400, doses, trials, reach) for each in ASSAYS.values()]
+        finite = min(each.finite for each in found)
+        show(
+            doses, trials, f"{reach:.0%} to {1 - reach:.0%}", *(each.covered for each in found), finite, found[0].width
+        )
+    found = assay_coverage(rng, ASSAYS["logistic"], samples or 400, 8, 50, 0.1, correlation=0.05)
+    print(f"\nWith 8 doses of 50 and 3.45 times the binomial variance, the logistic's is covered {found.covered:.3f}.")
+
+
+def hard(samples, rng):
+    head("Design", "Coverage")
+    for name in HARD_BANDS:
+        show(f"band: {name}", hard_band_coverage(rng, name, samples or 200))
+    for name in HARD_INVERSES:
+        show(f"`invert`: {name}", hard_inverse_coverage(rng, name, samples or 200))
+
+
+def compare(samples, rng):
+    head("Design", "Rejected if alike", "If the ratio is 1.5", "Ratio covered")
+    for name in TWINS:
+        power, covered = ratio_coverage(rng, name, samples or 300)
+        show(name, rejections(rng, name, samples or 300), power, covered)
+
+
+def test(samples, rng):
     def level(x):
         return 0.5 + 0 * x
 
-    cases = [(shape, "level", level) for shape in ("increasing", "convex", "unimodal")]
-    cases += [("increasing", "two steps", CURVES["two steps"]), ("convex", "2 (x − ½)⁺", CURVES["2 (x − ½)⁺"])]
+    noises, samples = ("equal", "rising", "0/1"), samples or 100
+    cases = [(shape, "level", level) for shape in ("increasing", "monotone", "convex", "unimodal")]
     cases += [("increasing", "false: a dip", lambda x: 0.3 + x / 2 - 0.4 * np.exp(-50 * (x - 0.5) ** 2))]
-    cases += [("convex", "false: a sigmoid", CURVES["expit(12 (x − ½))"])]
-    print(f"| Shape | Curve | {' | '.join(NOISES)} |\n|---|---|---|---|---|")
-    for k, (shape, name, curve) in enumerate(cases):
+    cases += [("convex", "false: a sigmoid", TUNING["expit(12 (x − ½))"])]
+    head("Shape", "Curve", *noises)
+    for shape, name, curve in cases:
         shares = []
-        for noise in NOISES:
-            fits = (fit(draw((k, seed), curve, (50, 200)[seed % 2], noise), shape) for seed in range(samples))
-            shares.append(np.mean([each.shape_test(n_boot=59, rng=j).pvalue <= 0.05 for j, each in enumerate(fits)]))
-        print(f"| {shape} | {name} | " + " | ".join(f"{share:.3f}" for share in shares) + " |")
+        for noise in noises:
+            fits = (fit(draw(rng, curve, (50, 200)[j % 2], noise), shape) for j in range(samples))
+            shares.append(np.mean([each.shape_test(n_boot=39, rng=rng).pvalue <= 0.05 for each in fits]))
+        show(shape, name, *shares)
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (accuracy, speed, bands, test)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("studies", nargs="*", default=list(studies))
-    parser.add_argument("--samples", type=int, default=100)
-    options = parser.parse_args()
-    for name in options.studies:
-        studies[name](options.samples)
-        print()
+    run_studies(__doc__, accuracy, speed, bands, assays, hard, compare, test)

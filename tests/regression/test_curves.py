@@ -105,12 +105,12 @@ def test_it_is_accurate_and_the_derivative_is_the_curves():
     assert fit(x, y, "none", smoothing=30).edf < fit(x, y, "none").edf - 1
 
 
-def test_the_smoother_turns_the_sharpened_responses_into_the_curve():
+def test_the_smooth_of_the_sharpening_is_the_change_in_the_curve():
     x, y = noisy(lambda x: x + 0.3 * np.sin(12 * x))
     curve = fit(x, y)
-    design, smoother = curve.estimate.design, curve.estimate.smoother
-    coefficients = smoother @ design.basis[design.bin_of_row].T @ curve.sharpened
-    assert design.basis_at(design.place(x)) @ coefficients == pytest.approx(curve.fitted, abs=5e-3)
+    basis, root = curve.estimate.basis, curve.estimate.fit.direct.plain_root(0.01)
+    coefficients = root @ root.T @ basis.matrix[basis.bin_of_row].T @ (curve.sharpened - y)
+    assert basis.at(basis.place(x)) @ coefficients == pytest.approx(curve.fitted - curve.unsharpened.fitted, abs=5e-3)
     assert np.abs(curve.unsharpened.predict(x) - curve.fitted).max() > 0.05
     x, y = noisy(lambda x: 5 * x)
     assert np.array_equal(fit(x, y).sharpened, y)

@@ -44,15 +44,7 @@ class _Group:
     grouping_error: Floats  # in each decile, from not knowing where values lay within their cells
 
 
-def compare(
-    estimates: Mapping[Hashable, Estimate],
-    reference: Hashable = None,
-    *,
-    level: float = 0.95,
-    rng: Seed = None,
-    n_jobs: int | None = None,
-) -> GroupComparison:
-    level = checked_level(level)
+def checked_reference(estimates: Mapping[Hashable, object], reference: Hashable) -> Hashable:
     if len(estimates) < 2:
         raise ShapedensError(f"compare needs two groups or more; got only {listed(estimates)}.")
     reference = next(iter(estimates)) if reference is None else reference
@@ -61,6 +53,18 @@ def compare(
             f"reference must be one of the groups, {listed(estimates)}; got {reference!r}."
             + suggest(reference, estimates)
         )
+    return reference
+
+
+def compare(
+    estimates: Mapping[Hashable, Estimate],
+    reference: Hashable = None,
+    *,
+    level: float = 0.95,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+) -> GroupComparison:
+    level, reference = checked_level(level), checked_reference(estimates, reference)
     count = resamples_for(1 - (1 - level) / 12, None, _RESAMPLES)
     errors = draw_in_batches(partial(normal_errors, _BRIDGE), 2 * count, _BATCH, rng, n_jobs, "Shifts")
     deviates = errors.reshape(2, count, -1).transpose(0, 2, 1)  # for the reference, and for a group

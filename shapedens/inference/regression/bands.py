@@ -1,15 +1,11 @@
-"""Confidence bands for a regression curve, and intervals for its inverse.
-
-A band is built around a spline that is smoothed much less than the estimate, and has no shape imposed. Its
-covariance has two parts: the noise, as measured locally, and the bias that the smoother's own prior expects.
-"""
+"""Confidence bands for a regression curve."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,22 +13,22 @@ from scipy import special
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.display import LITERAL, new_axes
-from shapedens.base.errors import ShapedensError, finite_number, match_name
+from shapedens.base.errors import match_name
 from shapedens.data.sampling.totals import normal_errors
-from shapedens.estimation.curves import CurveEstimate, cases_in, root_of
+from shapedens.estimation.curves import CurveEstimate, cases_in
 from shapedens.inference.bands.band import Band
 from shapedens.inference.bands.bootstrap import checked_places
 from shapedens.inference.levels import checked_level, resamples_for
-from shapedens.inference.regression.noise import Noise, measure_noise
+from shapedens.inference.regression.errors import Debiased, debiased
 from shapedens.inference.replicate import draw_in_batches
 from shapedens.solvers.regression.projection import project
-from shapedens.spec.curve_shape import Inequalities
+from shapedens.spec.curve_shape import CurveShape, Inequalities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _RESAMPLES, _BATCH = 2000, 250
-_PER_SEGMENT = 12  # places on the grid
+PER_SEGMENT = 12  # places on the grid
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,105 +69,73 @@ class CurveBand(Band):
         return ax
 
 
-class Inverse(NamedTuple):
-    """The predictor at which a curve reaches a height. An end of its interval is infinite if it is beyond the data."""
-
-    estimate: float
-    lower: float
-    upper: float
-
-
 def curve_band(
     estimate: CurveEstimate, level: float, kind: str, at: ArrayLike | None, n_boot: int | None, rng: Seed,
     n_jobs: int | None,
 ) -> CurveBand:  # fmt: skip
     kind, level = match_name("kind", kind, ["simultaneous", "pointwise"]), checked_level(level)
     n_boot = resamples_for(level, n_boot, _RESAMPLES)
-    design, shape, noise = estimate.design, estimate.imposed, measure_noise(estimate)
+    basis, shape = estimate.basis, replace(estimate.imposed, names=estimate.shape.names)
     x = None if at is None else checked_places(at)
-    grid = design.grid(_PER_SEGMENT)
-    places = grid if x is None else np.union1d(grid, design.place(x).clip(0, 1))
-    basis = design.basis_at(places)
+    grid = basis.grid(PER_SEGMENT)
+    places = grid if x is None else np.union1d(grid, basis.place(x).clip(0, 1))
 
-    responses = noise.smoother @ design.basis.T * np.sqrt(design.totals.residual_variances(noise.dispersion))
-    overall = np.average(noise.dispersion, weights=design.counts)  # the penalty was chosen against this noise
-    bias = overall * (noise.smoother - noise.smoother @ design.gram @ noise.smoother)
-    eigenvalues, vectors = np.linalg.eigh(responses @ responses.T + bias)
-    loadings = basis @ (vectors * np.sqrt(eigenvalues.clip(0)))
-    errors = np.linalg.norm(loadings, axis=1)
-    draw = partial(_largest_deviations, (loadings / errors[:, None])[np.isin(places, grid)])
+    center = debiased(estimate, places)
+    draw = partial(_largest_deviations, (center.loadings / center.errors[:, None])[np.isin(places, grid)])
     draws = draw_in_batches(draw, n_boot, _BATCH, rng, n_jobs, "Confidence band")
-    freedom = 1 / np.interp(places, design.places, 1 / noise.freedom).clip(1e-9)
-
-    def limits(tail: float) -> Floats:
-        """In the design's units. Where the variance is itself uncertain, Student's t stands for the normal."""
-        return basis @ noise.coefficients + np.array([[1], [-1]]) * special.stdtrit(freedom, tail) * errors
-
-    simultaneous = limits(special.ndtr(-np.quantile(draws, level)))
-    (lower, upper), curve = design.mean + design.spread * simultaneous, estimate.curve.at_places(places)
-    leaves = bool(((curve < lower) | (curve > upper)).any())
-    contradicted = leaves and not _fits_between(estimate, noise, basis[::4], *simultaneous[:, ::4])
-    if tightened := not contradicted and shape.direction != 0:
-        lower = np.maximum.accumulate(lower[:: shape.direction])[:: shape.direction]
-        upper = np.minimum.accumulate(upper[:: -shape.direction])[:: -shape.direction]
+    lower, upper = _limits(estimate, places, center, special.ndtr(-np.quantile(draws, level)))
+    curve = estimate.curve.at_places(places)
+    monotone = [_tightened(lower, upper, each) for each in shape.alternatives if each.direction]
+    monotone = [pair for pair in monotone if np.less_equal(*pair).all()]
+    contradicted = bool(((curve < lower) | (curve > upper)).any()) and not (
+        monotone
+        if len(shape.names) == 1 and estimate.imposed.direction
+        else _fits_between(estimate, shape, places[::4], lower[::4], upper[::4])
+    )
+    pointwise = _limits(estimate, places, center, (1 - level) / 2)
+    if tightened := bool(monotone) and not contradicted:
+        lower, upper = np.min(monotone, axis=0)[0], np.max(monotone, axis=0)[1]
     if kind == "pointwise":
-        lower, upper = (design.mean + design.spread * limits((1 - level) / 2)).clip(lower, upper)
+        lower, upper = pointwise.clip(lower, upper)
     if not contradicted:
         lower, upper = np.minimum(lower, curve).clip(min=shape.lower), np.maximum(upper, curve).clip(max=shape.upper)
     notes = (f"No curve that is {shape.description} fits inside the band, so the estimate leaves it.",) * contradicted
-    if x is None:
-        x = (design.range[0] + np.ptp(design.range) * places).clip(*design.range)
-    lower, upper = (np.interp(design.place(x), places, limit, np.nan, np.nan) for limit in (lower, upper))
+    x = basis.at_place(places) if x is None else x
+    lower, upper = (np.interp(basis.place(x), places, limit, np.nan, np.nan) for limit in (lower, upper))
     return CurveBand(
-        x, estimate.curve(x), lower, upper, level, kind, design.range, contradicted, tightened, n_boot, 0, notes,
+        x, estimate.curve(x), lower, upper, level, kind, basis.range, contradicted, tightened, n_boot, 0, notes,
         estimate.sample.names,
     )  # fmt: skip
 
 
-def _fits_between(estimate: CurveEstimate, noise: Noise, basis: Floats, lower: Floats, upper: Floats) -> bool:
+def _limits(estimate: CurveEstimate, places: Floats, center: Debiased, tail: float) -> Floats:
+    """Lower and upper, in the data's units."""
+    fit, basis = estimate.fit, estimate.basis
+    limits = center.limits(center.margins(tail))
+    if estimate.is_binomial:  # a logit never reaches 0 or 1, but beyond the last success or failure the truth may
+        limits = special.expit(limits)
+        for end in 0, 1:
+            others = basis.places[basis.means(fit.responses) != end]
+            limits[end, (places < others.min(initial=2)) | (places > others.max(initial=-1))] = end
+        return limits
+    # Where rows are lacking nothing bounds the mean, so it is taken to lie within half their range of the responses.
+    low, high = fit.responses.min(), fit.responses.max()
+    return fit.origin + fit.unit * limits.clip(1.5 * low - high / 2, 1.5 * high - low / 2)
+
+
+def _tightened(lower: Floats, upper: Floats, shape: CurveShape) -> tuple[Floats, Floats]:
+    """The limits of the curves between these that have the shape's direction and bounds. They cross if none does."""
+    lower, upper, sign = lower.clip(min=shape.lower), upper.clip(max=shape.upper), shape.direction
+    return np.maximum.accumulate(lower[::sign])[::sign], np.minimum.accumulate(upper[::-sign])[::-sign]
+
+
+def _fits_between(estimate: CurveEstimate, shape: CurveShape, places: Floats, lower: Floats, upper: Floats) -> bool:
     """Whether some spline of the shape lies between the limits."""
-    cases = [
-        Inequalities(np.r_[rows, basis, -basis], np.r_[least, lower, -upper])
-        for rows, least in cases_in(estimate.design, estimate.imposed)
-    ]
-    return math.isfinite(project(noise.coefficients, root_of(noise.smoother), cases).distance)
+    fit, matrix = estimate.fit, estimate.basis.at(places)
+    limits = np.r_[lower - fit.origin, fit.origin - upper] / fit.unit
+    cases = [Inequalities(np.r_[rows, matrix, -matrix], np.r_[least, limits]) for rows, least in cases_in(fit, shape)]
+    return math.isfinite(project(estimate.curve.coefficients, np.eye(matrix.shape[1]), cases).distance)
 
 
 def _largest_deviations(loadings: Floats, count: int, rng: np.random.Generator) -> Floats:
     return np.abs(normal_errors(loadings, count, rng)).max(axis=1)
-
-
-def invert(estimate: CurveEstimate, height: float, level: float) -> Inverse:
-    """The interval holds the places where the pointwise band does not rule the height out, as Fieller's does."""
-    sign, height, design = estimate.shape.direction, finite_number("y", height), estimate.design
-    if not sign:
-        raise ShapedensError(
-            f"invert needs an increasing or decreasing curve; this one is {estimate.shape.description}."
-        )
-    band = curve_band(estimate, level, "pointwise", None, None, 0, None)
-    first, last = band.estimate[[0, -1]].tolist()
-    if not min(first, last) <= height <= max(first, last):
-        raise ShapedensError(
-            f"y must be a height that the curve reaches, from {first:.6g} to {last:.6g}; got {height:g}."
-        )
-
-    def crossing(beyond: float) -> float:
-        low, high = design.range
-        while low < (middle := (low + high) / 2) < high and high - low > 1e-14 * np.ptp(design.range):
-            low, high = (middle, high) if sign * (estimate.curve(np.array(middle)) - height) < beyond else (low, middle)
-        return middle
-
-    rounding = 1e-12 * design.spread
-    place = (crossing(-rounding) + crossing(rounding)) / 2  # the middle of a level stretch
-    # Positive where the band says that the curve has not yet reached the height, and that it has passed it.
-    short, past = (height - band.upper, band.lower - height)[::sign]
-    lower, upper = _end_of_positive(band.x, short, -math.inf), _end_of_positive(band.x[::-1], past[::-1], math.inf)
-    return Inverse(place, min(lower, place), max(upper, place))
-
-
-def _end_of_positive(x: Floats, values: Floats, if_never: float) -> float:
-    """Where the values fall to 0 for the last time."""
-    if not len(positive := np.flatnonzero(values[:-1] > 0)):
-        return if_never
-    last = slice(positive[-1], positive[-1] + 2)
-    return float(np.interp(0, -values[last], x[last]))

@@ -15,8 +15,8 @@ from scipy.special import gammaincinv
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sampling.totals import normal_errors
-from shapedens.estimation.curves import CurveEstimate
-from shapedens.inference.regression.noise import Noise, measure_noise
+from shapedens.estimation.curves import CurveEstimate, cases_in
+from shapedens.inference.regression.errors import root_of, sampling_covariance
 from shapedens.inference.replicate import replicate, resample_count
 from shapedens.solvers.regression.projection import project
 from shapedens.spec.curve_shape import Inequalities
@@ -47,16 +47,19 @@ class _Runs(NamedTuple):
     distance: float
     errors: Floats  # the standard errors of their means
     freedom: Floats
-    from_bins: Floats  # turns the bins' standard normal errors into the runs'
     null: Inequalities  # for errors alone
 
 
 def shape_test(estimate: CurveEstimate, n_boot: int | None, rng: Seed, n_jobs: int | None) -> ShapeTest:
     if estimate.shape.is_free:
         raise ShapedensError("shape_test needs a curve with a shape to test; this one has constraint='none'.")
-    noise, n_boot = measure_noise(estimate), resample_count("n_boot", n_boot, _RESAMPLES, 19)
-    lengths = [_runs(estimate, noise, count) for count in _RUNS]
-    draws = replicate(partial(_null_distances, lengths), n_boot, rng=rng, n_jobs=n_jobs, label="Test of the shape")
+    n_boot = resample_count("n_boot", n_boot, _RESAMPLES, 19)
+    averages = [_averages(estimate, count) for count in _RUNS]
+    covariance, freedom = sampling_covariance(estimate, np.concatenate(averages))
+    errors = np.split(np.sqrt(covariance.diagonal()), np.cumsum([len(each) for each in averages[:-1]]))
+    lengths = [_runs(estimate, *pair, freedom) for pair in zip(averages, errors, strict=True)]
+    task = partial(_null_distances, lengths, root_of(covariance))
+    draws = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Test of the shape")
     distances = np.array([[runs.distance for runs in lengths], *draws.results])
     # Each length is put on the scale of its own resamples, and a sample is judged by its most extreme length.
     roots = np.sqrt(distances)
@@ -65,27 +68,28 @@ def shape_test(estimate: CurveEstimate, n_boot: int | None, rng: Seed, n_jobs: i
     return ShapeTest(float(distances[0, scores[0].argmax()]), pvalue, estimate.shape.description, n_boot)
 
 
-def _runs(estimate: CurveEstimate, noise: Noise, count: int) -> _Runs:
-    design, shape = estimate.design, estimate.shape
-    bins = np.arange(len(design.counts))
-    by_rows = (np.cumsum(design.counts) - design.counts / 2) / design.size
-    labels = np.floor(count * (by_rows + (bins + 0.5) / len(bins)) / 2)  # a value with many rows shares no run
-    members = labels == np.unique(labels)[:, None]
-    weights, variances = members @ design.weights, design.totals.residual_variances(noise.dispersion)
-    places, means = members @ (design.weights * design.places) / weights, members @ design.sums / weights
-    errors = np.sqrt(members @ variances) / weights
-    lower, upper = ((bound - design.mean) / design.spread for bound in (shape.lower, shape.upper))
-    cases = replace(shape, lower=lower, upper=upper).cases(places)
-    found = project(means, np.diag(errors), cases)
+def _averages(estimate: CurveEstimate, count: int) -> Floats:
+    """A row for each of about `count` runs, which takes its mean from the bins'."""
+    weights, bins = estimate.basis.weights, np.arange(len(estimate.basis.weights))
+    by_weight = (np.cumsum(weights) - weights / 2) / weights.sum()
+    labels = np.floor(count * (by_weight + (bins + 0.5) / len(bins)) / 2)  # a value with many rows shares no run
+    members = (labels == np.unique(labels)[:, None]) * weights
+    return members / members.sum(axis=1, keepdims=True)
+
+
+def _runs(estimate: CurveEstimate, averages: Floats, errors: Floats, freedom: Floats) -> _Runs:
+    fit, shape, places = estimate.fit, estimate.shape, averages @ estimate.basis.places
+    cases = cases_in(fit, shape, places)
+    found = project(averages @ fit.basis.means(fit.responses), np.diag(errors), cases)
     # Errors alone meet the same case, with each bound as near as the fitted means come to it.
+    lower, upper = ((bound - fit.origin) / fit.unit for bound in (shape.lower, shape.upper))
     nearest = replace(shape, lower=min(lower - found.heights.min(), 0), upper=max(upper - found.heights.max(), 0))
     null = nearest.cases(places)[next(k for k, case in enumerate(cases) if case is found.case)]
-    freedom = 1 / np.interp(places, design.places, 1 / noise.freedom).clip(1e-9)
-    return _Runs(found.distance, errors, freedom, members * np.sqrt(variances) / weights[:, None], null)
+    return _Runs(found.distance, errors, 1 / (averages @ (1 / freedom)), null)
 
 
-def _null_distances(lengths: list[_Runs], _: int, rng: np.random.Generator) -> list[float]:
-    errors, level = normal_errors(np.concatenate([runs.from_bins for runs in lengths]), 1, rng)[0], rng.random()
+def _null_distances(lengths: list[_Runs], root: Floats, _: int, rng: np.random.Generator) -> list[float]:
+    errors, level = normal_errors(root, 1, rng)[0], rng.random()
     distances = []
     for runs in lengths:  # the standard errors are estimates, and err together
         own, errors = np.split(errors, [len(runs.errors)])

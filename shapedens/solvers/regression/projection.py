@@ -24,14 +24,20 @@ class Projection(NamedTuple):
 
 def project(heights: Floats, root: Floats, cases: Sequence[Inequalities]) -> Projection:
     """The nearest heights that meet any one of the cases. `root` is R."""
-    return min((_project(heights, root, case) for case in cases), key=lambda found: found.distance)
+    shortfalls = [case.least - case.rows @ heights for case in cases]
+    best = Projection(heights, math.inf, cases[0])
+    for j in sorted(range(len(cases)), key=lambda j: shortfalls[j].clip(0).sum()):
+        found = _project(heights, root, cases[j], shortfalls[j], best.distance)
+        best = found if found.distance < best.distance else best
+    return best
 
 
-def _project(heights: Floats, root: Floats, case: Inequalities) -> Projection:
-    shortfall = case.least - case.rows @ heights
-    if not (shortfall > 0).any():
+def _project(heights: Floats, root: Floats, case: Inequalities, shortfall: Floats, to_beat: float) -> Projection:
+    if not (is_short := shortfall > 0).any():
         return Projection(heights, 0.0, case)
     rows = case.rows @ root
+    if shortfall[is_short].sum() ** 2 > to_beat * np.sum((is_short @ rows) ** 2):  # the sum of those rows is too far
+        return Projection(heights, math.inf, case)
     lengths = np.sqrt((rows * rows).sum(axis=1))
     unit = (shortfall / lengths).max()  # ‖δ‖ is at least this, and the program keeps its digits near 1
     system, target = np.vstack((rows.T, shortfall / unit)) / lengths, np.zeros(root.shape[1] + 1)

@@ -1,75 +1,131 @@
-"""The linear smoother: the posterior mean of a spline's coefficients under a Gaussian prior on its roughness.
+"""The smoother: the posterior mean of a spline's coefficients, given working responses and their weights.
 
-A smoother is a matrix C. The coefficients are C Bᵀ W y, and their posterior covariance is σ² C. How rough the curve is
-overall is not estimated but averaged over, by the restricted likelihood, under a flat prior on the degrees of freedom.
+The curve is a constant, plus a smooth part whose slope is a random walk, plus a multiple of one template. Neither the
+penalty λ on the smooth part nor the template is chosen: every pair of them counts by its restricted likelihood.
 
-A first smoother allows the same curvature everywhere. The second allows more where the first is steep and less where
-it is level. Two thirds of it shrink toward a straight line, and one third toward a constant.
+The smooth part is turned so that its components are independent in the data too, with information e on each. A
+component's posterior variance is then σ² / (e + λ), and a template changes that by rank one. So all the pairs together
+cost a few products of matrices, whatever the number of rows.
 """
 
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.solvers.regression.design import DesignMatrix
+from shapedens.solvers.regression.basis import Basis
+from shapedens.solvers.regression.templates import Templates
 
-_PENALTIES = np.exp(np.linspace(-24, 3, 82))[:, None]  # relative to the information on the smoothest component
-_MEMORY = 0.3  # the share of the range over which slopes, or curvatures, stay alike
-_FIRST_SLOPE = 4.0  # its standard deviation, about twice that of its change over the range
-_LEVEL = 0.1  # the roughness allowed where the curve is level, relative to that at its mean slope
-
-
-def even_smoother(design: DesignMatrix, smoothing: float) -> Floats:
-    """The slope is a random walk, which gives the usual penalty on the squared second derivative."""
-    return _smoother(design, _bends(design, np.diag(np.gradient(design.ranks)[1:-1] ** -0.5)), 2, smoothing)
+_PENALTIES = np.exp(-1.5 * np.arange(17))[:, None]  # relative to the information on the smoothest component
+_SLOPE = 2.0  # the standard deviation of the smooth part's mean slope, over that of the slope's change
+_MULTIPLE = 10.0  # the variance of a template's multiple, over that of the curve that the smooth part gives alone
 
 
-def adaptive_smoother(design: DesignMatrix, pilot: Floats, smoothing: float) -> Floats:
-    """The smoother whose roughness follows the steepness of a spline with the coefficients `pilot`."""
-    steps, middles = np.diff(design.ranks), (design.ranks[1:] + design.ranks[:-1]) / 2
-    slopes = np.diff(pilot) / steps
-    before, after = (np.interp(middles + side * _MEMORY / 2, middles, slopes) for side in (-1, 1))
-    steepness = np.maximum(np.abs(slopes), np.sqrt(np.maximum(-before * after, 0)))  # a peak is level, but not flat
-    steepness = steepness / (steepness.mean() + 1e-9) + _LEVEL
-    apart = np.abs(middles[:, None] - middles) / _MEMORY
-    curvatures = (steepness[1:] + steepness[:-1])[:, None] * np.linalg.cholesky(np.exp(-apart[1:, 1:]))
-    matern = (1 + math.sqrt(3) * apart) * np.exp(-math.sqrt(3) * apart)
-    rises = (steepness * steps)[:, None] * np.linalg.cholesky(matern + 1e-6 * np.eye(len(apart)))
-    toward_line = _smoother(design, _bends(design, curvatures), 2, smoothing)
-    return (2 * toward_line + _smoother(design, _accumulated(rises), 1, smoothing)) / 3
+class VariancePrior(NamedTuple):
+    """σ², the variance of a response of weight 1, is as if measured on so many degrees of freedom."""
+
+    variance: float
+    freedom: float
 
 
-def _accumulated(changes: Floats) -> Floats:
-    return np.concatenate((np.zeros((1, changes.shape[1])), changes.cumsum(axis=0)))
+_UNKNOWN = VariancePrior(1e-24, 1e-9)
 
 
-def _bends(design: DesignMatrix, curvatures: Floats) -> Floats:
-    """Coefficients for each column of curvatures, and for a line, all on the scale where the knots are even.
+class Smoother:
+    """For a basis and a weight for each of its bins. `Posterior` applies it to responses."""
 
-    In the units of a skewed predictor, a slope gained among the small values would swing the curve between the large.
+    def __init__(self, basis: Basis, weights: Floats, templates: Templates, least_penalty: float = 0.0) -> None:
+        self.basis, self.weights, self.chances = basis, weights, templates.chances
+        self.penalties = _PENALTIES[_PENALTIES[:, 0] >= least_penalty]
+        self.gram, self.total = (basis.matrix.T * weights) @ basis.matrix, float(weights.sum())
+        averaging = weights @ basis.matrix / self.total
+        walks, self.templates = (each - averaging @ each for each in (_walks(basis), templates.coefficients))
+        information, rotation = np.linalg.eigh(walks.T @ self.gram @ walks)
+        self.information = np.maximum(information / information[-1], 0)
+        self.components = walks @ rotation / math.sqrt(information[-1])
+        seen = self.gram @ self.templates
+        self.overlaps = self.components.T @ seen
+        self.template_information = np.einsum("kt,kt->t", self.templates, seen)
+
+
+def _walks(basis: Basis) -> Floats:
+    """A root of the smooth part's covariance. Where knots were added, each may bend the curve as much as any other."""
+    positions, widths = basis.positions, basis.edges[1:] - basis.edges[:-1]
+    closeness = widths.max() / np.interp(positions[1:-1], basis.edges[:-1] + widths / 2, widths)
+    bends = np.sqrt((positions[2:] - positions[:-2]) / 8 * closeness**3)
+    return np.concatenate((np.abs(positions[:, None] - positions[1:-1]) * bends, _SLOPE * positions[:, None]), axis=1)
+
+
+class Posterior:
+    """`responses` are the bins' means. They come from `size` rows, whose weighted squares about them add to `scatter`.
+
+    It has the mean `coefficients`, their `covariance`, and σ² as `variance`. Private arrays with two axes have a row
+    for each penalty, and a column for each component or template.
     """
-    ranks = design.ranks
-    slopes = _accumulated((ranks[2:] - ranks[:-2])[:, None] * curvatures)
-    return _accumulated(np.diff(ranks)[:, None] * np.column_stack((slopes, np.full(len(slopes), _FIRST_SLOPE))))
 
+    def __init__(
+        self, smoother: Smoother, responses: Floats, scatter: float, size: float, prior: VariancePrior = _UNKNOWN
+    ) -> None:
+        self.smoother, self.responses, freedom = smoother, responses, size - 1 + prior.freedom
+        self._mean = float(smoother.weights @ responses / smoother.total)
+        weighted = smoother.weights * (responses - self._mean)
+        moments, squares = weighted @ smoother.basis.matrix, weighted @ (responses - self._mean) + scatter
+        floor = 1e-12 * squares + prior.freedom * prior.variance
 
-def _smoother(design: DesignMatrix, prior_root: Floats, free_terms: int, smoothing: float) -> Floats:
-    """C for coefficients that are a polynomial with `free_terms`, plus `prior_root` times independent normals.
+        variances, scores = 1 / (smoother.information + smoother.penalties), moments @ smoother.components
+        residual = np.maximum(squares - variances @ scores**2, 0) + floor
+        logs = np.log(variances * smoother.penalties).sum(axis=1)
+        best = int((logs - freedom * np.log(residual)).argmax())
+        rows = slice(best + 4)  # a template leaves the smooth part less to do, so far lighter penalties are skipped
+        self._penalties, self._variances = smoother.penalties[rows], variances[rows]
+        self._effects = self._variances * scores
+        alone = float((smoother.components @ self._effects[best]).var()) * freedom / residual[best]
 
-    The prior is turned so that its components are independent in the data too, with information e on each. Under a
-    penalty λ, a component's posterior variance is then σ² / (e + λ).
-    """
-    gram, moments = design.gram, design.moments
-    free = design.abscissae[:, None] ** np.arange(free_terms)
-    of_free = free @ np.linalg.solve(free.T @ gram @ free, free.T)
-    components = prior_root - of_free @ (gram @ prior_root)
-    information, rotation = np.linalg.eigh(components.T @ gram @ components)
-    information, components = information.clip(0) / information[-1], components @ rotation / math.sqrt(information[-1])
-    variances = 1 / (information + _PENALTIES)
-    residual = design.sum_of_squares - moments @ of_free @ moments - variances @ (moments @ components) ** 2
-    residual = np.maximum(residual, 1e-12 * design.sum_of_squares + 1e-300)
-    deviance = (design.size - free_terms) * np.log(residual) - np.log(variances * _PENALTIES).sum(axis=1)
-    posterior = np.exp((deviance.min() - deviance) / 2) * (information * _PENALTIES * variances**2).sum(axis=1)
-    averaged = posterior @ (1 / (information + smoothing * _PENALTIES)) / posterior.sum()
-    return of_free + (components * averaged) @ components.T
+        left = smoother.template_information - self._variances @ smoother.overlaps**2
+        self._precisions = np.maximum(left, 0) + 1 / (_MULTIPLE * alone + 1 / smoother.total)
+        leftover = moments @ smoother.templates - self._effects @ smoother.overlaps
+        self._multiples = leftover / self._precisions
+        residual = np.maximum(residual[rows, None] - self._multiples * leftover, floor)
+        self._logs = (logs[rows, None] - np.log(self._precisions) - freedom * np.log(residual)) / 2
+        self._chances = np.exp(np.maximum(self._logs - self._logs.max(), -100)) * smoother.chances
+        self._chances /= self._chances.sum()
+
+        self.variance = float(np.vdot(self._chances, residual)) / freedom
+        multiples = self._chances * self._multiples
+        taken = (self._variances * (multiples @ smoother.overlaps.T)).sum(axis=0)
+        smooth_part = smoother.components @ (self._chances.sum(axis=1) @ self._effects - taken)
+        self.coefficients: Floats = self._mean + smooth_part + smoother.templates @ multiples.sum(axis=0)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """That within the pairs, and that between them."""
+        smoother, components = self.smoother, self.smoother.components
+        penalty, template = pairs = np.nonzero(self._chances > 1e-4 * self._chances.max())
+        taken = self._variances[penalty].T * smoother.overlaps[:, template]
+        shapes, chances = smoother.templates[:, template] - components @ taken, self._chances[pairs]
+        offsets = components @ self._effects[penalty].T + shapes * self._multiples[pairs]
+        offsets += self._mean - self.coefficients[:, None]
+        within = (components * (self._chances.sum(axis=1) @ self._variances)) @ components.T + 1 / smoother.total
+        within += (shapes * (chances / self._precisions[pairs])) @ shapes.T
+        return self.variance * within + (offsets * chances) @ offsets.T
+
+    @cached_property
+    def bin_variances(self) -> Floats:
+        matrix = self.smoother.basis.matrix
+        return ((matrix @ self.covariance) * matrix).sum(axis=1)
+
+    @property
+    def leverages(self) -> Floats:
+        """How far the curve at each bin follows the bin's own response."""
+        return np.minimum(self.bin_variances * self.smoother.weights / self.variance, 0.999)
+
+    def plain_root(self, factor: float = 1.0) -> Floats:
+        """R for the linear smoother R Rᵀ Bᵀ W whose only template is the line, with its penalties times `factor`."""
+        smoother, chances = self.smoother, np.exp(self._logs[:, 0] - self._logs[:, 0].max())
+        penalties, overlaps = np.maximum(factor * self._penalties, 1e-12), smoother.overlaps[:, 0]
+        variances = chances @ (1 / (smoother.information + penalties)) / chances.sum()
+        line = smoother.templates[:, 0] - smoother.components @ (variances * overlaps)
+        line /= math.sqrt(max(smoother.template_information[0] - variances @ overlaps**2, 0) + 1e-9 * smoother.total)
+        return np.column_stack((smoother.components * np.sqrt(variances), line, 0 * line + smoother.total**-0.5))

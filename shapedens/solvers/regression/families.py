@@ -1,0 +1,164 @@
+"""The mean and the noise of a response, fitted together: measurements with their spread, and binomial proportions."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, expit, logit
+
+from shapedens.base.arrays import Floats
+from shapedens.solvers.regression.basis import Basis
+from shapedens.solvers.regression.smoother import Posterior, Smoother, VariancePrior
+from shapedens.solvers.regression.spread import SETTLED, is_uneven, log_spread
+from shapedens.solvers.regression.templates import curve_templates, line_or
+
+_MOST_ROUNDS = 16
+_FEWEST_FREEDOM = 4  # the error of a log spread is about normal, so it never gives the tails that fewer would
+_BINOMIAL, _OVERDISPERSED = VariancePrior(1.0, 1e6), VariancePrior(2.0, 1.0)
+_HETEROGENEITY = 0.15  # the level of Pearson's test, which has little power at a few doses
+
+
+class Noise(NamedTuple):
+    """At each bin, the variance of a response of weight 1, and the degrees of freedom that it is known on."""
+
+    variances: Floats
+    freedom: Floats
+
+
+class MeanFit(ABC):
+    """A curve with no shape imposed. Responses are measured from `origin` in `unit`s, and smoothed through a link."""
+
+    basis: Basis
+    responses: Floats
+    linked: Posterior  # on the scale of the link, and weighted by the noise
+    direct: Posterior  # of the responses themselves, with only the weights that were given
+    origin, unit = 0.0, 1.0
+    link_slopes: Floats | float = 1.0  # at the bins
+
+    @property
+    @abstractmethod
+    def noise(self) -> Noise: ...
+
+    def link(self, height: float) -> float:
+        """From the data's units."""
+        return (height - self.origin) / self.unit
+
+    def direct_coefficients(self, linked: Floats) -> Floats:
+        """Of the curve itself, from those on the scale of the link."""
+        return linked
+
+
+class Measurements(MeanFit):
+    """The mean is weighted by the spread, which is that of the residuals."""
+
+    def __init__(self, basis: Basis, y: Floats) -> None:
+        self.origin = float(basis.row_weights @ y / basis.weights.sum())
+        self.unit = float(np.abs(y - self.origin).max()) or 1.0
+        self.responses = self._residuals = (y - self.origin) / self.unit
+        for _ in range(_MOST_ROUNDS):  # the knots come first, so that misfit cannot pass for noise
+            self.basis = basis
+            self.direct = found = self._smooth(np.zeros(len(basis.places)))
+            if (basis := basis.finer(found.coefficients, basis.weights / found.variance)) is self.basis:
+                break
+        for _ in range(3 if is_uneven(self.basis, self._residuals) else 0):
+            leverages = ((self.basis.matrix @ found.plain_root()) ** 2).sum(axis=1) * found.smoother.weights
+            logs = self.basis.matrix @ self._spread(leverages).coefficients
+            if np.ptp(logs - self._logs) < SETTLED:
+                break
+            found = self._smooth(logs - logs.mean())
+
+    def _smooth(self, logs: Floats) -> Posterior:
+        """With this log of the spread at each bin."""
+        basis, self._logs, precisions = self.basis, logs, np.exp(-2 * logs)
+        smoother = Smoother(basis, basis.weights * precisions, curve_templates(basis))
+        scatter = float(basis.scatters(self._residuals) @ precisions)
+        self.linked = Posterior(smoother, basis.means(self.responses), scatter, len(basis.x))
+        self._residuals = basis.residuals(self.responses, self.linked.coefficients)
+        return self.linked
+
+    def _spread(self, leverages: Floats) -> Posterior:
+        means = self.origin + self.unit * self.linked.coefficients
+        return log_spread(self.basis, self._residuals, leverages, means, self._logs)
+
+    @cached_property
+    def noise(self) -> Noise:
+        basis, spread = self.basis, self._spread(leverages := self.linked.leverages)
+        relative, residual = np.exp(2 * basis.matrix @ spread.coefficients), max(len(basis.x) - leverages.sum(), 1)
+        squares = basis.row_weights * self._residuals**2 / relative[basis.bin_of_row] + 1e-24
+        # var log s = 1 / 2ν. Heavy tails leave the level of the variance less sure than the spread's shape.
+        excess = max(squares @ squares / squares.sum() ** 2 - 3 / len(squares), 0)
+        freedom = np.maximum(1 / (2 * spread.bin_variances + excess), min(_FEWEST_FREEDOM, residual))
+        return Noise(squares.sum() / residual * relative, freedom)
+
+
+class Proportions(MeanFit):
+    """Binomial shares, whose weights are their trials, by iterated weighted smoothing of the logit.
+
+    Where Pearson's test finds more variance, it is multiplied by Finney's heterogeneity factor. Rows of 0 and 1 say
+    nothing of that one by one, so those with one value of the predictor are a batch, just as if given as a share.
+    """
+
+    def __init__(self, basis: Basis, y: Floats) -> None:
+        self.basis, self.responses, self._freedom = basis, y, math.inf
+        rows, trials, shares = np.arange(len(y)), basis.row_weights, y
+        if not (y % 1).any():
+            _, rows, batch = np.unique(basis.x, return_index=True, return_inverse=True)
+            trials, successes = (np.bincount(batch, trials * each).astype(np.float64) for each in (1, y))
+            shares = successes / trials
+        self._batches, logits = (
+            (rows, trials, shares),
+            logit((basis.sums(basis.row_weights * y) + 0.5) / (basis.weights + 1)),
+        )
+        if trials.mean() >= 2:
+            logits = self._iterate(logits, _OVERDISPERSED)
+            misfits = self.basis.weights * (self.basis.means(y) - expit(logits)) ** 2 + self._scatters()
+            freedom = max(len(rows) - self.linked.leverages.sum(), 0.5)
+            if chdtrc(freedom, np.sum(misfits * self.link_slopes)) < _HETEROGENEITY and self.linked.variance > 1:
+                self._freedom = freedom + _OVERDISPERSED.freedom
+        if not self.is_overdispersed:
+            self._iterate(logits, _BINOMIAL)
+        smoother = Smoother(self.basis, self.basis.weights, line_or(self.basis))
+        self.direct = Posterior(smoother, self.basis.means(y), float(self._scatters().sum()), len(rows))
+
+    @property
+    def is_overdispersed(self) -> bool:
+        return math.isfinite(self._freedom)
+
+    def _scatters(self) -> Floats:
+        """Of the batches within each bin."""
+        (rows, trials, shares), means = self._batches, self.basis.means(self.responses)
+        bins = self.basis.bin_of_row[rows]
+        return np.bincount(bins, trials * (shares - means[bins]) ** 2, len(means)).astype(np.float64)
+
+    def _iterate(self, logits: Floats, prior: VariancePrior) -> Floats:
+        """From some logits of the bins to those that are fitted."""
+        basis, total = None, self.basis.weights.sum()
+        for left in reversed(range(_MOST_ROUNDS)):
+            if basis is not self.basis:
+                basis, scatters = self.basis, self._scatters()
+                # Half a success and half a failure, shared among all the trials, keep the logits finite.
+                means = (total * basis.means(self.responses) + 0.5) / (total + 1)
+            self.link_slopes = slopes = 2 + 2 * np.cosh(logits)  # 1 / p (1 − p)
+            smoother = Smoother(basis, basis.weights / slopes, curve_templates(basis))
+            working = logits + (means - expit(logits)) * slopes
+            self.linked = Posterior(smoother, working, float(scatters @ slopes), len(self._batches[0]), prior)
+            coefficients = self.linked.coefficients.clip(-30, 30)
+            self.basis = basis.finer(expit(coefficients), 4 * basis.weights / self.linked.variance) if left else basis
+            before, logits = logits, basis.spline(coefficients)(self.basis.places)
+            if basis is self.basis and smoother.weights @ (logits - before) ** 2 < 1e-3:
+                break
+        return logits
+
+    @cached_property
+    def noise(self) -> Noise:
+        factors = np.full(len(self.basis.places), self.linked.variance if self.is_overdispersed else 1.0)
+        return Noise(factors / self.link_slopes, np.full_like(factors, min(self._freedom, 1e9)))
+
+    def link(self, height: float) -> float:
+        return float(logit(min(max(height, 0), 1)))
+
+    def direct_coefficients(self, linked: Floats) -> Floats:
+        at_abscissae = self.basis.at(self.basis.abscissae.clip(0, 1))
+        return np.linalg.solve(at_abscissae, expit(at_abscissae @ linked))
