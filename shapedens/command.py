@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 import shapedens
 from shapedens.base.errors import ShapedensError, ShapedensWarning, look_up
 from shapedens.data.columns import UnknownColumn, find_key, folded, listed
-from shapedens.data.rows import COMPANIONS
+from shapedens.data.companions import COMPANIONS
 from shapedens.estimation.call import Call, as_code
 from shapedens.estimation.methods import METHODS
 from shapedens.fitting import fit_formula
@@ -101,6 +101,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--transform", help="'log' imposes the shape on the logs, and answers in the data's units")
     add("--weights", metavar="COLUMN", help="sampling weights")
     add("--counts", metavar="COLUMN", help="how often each row occurred")
+    add("--cluster", metavar="COLUMN", help="rows that share a value may depend on each other")
+    add("--strata", metavar="COLUMN", help="the strata within which clusters or rows were drawn")
     add("--atoms", type=_values, metavar="VALUES", help="point masses, as in 0,100; or none (default: found)")
     add(
         "--discrete",
@@ -188,7 +190,7 @@ def _object(argument: str, text: str, kind: type) -> Any:
 
 
 def _only_column(table: "Table", companions: list[str | None]) -> str:
-    """The formula for a table with one numeric column, weights, counts and mask aside."""
+    """The formula for a table with one numeric column, those that options name aside."""
     taken = [folded(name) for name in companions if name]
     numeric, every = ([name for name in names if folded(name) not in taken] for names in (table.numeric, table.frame))
     if len(numeric) > 1:
@@ -197,7 +199,7 @@ def _only_column(table: "Table", companions: list[str | None]) -> str:
             f"Choose with --formula {shlex.quote(numeric[0])}."
         )
     if not every:
-        raise ShapedensError("The file has no column to fit, apart from the weights, the counts or the mask.")
+        raise ShapedensError("The file has no column to fit, apart from those that options name.")
     return (numeric or every)[0]  # if it is not numeric, the fit says what it holds
 
 

@@ -32,6 +32,8 @@ def fit_shape_constrained(
     formula: str | None = None,
     weights: Any = None,
     counts: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     atoms: Any = None,
     discrete: bool | None = None,
     transform: str | None = None,
@@ -60,6 +62,8 @@ def fit_shape_constrained(
         Sampling weights, or the name of their column.
     counts
         How often each row occurred, or the name of that column. The fit is that of the repeated rows.
+    cluster, strata
+        Labels, or the name of their column. Rows of one cluster may depend on each other. Clusters lie within strata.
     atoms
         Values that hold probability of their own, such as [0]. None finds them, and [] allows none.
     discrete
@@ -96,7 +100,7 @@ def fit_shape_constrained(
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
     data = collected(data)
     atoms = None if atoms is None else as_atoms(atoms)
-    columns = {"weights": weights, "counts": counts, "movable": movable}
+    columns = {"weights": weights, "counts": counts, "cluster": cluster, "strata": strata, "movable": movable}
     if formula is None:
         sample = as_sample(data, atoms=atoms, discrete=discrete, **columns)
     estimator = make_estimator(constraint, method, objective, bandwidth=bandwidth, adjust=adjust, transform=transform)
@@ -156,6 +160,8 @@ def select_bandwidth(
     *,
     weights: Any = None,
     counts: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     atoms: Any = None,
     constraint: ConstraintLike = "unimodal",
 ) -> float:
@@ -163,7 +169,7 @@ def select_bandwidth(
 
     Parameters
     ----------
-    data, weights, counts, atoms
+    data, weights, counts, cluster, strata, atoms
         As for `fit_shape_constrained`.
     rule
         "SJ", "nrd0", "nrd" or "ucv", as in R, or "normal" for the normal-scale rule. Two more serve the
@@ -182,7 +188,8 @@ def select_bandwidth(
     3.848
     """
     estimator = make_estimator(constraint, bandwidth=DEFAULT_RULE if rule is None else match_name("rule", rule, RULES))
-    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms, discrete=False).without_round_off().continuous
+    columns = {"weights": weights, "counts": counts, "cluster": cluster, "strata": strata}
+    sample = as_sample(data, atoms=atoms, discrete=False, **columns).without_round_off().continuous
     if sample is None:
         raise ShapedensError("The data are just point masses, which have no bandwidth. To smooth them, pass atoms=[].")
     if sample.dim > 1:

@@ -12,6 +12,7 @@ class Topic(Enum):
     CENSORING = auto()
     HEAPS = auto()
     MISSING_CODE = auto()
+    NEGATIVE_TIMES = auto()
     OVERDISPERSION = auto()
     ROUNDING = auto()
     TIES = auto()

@@ -40,6 +40,8 @@ def folds(sample: Sample, count: int, bounds: Range = ANYWHERE) -> list[Fold]:
     units = np.unique(ranks if sample.dim > 1 else ranks[:, 0], axis=0, return_inverse=True)[1].ravel()
     if is_rounded and units.max() < max(size / _FEW_TIES, 30):
         units = np.arange(size)
+    if (clusters := sample.design.fold_units(points.values.reshape(size, -1)[:, 0])) is not None:
+        units = clusters[points.order]
     numbers = fold_numbers(units.max() + 1, count)[units]
     scored = unrounded.reshape(points.values.shape)
     return [

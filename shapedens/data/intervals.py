@@ -29,6 +29,7 @@ class Intervals(NDArrayOperatorsMixin):
     high: Floats
     index: Any = None  # the rows' labels, if they have any
     name: str | None = None
+    entry: Floats | None = None  # each row was seen only because its value lies above this
 
     def __len__(self) -> int:
         return len(self.low)
@@ -43,7 +44,13 @@ class Intervals(NDArrayOperatorsMixin):
         ends = np.where(self.low == -np.inf, floor, self.low), self.high
         with np.errstate(divide="ignore"):
             low, high = (ufunc(*(end if x is self else np.asarray(x) for x in inputs)) for end in ends)
-        return Intervals(np.minimum(low, high), np.maximum(low, high), self.index)
+        if self.entry is None:
+            return Intervals(np.minimum(low, high), np.maximum(low, high), self.index)
+        with np.errstate(divide="ignore"):
+            entry = ufunc(*(self.entry if x is self else np.asarray(x) for x in inputs))
+        if (entry > low).any():
+            raise ShapedensError("Times with delayed entry cannot be reversed.")
+        return Intervals(low, high, self.index, entry=entry)
 
 
 def as_intervals(column: Any, what: str) -> Intervals | None:
@@ -73,16 +80,18 @@ def _holds_intervals(column: Any) -> bool:
     return any(kind.__name__ == "Interval" for kind in set(map(type, getattr(dtype, "categories", column))))
 
 
-def Surv(time: ArrayLike, event: ArrayLike | None = None, type: str = "right") -> Intervals:
+def Surv(time: ArrayLike, time2: ArrayLike | None = None, event: Any = None, type: str = "right") -> Intervals:
     """Censored values or brackets, written as in R's `survival`. Pass the result as data, or use it in a formula.
 
     Parameters
     ----------
     time : array_like
-        The values or, for `type="interval2"`, the low ends.
+        The values, the low ends for `type="interval2"`, or the entries in `Surv(entry, exit, event)`.
+    time2 : array_like, optional
+        The high ends for `type="interval2"`, or the exits. A row with delayed entry was seen only because its value
+        lies above its entry, as a loss does above a deductible. In `Surv(time, event)` it is the event.
     event : array_like, optional
-        Whether each value was observed rather than censored: 1/0, 2/1 or True/False. For `type="interval2"`, the
-        high ends. Left out, every value was observed.
+        Whether each value was observed rather than censored: 1/0, 2/1 or True/False. Left out, every value was.
     type : {"right", "left", "interval2"}
         A censored value lies above `time` ("right") or at or below it ("left"). With "interval2", a missing or
         infinite end is open, and equal ends are exact.
@@ -99,15 +108,19 @@ def Surv(time: ArrayLike, event: ArrayLike | None = None, type: str = "right") -
     >>> sd.Surv([None, 10, 20], [10, 20, None], type="interval2").low
     array([-inf,  10.,  20.])
     """
-    kind = match_name("Surv: type", type, ("right", "left", "interval2"))
+    if isinstance(event, str):  # as in Surv(value, detected, "left")
+        event, type = None, event
+    kind = match_name("Surv: type", type, ("right", "left", "interval2", "counting"))
+    if time2 is not None and event is not None:
+        return _with_entry(time, Surv(time2, event), kind)
+    if kind == "counting":
+        raise ShapedensError("Surv(entry, exit, event, type='counting') needs all three columns.")
+    event = time2 if event is None else event
     times, index = as_numbers(time, "Surv: time"), index_of(time)
     if event is None and kind == "interval2":
         raise ShapedensError("Surv(low, high, type='interval2') needs the high ends.")
     second = np.ones(times.shape) if event is None else as_numbers(event, "Surv: event", booleans=kind != "interval2")
-    if times.ndim != 1 or second.shape != times.shape:
-        raise ShapedensError(f"Surv takes two columns of one length; got shapes {times.shape} and {second.shape}.")
-    if index is not None and index_of(event) is not None and not index.equals(index_of(event)):
-        raise ShapedensError("Surv got Series whose indexes differ. To pair them by position, pass .to_numpy().")
+    _check_paired(event, second, times, index)
     name = getattr(time, "name", None)
     if kind == "interval2":
         low, high = np.where(np.isnan(times), -np.inf, times), np.where(np.isnan(second), np.inf, second)
@@ -119,6 +132,23 @@ def Surv(time: ArrayLike, event: ArrayLike | None = None, type: str = "right") -
     if kind == "right":
         return Intervals(times, np.where(coded == 0, np.inf, times), index, name)
     return Intervals(np.where(coded == 0, -np.inf, times), times, index, name)
+
+
+def _with_entry(column: ArrayLike, exits: Intervals, kind: str) -> Intervals:
+    if kind not in ("right", "counting"):
+        raise ShapedensError(f"Surv(entry, exit, event) takes right censoring only; got type={kind!r}.")
+    entry = as_numbers(column, "Surv: entry")
+    _check_paired(column, entry, exits.low, exits.index)
+    refuse_rows(entry > exits.low, exits.index, "Surv: an exit must not come before its entry", entry, exits.low)
+    low, high = (np.where(np.isnan(entry), np.nan, end) for end in (exits.low, exits.high))
+    return Intervals(low, high, exits.index, exits.name, entry)
+
+
+def _check_paired(column: Any, numbers: Floats, others: Floats, index: Any) -> None:
+    if others.ndim != 1 or numbers.shape != others.shape:
+        raise ShapedensError(f"Surv takes columns of one length; got shapes {others.shape} and {numbers.shape}.")
+    if index is not None and index_of(column) is not None and not index.equals(index_of(column)):
+        raise ShapedensError("Surv got Series whose indexes differ. To pair them by position, pass .to_numpy().")
 
 
 def stand_ins(low: Floats, high: Floats) -> Floats:

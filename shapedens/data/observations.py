@@ -18,7 +18,9 @@ from shapedens.data.censoring.open_ends import with_open_ends
 from shapedens.data.censoring.turnbull import Turnbull, turnbull
 from shapedens.data.ogive import Ogive
 from shapedens.data.points import WeightedPoints, normalised
+from shapedens.data.sampling.clusters import ClusterDesign, Units
 from shapedens.data.sampling.design import SamplingDesign
+from shapedens.data.sampling.totals import Totals
 from shapedens.data.tally import CellTally, first_of_each, order_by
 
 if TYPE_CHECKING:
@@ -31,8 +33,11 @@ class Origin(NamedTuple):
     """What the input held besides the rows that are used."""
 
     index: Any = None  # the labels of all its rows, if it had any
+    units: Units | None = None  # of all its rows, if there are clusters or strata
+    may_be_censored: bool = False  # it came as intervals, even if all are exact
     n_missing: int = 0
     n_weightless: int = 0
+    n_unlinked: int = 0  # with delayed entry: never at risk, or apart from the rest
     has_whole_weights: bool = False  # as they were given, which suggests that they are counts
 
 
@@ -45,6 +50,9 @@ class Observations:
     counts: Floats | None = None  # None if every row is one observation
     low: Floats | None = None  # each value lies above `low` and at or below `high`; both None if all are exact
     high: Floats | None = None
+    entry: Floats | None = None  # the row was seen only because its value lies above this
+    entry_weights: Floats | None = None  # the factors in `weights` that make up for that
+    unit: Ints | None = None  # among the origin's units
     movable: Mask | None = None
     positions: Ints | None = None  # in the input; None if these are all its rows
     names: tuple[str, ...] = UNNAMED
@@ -93,23 +101,61 @@ class Observations:
 
     @cached_property
     def design(self) -> SamplingDesign:
-        return SamplingDesign(len(self), self.weights, self.counts)
+        if self.unit is None or self.origin.units is None:
+            return SamplingDesign(len(self), self.weights, self.counts)
+        return ClusterDesign(len(self), self.weights, self.counts, unit=self.unit, units=self.origin.units)
+
+    @property
+    def given_weights(self) -> Floats | None:
+        """The sampling weights, without the allowance for delayed entry."""
+        if self.entry_weights is None or self.weights is None:
+            return self.design.sampling_weights
+        return SamplingDesign(len(self), normalised(self.weights / self.entry_weights), self.counts).sampling_weights
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How much more the shares of the first column's octiles vary than with independent rows; 1 at least."""
+        if not isinstance(design := self.design, ClusterDesign):
+            return 1.0
+        values = self.values.reshape(len(self), -1)[:, 0]
+        ordered = self.points.ordered.reshape(len(self), -1)[:, 0]
+        octile = np.asarray(sum((values > ordered[k * len(self) // 8]).view(np.int8) for k in range(1, 8)))
+        found, if_independent = design.variances_by_class(octile, np.eye(8))
+        return max(float(found.sum() / if_independent.sum()), 1.0) if if_independent.any() else 1.0
 
     @cached_property
     def points(self) -> WeightedPoints:
         return WeightedPoints(self.values, self.weights, self.movable, self.design.nobs)
 
     @cached_property
+    def _runs(self) -> tuple[Ints, Ints]:
+        """An order of the rows, and where each distinct value or interval first stands in it."""
+        if self.is_exact:
+            return self.points.order, first_of_each(self.points.ordered)
+        order = order_by(*self.ends, self.weights, self.counts)
+        return order, first_of_each(np.column_stack([end[order] for end in self.ends]))
+
+    @cached_property
     def cells(self) -> CellTally:
         """The distinct values or intervals. They are the same whether rows are repeated or have counts."""
-        if self.is_exact:
-            order = None if self.weights is None and self.counts is None else self.points.order
-            starts = first_of_each(low := self.points.ordered)
-            return CellTally(low[starts], low[starts], self.design.totals_of_runs(order, starts))
-        low, high = self.ends
-        order = order_by(low, high, self.weights, self.counts)
-        starts = first_of_each(np.column_stack((low[order], high[order])))
-        return CellTally(low[order[starts]], high[order[starts]], self.design.totals_of_runs(order, starts))
+        if self.is_exact and self.weights is None and self.counts is None:  # such rows need only be sorted
+            starts = first_of_each(ordered := self.points.ordered)
+            return CellTally(values := ordered[starts], values, self.design.totals_of_runs(None, starts))
+        order, starts = self._runs
+        low, high = (end[order[starts]] for end in self.ends)
+        return CellTally(low, high, self.design.totals_of_runs(order, starts))
+
+    @cached_property
+    def classes(self) -> tuple[Ints | slice, Totals]:
+        """The cell of each class of rows that have the same part in every variance, and the classes' totals.
+
+        They are the cells themselves, unless rows differ in their cluster or their entry.
+        """
+        if self.design.is_independent and self.entry is None:
+            return slice(None), self.cells.totals
+        (order, starts), cell = self._runs, np.empty(len(self), dtype=np.int64)
+        cell[order] = np.arange(len(starts)).repeat(np.diff(starts, append=len(self)))
+        return cell, self.design.totals
 
     @cached_property
     def most_likely(self) -> Turnbull:

@@ -3,19 +3,21 @@
 from typing import Any
 
 from shapedens.base.errors import ShapedensError
+from shapedens.data.checks import MAX_MAGNITUDE
 from shapedens.data.columns import as_numbers, listed
 from shapedens.data.intervals import as_intervals
-from shapedens.data.rows import MAX_MAGNITUDE, Rows, gather, named_columns
+from shapedens.data.rows import Rows, gather, named_columns
 from shapedens.data.sample import Sample
 
 
 class PairedRows(Rows):
-    def check(self, sample: Sample) -> None:
+    def checked(self, sample: Sample) -> Sample:
         """Unlike a joint density, a curve may be level or straight."""
         if abs(sample.rows.values).max(initial=0) > MAX_MAGNITUDE:
             raise ShapedensError(
                 f"Columns {listed(sample.names)} must lie within ±{MAX_MAGNITUDE:g}. Change their units."
             )
+        return sample
 
 
 def gather_pairs(data: Any, columns: list[tuple[str, Any]], **given: Any) -> PairedRows:

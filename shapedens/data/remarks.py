@@ -9,11 +9,12 @@ from shapedens.data.sample import Sample
 
 # How far from the rest a missing code lies, in units of their central 98%. One made of nines need not lie as far.
 _FAR, _FAR_FOR_NINES = 1.0, 0.1
+_FEW = 0.05
 
 
 def recording_cautions(sample: Sample) -> tuple[str, ...]:
     """Reasons to state the data differently: codes among the atoms, and weights that may be counts."""
-    return (*_codes(sample), *_whole_weights(sample))
+    return (*_codes(sample), *_whole_weights(sample), *_negative_times(sample))
 
 
 def _number(value: float) -> str:
@@ -41,6 +42,18 @@ def _codes(sample: Sample) -> Iterator[str]:
             )
 
 
+def _negative_times(sample: Sample) -> Iterator[str]:
+    """A few negative values among times are more likely errors than a scale with no floor."""
+    rows = sample.rows
+    if rows.origin.may_be_censored and 0 < (count := np.count_nonzero(rows.values < 0)) <= max(_FEW * len(rows), 1):
+        first = rows.labels()[rows.values.argmin()]
+        yield Topic.NEGATIVE_TIMES.note(
+            f"Of {len(rows):,} values, {count:,} {'is' if count == 1 else 'are'} negative, such as "
+            f"{_number(rows.values.min())} in row {first}, and so the estimate extends below 0. If they are times or "
+            "amounts, check those rows."
+        )
+
+
 def heaping_notes(sample: Sample) -> Iterator[str]:
     if heaping := sample.recording.heaping:
         yield Topic.HEAPS.note(
@@ -50,7 +63,12 @@ def heaping_notes(sample: Sample) -> Iterator[str]:
 
 def _whole_weights(sample: Sample) -> Iterator[str]:
     rows = sample.rows
-    if rows.origin.has_whole_weights and rows.weights is not None and len(rows.cells.counts) == len(rows):
+    if (
+        rows.origin.has_whole_weights
+        and rows.given_weights is not None
+        and rows.unit is None
+        and len(rows.cells.counts) == len(rows)
+    ):
         yield Topic.WHOLE_WEIGHTS.note(
             f"The weights are whole numbers on distinct values, and were taken as sampling weights of {len(sample):,} "
             "observations. If they say how often each value occurred, pass them as counts instead."

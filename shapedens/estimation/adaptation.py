@@ -118,7 +118,7 @@ def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[st
     factor, resolution = sample.recording.dispersion
     if sample.recording.step and sample.recording.rounding.are_midpoints:
         notes.append("The values are few and unevenly spaced, as midpoints of brackets are, and were smoothed over.")
-    elif factor > _NOTABLE_DISPERSION:
+    elif factor > _NOTABLE_DISPERSION * sample.rows.design_effect:
         note = (
             "The values come in clumps, as repeated rows and converted units do. Their counts vary "
             f"{factor:,.0f} times as much as those of independent values, which was smoothed as noise."

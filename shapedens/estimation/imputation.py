@@ -152,7 +152,7 @@ def imputed(recording: Recording, bounds: Range) -> Sample:
     # The points reach as far as the rows are known to, so that an edge found among them shuts no row out.
     values[order[0]], values[order[-1]] = min(values[order[0]], high.min()), max(values[order[-1]], low.max())
     weights = None if np.allclose(masses, masses[0]) else normalised(masses[order])
-    counts *= min(_MOST_PER_POINT * len(counts) / counts.sum(), 1)
+    counts *= min(_MOST_PER_POINT * len(counts) / counts.sum(), 1 / rows.design_effect)
     repeats = None if np.allclose(counts, 1) else counts[order]
     points = Observations(values[order], weights, repeats, movable=movable, names=rows.names)
     return Sample(Imputed(points, limits=recording.limits))

@@ -11,6 +11,7 @@ the rows as they were recorded, so the rows, and never the points, give its vari
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,10 +23,18 @@ from shapedens.data.ogive import Ogive
 from shapedens.data.sample import Sample
 from shapedens.data.tally import CellTally
 from shapedens.densities.base import Univariate
+from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.estimator import Estimate
 
 _MOST_POINTS = 32  # in one cell
+_BLUR = 1.5  # the reach of a ramp, in standard errors of its rank
 _STEADYING = 10  # observations in a tail, which it takes to measure the effect of weights or censoring there
+
+Score = Callable[[Floats], Floats]
+
+
+def above(place: float) -> Score:
+    return lambda x: np.greater(x, place).astype(np.float64)
 
 
 def covered_pieces(rows: CellTally, pieces: Turnbull) -> tuple[Ints, Ints]:
@@ -42,7 +51,7 @@ class Empirical:
     even_places: Floats  # where they would be if each piece were spread evenly
     piece: Ints  # of each point
     shares: Floats  # the mass of each point
-    is_atom: Mask  # whether each point is an atom or hidden, which nothing may blur
+    is_atom: Mask  # whether each point is an atom, a count or hidden, which nothing may blur
     support: tuple[float, float]  # as far as it is known
 
     @property
@@ -56,6 +65,20 @@ class Empirical:
         return float(self.masses[0]) * math.isfinite(first), float(self.masses[-1]) * math.isfinite(last)
 
     @cached_property
+    def ends_at_atom(self) -> list[bool]:
+        """Whether the least and the greatest point are ones beyond which no further value is expected."""
+        return (np.isin(self.places[[0, -1]], self.sample.recording.atoms.points) | np.greater(self.hidden, 0)).tolist()
+
+    @property
+    def is_rounded(self) -> bool:
+        recording = self.sample.recording
+        return recording.has_ties and not recording.is_discrete and recording.rounding.counts.max(initial=0) > 1
+
+    def grouping_error(self, levels: Floats) -> Floats:
+        """Of the quantiles at these levels."""
+        return self.quantile(levels) - self.evenly.quantile(levels)
+
+    @cached_property
     def evenly(self) -> Empirical:
         """The same with its pieces spread evenly. What that changes is the grouping error, which no n removes."""
         if np.array_equal(self.places, self.even_places):
@@ -63,6 +86,8 @@ class Empirical:
         return replace(self, places=self.even_places)._sorted()
 
     def _sorted(self) -> Empirical:
+        if (self.places[1:] >= self.places[:-1]).all():
+            return self
         order = np.argsort(self.places, kind="stable")
         columns = ("places", "even_places", "piece", "shares", "is_atom")
         return replace(self, **{name: getattr(self, name)[order] for name in columns})
@@ -79,22 +104,27 @@ class Empirical:
         return self._ogive.quantile(levels)
 
     def influence(self, scores: Floats) -> Floats:
-        """What one observation in each of `sample.rows.cells`, at unit weight, adds to n times the mean score."""
-        centred = np.bincount(self.piece, self.shares * scores) / self.masses - self.shares @ scores
-        return centred if self.sample.rows.is_exact else self._through_intervals(centred)
+        """What an observation in each of the rows' `classes`, at unit weight, adds to n times the mean score."""
+        rows, centred = self.sample.rows, self._by_piece(scores) - self.shares @ scores
+        return centred[rows.classes[0]] if rows.is_exact and rows.entry is None else self._through_intervals(centred)
+
+    def _by_piece(self, scores: Floats) -> Floats:
+        return np.bincount(self.piece, self.shares * scores) / self.masses
 
     def _through_intervals(self, centred: Floats) -> Floats:
-        """A row's influence is E(a | row), for the a over the pieces that solves E(E(a | row) | piece) = the score."""
+        """A row's influence is E(a | row) − E(a | its entry), for the a over the pieces that the score asks for."""
         from scipy.sparse.linalg import LinearOperator, cg
 
-        rows, pieces = self.sample.rows.cells, self.sample.rows.most_likely
-        size, root = len(pieces.masses), np.sqrt(pieces.masses)
-        whole = np.searchsorted(pieces.high, self.sample.rows.distribution.high).clip(
-            max=size - 1
-        )  # rejoins an opened end
+        rows, pieces = self.sample.rows, self.sample.rows.most_likely
+        size, root, (cell, totals) = len(pieces.masses), np.sqrt(pieces.masses), rows.classes
+        whole = np.searchsorted(pieces.high, rows.distribution.high).clip(max=size - 1)  # rejoins an opened end
         centred = np.bincount(whole, self.masses * centred) / pieces.masses
-        first, stop = covered_pieces(rows, pieces)
-        shares = rows.masses / rows.masses.sum()
+        first, stop = (ends[cell] for ends in covered_pieces(rows.cells, pieces))
+        factors = 1.0 if rows.entry_weights is None else rows.entry_weights
+        shares, signs = totals.masses / totals.masses.sum() / factors, np.ones((1, 1))
+        if rows.entry is not None:  # an entry is an interval too, whose probability divides the likelihood
+            first = np.array([first, np.searchsorted(pieces.high, rows.entry, "right")])
+            stop, signs = np.array([stop, np.full(len(stop), size)]), np.array([[1.0], [-1.0]])
 
         def within_rows(terms: Floats) -> Floats:
             sums = np.r_[0, np.cumsum(terms)]
@@ -103,35 +133,71 @@ class Empirical:
         chances = np.maximum(within_rows(pieces.masses), shares)
 
         def information(scaled: Floats) -> Floats:
-            terms = shares * within_rows(root * scaled) / chances**2
-            return root * np.cumsum(np.bincount(first, terms, size + 1) - np.bincount(stop, terms, size + 1))[:-1]
+            terms = (signs * shares * within_rows(root * scaled) / chances**2).ravel()
+            ends = np.bincount(first.ravel(), terms, size + 1) - np.bincount(stop.ravel(), terms, size + 1)
+            return root * np.cumsum(ends)[:-1]
 
         solution = cg(LinearOperator((size, size), information, dtype=float), root * centred, maxiter=500)[0]
-        return within_rows(root * solution) / chances
+        return np.sum(signs * within_rows(root * solution) / chances, axis=0) / factors
 
-    def variance(self, scores: Floats) -> Floats:
-        """Of the mean of each row of scores. Spreading a piece never makes one surer than exact values would."""
-        total = self.sample.rows.cells.totals.variance(np.array([self.influence(score) for score in scores]))
+    def variance(self, scores: Floats, influence: Floats | None = None) -> float:
+        """Of the mean score. Spreading a piece never makes it surer than exact values would."""
+        influence = self.influence(scores) if influence is None else influence
+        total = self.sample.design.variance(self.sample.rows.classes[1], influence[None])[0]
         if len(self.piece) > len(self.masses):
-            means = np.array([np.bincount(self.piece, self.shares * score) / self.masses for score in scores])
-            total += (scores - means[:, self.piece]) ** 2 @ self.shares / self.size
-        return total
+            total += (scores - self._by_piece(scores)[self.piece]) ** 2 @ self.shares / self.size
+        return float(total)
 
-    def binomial_sizes(self, scores: Floats) -> Floats:
-        """For each row of scores from 0 to 1, how many plain observations would give its mean as surely.
+    def blur_at(self, place: float) -> tuple[float, float]:
+        """The reach of a ramp across `place`, and how many plain observations would give its mean as surely."""
+        reach, share, _, variance = self._ramp(place)
+        return reach, self._steadied(variance / (share * (1 - share)), share)
 
-        A tail that holds few values may lack its heavy weights by chance, and so cannot show a size far above Kish's.
+    def size_at(self, level: float) -> float:
+        """How many plain observations would place this quantile as surely, or the nearest with data on each side."""
+        rows, tail = self.sample.rows, min(_STEADYING / self.size, 0.5)
+        if rows.is_exact and rows.design.is_independent and rows.design.sampling_weights is None:
+            return self.size
+        place = float(self.quantile(np.clip(level, tail, 1 - tail)).clip(*rows.observed_range))
+        _, share, spread, variance = self._ramp(place)
+        return self._steadied(variance / spread, share)
+
+    def _ramp(self, place: float) -> tuple[float, float, float, float]:
+        """Of a score that rises from 0 to 1 across `place`: its reach, its mean and variance, and that of its mean.
+
+        It reaches as far as its own standard error asks, but to no atom. With wide intervals that takes a few turns.
         """
-        shares = (scores @ self.shares).clip(1e-12, 1 - 1e-12)
-        cost = self.variance(scores) * self.size / (shares * (1 - shares))
-        in_tail = self.size * np.minimum(shares, 1 - shares)
-        return self.size / np.maximum(cost, (in_tail * cost + _STEADYING) / (in_tail + _STEADYING))
+        below, size = float(self.cdf(np.array(place))), self.size
+        while True:
+            ranks = _BLUR * math.sqrt(below * (1 - below) / size) * np.array([-1, 1])
+            reach = float(np.abs(np.r_[self.quantile(below + ranks), self.places[self.is_atom]] - place).min())
+            reach = max(reach - 2 * np.spacing(abs(place)), 0.0)
+            offsets = self.places - place
+            scores = offsets.clip(-reach, reach) / (2 * reach) + 0.5 if reach else above(0.0)(offsets)
+            share, variance = float(np.clip(scores @ self.shares, 1e-12, 1 - 1e-12)), self.variance(scores)
+            spread = max(float((scores - share) ** 2 @ self.shares), 1e-300)
+            if self.sample.rows.is_exact or 2 * spread >= size * variance or size < 2:
+                return float(reach), share, spread, variance
+            size /= 2
 
-    def above_quantiles(self, levels: Floats) -> Floats:
-        """Scores of 1 above each quantile, or above the nearest one that has enough data on both sides."""
-        tail = min(_STEADYING / self.size, 0.5)
-        places = self.quantile(np.clip(levels, tail, 1 - tail)).clip(*self.sample.rows.observed_range)
-        return (self.places > places[:, None]).astype(np.float64)
+    def _steadied(self, relative_variance: float, share: float) -> float:
+        """A thin tail may lack its heavy weights or clusters by chance, and so cannot show an unusually large size."""
+        usual = self.size / self.sample.rows.design_effect
+        in_tail = usual * min(share, 1 - share)
+        return 1 / max(relative_variance, (in_tail * relative_variance + _STEADYING / usual) / (in_tail + _STEADYING))
+
+
+def correlation(first: Empirical, score: Score, second: Empirical, second_score: Score) -> float:
+    """Between the errors of two groups' mean scores, which is 0 unless they share units."""
+    if first.sample.design.is_independent:
+        return 0.0
+    errors = []
+    for data, scores in ((first, score(first.places)), (second, second_score(second.places))):
+        influence = data.influence(scores := scores / (np.abs(scores).max() or 1.0))
+        errors.append(
+            data.sample.design.unit_errors(influence[None])[0] / math.sqrt(data.variance(scores, influence) or 1)
+        )
+    return float(np.clip(errors[0] @ errors[1], -1, 1))
 
 
 def with_grouping_error(centre: Floats | float, ends: Floats, error: Floats | float) -> Floats:
@@ -144,13 +210,19 @@ def with_grouping_error(centre: Floats | float, ends: Floats, error: Floats | fl
 def known_support(estimate: Estimate) -> tuple[float, float]:
     """In the data's units: the bounds that were declared, or that the transform or the recording implies."""
     lower, upper = estimate.scale.inverse(np.array(estimate.estimator.constraint.bounds)).tolist()
-    return estimate.sample.recording.within((lower, upper))
+    recording = estimate.sample.recording
+    lower, upper = recording.within((lower, upper))
+    if not recording.is_discrete:
+        return lower, upper
+    return float(np.ceil(max(lower, estimate.sample.points.signed_range[0]))), float(np.floor(upper))
 
 
 def true_cells(
     sample: Sample, low: Floats, high: Floats, bounds: tuple[float, float]
 ) -> tuple[Ints, Floats, Floats, Floats]:
     """Some of a sample's intervals with rounding and heaping undone, as by `Rounding.spans`. Atoms stay."""
+    if sample.recording.is_discrete or not sample.recording.has_ties:
+        return np.arange(len(low)), low.clip(*bounds), high.clip(*bounds), np.ones(len(low))
     is_atom = (low == high) & np.isin(low, sample.recording.atoms.points)
     kept, spread = np.flatnonzero(is_atom), np.flatnonzero(~is_atom)
     spans: list[tuple[Ints, Floats, Floats, Floats]] = [(kept, low[kept], high[kept], np.ones(len(kept)))]
@@ -161,12 +233,22 @@ def true_cells(
     return source, low, high, shares
 
 
+def described(group: Estimate | Sample, wanted: str) -> tuple[Univariate, Empirical]:
+    """A fit's density and its data. A sample that could not be fitted is its own distribution."""
+    if isinstance(group, Estimate):
+        return group.density.univariate(wanted), empirical(group)
+    data = _empirical(group, group.recording.limits, None)
+    return PointMasses(data.places, data.shares), data
+
+
 def empirical(estimate: Estimate) -> Empirical:
-    sample, density = estimate.sample, estimate.density.univariate("An interval")
-    support = known_support(estimate)
+    return _empirical(estimate.sample, known_support(estimate), estimate.density.univariate("An interval"))
+
+
+def _empirical(sample: Sample, support: tuple[float, float], density: Univariate | None) -> Empirical:
     low, high, masses = sample.rows.distribution
     is_hidden = np.isinf(high - low)
-    is_atom = is_hidden | ((low == high) & np.isin(low, sample.recording.atoms.points))
+    is_atom = is_hidden | ((low == high) & np.isin(low, sample.recording.atoms.points)) | sample.recording.is_discrete
     limits = np.where(np.isinf(low), high, np.nextafter(low, np.inf))
     first, last = np.clip(sample.rows.observed_range, *support).tolist()
     piece, low, high, shares = true_cells(sample, low, high, (first, last))
@@ -178,7 +260,8 @@ def empirical(estimate: Estimate) -> Empirical:
     along = (np.arange(len(span)) + 0.5 - (parts.cumsum() - parts)[span]) / parts[span]
     even = low[span] + along * (high - low)[span]
     places, many = even.copy(), np.flatnonzero(parts[span] > 1)
-    places[many] = _as_fitted(density, low[span[many]], high[span[many]], along[many])
+    if density is not None and len(many):
+        places[many] = _as_fitted(density, low[span[many]], high[span[many]], along[many])
     piece = piece[span]
     points = places, even, piece, (shares / parts)[span], is_atom[piece]
     return Empirical(sample, masses, *points, support)._sorted()

@@ -22,6 +22,7 @@ from shapedens.data.sample import Sample
 from shapedens.estimation.call import as_code
 from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Items, Text, notes
+from shapedens.report.sampling import design_cautions, design_effect, design_sentence, design_words
 from shapedens.report.settings import PlotOptions, Settings
 from shapedens.report.subject import F, Subject, named
 from shapedens.report.tables import Finding, Summary, TextTable
@@ -77,7 +78,7 @@ class Presenter(ABC, Generic[F]):
 
     @cached_property
     def all_findings(self) -> list[Finding]:
-        return [*self.findings(), *self._losses()]
+        return [*self.findings(), *design_cautions(self.subject), *self._losses()]
 
     @abstractmethod
     def numbers(self) -> Iterable[dict[str, Any]]:
@@ -128,6 +129,9 @@ class Presenter(ABC, Generic[F]):
         record = {"Observations": f"{subject.nobs:,}", "Rows dropped": subject.dropped_text or "0"}
         if subject.factors:
             record["Groups"] = f"{len(self.fits):,}"
+        record["Sampling"] = design_words(subject)
+        if effect := design_effect(subject):
+            record["Design effect on the mean"] = effect
         if subject.n_effective is not None:
             record["Effective size with weights"] = f"{subject.n_effective:,.1f}"
         return record | {"Constraint": self.shape}
@@ -168,7 +172,7 @@ class Presenter(ABC, Generic[F]):
             text += f" They fall into {counted(len(self.fits), 'group')} by {subject.by}."
         if subject.n_effective is not None:
             text += f" Sampling weights apply throughout; the effective sample size is {subject.n_effective:,.1f}."
-        yield Text(text)
+        yield Text(f"{text} {design_sentence(subject)}")
         yield self.sample_table()
         yield from notes(subject.notes[:10])
 

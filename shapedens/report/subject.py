@@ -46,6 +46,12 @@ class Subject(Generic[F]):
     unused: Sequence[tuple[str, Any]] = ()  # a factor's name, and a category of it that has no rows
     n_rows: int = 0  # in the input, where there are groups
     n_unassigned: int = 0  # rows where a factor is missing
+    samples: Mapping[Hashable, Sample] = field(default_factory=dict)  # of the groups, fitted or not
+
+    @property
+    def compared(self) -> dict[Hashable, F | Sample]:
+        """Each group's fit, or its sample if it has none."""
+        return {**self.samples, **dict(zip(self.keys, self.fits, strict=True))}
 
     @property
     def by(self) -> str:
@@ -73,6 +79,7 @@ class Subject(Generic[F]):
         counts = {
             "with a missing value": self.n_unassigned + sum(fit.sample.rows.origin.n_missing for fit in self.fits),
             "with weight 0": sum(fit.sample.rows.origin.n_weightless for fit in self.fits),
+            "never at risk with the others": sum(fit.sample.rows.origin.n_unlinked for fit in self.fits),
         }
         counts["in groups that could not be fitted"] = self.n_rows - self.n_rows_used - sum(counts.values())
         return {why: count for why, count in counts.items() if count > 0}
@@ -84,7 +91,7 @@ class Subject(Generic[F]):
     @property
     def n_effective(self) -> float | None:
         """The effective sample size, if there are sampling weights."""
-        weighted = any(fit.sample.design.sampling_weights is not None for fit in self.fits)
+        weighted = any(fit.sample.rows.given_weights is not None for fit in self.fits)
         return sum(fit.sample.design.size for fit in self.fits) if weighted else None
 
     def titled(self, words: str) -> str:

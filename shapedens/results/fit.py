@@ -182,11 +182,12 @@ class Fit(Verbs, Inferences, Presented):
         sample, values, solution = self.sample, self.sample.rows.values, self.estimate.solution
         quantities = {
             "x": values,
+            "entry": sample.rows.entry,
             "low": sample.rows.low,
             "high": sample.rows.high,
             "count": None if sample.rows.counts is None else sample.rows.counts.astype(np.int64),
             "atom": sample.recording.at_atom,
-            "weight": sample.design.sampling_weights,
+            "weight": sample.rows.given_weights,
             "sharpened": solution.sharpened,
             "shift": None if solution.sharpened is None else solution.sharpened - values,
             "kernel_weight": solution.kernel_weights,

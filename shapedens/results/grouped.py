@@ -65,5 +65,4 @@ class GroupedFit(TabulatedInferences, GroupedResults[Fit]):
         """
         from shapedens.inference.groups.comparison import compare
 
-        estimates = {key: fit.estimate for key, fit in self.items()}
-        return compare(estimates, reference, level=level, rng=rng, n_jobs=n_jobs)
+        return compare(self._subject().compared, reference, level=level, rng=rng, n_jobs=n_jobs)

@@ -46,6 +46,7 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
     unused: list[tuple[str, Any]]  # a factor's name, and a category of it that has no rows
     n_rows: int
     n_unassigned: int  # rows where a factor is missing
+    samples: dict[Hashable, Sample]  # of every group that can be compared, whether or not it could be fitted
 
     def __getitem__(self, key: Any) -> R:
         if key in self.fits:
@@ -97,7 +98,7 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
         return pd.Index(list(self), name=self.factors[0])
 
     def _subject(self) -> Subject:
-        losses = self.skipped, self.unused, self.n_rows, self.n_unassigned
+        losses = self.skipped, self.unused, self.n_rows, self.n_unassigned, self.samples
         return Subject(self.call, [fit.estimate for fit in self.values()], list(self), self.factors, *losses)
 
     @classmethod
@@ -105,11 +106,14 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
         """Fit every group that has enough data, and warn of the rest."""
         fits: dict[Hashable, R] = {}
         skipped: dict[Hashable, TooLittleData] = {}
+        samples: dict[Hashable, Sample] = {}
         by = ", ".join(cells.names)
         with progress_bar(len(cells.rows), "Groups") as bar:
             for key, members in cells.rows.items():
+                if (sample := rows.unchecked(members)).nobs > 1:
+                    samples[key] = sample
                 try:
-                    fits[key] = fit(rows.sample(members), replace(call, group=key))
+                    fits[key] = fit(rows.checked(sample), replace(call, group=key))
                 except TooLittleData as error:
                     skipped[key] = error.with_traceback(None)  # which would keep the group's rows alive
                 except ShapedensError as error:
@@ -125,4 +129,4 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
                 ShapedensWarning,
                 stacklevel=4,
             )
-        return cls(fits, cells.names, call, skipped, cells.unused, len(rows), cells.n_unassigned)
+        return cls(fits, cells.names, call, skipped, cells.unused, len(rows), cells.n_unassigned, samples)

@@ -31,6 +31,8 @@ class TabulatedInferences(ABC):
         quantile: ArrayLike = (),
         exceedance: ArrayLike = (),
         shortfall: ArrayLike = (),
+        restricted_mean: ArrayLike = (),
+        gini: bool = False,
         level: float = 0.95,
         rng: Seed = None,
         n_jobs: int | None = None,
@@ -45,6 +47,10 @@ class TabulatedInferences(ABC):
             Places, for the probability of a value above each.
         shortfall : array_like, optional
             Probabilities, for the mean of the values above each quantile.
+        restricted_mean : array_like, optional
+            Limits t, for the mean of min(X, t): a restricted mean survival time, or a limited expected value.
+        gini : bool, optional
+            Whether to give the Gini index.
         level : float
             The confidence level.
         rng : int or numpy.random.Generator, optional
@@ -66,9 +72,10 @@ class TabulatedInferences(ABC):
         >>> np.isfinite(table["upper"]).tolist()
         [True, False, True]
         """
-        from shapedens.inference.intervals import conf_int
+        from shapedens.inference.intervals.table import asked_for, figures_of, intervals, tabulated
 
-        return self._tabulate(lambda estimate: conf_int(estimate, quantile, exceedance, shortfall, level, rng, n_jobs))
+        asked = asked_for(quantile, exceedance, shortfall, restricted_mean, gini)
+        return self._tabulate(lambda fit: tabulated(asked, intervals(figures_of(fit, level, rng, n_jobs), asked)))
 
 
 class Inferences(TabulatedInferences):

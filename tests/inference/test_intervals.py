@@ -5,7 +5,7 @@ from scipy import optimize, stats
 
 import shapedens as sd
 from shapedens.inference.empirical import empirical
-from shapedens.inference.ranks import ranks_at
+from shapedens.inference.intervals.ranks import ranks_at
 from tests.benchmarks.intervals import measure_means, measure_ranks, measure_recorded
 from tests.designs import DESIGNS, UNSEEN
 from tests.inference.samples import RIVERS, Z
@@ -71,7 +71,7 @@ def test_the_variance_under_right_censoring_is_greenwoods():
     at_risk = np.array([np.sum(times >= time) for time in times[events & (times <= 1)]])
     survival = np.prod(1 - 1 / at_risk)
     greenwood = survival**2 * np.sum(1 / (at_risk * (at_risk - 1)))
-    assert data.variance(np.array([data.places > 1], float))[0] == pytest.approx(greenwood, rel=1e-3)
+    assert data.variance(1.0 * (data.places > 1)) == pytest.approx(greenwood, rel=1e-3)
 
 
 def test_the_median_survival_is_close_to_rs():

@@ -121,22 +121,22 @@ class Recording:
 
     @cached_property
     def dispersion(self) -> Dispersion:
-        """Of exact values, beyond what their rounding explains."""
+        """Of exact values: what their rounding does not explain, or what their clusters do."""
         rows = self.rows
         is_plain = rows.weights is None and rows.counts is None  # such rows are alike, in any order
         values, totals = (rows.points.ordered, rows.design.totals) if is_plain else rows.cells[1:]
         found = measure_dispersion(values, totals, self.location_and_scale, self.step)
-        if self.step and self.rounding.are_midpoints:  # each height is then about as sure as a single value's
-            return found._replace(factor=max(found.factor, rows.design.size / len(self.rounding.values)))
-        return found
+        # Among the midpoints of brackets, each height is about as sure as a single value's.
+        least = rows.design.size / len(self.rounding.values) if self.step and self.rounding.are_midpoints else 1.0
+        return found._replace(factor=max(found.factor, least, rows.design_effect))
 
     @cached_property
     def at_atom(self) -> Mask | None:
         """Whether each row lies at an atom; None if none does."""
         rows = self.rows
-        if rows.values.ndim > 1 or self.given_atoms == () or (self.given_atoms is None and not self.has_ties):
+        if rows.values.ndim > 1:
             return None
-        places = find_atoms(rows.cells, self.rounding) if self.given_atoms is None else self.given_atoms
+        places = self._found_atoms() if self.given_atoms is None else self.given_atoms
         if not len(places) or not (at_atom := np.isin(rows.values, places) & np.equal(*rows.ends)).any():
             return None
         low, high = (end[~at_atom] for end in rows.ends)
@@ -144,6 +144,10 @@ class Recording:
             return np.ones(len(rows), dtype=bool)  # one value that is left over can carry no density either
         # Nor can intervals that all overlap, and then the exact values are needed to place the curve.
         return at_atom if rows.is_exact or (low.max() >= high.min() and np.ptp(rows.values[~at_atom])) else None
+
+    def _found_atoms(self) -> Floats:
+        found = find_atoms(self.rows.cells, self.rounding) if self.has_ties else np.empty(0)
+        return np.append(found, 0.0) if self.limits[0] == 0 else found  # a time of 0 was not rounded up from below
 
     @cached_property
     def atoms(self) -> Tally:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.data.sampling.totals import Totals
@@ -14,6 +15,7 @@ class SamplingDesign:
     length: int  # the number of rows
     weights: Floats | None = None  # each row's whole mass, with a mean of 1; None if equal
     counts: Floats | None = None  # None if every row is one observation
+    is_independent = True
 
     @cached_property
     def nobs(self) -> int:
@@ -39,6 +41,22 @@ class SamplingDesign:
     def freedom(self) -> float:
         """The degrees of freedom of a variance."""
         return max(self.size - 1, 1)
+
+    def deviate(self, level: float) -> float:
+        """The number of standard errors on each side of a share, for an interval at this level."""
+        return float(ndtri((1 + level) / 2))
+
+    def variance(self, totals: Totals, influences: Floats) -> Floats:
+        """Of the mean of each row of influences. They, and `totals`, are for the observations' `classes`."""
+        return totals.variance(influences)
+
+    def unit_errors(self, influences: Floats) -> Floats:
+        """The part of each mean's error that is due to each unit that other groups may share. Here there is none."""
+        return np.empty((len(influences), 0))
+
+    def fold_units(self, values: Floats) -> Ints | None:
+        """A number for each row, which those that must be held out together share; None if none must."""
+        return None
 
     @cached_property
     def totals(self) -> Totals:

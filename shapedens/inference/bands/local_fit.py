@@ -13,10 +13,11 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from shapedens.base.arrays import Floats, Mask
-from shapedens.base.errors import ShapedensError
+from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.base.errors import ShapedensError, TooLittleData
 from shapedens.data.censoring.smoothed_em import binned_cells
 from shapedens.data.sample import Sample
+from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.data.sampling.totals import Totals
 from shapedens.densities.scales import Asinh
 from shapedens.estimation.estimator import Estimate
@@ -27,6 +28,7 @@ from shapedens.tuning.adaptive import fit_scale
 _REACH = 4.5  # in bandwidths
 _NEAR_BOUND = 10  # a known bound within this many gaps of the data is where the support ends
 _OFFSET = 0.1  # observations added under the root, which steadies it where there are few
+_MEASURED_EVERY = 4  # bins, which make a bandwidth
 _FEWEST_ENDS = 4  # three intervals determine a quadratic
 _BIAS_ALLOWANCE = 3  # times the signs of bias, which understate it
 _SMALL_SIZE, _SMALL_ALLOWANCE = 60, 0.12  # up to this size the upper margin is wider by this share, which then fades
@@ -112,6 +114,7 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     recorded, working = _informative_rows(estimate), estimate.working.sample
     bounds = working.recording.within(estimate.estimator.constraint.bounds)
     factor, resolution = working.unexplained_dispersion
+    factor = max(factor, recorded.rows.design_effect)
     untied, size = working.untied(bounds), recorded.design.size / factor
     shares = untied.weights / untied.weights.sum()
     scale = in_bandwidths(fit_scale(working), untied.values, shares, size)
@@ -145,6 +148,9 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     stands_for = censoring_factors(binned, coverage, with_hidden, size)
     one_more = stands_for * (roughness / size) ** 2
     local_size = size * (if_plain + one_more) / (as_recorded + stands_for * one_more)
+    if isinstance(design := recorded.design, ClusterDesign):
+        bins = np.searchsorted(edges[1:-1], on_scale(recorded.rows.values))
+        local_size /= _further_effects(design, bins, smoother, factor)
 
     if at_atoms := estimate.sample.nobs - recorded.nobs:  # they are resampled too, as rows that add no height
         odds = 1 / (1 - estimate.sample.recording.atoms.masses.sum()) - 1
@@ -165,6 +171,16 @@ def fit_locally(estimate: Estimate) -> LocalFit:
         is_coarse=is_coarse,
         notes=untied.notes,
     )
+
+
+def _further_effects(design: ClusterDesign, bins: Ints, smoother: Floats, allowed: float) -> Floats:
+    """At each place, the factor by which clusters add more variance than was allowed for everywhere."""
+    if not design.freedom:
+        raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
+    ranks = np.arange(len(smoother))
+    found, if_independent = design.variances_by_class(bins, smoother[::_MEASURED_EVERY])
+    effects = np.interp(ranks, ranks[::_MEASURED_EVERY], found / np.maximum(if_independent, 1e-300))
+    return np.maximum(effects / allowed, 1) * (design.deviate(0.95) / 1.96) ** 2
 
 
 def _informative_rows(estimate: Estimate) -> Sample:

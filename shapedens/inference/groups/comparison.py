@@ -6,25 +6,28 @@ among the group's ordered values, so they hold whatever the estimator. They are 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from shapedens.base.arrays import Floats, Seed
+from shapedens.base.display import group_label
 from shapedens.base.errors import ShapedensError, suggest
 from shapedens.base.progress import progress_bar
 from shapedens.data.columns import listed
+from shapedens.data.sample import Sample
 from shapedens.data.sampling.totals import normal_errors
 from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.empirical import Empirical, empirical, with_grouping_error
+from shapedens.inference.empirical import Empirical, above, correlation, described, with_grouping_error
 from shapedens.inference.groups.contrasts import DECILES, Contrast, GroupComparison
 from shapedens.inference.groups.likeness import likeness_pvalue
+from shapedens.inference.intervals.ranks import ranks_at
 from shapedens.inference.levels import checked_level, holm, resamples_for
-from shapedens.inference.ranks import ranks_at
 from shapedens.inference.replicate import draw_in_batches
 
 _RESAMPLES, _BATCH = 6000, 4000
@@ -45,7 +48,7 @@ class _Group:
 
 
 def compare(
-    estimates: Mapping[Hashable, Estimate],
+    estimates: Mapping[Hashable, Estimate | Sample],
     reference: Hashable = None,
     *,
     level: float = 0.95,
@@ -55,7 +58,8 @@ def compare(
     level = checked_level(level)
     if len(estimates) < 2:
         raise ShapedensError(f"compare needs two groups or more; got only {listed(estimates)}.")
-    reference = next(iter(estimates)) if reference is None else reference
+    if reference is None:
+        reference = next(key for key, group in estimates.items() if isinstance(group, Estimate))
     if not isinstance(reference, Hashable) or reference not in estimates:
         raise ShapedensError(
             f"reference must be one of the groups, {listed(estimates)}; got {reference!r}."
@@ -63,19 +67,41 @@ def compare(
         )
     count = resamples_for(1 - (1 - level) / 12, None, _RESAMPLES)
     errors = draw_in_batches(partial(normal_errors, _BRIDGE), 2 * count, _BATCH, rng, n_jobs, "Shifts")
-    deviates = errors.reshape(2, count, -1).transpose(0, 2, 1)  # for the reference, and for a group
-    # The share in each tail at which limits for single deciles hold at all nine together.
-    tail = float(ndtr(-np.quantile(np.abs(deviates).max(axis=1), level)))
-    base = _group(estimates[reference], deviates[0])
-    others = {key: estimate for key, estimate in estimates.items() if key != reference}
-    pvalues = [likeness_pvalue([base.data.sample, estimate.sample]) for estimate in others.values()]
+    base_errors, own_errors = errors.reshape(2, count, -1).transpose(0, 2, 1)
+    groups = {key: described(group, "compare") for key, group in estimates.items()}
+    samples = {key: data.sample for key, (_, data) in groups.items()}
+    # The share in each tail at which limits for single deciles hold at all nine together. Clusters change how the
+    # deciles go together, and get Bonferroni's.
+    tail = float(ndtr(-np.quantile(np.abs(errors).max(axis=1), level)))
+    tail = tail if samples[reference].design.is_independent else (1 - level) / (2 * len(DECILES))
+    base, others = _group(*groups[reference], base_errors, tail), [key for key in estimates if key != reference]
+    pvalues = [likeness_pvalue([samples[reference], samples[key]]) for key in others]
     contrasts = {}
     with progress_bar(len(others), "Comparing") as bar:
-        for (key, estimate), pvalue in zip(others.items(), holm(pvalues), strict=True):
-            contrasts[key] = _contrast(_group(estimate, deviates[1]), base, float(pvalue), tail, (1 - level) / 2)
+        for key, pvalue in zip(others, holm(pvalues), strict=True):
+            density, data = groups[key]
+            r = _least_correlation(data, base.data)
+            group = _group(density, data, r * base_errors + math.sqrt(1 - r * r) * own_errors, tail)
+            contrasts[key] = _contrast(group, base, float(pvalue), tail, (1 - level) / 2)
+            if isinstance(estimates[key], Sample) or isinstance(estimates[reference], Sample):
+                is_hidden = np.isnan(data.sample.rows.quantile(DECILES) - base.data.sample.rows.quantile(DECILES))
+                contrasts[key].shift[is_hidden] = np.nan  # with no curve there is nothing to extrapolate
             bar.update(1)
-    samples = [estimate.sample for estimate in estimates.values()]
+    return GroupComparison(
+        likeness_pvalue(list(samples.values())) if len(others) > 1 else pvalues[0],
+        reference,
+        level,
+        contrasts,
+        samples[reference].name,
+        _notes(list(samples.values()), [key for key, group in estimates.items() if isinstance(group, Sample)]),
+        estimates,
+    )
+
+
+def _notes(samples: list[Sample], unfitted: list[Hashable]) -> tuple[str, ...]:
     notes = []
+    if unfitted:
+        notes.append(f"There is no fit for {listed(map(group_label, unfitted))}, whose data are compared as they are.")
     if any(np.isfinite(sample.rows.observed_range).any() for sample in samples):
         notes.append(
             "Censoring hides the far values. A shift that depends on them has an open end, and is in part an "
@@ -84,13 +110,20 @@ def compare(
         )
     if min(sample.design.size for sample in samples) < 10:
         notes.append("A shift has an open end at a decile that has less than one value beyond it, or in a tiny group.")
-    pvalue = likeness_pvalue(samples) if len(others) > 1 else pvalues[0]
-    return GroupComparison(pvalue, reference, level, contrasts, samples[0].name, tuple(notes))
+    return tuple(notes)
 
 
-def _group(estimate: Estimate, deviates: Floats) -> _Group:
-    density, data = estimate.density.univariate("compare"), empirical(estimate)
-    sizes = data.binomial_sizes(data.above_quantiles(DECILES))[:, None]
+def _least_correlation(group: Empirical, base: Empirical) -> float:
+    """Between the errors of two groups' quantiles: low, middle and high."""
+    if group.sample.design.is_independent:
+        return 0.0
+    places = zip(group.quantile(DECILES[1::3]).tolist(), base.quantile(DECILES[1::3]).tolist(), strict=True)
+    return min(correlation(group, above(own), base, above(other)) for own, other in places)
+
+
+def _group(density: Univariate, data: Empirical, errors: Floats, tail: float) -> _Group:
+    deviates = errors * min(data.sample.design.deviate(1 - 2 * tail) / -ndtri(tail), 1e3)
+    sizes = np.array([[data.size_at(level)] for level in DECILES])
     ranks = np.array([ranks_at(*each) for each in zip(deviates, DECILES, sizes[:, 0], strict=True)])
     levels = (ranks - 0.5) / sizes
     least = data.quantile(levels).clip(*data.sample.rows.observed_range)
@@ -99,7 +132,7 @@ def _group(estimate: Estimate, deviates: Floats) -> _Group:
         inward, rank = (1 - levels, sizes + 1 - ranks) if side else (levels, ranks)
         if data.hidden[side]:
             draws[inward < data.hidden[side]] = data.support[side]
-        elif not data.is_atom[-side]:
+        elif not data.ends_at_atom[side]:
             # Past the last value the tail is continued as an exponential one, fitted to the outer quarter.
             excess = 4 * data.shares @ np.maximum(way * (data.places - data.quantile(0.5 + way / 4)), 0)
             past = way * excess * -np.log(np.minimum(rank, 1))
@@ -108,7 +141,7 @@ def _group(estimate: Estimate, deviates: Floats) -> _Group:
             too_far = np.round(data.size * (0.5 - way * (DECILES - 0.5)), 6)[:, None] < 1
             too_far |= data.size < _FEWEST_FOR_A_TAIL
             draws[too_far & (rank < 1)] = data.support[side]
-    grouping_error = data.quantile(DECILES) - data.evenly.quantile(DECILES)
+    grouping_error = data.grouping_error(DECILES)
     return _Group(density, data, least.clip(*data.support), most.clip(*data.support), grouping_error)
 
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Seed
 from shapedens.base.display import LITERAL, group_label, new_axes
+from shapedens.data.sample import Sample
+from shapedens.estimation.estimator import Estimate
+from shapedens.inference.intervals.table import asked_for, differences, figures_of, tabulated
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +67,7 @@ class GroupComparison:
     contrasts: dict[Hashable, Contrast]
     name: str  # of what was measured
     notes: tuple[str, ...]
+    groups: Mapping[Hashable, Estimate | Sample]
 
     def __repr__(self) -> str:
         lines = [
@@ -109,6 +114,47 @@ class GroupComparison:
         ]
         names = ["group", "pvalue", "median_shift", "lower", "upper", "prob_greater", "overlap"]
         return pd.DataFrame(rows, columns=names)
+
+    def conf_int(
+        self,
+        *,
+        quantile: ArrayLike = (),
+        exceedance: ArrayLike = (),
+        shortfall: ArrayLike = (),
+        restricted_mean: ArrayLike = (),
+        gini: bool = False,
+        level: float | None = None,
+        rng: Seed = None,
+        n_jobs: int | None = None,
+    ) -> pd.DataFrame:
+        """Confidence intervals for each group's difference from the reference, with no adjustment for their number.
+
+        Parameters
+        ----------
+        quantile, exceedance, shortfall, restricted_mean, gini, level, rng, n_jobs
+            As for a fit's `conf_int`. The level is by default the comparison's.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `group`, and the columns of a fit's `conf_int`.
+
+        Examples
+        --------
+        >>> sexes = sd.fit_shape_constrained(sd.datasets.load("lung"), formula="Surv(days, died) ~ sex")
+        >>> table = sexes.compare(rng=0).conf_int(restricted_mean=365, rng=0)
+        >>> bool((table["lower"] * table["upper"] > 0).all())
+        True
+        """
+        import pandas as pd
+
+        asked = asked_for(quantile, exceedance, shortfall, restricted_mean, gini)
+        options = self.level if level is None else level, rng, n_jobs
+        base = figures_of(self.groups[self.reference], *options)
+        found = [differences(figures_of(self.groups[group], *options), base, asked) for group in self.contrasts]
+        table = tabulated(asked * len(found), [interval for each in found for interval in each])
+        table.insert(0, "group", pd.Series([group for group in self.contrasts for _ in asked]))
+        return table
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each group's shift at each decile, with its band. A dot is filled where the band leaves out 0.

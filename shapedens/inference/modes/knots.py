@@ -56,7 +56,7 @@ class Knots:
         recorded = rest.rows.cells if rest.rows.is_exact else _redistributed(rest)
         knots = cls._of_cells(recorded, rest.recording.rounding, has_duplicates(rest))
         knots = knots._bridging(sample.recording.atoms.points)
-        return knots._overdispersed(rest) if rest.rows.is_exact else knots
+        return knots._overdispersed(rest) if rest.rows.is_exact else knots._noisier(rest.rows.design_effect)
 
     def _overdispersed(self, sample: Sample) -> "Knots":
         """Allow for the overdispersion that is left once ties and heaps are spread: blur it, or count it as noise."""
@@ -69,12 +69,16 @@ class Knots:
         factor, resolution = measure_dispersion(middles, totals, recording.location_and_scale, recording.step)
         if not (recording.has_ties or dispersion.resolution):  # sharing each value between two gaps hides some
             factor = max(factor, dispersion.factor * self.size / sample.design.size)
+        factor = max(factor, sample.rows.design_effect)
         if not resolution:
-            heaps = self.heaps and self.heaps._replace(totals=self.heaps.totals.overdispersed(factor))
-            return Knots(self.places, self.gaps.overdispersed(factor), heaps)
+            return self._noisier(factor)
         ends = self.places.item(0), self.places.item(-1)
         places, shares = blurred_quantiles(middles, masses, resolution, _ALL_KNOTS_UP_TO, ends)
         return Knots(places, Totals.of_counts(_halves(shares) * (size := self.size / factor)).reweighted(1 / size))
+
+    def _noisier(self, factor: float) -> "Knots":
+        heaps = self.heaps and self.heaps._replace(totals=self.heaps.totals.overdispersed(factor))
+        return Knots(self.places, self.gaps.overdispersed(factor), heaps)
 
     @classmethod
     def _of_cells(cls, recorded: CellTally, rounding: Rounding, are_duplicates: bool) -> "Knots":

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-import numpy as np
-
 from shapedens.base.errors import ShapedensError
 from shapedens.base.notes import Topic, topic_of
 from shapedens.estimation.estimator import Estimate
@@ -16,7 +14,7 @@ from shapedens.inference.bands.band import Band
 from shapedens.inference.bands.bootstrap import confidence_band, mode_interval
 from shapedens.inference.groups.comparison import compare
 from shapedens.inference.groups.contrasts import GroupComparison
-from shapedens.inference.intervals import Interval, conf_int
+from shapedens.inference.intervals.table import Interval, figures_of, intervals
 from shapedens.inference.modes.mode_count import count_modes
 from shapedens.inference.modes.unimodality import UnimodalityTest, unimodality_of
 from shapedens.report.attempts import Attempts
@@ -33,6 +31,7 @@ _ENOUGH = 10  # resamples as extreme as the data, after which a costly test stop
 _LARGE = 200_000  # rows
 _FIRST_OF_MANY, _RETEST_BUDGET = 255, 300_000  # resamples
 Statistic = float | str  # the probability of a quantile, or "mean" or "sd"
+_CHECKED: tuple[Statistic, ...] = ("mean", "sd", 0.25, 0.5, 0.75)  # against the data, whether or not they are shown
 
 
 def span(ends: Iterable[float], write: Ruler) -> str:
@@ -112,25 +111,20 @@ class Analysis(DensityPresenter):
 
     @cached_property
     def intervals(self) -> Attempts[dict[Statistic, Interval]]:
-        options = self.settings.at_level
+        named = dict.fromkeys([*self.statistics, *_CHECKED])
+        asked = [("quantile", name) if isinstance(name, float) else (name, math.nan) for name in named]
 
         def work(fit: Estimate) -> dict[Statistic, Interval]:
-            frames = conf_int(fit, **options), conf_int(fit, quantile=self.quantiles, **options)
-            rows = [row for frame in frames for row in frame.itertuples(index=False)]
-            return {
-                at if name == "quantile" else name: Interval(value, np.array(ends), note)
-                for name, at, value, *ends, note in rows
-            }
+            return dict(zip(named, intervals(figures_of(fit, **self.settings.at_level), asked), strict=True))
 
         return Attempts("Intervals", work, self.subject.shown)
 
     @cached_property
     def comparison(self) -> GroupComparison | ShapedensError | None:
         """Each group against the first, or why that failed. None for one fit, and in a summary of very many."""
-        if not self.subject.several or (len(self.fits) > MAX_SHOWN and not self.settings.in_report):
+        if len(groups := self.subject.compared) < 2 or (len(self.fits) > MAX_SHOWN and not self.settings.in_report):
             return None
         try:
-            groups = dict(zip(self.subject.keys, self.fits, strict=True))
             return compare(groups, **self.settings.at_level)
         except ShapedensError as error:
             return error

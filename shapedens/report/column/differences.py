@@ -25,21 +25,24 @@ _MOST_PLOTTED = 5
 _MOST_PAIRED = 12
 
 
-def differences(analysis: Analysis) -> Iterator[Finding]:
-    subject, write, comparison = analysis.subject, analysis.ruler, analysis.comparison
+def medians(analysis: Analysis) -> Finding:
+    subject, write = analysis.subject, analysis.ruler
     order = np.argsort([fit.quartiles[1] for fit in analysis.facts])[[0, -1]]
     medians = [analysis.facts[j].quantile_text(0.5, write) for j in order]
     text = f"The estimated median of {analysis.name} is {medians[0]} in every group."
     if medians[0] != medians[1]:
         lowest, highest = (subject.where([j], [median]) for j, median in zip(order, medians, strict=True))
         text = f"The estimated median of {analysis.name} is lowest{lowest} and highest{highest}."
-    yield Finding(text)
-    if isinstance(comparison, GroupComparison):
+    return Finding(text)
+
+
+def differences(analysis: Analysis) -> Iterator[Finding]:
+    if isinstance(comparison := analysis.comparison, GroupComparison):
         yield Finding(" ".join(_verdict(analysis, comparison)))
 
 
 def _verdict(analysis: Analysis, comparison: GroupComparison) -> Iterator[str]:
-    count, alpha = len(analysis.fits), round(1 - comparison.level, 12)
+    count, alpha = len(comparison.groups), round(1 - comparison.level, 12)
     everyone = "both" if count == 2 else f"all {count:,}"
     test = f"({p_is(comparison.pvalue)} in a test that {everyone} have the same distribution)"
     if comparison.pvalue > alpha:
@@ -88,6 +91,8 @@ def _contrast(analysis: Analysis, comparison: GroupComparison, row: Any) -> str:
 
 def _median_shift(analysis: Analysis, row: Any) -> str:
     """Nothing, where censoring hides the median of the group or of the reference."""
+    if row.group not in analysis.subject.keys:
+        return "" if np.isnan(row.median_shift) else analysis.ruler(row.median_shift)
     pair = analysis.facts[0], analysis.facts[analysis.subject.keys.index(row.group)]
     return analysis.ruler(row.median_shift) if all(fit.hidden_side(0.5) is None for fit in pair) else ""
 

@@ -11,6 +11,7 @@ from shapedens.base.arrays import Floats
 from shapedens.data.recording.dispersion import Dispersion
 from shapedens.densities.base import Density, Univariate
 from shapedens.estimation.estimator import Estimate
+from shapedens.inference.empirical import known_support
 from shapedens.inference.modes.basins import valleys_of
 from shapedens.report.verdicts import SIGNIFICANCE
 from shapedens.report.wording import Ruler, percent
@@ -112,17 +113,28 @@ class Facts:
 
     def hidden_side(self, level: float) -> int | None:
         """0 if censoring hides this quantile below the lowest limit, 1 if beyond the follow-up, and otherwise None."""
-        if self.has_moments:
+        if np.isinf(self.sample.rows.observed_range).all():
             return None
         (first, last), place = self.sample.rows.observed_range, self.density.ppf(level)
         if first <= place <= last and np.isfinite(self.sample.rows.quantile(level)):
             return None
         return int(np.isfinite(last) and (place > last or level > self.sample.rows.cdf(last, "left")))
 
+    @cached_property
+    def hidden_shift(self) -> float:
+        """The most that the values which censoring hides can move the mean."""
+        rows, support = self.sample.rows, known_support(self.estimate)
+        limits = [(side, limit) for side, limit in enumerate(rows.observed_range) if math.isfinite(limit)]
+        return sum(float(rows.distribution.masses[-side]) * abs(support[side] - limit) for side, limit in limits)
+
     @property
     def has_moments(self) -> bool:
         """Whether the data measure the mean and the SD, which depend on all of both tails."""
-        return bool(np.isinf(self.sample.rows.observed_range).all())
+        return math.isfinite(self.hidden_shift)
+
+    def is_measured(self, statistic: float | str) -> bool:
+        """For the probability of a quantile, or the name of a moment."""
+        return self.hidden_side(statistic) is None if isinstance(statistic, float) else self.has_moments
 
     def quantile_text(self, level: float, write: Ruler, curve: Univariate | None = None) -> str:
         """A quantile of the estimate or of another `curve`, or else the limit that hides it."""

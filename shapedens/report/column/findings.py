@@ -11,8 +11,9 @@ import numpy as np
 from shapedens.inference.bands.band import Band
 from shapedens.report.column import remedies
 from shapedens.report.column.analysis import Analysis, span
-from shapedens.report.column.differences import differences
+from shapedens.report.column.differences import differences, medians
 from shapedens.report.column.facts import FAR, notable_peaks
+from shapedens.report.column.key_figures import label_of
 from shapedens.report.column.recording import recording
 from shapedens.report.column.remedies import Trouble
 from shapedens.report.subject import MAX_SHOWN
@@ -30,7 +31,8 @@ class Contradiction(Finding):
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
-    yield from differences(analysis) if analysis.subject.several else [_description(analysis)]
+    yield medians(analysis) if analysis.subject.several else _description(analysis)
+    yield from differences(analysis)
     yield from recording(analysis)
     contradictions = [*_too_many_peaks(analysis)] or [*_misfit(analysis)]
     if not contradictions:
@@ -42,6 +44,27 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         else:
             has_advice, call = True, analysis.subject.call.text(**remedy[1])
             yield kind(f"{trouble.text} A fit {remedy[0]} suits these data better.", caution=True, call=call)
+    yield from _outside_intervals(analysis)
+
+
+def _outside_intervals(analysis: Analysis) -> Iterator[Finding]:
+    outside = {
+        j: names
+        for j, found in analysis.intervals.items()
+        if (names := [name for name in found if found[name].is_outside and analysis.facts[j].is_measured(name)])
+    }
+    if outside:
+        (j, (name, *others)), write, where = next(iter(outside.items())), analysis.ruler, analysis.subject.where
+        interval = analysis.intervals[j][name]
+        text = (
+            f"The estimated {label_of(name).lower()}{where([j])} is {write(interval.estimate)}, which lies outside the "
+            f"interval that the data give with no shape or smoothing, {span(interval.limits, write)}."
+        )
+        if others:
+            text += f" Likewise for the {joined(label_of(other).lower() for other in others)}."
+        if len(outside) > 1:
+            text += f" Some figures{where(list(outside)[1:])} lie outside theirs too."
+        yield Finding(text, caution=True)
 
 
 def _description(analysis: Analysis) -> Finding:

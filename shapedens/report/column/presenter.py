@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -63,6 +64,8 @@ class ColumnPresenter(Analysis):
         used = {
             "atoms": any(len(sample.recording.atoms.points) for sample in samples),
             "censoring": not all(sample.rows.is_exact for sample in samples),
+            "entry": samples[0].rows.entry is not None,
+            "design": not samples[0].design.is_independent,
             "intervals": self.includes("findings", "estimate"),
             "band": self.includes("estimate", "fit"),
             "comparison": self.subject.several and self.includes("findings", "comparison"),
@@ -84,9 +87,12 @@ class ColumnPresenter(Analysis):
 
     def own_numbers(self, position: int) -> dict[str, Any]:
         fit = self.facts[position]
-        mean, deviation, *_ = fit.density.moments()
-        row = {"mode": fit.density.mode, "mean": mean, "std": deviation}
-        row |= dict(zip(("q25", "median", "q75"), fit.quartiles.tolist(), strict=True))
+        # What censoring hides is missing here, as it is in the report.
+        mean, deviation, *_ = fit.density.moments() if fit.has_moments else (math.nan,) * 2
+        mode, (first, last) = fit.density.mode, fit.sample.rows.observed_range
+        row = {"mode": mode if first <= mode <= last else math.nan, "mean": mean, "std": deviation}
+        for name, level, value in zip(("q25", "median", "q75"), (0.25, 0.5, 0.75), fit.quartiles.tolist(), strict=True):
+            row[name] = value if fit.hidden_side(level) is None else math.nan
         row |= {"modes": len(fit.density.modes), "unsharpened_modes": len(fit.estimate.unsharpened.modes)}
         if fit.movement is not None:
             row |= {"moved": fit.movement.beyond(MOVED), "largest_move": float(fit.movement.bandwidths.max())}

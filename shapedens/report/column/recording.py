@@ -13,6 +13,7 @@ from shapedens.report.wording import joined, percent
 def recording(analysis: Analysis) -> Iterator[Finding]:
     yield from _atoms(analysis)
     yield from _censoring(analysis)
+    yield from _delayed_entry(analysis)
     cautions = analysis.subject.merged(recording_cautions(fit.sample) for fit in analysis.fits)
     yield from (Finding(text, caution=True) for text in cautions)
 
@@ -59,4 +60,16 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
             text += f" Some of the distribution lies beyond the {words}{where}."
     if not all(fit.has_moments for fit in analysis.facts):
         text += " The data do not say how far, so the mean and any quantile there are not measured."
+    elif shift := max(fit.hidden_shift for fit in analysis.facts):
+        text += f" Quantiles there are not measured, but those values can move the mean by {shift:,.2g} at most."
     yield Finding(text)
+
+
+def _delayed_entry(analysis: Analysis) -> Iterator[Finding]:
+    entries = [fit.sample.rows.entry for fit in analysis.fits]
+    if firsts := {j: f"{entry.min():,.10g}" for j, entry in enumerate(entries) if entry is not None}:
+        where = analysis.subject.where(list(firsts), firsts.values()) or f", {firsts[0]}"
+        yield Finding(
+            "Each row was seen only because its value lies above its entry, and the estimate allows for that. The data "
+            f"say nothing of lower values, so every figure is conditional on a value above the first entry{where}."
+        )

@@ -1,0 +1,1 @@
+"""Confidence intervals for the figures that a client asks for."""

@@ -1,0 +1,235 @@
+"""The limits of each figure. They come from the data's `Empirical` distribution, so they hold whatever the estimator.
+
+An end that the data cannot give at the level asked for is *open*: the end of the support, which may be infinite.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import ShapedensError
+from shapedens.densities.base import Univariate
+from shapedens.inference.empirical import Empirical, Score, above, with_grouping_error
+from shapedens.inference.intervals.ranks import ranks_at
+from shapedens.inference.intervals.tails import mean_excess
+from shapedens.inference.levels import resamples_for
+from shapedens.inference.replicate import draw_in_batches
+
+_RESAMPLES, _BATCH = 2000, 500
+_FEWEST_FOR_MOMENTS = 3  # two values are equally far from their mean, and so show no error in the SD
+_FEWEST_BEYOND = 10  # values above a quantile, for the upper limit of their mean
+_MOST_IN_A_TAIL = 200
+_SIDES = ("lower", "upper")
+_OUTWARD = np.array([-1.0, 1.0])
+
+
+class Limits(NamedTuple):
+    centre: float  # the figure in the data
+    ends: Floats
+    score: Score  # whose mean errs as the figure does
+    notes: tuple[str, ...] = ()
+
+    def mapped(self, increasing: Callable[[Floats], Floats]) -> Limits:
+        return self._replace(centre=float(increasing(np.array(self.centre))), ends=increasing(self.ends))
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """A method for each statistic, which takes its `at`, and gives the density's figure and the data's limits."""
+
+    density: Univariate
+    data: Empirical
+    level: float
+    seed: int
+    n_jobs: int | None
+
+    @property
+    def _deviate(self) -> float:
+        return min(self.data.sample.design.deviate(self.level), 1e6)
+
+    def quantile(self, p: float) -> tuple[float, Limits]:
+        """Between two fractional order statistics."""
+        data, rows = self.data, self.data.sample.rows
+        size = data.size_at(p)
+        ranks = ranks_at(self._deviate * _OUTWARD, p, size)
+        levels, centre = (ranks - 0.5) / size, float(data.quantile(p))
+        ends = with_grouping_error(centre, data.quantile(levels), data.grouping_error(np.array(p)))
+        ends, notes = ends.clip(*rows.observed_range), list[str]()
+        for side, (level, rank) in enumerate([(levels[0], ranks[0]), (1 - levels[1], size + 1 - ranks[1])]):
+            if data.hidden[side] > max(level, 0):
+                ends[side] = data.support[side]
+                notes.append(self._censoring_note(side))
+            elif rank < 1 and not data.ends_at_atom[side] and ends[side] != data.support[side]:
+                ends[side] = data.support[side]
+                needed = math.log((1 - self.level) / 2) / (math.log(p) if side else math.log1p(-p))
+                notes.append(
+                    f"The sample is too small to put {('a lower', 'an upper')[side]} limit on this quantile, which "
+                    f"takes {np.ceil(needed):,.9g} values."
+                )
+        if data.is_rounded and ((recorded := rows.quantile(p)) < ends[0] or recorded > ends[1]):
+            notes.append(f"The limits are for the values before they were rounded. As recorded, it is {recorded:.6g}.")
+        limits = Limits(centre, ends.clip(*data.support), above(centre), tuple(notes))
+        return float(self.density.ppf(p)), limits
+
+    def exceedance(self, t: float) -> tuple[float, Limits]:
+        """Wilson's interval, for a count that is blurred over a few neighbours of `t` and so varies less."""
+        data, rows, notes = self.data, self.data.sample.rows, list[str]()
+        place = float(np.clip(t, *rows.observed_range))
+        reach, size = data.blur_at(place)
+        across = place + reach * np.linspace(-15 / 16, 15 / 16, 16)
+        share = 1 - float(data.cdf(across).mean())
+        step = 0.5 / data.sample.nobs * data.sample.recording.is_discrete  # the continuity correction
+        ends = self._wilson(share + step * _OUTWARD, size)
+        ends = with_grouping_error(share, ends, share - 1 + float(data.evenly.cdf(across).mean()))
+        if data.is_rounded:
+            recorded = 1 - float(rows.cdf(place))
+            if not ends[0] <= recorded <= ends[1]:
+                notes.append(
+                    f"The estimate is for the values before they were rounded. As recorded, it is {recorded:.3g}."
+                )
+            if np.any((rows.cells.high == place) & (rows.cells.low == place) & (rows.cells.counts > 1)):
+                both = np.append(ends, self._wilson(np.full(2, recorded), size))  # those at `t` may lie on either side
+                ends = np.array([both.min(), both.max()])
+        if t != place and data.support[0] <= t < data.support[1]:
+            side = int(t > place)
+            ends[1 - side] = 1 - side  # any part of the hidden mass, from none to all, could lie above t
+            notes.append(self._censoring_note(side))
+        elif t != place:
+            share, ends = float(t < place), np.full(2, float(t < place))
+        return float(self.density.sf(t)), Limits(share, ends.clip(0, 1), above(place), tuple(notes))
+
+    def _wilson(self, shares: Floats, size: float) -> Floats:
+        shares, squared = shares.clip(0, 1), self._deviate**2
+        margins = self._deviate * np.sqrt(size * shares * (1 - shares) + squared / 4)
+        return (size * shares + squared / 2 + margins * _OUTWARD) / (size + squared)
+
+    def mean(self, _: float) -> tuple[float, Limits]:
+        return self.density.mean(), self._mean_of(lambda x: x).mapped(lambda x: x.clip(*self.data.support))
+
+    def restricted_mean(self, t: float) -> tuple[float, Limits]:
+        limits = self._mean_of(lambda x: np.minimum(x, t)).mapped(lambda x: x.clip(min(self.data.support[0], t), t))
+        return t + self.density.expect(lambda x: x - t, ub=t), limits
+
+    def sd(self, _: float) -> tuple[float, Limits]:
+        data = self.data
+        mean, widest = data.shares @ data.places, (data.support[1] - data.support[0]) / 2
+        unit = np.abs(data.places - mean).max() or 1.0  # keeps squares finite in any units
+        limits, kept = self._mean_of(lambda x: ((x - mean) / unit) ** 2), 1 - 1 / max(data.size, 2)
+        return self.density.std(), limits.mapped(lambda x: np.minimum(unit * np.sqrt(x.clip(0) / kept), widest))
+
+    def shortfall(self, p: float) -> tuple[float, Limits]:
+        """q + E (X − q)⁺ / (1 − p) at the p-quantile q, whose own error matters only to second order."""
+        data, q, (fitted, quantile) = self.data, float(self.data.quantile(p)), self.quantile(p)
+        limits = self._mean_of(lambda x: q + np.maximum(x - q, 0) / (1 - p))
+        if p < data.hidden[0]:
+            ends = np.array([self.mean(p)[1].ends[0], limits.ends[1]])
+            limits = limits._replace(ends=ends, notes=(self._censoring_note(0),))
+        elif round(data.size * (1 - p), 6) < _FEWEST_BEYOND and not (data.ends_at_atom[1] and data.shares[-1] > 1 - p):
+            needed = np.ceil(round(_FEWEST_BEYOND / (1 - p), 6))
+            note = (
+                f"The sample is too small for an upper limit, which takes {_FEWEST_BEYOND} values beyond the quantile"
+            )
+            limits = limits._replace(ends=np.inf * _OUTWARD, notes=(f"{note}, and so {needed:,.9g} in all.",))
+        value = fitted + self.density.expect(lambda x: x - fitted, lb=fitted) / (1 - p)
+        return value, limits._replace(ends=limits.ends.clip(quantile.ends[0], data.support[1]))
+
+    def gini(self, _: float) -> tuple[float, Limits]:
+        """G = E |X − Y| / 2μ, whose influence at x is (E |x − Y| − G x) / μ − G."""
+        data = self.data
+        if (least := data.sample.rows.ends[1].min()) < 0 or not data.places.any():
+            raise ShapedensError(f"The Gini index is for amounts that are not negative; the least here is {least:g}.")
+        mean, index = data.shares @ data.places, gini_index(data.places, data.shares)
+        below, amount = np.r_[0, data.shares.cumsum()], np.r_[0, np.cumsum(data.shares * data.places)]
+
+        def score(x: Floats) -> Floats:
+            at = np.searchsorted(data.places, x)
+            return (np.maximum(x, 0) * (2 * below[at] - 1 - index) + mean - 2 * amount[at]) / mean
+
+        limits = self._mean_of(score).mapped(lambda x: (x / (1 - 1 / max(data.size, 2))).clip(0, 1))
+        if 2 * data.hidden[1] > 1 - index:  # so much mass lowers the index as it moves out
+            limits.ends[0] = 0
+        return gini_index(*self.density._mass_rule()), limits
+
+    def _mean_of(self, score: Score) -> Limits:
+        """For a score that is convex or monotone."""
+        data, scores, notes = self.data, score(self.data.places), list[str]()
+        centre = float(data.shares @ scores)
+        unit = np.abs(scores - centre).max() or 1.0
+        influence = data.influence((scores - centre) / unit)
+        error = unit * math.sqrt(data.variance((scores - centre) / unit, influence))
+        ends = centre - error * self._pivots(influence) if error else np.full(2, centre)
+        if data.size < _FEWEST_FOR_MOMENTS or not data.sample.design.freedom:
+            ends = np.inf * _OUTWARD
+        if not np.isfinite(ends).all():
+            notes.append("The sample has too few values that differ to set both limits.")
+        at_ends = score(np.array(data.support))
+        for end, way in enumerate(_OUTWARD):
+            sides = [side for side in (0, 1) if way * at_ends[side] == np.inf and not data.hidden[side]]
+            if sides and np.isfinite(ends[end]) and (far := self._heavy_tail(score, way, sides)) > way * ends[end]:
+                ends[end] = way * far
+                outcome = "was moved out" if np.isfinite(far) else "is open"
+                notes.append(
+                    f"The tail is heavy and the sample may lack rare values, so the {_SIDES[end]} end {outcome}."
+                )
+        # Values may have lain elsewhere in their cells: evenly, or just as they were recorded.
+        others = [data.shares @ score(data.even_places)]
+        if data.is_rounded and (rows := data.sample.rows).is_exact:
+            others.append(rows.distribution.masses @ score(rows.distribution.low))
+        ends = with_grouping_error(centre, ends, np.abs(centre - np.array(others)).max())
+        for side in (0, 1):
+            if data.hidden[side] and (change := data.hidden[side] * (at_ends[side] - scores[-side])):
+                ends[int(change > 0)] += change
+                notes.append(self._censoring_note(side))
+        return Limits(centre, ends, score, tuple(notes))
+
+    def _pivots(self, influence: Floats) -> Floats:
+        """The upper and lower quantiles of the bootstrap's t statistic, or Student's where those are further out."""
+        data, design, tail = self.data, self.data.sample.design, (1 - self.level) / 2
+        draw, count = data.sample.rows.classes[1].t_bootstrap(influence), resamples_for(1 - tail, None, _RESAMPLES)
+        draws = draw_in_batches(draw, count, _BATCH, self.seed, self.n_jobs, "Interval")
+        low, high = np.quantile(draws, [tail, 1 - tail], method="inverted_cdf")
+        student = stdtrit(freedom := max(data.size - 1, 1), 1 - tail)
+        factor = math.sqrt(1 + 1 / freedom) if design.is_independent else self._deviate / student
+        return np.array([max(high, student), min(low, -student)]) * factor
+
+    def _heavy_tail(self, score: Score, way: float, sides: list[int]) -> float:
+        """An upper limit for the mean of `way` times the score, which grows without bound on those sides."""
+        data = self.data
+        count = int(min(2 * math.sqrt(data.size), data.size / 4, _MOST_IN_A_TAIL))
+        outer = (np.arange(count + 1) + 0.5) / data.size
+        greatest = np.sort(way * score(data.quantile(np.abs(np.subtract.outer(sides, outer)).ravel())))[-count - 1 :]
+        threshold, excesses = greatest[0], greatest[greatest > greatest[0]] - greatest[0]
+        if len(excesses) < 2:
+            return -np.inf
+        reach = threshold - np.quantile(way * score(data.quantile((np.arange(32) + 0.5) / 32)), 0.25)
+        if (found := mean_excess(excesses, reach, (1 - self.level) / 2)) is None:
+            return -np.inf
+        if np.isinf(found).any():
+            return np.inf
+        scores, (median, upper) = way * score(data.places), found
+        is_beyond = scores > threshold
+        scores[is_beyond], unit = threshold + median, reach + median
+        error = unit * math.sqrt(data.variance(scores / unit))
+        return float(data.shares @ scores) + math.hypot(
+            self._deviate * error, (upper - median) * (data.shares @ is_beyond)
+        )
+
+    def _censoring_note(self, side: int) -> str:
+        limit, share = self.data.sample.rows.observed_range[side], self.data.hidden[side]
+        return (
+            f"The data say only that {100 * share:.3g}% lies {('below', 'above')[side]} {limit:.6g}, and not where. "
+            "The limits allow for that, and the estimate is in part an extrapolation."
+        )
+
+
+def gini_index(places: Floats, masses: Floats) -> float:
+    order = places.argsort(kind="stable")
+    places, masses = places[order].clip(0), masses[order] / masses.sum()
+    return float((masses * places) @ (2 * masses.cumsum() - masses - 1) / (masses @ places))

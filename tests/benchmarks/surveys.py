@@ -1,0 +1,115 @@
+"""Measure coverage, level, power and time under clusters and under delayed entry.
+
+    python -m tests.benchmarks.surveys [clusters] [pairs] [entry] [times] [--samples N]
+
+Each study prints a Markdown table of docs/surveys.md.
+"""
+
+import itertools
+import time
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import shapedens as sd
+from shapedens.data.rows import as_sample, gather
+from shapedens.inference.groups.likeness import likeness_pvalue
+from tests.benchmarks.intervals import holds
+from tests.benchmarks.studies import head, run_studies, show
+from tests.designs import UNSEEN
+from tests.samplings import clustered, delayed, paired, product_limit
+
+QUARTILES = np.array([0.25, 0.5, 0.75])
+
+
+def band_holds(fit, truth, rng):
+    at = truth.ppf(np.linspace(0.01, 0.99, 99))
+    band = fit.confidence_band(at=at, n_boot=300, rng=rng)
+    return ((band.lower <= truth.pdf(at)) & (truth.pdf(at) <= band.upper)).all()
+
+
+def pvalue(table, group, cluster):
+    rows = gather(table, [("y", table["y"])], cluster=cluster)
+    return likeness_pvalue([rows.sample(np.flatnonzero(table[group] == level)) for level in (0, 1)])
+
+
+def one_cluster_sample(truth, clusters, correlation, rng):
+    table = clustered(truth, clusters, correlation, rng)
+    fit, places = sd.fit_shape_constrained(table["y"], cluster=table["cluster"]), truth.ppf([0.5, 0.9])
+    figures = fit.conf_int(quantile=[0.5, 0.9], exceedance=places, restricted_mean=1e9, rng=rng)
+    tests = [pvalue(table, group, "cluster") for group in ("between", "within")]
+    tests.append(fit.unimodality_test(n_boot=99, rng=rng).pvalue)
+    held = holds(figures, np.r_[places, 0.5, 0.1, truth.mean()])
+    return [held[4], *held[:4], band_holds(fit, truth, rng), *np.less_equal(tests, 0.05)]
+
+
+def clusters(samples, rng):
+    head("Density", "Clusters", "Correlation", "Mean", "Median", "90% quantile", "Share of ½", "Share of 0.1", "Band",
+         "`compare`, between clusters", "within them", "One mode")  # fmt: skip
+    for name, count, correlation in itertools.product(("logistic", "Weibull(2)"), (15, 40, 200), (0, 0.1, 0.6)):
+        outcomes = [one_cluster_sample(UNSEEN[name], count, correlation, rng) for _ in range(samples or 400)]
+        show(name, count, str(correlation), *np.mean(outcomes, axis=0))
+
+
+def measure_pairs(n, correlation, shift, samples, rng):
+    """How often `compare` and Wilcoxon's signed-rank test reject."""
+    tables = [paired(n, correlation, shift, rng) for _ in range(samples)]
+    differences = [np.diff(table["y"].to_numpy().reshape(2, -1), axis=0)[0] for table in tables]
+    ours = [pvalue(table, "visit", "patient") for table in tables]
+    return np.mean(np.array([ours, stats.wilcoxon(differences, axis=1).pvalue]) <= 0.05, axis=1)
+
+
+def pairs(samples, rng):
+    head("Pairs", "Correlation", "Level", "Power", "Wilcoxon's", "Ratio")
+    for n, correlation in itertools.product((20, 60, 200), (0.3, 0.6, 0.9)):
+        ours, theirs = measure_pairs(n, correlation, 2.5 * (2 * (1 - correlation) / n) ** 0.5, samples or 1000, rng)
+        show(n, str(correlation), measure_pairs(n, correlation, 0, samples or 1000, rng)[0], ours, theirs, ours / theirs)
+
+
+def measure_entry(truth, n, samples, rng):
+    """For each quartile, the squared error over the product-limit estimate's; then its coverage, and the band's."""
+    outcomes, truths = [], truth.ppf(QUARTILES)
+    for _ in range(samples):
+        fit = sd.fit_shape_constrained(given := delayed(truth, n, rng))
+        table, (times, survival) = fit.conf_int(quantile=QUARTILES), product_limit(given.entry, given.low, given.high < np.inf)
+        plain = times[np.searchsorted(-survival, QUARTILES - 1).clip(max=len(times) - 1)]
+        errors = (table["estimate"] - truths) ** 2, (plain - truths) ** 2
+        outcomes.append([*errors[0], *errors[1], *holds(table, truths), band_holds(fit, truth, rng)])
+    means = np.mean(outcomes, axis=0)
+    return [*means[:3] / means[3:6], *means[6:]]
+
+
+def entry(samples, rng):
+    head("Density", "n", "Error, 25%", "50%", "75%", "Covered, 25%", "50%", "75%", "Band")
+    truths = {"exponential": stats.expon(), "Weibull(2)": stats.weibull_min(2), "lognormal(0.7)": stats.lognorm(0.7)}
+    for (name, truth), n in itertools.product(truths.items(), (100, 1000)):
+        show(name, n, *measure_entry(truth, n, samples or 400, rng))
+
+
+def times(_, rng):
+    verbs = {
+        "fit": lambda fit: fit,
+        "`conf_int`": lambda fit: fit.conf_int(rng=0),
+        "band": lambda fit: fit.confidence_band(rng=0),
+        "test": lambda fit: fit.unimodality_test(rng=0),
+    }
+
+    def seconds(table, verb, **design):
+        started = time.process_time()
+        verb(sd.fit_shape_constrained(table, formula="y", weights="w", **design))
+        return time.process_time() - started
+
+    head("Rows", "Clusters", *(f"{name}, ms" for name in verbs), *(f"{name}, ratio" for name in verbs))
+    for n in (1000, 100_000, 1_000_000):
+        cluster = rng.integers(n // 20, size=n)
+        table = pd.DataFrame({"y": rng.gamma(4, size=n), "w": rng.uniform(1, 3, n), "c": cluster, "s": cluster % 10})
+        found = [
+            np.min([[seconds(table, verb, cluster="c", strata="s"), seconds(table, verb)] for _ in range(3 + 9000 // n)], axis=0)
+            for verb in verbs.values()
+        ]
+        show(f"{n:,}", f"{n // 20:,}", *(f"{1000 * ours:.1f}" for ours, _ in found), *(f"{a / b:.2f}" for a, b in found))
+
+
+if __name__ == "__main__":
+    run_studies(__doc__, clusters, pairs, entry, times)
