@@ -27,8 +27,9 @@ from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.estimator import Estimate
 
 _MOST_POINTS = 32  # in one cell
+_UNSEEN_BEND = 0.7
 _BLUR = 1.5  # the reach of a ramp, in standard errors of its rank
-_STEADYING = 10  # observations in a tail, which it takes to measure the effect of weights or censoring there
+_FEWEST_IN_A_TAIL = 10  # observations, for the precision of a quantile to be measured there
 
 Score = Callable[[Floats], Floats]
 
@@ -48,7 +49,7 @@ class Empirical:
     sample: Sample
     masses: Floats  # of the pieces
     places: Floats  # of the points, in ascending order
-    even_places: Floats  # where they would be if each piece were spread evenly
+    other_places: Floats  # where else they may well lie within their pieces
     piece: Ints  # of each point
     shares: Floats  # the mass of each point
     is_atom: Mask  # whether each point is an atom, a count or hidden, which nothing may blur
@@ -76,20 +77,20 @@ class Empirical:
 
     def grouping_error(self, levels: Floats) -> Floats:
         """Of the quantiles at these levels."""
-        return self.quantile(levels) - self.evenly.quantile(levels)
+        return self.quantile(levels) - self.displaced.quantile(levels)
 
     @cached_property
-    def evenly(self) -> Empirical:
-        """The same with its pieces spread evenly. What that changes is the grouping error, which no n removes."""
-        if np.array_equal(self.places, self.even_places):
+    def displaced(self) -> Empirical:
+        """The same with its points at their other places. What that changes is the grouping error, which no n removes."""
+        if np.array_equal(self.places, self.other_places):
             return self
-        return replace(self, places=self.even_places)._sorted()
+        return replace(self, places=self.other_places)._sorted()
 
     def _sorted(self) -> Empirical:
         if (self.places[1:] >= self.places[:-1]).all():
             return self
         order = np.argsort(self.places, kind="stable")
-        columns = ("places", "even_places", "piece", "shares", "is_atom")
+        columns = ("places", "other_places", "piece", "shares", "is_atom")
         return replace(self, **{name: getattr(self, name)[order] for name in columns})
 
     @cached_property
@@ -155,7 +156,7 @@ class Empirical:
 
     def size_at(self, level: float) -> float:
         """How many plain observations would place this quantile as surely, or the nearest with data on each side."""
-        rows, tail = self.sample.rows, min(_STEADYING / self.size, 0.5)
+        rows, tail = self.sample.rows, min(_FEWEST_IN_A_TAIL / self.size, 0.5)
         if rows.is_exact and rows.design.is_independent and rows.design.sampling_weights is None:
             return self.size
         place = float(self.quantile(np.clip(level, tail, 1 - tail)).clip(*rows.observed_range))
@@ -182,9 +183,17 @@ class Empirical:
 
     def _steadied(self, relative_variance: float, share: float) -> float:
         """A thin tail may lack its heavy weights or clusters by chance, and so cannot show an unusually large size."""
-        usual = self.size / self.sample.rows.design_effect
-        in_tail = usual * min(share, 1 - share)
-        return 1 / max(relative_variance, (in_tail * relative_variance + _STEADYING / usual) / (in_tail + _STEADYING))
+        in_tail, prior = min(share, 1 - share) * self.usual_size, self.sample.design.steadying
+        return 1 / max(relative_variance, (in_tail * relative_variance + prior / self.usual_size) / (in_tail + prior))
+
+    @cached_property
+    def usual_size(self) -> float:
+        """Kish's. Clusters cost a tail less than they cost the median, and more than they cost an octile."""
+        if self.sample.design.is_independent:
+            return self.size
+        *_, spread, variance = self._ramp(float(self.quantile(0.5)))
+        at_median = max(self.size * variance / spread, 1)
+        return self.size / (at_median**2 * min(self.sample.rows.design_effect, at_median)) ** (1 / 3)
 
 
 def correlation(first: Empirical, score: Score, second: Empirical, second_score: Score) -> float:
@@ -262,8 +271,11 @@ def _empirical(sample: Sample, support: tuple[float, float], density: Univariate
     places, many = even.copy(), np.flatnonzero(parts[span] > 1)
     if density is not None and len(many):
         places[many] = _as_fitted(density, low[span[many]], high[span[many]], along[many])
+    # The fit may be as wrong as an even spread would be, and more so in a cell that holds much of the probability.
+    unseen = _UNSEEN_BEND * ((high - low) * shares)[span] * np.sqrt(along * (1 - along))
+    others = (places + np.copysign(np.hypot(even - places, unseen), even - places)).clip(low[span], high[span])
     piece = piece[span]
-    points = places, even, piece, (shares / parts)[span], is_atom[piece]
+    points = places, others, piece, (shares / parts)[span], is_atom[piece]
     return Empirical(sample, masses, *points, support)._sorted()
 
 

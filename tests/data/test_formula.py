@@ -194,7 +194,7 @@ def test_censored_responses(formula, name, low, high):
         ("log(Surv(t - 3, died))", "undefined in 2 rows"),
         ("sin(level)", "only logarithms"),
         ("t ~ Surv(t, died)", "on the left"),
-        ("Surv(t, died, type='counting')", "type must be one of"),
+        ("Surv(t, died, type='mstate')", "type must be one of"),
     ],
 )
 def test_bad_censored_responses_name_the_cause(formula, message):

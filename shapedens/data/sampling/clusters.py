@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sampling.design import SamplingDesign
+from shapedens.data.sampling.design import Batches, SamplingDesign
 from shapedens.data.sampling.totals import Totals
 
 _FEWEST_DEGREES = 2
@@ -95,6 +95,7 @@ class ClusterDesign(SamplingDesign):
     unit: Ints = field(kw_only=True)  # of each row
     units: Units = field(kw_only=True)
     is_independent = False
+    steadying = 1.0
 
     @cached_property
     def unit_shares(self) -> Floats:
@@ -109,16 +110,24 @@ class ClusterDesign(SamplingDesign):
         return float(stdtrit(self.freedom, (1 + level) / 2)) if self.freedom else np.inf
 
     @cached_property
-    def _scale(self) -> Floats:
-        """A unit with the share h of the mass draws the estimate to itself, which shrinks its error by √(1 − h)."""
-        leverage = np.minimum(self.unit_shares / self.units.copies, 0.5)
-        return np.sqrt((1 - 1 / self.units.copies.sum()) / (1 - leverage)) / self.totals.masses.sum()
+    def _scale(self) -> float:
+        """Units with the shares h of the mass draw the estimate to themselves, which leaves 1 − Σ h² of its variance."""
+        left = max(1 - self.unit_shares**2 @ (1 / self.units.copies), 0.5)
+        return float(np.sqrt((1 - 1 / self.units.copies.sum()) / left) / self.totals.masses.sum())
 
     def unit_errors(self, influences: Floats) -> Floats:
         masses, count = self.totals.masses, len(self.units.copies)
         return np.array(
             [self.units.centred(self._scale * np.bincount(self.unit, masses * row, count)) for row in influences]
         )
+
+    def pivots(self, totals: Totals, influence: Floats, level: float, draw: Batches) -> Floats:
+        """Student's. Too few units are resampled too coarsely to do better."""
+        return self.deviate(level) * np.array([1, -1])
+
+    def wilson_size(self, size: float, level: float) -> float:
+        """Wilson's interval adds t² observations, which would undo part of what Student's t allows for."""
+        return max(size - 0.75 * self.deviate(level) ** 2, size / 2)
 
     def variance(self, totals: Totals, influences: Floats) -> Floats:
         return np.sum(self.unit_errors(influences) ** 2, axis=1)

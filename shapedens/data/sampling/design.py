@@ -1,13 +1,16 @@
 """The sampling design: independent rows, each with a weight and a count."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.data.sampling.totals import Totals
+
+Batches = Callable[[Callable[[int, np.random.Generator], Floats]], Floats]  # makes all the draws that are needed
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,7 @@ class SamplingDesign:
     weights: Floats | None = None  # each row's whole mass, with a mean of 1; None if equal
     counts: Floats | None = None  # None if every row is one observation
     is_independent = True
+    steadying = 10.0  # observations in a tail, which it takes to measure the effect of the design there
 
     @cached_property
     def nobs(self) -> int:
@@ -45,6 +49,17 @@ class SamplingDesign:
     def deviate(self, level: float) -> float:
         """The number of standard errors on each side of a share, for an interval at this level."""
         return float(ndtri((1 + level) / 2))
+
+    def pivots(self, totals: Totals, influence: Floats, level: float, draw: Batches) -> Floats:
+        """The upper and lower quantiles of a mean's t statistic: the bootstrap's, or Student's if further out."""
+        tail = (1 - level) / 2
+        low, high = np.quantile(draw(totals.t_bootstrap(influence)), [tail, 1 - tail], method="inverted_cdf")
+        student = stdtrit(self.freedom, 1 - tail)
+        return np.array([max(high, student), min(low, -student)]) * np.sqrt(1 + 1 / self.freedom)
+
+    def wilson_size(self, size: float, level: float) -> float:
+        """The number of trials for Wilson's interval, for a share of this effective size."""
+        return size
 
     def variance(self, totals: Totals, influences: Floats) -> Floats:
         """Of the mean of each row of influences. They, and `totals`, are for the observations' `classes`."""

@@ -29,6 +29,7 @@ _DEGREES = np.arange(1, 9)
 _IMPORTANCE = 1 / _DEGREES**1.25  # Anderson and Darling's is 2 / (j (j + 1)), which sees less of spread and skew
 _POOLED_ROWS = 50  # a group's own covariance is averaged with the pooled one, as if that came from so many rows
 _UNSURE_COST = 3  # an effective size that is itself unsure costs what lost degrees of freedom do
+_TO_NORMAL = np.column_stack(([0.977, 0, 0.183, 0, 0.082, 0, 0.048, 0], np.eye(len(_DEGREES))[:, 1:]))
 _STEPS = 50  # of Turnbull's iteration; scores need no more
 _RIDGE = 1e-9 * np.eye(len(_DEGREES))  # among a few distinct values, the higher components say nothing new
 
@@ -55,7 +56,9 @@ def _pvalue_by_units(designs: list[Any], scores: list[Floats], means: Floats, im
     """Each group against all the others, with Bonferroni's adjustment. A few units cannot give more covariances.
 
     Each component's t statistic, given those before it, is turned into a chi-squared (Roy and Bargmann's step-down).
+    The first is the normal score, since the differences of paired ranks are noisier than those of the values.
     """
+    scores, means, importance = [own @ _TO_NORMAL for own in scores], means @ _TO_NORMAL, importance / _DEGREES
     sizes = np.array([design.size for design in designs])
 
     def parts(j: int) -> tuple[Floats, Floats, Floats]:

@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
@@ -87,7 +87,7 @@ class Figures:
         share = 1 - float(data.cdf(across).mean())
         step = 0.5 / data.sample.nobs * data.sample.recording.is_discrete  # the continuity correction
         ends = self._wilson(share + step * _OUTWARD, size)
-        ends = with_grouping_error(share, ends, share - 1 + float(data.evenly.cdf(across).mean()))
+        ends = with_grouping_error(share, ends, share - 1 + float(data.displaced.cdf(across).mean()))
         if data.is_rounded:
             recorded = 1 - float(rows.cdf(place))
             if not ends[0] <= recorded <= ends[1]:
@@ -107,6 +107,7 @@ class Figures:
 
     def _wilson(self, shares: Floats, size: float) -> Floats:
         shares, squared = shares.clip(0, 1), self._deviate**2
+        size = self.data.sample.design.wilson_size(size, self.level)
         margins = self._deviate * np.sqrt(size * shares * (1 - shares) + squared / 4)
         return (size * shares + squared / 2 + margins * _OUTWARD) / (size + squared)
 
@@ -121,7 +122,12 @@ class Figures:
         data = self.data
         mean, widest = data.shares @ data.places, (data.support[1] - data.support[0]) / 2
         unit = np.abs(data.places - mean).max() or 1.0  # keeps squares finite in any units
-        limits, kept = self._mean_of(lambda x: ((x - mean) / unit) ** 2), 1 - 1 / max(data.size, 2)
+        limits, kept = self._mean_of(lambda x: ((x - mean) / unit) ** 2), 1 - 1 / max(data.usual_size, 2)
+        if not data.sample.design.is_independent:
+            # Clusters that lie close by chance also understate their error. A chi-squared's cube root is normal.
+            spread = math.sqrt(data.shares @ (limits.score(data.places) - limits.centre) ** 2 / data.usual_size)
+            root = 1 - max(limits.ends[1] - limits.centre, self._deviate * spread) / (3 * limits.centre or 1)
+            limits.ends[1] = limits.centre / root**3 if root > 0 else np.inf
         return self.density.std(), limits.mapped(lambda x: np.minimum(unit * np.sqrt(x.clip(0) / kept), widest))
 
     def shortfall(self, p: float) -> tuple[float, Limits]:
@@ -152,7 +158,7 @@ class Figures:
             at = np.searchsorted(data.places, x)
             return (np.maximum(x, 0) * (2 * below[at] - 1 - index) + mean - 2 * amount[at]) / mean
 
-        limits = self._mean_of(score).mapped(lambda x: (x / (1 - 1 / max(data.size, 2))).clip(0, 1))
+        limits = self._mean_of(score).mapped(lambda x: (x / (1 - 1 / max(data.usual_size, 2))).clip(0, 1))
         if 2 * data.hidden[1] > 1 - index:  # so much mass lowers the index as it moves out
             limits.ends[0] = 0
         return gini_index(*self.density._mass_rule()), limits
@@ -178,8 +184,8 @@ class Figures:
                 notes.append(
                     f"The tail is heavy and the sample may lack rare values, so the {_SIDES[end]} end {outcome}."
                 )
-        # Values may have lain elsewhere in their cells: evenly, or just as they were recorded.
-        others = [data.shares @ score(data.even_places)]
+        # Values may have lain elsewhere in their cells, or just where they were recorded.
+        others = [data.shares @ score(data.other_places)]
         if data.is_rounded and (rows := data.sample.rows).is_exact:
             others.append(rows.distribution.masses @ score(rows.distribution.low))
         ends = with_grouping_error(centre, ends, np.abs(centre - np.array(others)).max())
@@ -190,14 +196,9 @@ class Figures:
         return Limits(centre, ends, score, tuple(notes))
 
     def _pivots(self, influence: Floats) -> Floats:
-        """The upper and lower quantiles of the bootstrap's t statistic, or Student's where those are further out."""
-        data, design, tail = self.data, self.data.sample.design, (1 - self.level) / 2
-        draw, count = data.sample.rows.classes[1].t_bootstrap(influence), resamples_for(1 - tail, None, _RESAMPLES)
-        draws = draw_in_batches(draw, count, _BATCH, self.seed, self.n_jobs, "Interval")
-        low, high = np.quantile(draws, [tail, 1 - tail], method="inverted_cdf")
-        student = stdtrit(freedom := max(data.size - 1, 1), 1 - tail)
-        factor = math.sqrt(1 + 1 / freedom) if design.is_independent else self._deviate / student
-        return np.array([max(high, student), min(low, -student)]) * factor
+        sample, count = self.data.sample, resamples_for((1 + self.level) / 2, None, _RESAMPLES)
+        draw = partial(draw_in_batches, count=count, batch=_BATCH, rng=self.seed, n_jobs=self.n_jobs, label="Interval")
+        return sample.design.pivots(sample.rows.classes[1], influence, self.level, draw)
 
     def _heavy_tail(self, score: Score, way: float, sides: list[int]) -> float:
         """An upper limit for the mean of `way` times the score, which grows without bound on those sides."""
