@@ -13,9 +13,13 @@ def clustered(truth, clusters, correlation, rng):
     """Sizes vary by 60% of their mean, and the correlation is that of the values' normal scores."""
     sizes = 1 + rng.gamma(2.5, MEAN_CLUSTER / 2.5, clusters).astype(int)
     cluster = np.arange(clusters).repeat(sizes)
-    scores = correlation**0.5 * rng.normal(size=clusters)[cluster] + (1 - correlation) ** 0.5 * rng.normal(size=len(cluster))
+    scores = correlation**0.5 * rng.normal(size=clusters)[cluster] + (1 - correlation) ** 0.5 * rng.normal(
+        size=len(cluster)
+    )
     between, within = cluster % 2, rng.integers(2, size=len(cluster))
-    return pd.DataFrame({"y": truth.ppf(stats.norm.cdf(scores)), "cluster": cluster, "between": between, "within": within})
+    return pd.DataFrame(
+        {"y": truth.ppf(stats.norm.cdf(scores)), "cluster": cluster, "between": between, "within": within}
+    )
 
 
 def paired(n, correlation, shift, rng):

@@ -27,7 +27,7 @@ from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.estimator import Estimate
 
 _MOST_POINTS = 32  # in one cell
-_UNSEEN_BEND = 0.7
+_UNSEEN_BEND = 0.6  # what a bracket that holds the mode and most of a lognormal takes
 _BLUR = 1.5  # the reach of a ramp, in standard errors of its rank
 _FEWEST_IN_A_TAIL = 10  # observations, for the precision of a quantile to be measured there
 
@@ -81,7 +81,7 @@ class Empirical:
 
     @cached_property
     def displaced(self) -> Empirical:
-        """The same with its points at their other places. What that changes is the grouping error, which no n removes."""
+        """The same with its points at their other places. That changes a figure by its grouping error, at any n."""
         if np.array_equal(self.places, self.other_places):
             return self
         return replace(self, places=self.other_places)._sorted()

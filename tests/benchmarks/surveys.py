@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import stats
 
 import shapedens as sd
-from shapedens.data.rows import as_sample, gather
+from shapedens.data.rows import gather
 from shapedens.inference.groups.likeness import likeness_pvalue
 from tests.benchmarks.intervals import holds
 from tests.benchmarks.studies import head, run_studies, show
@@ -64,7 +64,9 @@ def pairs(samples, rng):
     head("Pairs", "Correlation", "Level", "Power", "Wilcoxon's", "Ratio")
     for n, correlation in itertools.product((20, 60, 200), (0.3, 0.6, 0.9)):
         ours, theirs = measure_pairs(n, correlation, 2.5 * (2 * (1 - correlation) / n) ** 0.5, samples or 1000, rng)
-        show(n, str(correlation), measure_pairs(n, correlation, 0, samples or 1000, rng)[0], ours, theirs, ours / theirs)
+        show(
+            n, str(correlation), measure_pairs(n, correlation, 0, samples or 1000, rng)[0], ours, theirs, ours / theirs
+        )
 
 
 def measure_entry(truth, n, samples, rng):
@@ -72,7 +74,10 @@ def measure_entry(truth, n, samples, rng):
     outcomes, truths = [], truth.ppf(QUARTILES)
     for _ in range(samples):
         fit = sd.fit_shape_constrained(given := delayed(truth, n, rng))
-        table, (times, survival) = fit.conf_int(quantile=QUARTILES), product_limit(given.entry, given.low, given.high < np.inf)
+        table, (times, survival) = (
+            fit.conf_int(quantile=QUARTILES),
+            product_limit(given.entry, given.low, given.high < np.inf),
+        )
         plain = times[np.searchsorted(-survival, QUARTILES - 1).clip(max=len(times) - 1)]
         errors = (table["estimate"] - truths) ** 2, (plain - truths) ** 2
         outcomes.append([*errors[0], *errors[1], *holds(table, truths), band_holds(fit, truth, rng)])
@@ -105,10 +110,15 @@ def times(_, rng):
         cluster = rng.integers(n // 20, size=n)
         table = pd.DataFrame({"y": rng.gamma(4, size=n), "w": rng.uniform(1, 3, n), "c": cluster, "s": cluster % 10})
         found = [
-            np.min([[seconds(table, verb, cluster="c", strata="s"), seconds(table, verb)] for _ in range(3 + 9000 // n)], axis=0)
+            np.min(
+                [[seconds(table, verb, cluster="c", strata="s"), seconds(table, verb)] for _ in range(3 + 9000 // n)],
+                axis=0,
+            )
             for verb in verbs.values()
         ]
-        show(f"{n:,}", f"{n // 20:,}", *(f"{1000 * ours:.1f}" for ours, _ in found), *(f"{a / b:.2f}" for a, b in found))
+        show(
+            f"{n:,}", f"{n // 20:,}", *(f"{1000 * ours:.1f}" for ours, _ in found), *(f"{a / b:.2f}" for a, b in found)
+        )
 
 
 if __name__ == "__main__":

@@ -107,11 +107,11 @@ class ClusterDesign(SamplingDesign):
         return self.units.freedom(self.unit_shares > 0)
 
     def deviate(self, level: float) -> float:
-        return float(stdtrit(self.freedom, (1 + level) / 2)) if self.freedom else np.inf
+        return float(stdtrit(self.freedom, (1 + level) / 2)) if self.freedom else 1e3
 
     @cached_property
     def _scale(self) -> float:
-        """Units with the shares h of the mass draw the estimate to themselves, which leaves 1 − Σ h² of its variance."""
+        """Units with the shares h of the mass draw the estimate to them, and so show 1 − Σ h² of its variance."""
         left = max(1 - self.unit_shares**2 @ (1 / self.units.copies), 0.5)
         return float(np.sqrt((1 - 1 / self.units.copies.sum()) / left) / self.totals.masses.sum())
 

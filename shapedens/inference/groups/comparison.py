@@ -122,7 +122,7 @@ def _least_correlation(group: Empirical, base: Empirical) -> float:
 
 
 def _group(density: Univariate, data: Empirical, errors: Floats, tail: float) -> _Group:
-    deviates = errors * min(data.sample.design.deviate(1 - 2 * tail) / -ndtri(tail), 1e3)
+    deviates = errors * (data.sample.design.deviate(1 - 2 * tail) / -ndtri(tail))
     sizes = np.array([[data.size_at(level)] for level in DECILES])
     ranks = np.array([ranks_at(*each) for each in zip(deviates, DECILES, sizes[:, 0], strict=True)])
     levels = (ranks - 0.5) / sizes

@@ -52,7 +52,15 @@ class Figures:
 
     @property
     def _deviate(self) -> float:
-        return min(self.data.sample.design.deviate(self.level), 1e6)
+        return self.data.sample.design.deviate(self.level)
+
+    def of(self, statistic: str, at: float) -> tuple[float, Limits]:
+        value, limits = getattr(self, statistic)(at)
+        if self.data.sample.design.freedom:
+            return value, limits
+        ends = np.array([0, 1] if statistic in ("exceedance", "gini") else self.data.support, dtype=np.float64)
+        note = "The rows lie in a single cluster, which gives no measure of their error."
+        return value, limits._replace(ends=np.array([0, np.inf]) if statistic == "sd" else ends, notes=(note,))
 
     def quantile(self, p: float) -> tuple[float, Limits]:
         """Between two fractional order statistics."""
@@ -74,7 +82,9 @@ class Figures:
                     f"takes {np.ceil(needed):,.9g} values."
                 )
         if data.is_rounded and ((recorded := rows.quantile(p)) < ends[0] or recorded > ends[1]):
-            notes.append(f"The limits are for the values before they were rounded. As recorded, it is {recorded:.6g}.")
+            notes.append(f"The estimate is for the values before they were rounded. As recorded, it is {recorded:.6g}.")
+            if rows.origin.may_be_censored:  # times are rounded up or down as often as to the nearest
+                ends = _hull(ends, recorded)
         limits = Limits(centre, ends.clip(*data.support), above(centre), tuple(notes))
         return float(self.density.ppf(p)), limits
 
@@ -88,15 +98,13 @@ class Figures:
         step = 0.5 / data.sample.nobs * data.sample.recording.is_discrete  # the continuity correction
         ends = self._wilson(share + step * _OUTWARD, size)
         ends = with_grouping_error(share, ends, share - 1 + float(data.displaced.cdf(across).mean()))
-        if data.is_rounded:
-            recorded = 1 - float(rows.cdf(place))
-            if not ends[0] <= recorded <= ends[1]:
-                notes.append(
-                    f"The estimate is for the values before they were rounded. As recorded, it is {recorded:.3g}."
-                )
-            if np.any((rows.cells.high == place) & (rows.cells.low == place) & (rows.cells.counts > 1)):
-                both = np.append(ends, self._wilson(np.full(2, recorded), size))  # those at `t` may lie on either side
-                ends = np.array([both.min(), both.max()])
+        recorded, cells = 1 - float(rows.most_likely.cdf(place)), rows.cells
+        if data.is_rounded and not ends[0] <= recorded <= ends[1]:
+            notes.append(f"The estimate is for the values before they were rounded. As recorded, it is {recorded:.3g}.")
+        if at_place := cells.counts[(cells.low == place) & (cells.high == place)].sum():  # they may lie on either side
+            ends = _hull(ends, self._wilson(np.full(2, recorded), size) if at_place > 1 else recorded)
+        elif rows.origin.may_be_censored:
+            ends = _hull(ends, recorded)
         if t != place and data.support[0] <= t < data.support[1]:
             side = int(t > place)
             ends[1 - side] = 1 - side  # any part of the hidden mass, from none to all, could lie above t
@@ -171,14 +179,14 @@ class Figures:
         influence = data.influence((scores - centre) / unit)
         error = unit * math.sqrt(data.variance((scores - centre) / unit, influence))
         ends = centre - error * self._pivots(influence) if error else np.full(2, centre)
-        if data.size < _FEWEST_FOR_MOMENTS or not data.sample.design.freedom:
+        if data.size < _FEWEST_FOR_MOMENTS:
             ends = np.inf * _OUTWARD
         if not np.isfinite(ends).all():
             notes.append("The sample has too few values that differ to set both limits.")
         at_ends = score(np.array(data.support))
         for end, way in enumerate(_OUTWARD):
-            sides = [side for side in (0, 1) if way * at_ends[side] == np.inf and not data.hidden[side]]
-            if sides and np.isfinite(ends[end]) and (far := self._heavy_tail(score, way, sides)) > way * ends[end]:
+            is_unbounded = ((way * at_ends == np.inf) & np.equal(data.hidden, 0)).any()
+            if is_unbounded and np.isfinite(ends[end]) and (far := self._heavy_tail(score, way)) > way * ends[end]:
                 ends[end] = way * far
                 outcome = "was moved out" if np.isfinite(far) else "is open"
                 notes.append(
@@ -200,12 +208,12 @@ class Figures:
         draw = partial(draw_in_batches, count=count, batch=_BATCH, rng=self.seed, n_jobs=self.n_jobs, label="Interval")
         return sample.design.pivots(sample.rows.classes[1], influence, self.level, draw)
 
-    def _heavy_tail(self, score: Score, way: float, sides: list[int]) -> float:
-        """An upper limit for the mean of `way` times the score, which grows without bound on those sides."""
+    def _heavy_tail(self, score: Score, way: float) -> float:
+        """An upper limit for the mean of `way` times the score, if its tail is heavy."""
         data = self.data
         count = int(min(2 * math.sqrt(data.size), data.size / 4, _MOST_IN_A_TAIL))
         outer = (np.arange(count + 1) + 0.5) / data.size
-        greatest = np.sort(way * score(data.quantile(np.abs(np.subtract.outer(sides, outer)).ravel())))[-count - 1 :]
+        greatest = np.sort(way * score(data.quantile(np.append(outer, 1 - outer))))[-count - 1 :]
         threshold, excesses = greatest[0], greatest[greatest > greatest[0]] - greatest[0]
         if len(excesses) < 2:
             return -np.inf
@@ -228,6 +236,11 @@ class Figures:
             f"The data say only that {100 * share:.3g}% lies {('below', 'above')[side]} {limit:.6g}, and not where. "
             "The limits allow for that, and the estimate is in part an extrapolation."
         )
+
+
+def _hull(ends: Floats, others: Floats | float) -> Floats:
+    both = np.append(ends, others)
+    return np.array([both.min(), both.max()])
 
 
 def gini_index(places: Floats, masses: Floats) -> float:

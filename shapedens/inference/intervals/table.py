@@ -69,7 +69,7 @@ def figures_of(group: Estimate | Sample, level: float, rng: Seed, n_jobs: int | 
 
 
 def intervals(figures: Figures, asked: Asked) -> list[Interval]:
-    found = (getattr(figures, statistic)(at) for statistic, at in asked)
+    found = (figures.of(statistic, at) for statistic, at in asked)
     return [Interval(value, limits.ends, limits.notes) for value, limits in found]
 
 
@@ -77,7 +77,7 @@ def differences(group: Figures, reference: Figures, asked: Asked) -> list[Interv
     """By the recovery of variances (Zou and Donner, 2008): each limit's margin is taken for a standard error."""
     found = []
     for statistic, at in asked:
-        (first, own), (second, base) = (getattr(figures, statistic)(at) for figures in (group, reference))
+        (first, own), (second, base) = (figures.of(statistic, at) for figures in (group, reference))
         r = correlation(group.data, own.score, reference.data, base.score)
         a, b = np.abs(own.ends - own.centre), np.abs(base.ends - base.centre)[::-1]
         is_open = np.isinf(a + b)
