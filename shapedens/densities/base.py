@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from shapedens.base.arrays import Floats, ScalarOrArray
+from shapedens.base.errors import ShapedensError
 from shapedens.densities.joint_cells import JointCells, Region
 from shapedens.densities.primitives import LinePrimitives, Primitives
 from shapedens.densities.quadrature import QuadratureRule, gauss_legendre, lattice_rule
@@ -25,6 +26,10 @@ class Density(Verbs, Primitives):
         """The highest local maximum."""
         highest = self.modes[np.argmax(self._pdf(self.modes))]
         return float(highest) if self.dim == 1 else highest
+
+    def heights(self, t: Floats) -> Floats:
+        """What is drawn, and whose error is measured: the density, or the probabilities of whole numbers."""
+        return self.pdf(t)
 
     def univariate(self, wanted: str) -> Univariate:
         """This density if it is on the line, or else an error that says that `wanted` needs one that is."""
@@ -58,6 +63,16 @@ class Univariate(LinePrimitives, Density):
     def atoms(self) -> tuple[Floats, Floats]:
         """The values that hold probability of their own, and how much. The density and its modes are of the rest."""
         return np.empty(0), np.empty(0)
+
+    def _pmf(self, t: Floats) -> Floats:
+        places, masses = self.atoms
+        if not len(places):
+            raise ShapedensError(
+                "pmf needs a discrete fit or one with atoms; here no single value has a probability. If the variable "
+                "is a whole number, pass discrete=True. Otherwise see pdf."
+            )
+        nearest = np.searchsorted(places[:-1], t)
+        return masses[nearest] * (places[nearest] == t)
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
         return self.ppf(rng.random(count))

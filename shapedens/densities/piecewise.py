@@ -23,7 +23,7 @@ def _find(edges: Floats, places: Floats, side: Literal["left", "right"]) -> Ints
     return pieces
 
 
-def _peaks(places: Floats, heights: Floats) -> Floats:
+def peaks(places: Floats, heights: Floats) -> Floats:
     """The local maxima of the broken line through these points; for a plateau, its middle."""
     padded = np.concatenate(([0], heights, [0]))
     rises = np.diff(padded)
@@ -103,7 +103,7 @@ class PiecewisePolynomial(Piecewise):
         places = self.edges
         if len(self.controls) > 2:
             places = np.union1d(places, self._turning_points())
-        return _peaks(places, self._pdf(places))
+        return peaks(places, self._pdf(places))
 
     def _turning_points(self) -> Floats:
         from scipy.interpolate import BPoly, PPoly
@@ -132,6 +132,18 @@ class PiecewisePolynomial(Piecewise):
         width = self.edges[piece + 1] - self.edges[piece]
         within = _bernstein(running, share, rest) * width / len(self.controls)
         return np.where(t >= self.edges[-1], 1.0, np.minimum(self._below[piece] + within, 1))
+
+    @cached_property
+    def _above(self) -> Floats:
+        """The probability beyond each piece."""
+        return np.append((np.diff(self.edges) * self.controls.mean(axis=0))[:0:-1].cumsum()[::-1], 0)
+
+    def _sf(self, t: Floats) -> Floats:
+        piece, share, rest = self._locate(t)
+        running = np.vstack((np.zeros(len(t)), np.cumsum(self.controls[::-1, piece], axis=0)))
+        width = self.edges[piece + 1] - self.edges[piece]
+        within = _bernstein(running, rest, share) * width / len(self.controls)
+        return np.where(t <= self.edges[0], 1.0, np.minimum(self._above[piece] + within, 1))
 
     def _ppf(self, q: Floats) -> Floats:
         if len(self.controls) > 2:

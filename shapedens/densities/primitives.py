@@ -75,6 +75,11 @@ class Primitives(ABC):
 
 
 class LinePrimitives(Primitives):
+    is_discrete = False  # all its probability lies at single values
+
+    @abstractmethod
+    def _pmf(self, t: Floats) -> Floats: ...
+
     @abstractmethod
     def support(self) -> tuple[float, float]: ...
 

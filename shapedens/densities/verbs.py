@@ -28,7 +28,7 @@ class Verbs(ABC):
         return density
 
     def pdf(self, t: ArrayLike) -> ScalarOrArray:
-        """The density.
+        """The density. For a discrete fit it is the curve behind `pmf`.
 
         Parameters
         ----------
@@ -68,6 +68,28 @@ class Verbs(ABC):
         array([-1.200e+00, -5.002e+03])
         """
         return self._density._evaluate(self._density._logpdf, t, -np.inf, -np.inf)
+
+    def pmf(self, k: ArrayLike) -> ScalarOrArray:
+        """The probability of single values: of each whole number for a discrete fit, and otherwise of each atom.
+
+        Parameters
+        ----------
+        k : array_like
+            Values.
+
+        Returns
+        -------
+        float or ndarray
+            The probability of each, which is 0 between whole numbers or atoms.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3, 4, 5], counts=[50, 150, 300, 350, 150])
+        >>> fit.pmf([3, 3.5, 4]).round(2)
+        array([0.3 , 0.  , 0.35])
+        """
+        line = self._line("pmf")
+        return line._evaluate(line._pmf, k, 0.0, 0.0)
 
     def cdf(self, t: ArrayLike) -> ScalarOrArray:
         """The distribution function, for a density of one column.
@@ -158,7 +180,7 @@ class Verbs(ABC):
         return _quantiles(line._isf, q, *line.support()[::-1])
 
     def hazard(self, t: ArrayLike) -> ScalarOrArray:
-        """The hazard rate, `pdf` / `sf`.
+        """The hazard rate, `pdf` / `sf`; for a discrete fit, P(X = t) / P(X ≥ t).
 
         Parameters
         ----------
@@ -176,9 +198,10 @@ class Verbs(ABC):
         >>> print(fit.hazard(2).round(2))
         0.59
         """
-        self._line("hazard")
-        above = self.sf(t)
-        return np.exp(self.logpdf(t)) / np.where(above > 0, above, np.nan)[()]
+        is_discrete = self._line("hazard").is_discrete
+        rate = self.pmf(t) if is_discrete else np.exp(self.logpdf(t))
+        at_risk = self.sf(t) + rate if is_discrete else self.sf(t)
+        return rate / np.where(at_risk > 0, at_risk, np.nan)[()]
 
     def rvs(self, size: int | tuple[int, ...] | None = None, rng: Seed = None) -> ScalarOrArray:
         """Random draws.

@@ -7,14 +7,19 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.quadrature import Curve, QuadratureRule
+from shapedens.densities.whole_numbers import WholeNumbers
 
 
 def with_atoms(continuous: Density, places: Floats, masses: Floats) -> Density:
+    if isinstance(continuous, WholeNumbers):
+        return WholeNumbers(continuous.curve, places, masses)
     return WithAtoms(continuous.univariate("atoms"), places, masses) if len(places) else continuous
 
 
 class PointMasses(Univariate):
     """Atoms alone, at sorted `places`. The density is 0 everywhere, and has no modes."""
+
+    is_discrete = True
 
     def __init__(self, places: Floats, masses: Floats) -> None:
         self.places, self.masses = places, masses

@@ -13,8 +13,10 @@ from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
 from shapedens.densities.with_atoms import PointMasses
+from shapedens.densities.whole_numbers import WholeNumbers, frequencies
 from shapedens.estimation.adaptation import fit_adaptive
-from shapedens.estimation.methods import METHODS, methods_for
+from shapedens.estimation.discrete import Summing, for_the_curve, limits_only_modes
+from shapedens.estimation.methods import METHODS, WHITTAKER, methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
 from shapedens.estimation.stages import BesideAtoms, Imputing, OnScale, Repeating, Stage
 from shapedens.solvers.shapes.requirements import without_places
@@ -43,9 +45,12 @@ class Estimator:
         estimator = self._for(sample)
         if sample.continuous is None:
             return Estimate(self, sample, Solution(PointMasses(*sample.recording.atoms), self.constraint, True))
+        if estimator.method == WHITTAKER:
+            return Estimate(estimator, sample, METHODS[WHITTAKER].solve(sample, self.constraint, self.adjust))
+        of_curve = estimator._of_curve(sample)
         stages, points = estimator.stages(sample)
         try:
-            solution, smoother = estimator._smooth(points, rng)
+            solution, smoother = of_curve._smooth(points, rng)
         except ShapedensError as error:
             if not self.scale.name:
                 raise
@@ -55,7 +60,7 @@ class Estimator:
             ) from None
         if not stages:
             return Estimate(estimator, sample, solution, smoother)
-        working = Estimate(replace(estimator, scale=IDENTITY), points, solution, smoother)
+        working = Estimate(replace(of_curve, scale=IDENTITY), points, solution, smoother)
         for stage in reversed(stages):
             solution = stage.back(solution)
         return Estimate(estimator, sample, solution, smoother, stages, working)
@@ -74,6 +79,8 @@ class Estimator:
                 f"transform={self.scale.name!r} takes one column; got {sample.dim}. Pick one, or transform each in "
                 "the formula, as in 'log(x) + log(y) ~ 1'."
             )
+        if sample.recording.is_discrete and sample.rows.movable is None and self._is_default_for_modes:
+            return replace(self, method=WHITTAKER, objective=None)
         if sample.dim == 1 or METHODS[self.method].multivariate:
             return self
         from shapedens.estimation.bivariate import method_in_plane
@@ -82,9 +89,20 @@ class Estimator:
             self, method=method_in_plane(sample, self.constraint, self.method, self.objective, self.bandwidth)
         )
 
+    @property
+    def _is_default_for_modes(self) -> bool:
+        default = make_estimator(self.constraint)
+        return limits_only_modes(self.constraint) and vars(self) == vars(default) | {"adjust": self.adjust}
+
+    def _of_curve(self, sample: Sample) -> "Estimator":
+        if not sample.recording.is_discrete:
+            return self
+        return replace(self, constraint=for_the_curve(self.constraint, sample, self.scale))
+
     def stages(self, sample: Sample) -> tuple[tuple[Stage, ...], Sample]:
         """The stages that the sample needs, and the exact points that they lead to."""
         stages: list[Stage] = []
+        is_discrete, bounds = sample.recording.is_discrete, self._of_curve(sample).constraint.bounds
 
         def through(stage: Stage) -> Sample:
             stages.append(stage)
@@ -92,10 +110,12 @@ class Estimator:
 
         if sample.recording.at_atom is not None:
             sample = through(BesideAtoms(sample))
+        if is_discrete:
+            sample = through(Summing(sample, self.constraint, self.bandwidth is None and sample.rows.movable is None))
         if self.scale != IDENTITY:
             sample = through(OnScale(sample, self.scale))
         if not sample.rows.is_exact:
-            sample = through(Imputing(sample, self.constraint.bounds))
+            sample = through(Imputing(sample, bounds))
         elif sample.rows.counts is not None and not (self.uses_kernel and self.bandwidth is None):
             sample = through(Repeating(sample))
         return tuple(stages), sample
@@ -158,6 +178,8 @@ class Estimate:
     @property
     def tuned(self) -> Estimator:
         """The estimator for refitting to resamples. Adaptive kernels are chosen again; other smoothing is kept."""
+        if self.estimator.method == WHITTAKER:
+            return self.estimator
         if self.bandwidth is None:
             return replace(self.estimator, constraint=self.solution.constraint)
         kept = self.bandwidth.for_resamples
@@ -180,10 +202,16 @@ class Estimate:
 
     @cached_property
     def ordinary(self) -> Density:
-        """The KDE of one bandwidth: the fit's own if it has one, or else Sheather and Jones's or Scott's."""
+        """The KDE of one bandwidth: the fit's own if it has one, or else Sheather and Jones's or Scott's.
+
+        For a discrete variable it is the raw frequencies.
+        """
         sample = self.working.sample
         if self.sample.continuous is None:
             return self.density
+        if self.sample.recording.is_discrete:
+            values, _, totals = self.sample.continuous.rows.cells
+            return WholeNumbers(frequencies(values, totals.masses), *self.sample.recording.atoms)
         if sample.dim > 1:
             from shapedens.densities.joint.multivariate_kernel import MultivariateKernelDensity
 
@@ -212,7 +240,7 @@ def make_estimator(
     """Check the user's choices against the table of methods, and fill in the defaults."""
     shape = as_constraint(constraint)
     supported = methods_for(shape)
-    name = supported[0] if method is None else match_name("method", method, METHODS)
+    name = supported[0] if method is None else match_name("method", method, [n for n in METHODS if n != WHITTAKER])
     if name not in supported:
         raise ShapedensError(
             f"method {name!r} does not support {shape!r}. Its methods are {', '.join(map(repr, supported))}."

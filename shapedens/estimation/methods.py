@@ -40,6 +40,7 @@ class Method:
         return pkgutil.resolve_name(f"shapedens.solvers.masses.methods:{self.on_masses}")
 
 
+WHITTAKER = "whittaker"  # stands in for the default method on a discrete variable
 _KERNEL = (KernelConstraint,)
 _SHARPENING = ("bandwidth", "objective", "movable")
 
@@ -63,6 +64,7 @@ METHODS = {
     "grenander": Method("likelihood.grenander:grenander", (Decreasing, Increasing), stepped=True),
     "active-set": Method("likelihood.log_concave:log_concave", (LogConcave,)),
     "penalised": Method("likelihood.penalised:penalised", (Smooth,)),
+    WHITTAKER: Method("whole_numbers:whittaker", ()),
 }
 
 

@@ -64,6 +64,11 @@ class Fit(Verbs, Inferences, Presented):
         return self.sample.nobs
 
     @property
+    def discrete(self) -> bool:
+        """Whether the variable was taken to be a whole number, whose probabilities `pmf` gives."""
+        return self.sample.recording.is_discrete
+
+    @property
     def atoms(self) -> pd.Series:
         """The probability of each value that has one of its own. `pdf` is the rest, and integrates to what is left."""
         import pandas as pd
@@ -73,7 +78,7 @@ class Fit(Verbs, Inferences, Presented):
 
     @property
     def mode(self) -> ScalarOrArray:
-        """Where the density is highest."""
+        """Where the density is highest; for a discrete fit, the most probable whole number."""
         return copy.copy(self.estimate.density.mode)
 
     @property
@@ -98,7 +103,7 @@ class Fit(Verbs, Inferences, Presented):
 
     @property
     def bandwidth(self) -> float | Floats | None:
-        """The kernel's standard deviation, at the median if it varies; None for a likelihood estimator.
+        """The kernel's standard deviation, at the median if it varies; None for an estimator without kernels.
 
         For two columns it is a pair, in the units of each.
         """
@@ -157,7 +162,7 @@ class Fit(Verbs, Inferences, Presented):
 
     @property
     def unsharpened(self) -> Density:
-        """The same kernels with no shape imposed; for a likelihood estimator, the ordinary KDE."""
+        """The same kernels with no shape imposed; with no kernels, the ordinary KDE or the raw frequencies."""
         return labelled(self.estimate.unsharpened, self.sample.names)
 
     def to_frame(self) -> pd.DataFrame:
@@ -170,6 +175,7 @@ class Fit(Verbs, Inferences, Presented):
             and `shift` if points move, `kernel_weight` if they are reweighted, `density` and `unsharpened`.
             A row with a `count` gives the mean over its repeats, and one at an atom has `atom` true. For intervals
             there are `low` and `high`, `x` is the middle or the limit, and `shift` is that of the mass between them.
+            For a discrete fit, `density` and `unsharpened` are probabilities.
 
         Examples
         --------
@@ -190,8 +196,8 @@ class Fit(Verbs, Inferences, Presented):
             "sharpened": solution.sharpened,
             "shift": None if solution.sharpened is None else solution.sharpened - values,
             "kernel_weight": solution.kernel_weights,
-            "density": self.pdf(values),
-            "unsharpened": self.unsharpened.pdf(values),
+            "density": self.estimate.density.heights(values),
+            "unsharpened": self.estimate.unsharpened.heights(values),
         }
         columns = {key: column for item in quantities.items() for key, column in _by_column(*item).items()}
         return pd.DataFrame(columns, index=self.sample.rows.labels(), copy=True)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Mask
 from shapedens.base.display import new_axes
 
 if TYPE_CHECKING:
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CALIBRATED_TAIL = 0.01  # the mass on each side of the range where the level holds
+CONTRADICTION_LEVEL = 0.95  # a narrower band than this is no evidence against the constraint
+
+
+def contradiction(shape: str) -> str:
+    return (
+        f"The data contradict the constraint: no curve that is {shape} fits inside the band. The band is for the "
+        "density without that constraint, and the estimate may leave it."
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +48,8 @@ class Band:
         The number of resamples, and of those that failed.
     notes : tuple of str
         Remarks in words.
+    discrete : bool
+        The limits are for the probabilities of whole numbers. They are exact, and take no resamples.
 
     Examples
     --------
@@ -59,6 +70,7 @@ class Band:
     n_boot: int
     failures: int
     notes: tuple[str, ...]
+    discrete: bool = False
 
     @property
     def label(self) -> str:
@@ -66,10 +78,11 @@ class Band:
 
     def __repr__(self) -> str:
         start, stop = self.calibrated
-        digits = 4 + max(0, int(np.log10(max(abs(start), abs(stop)) / (stop - start))))
+        digits = 4 + max(0, int(np.log10(max(abs(start), abs(stop)) / (stop - start or 1) or 1)))
         failed = f", of which {self.failures:,} failed" if self.failures else ""
+        target = "probabilities" if self.discrete else f"density, from {self.n_boot:,} resamples{failed}"
         headline = (
-            f"{self.label} for the true density, from {self.n_boot:,} resamples{failed}.\n"
+            f"{self.label} for the true {target}.\n"
             f"It is calibrated from {start:.{digits}g} to {stop:.{digits}g}, the central "
             f"{1 - 2 * CALIBRATED_TAIL:.0%} of the data as far as they were observed."
         )
@@ -93,8 +106,13 @@ class Band:
 
         return pd.DataFrame({name: getattr(self, name) for name in ("x", "estimate", "lower", "upper")})
 
+    def _within(self, shown: Mask, stretch: Callable[[Floats], Floats | float], shift: float = 0.0) -> Band:
+        """For drawing: at some of its places, with its heights stretched."""
+        x = self.x[shown]
+        return replace(self, x=x + shift, lower=self.lower[shown] * stretch(x), upper=self.upper[shown] * stretch(x))
+
     def shade(self, ax: Axes, color: Any = "C0") -> None:
-        """Draw only the band, paler outside the range where it is calibrated.
+        """Draw only the band, paler outside the range where it is calibrated. Whole numbers get a whisker each.
 
         Parameters
         ----------
@@ -109,6 +127,10 @@ class Band:
         >>> band = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"]).confidence_band(rng=0)
         >>> band.shade(Figure().subplots(), "grey")
         """
+        if self.discrete:
+            style = {"color": color, "label": self.label, "linewidth": min(1.0, 25 / (len(self.x) + 1))}
+            ax.vlines(self.x, self.lower, self.upper, zorder=5, **style)
+            return
         order = np.argsort(self.x)
         x = np.union1d(self.x, np.clip(self.calibrated, self.x.min(), self.x.max()))
         lower, upper = (np.interp(x, self.x[order], limit[order]) for limit in (self.lower, self.upper))
@@ -144,9 +166,10 @@ class Band:
         order = np.argsort(self.x)
         drawn = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
         top = ax.get_ylim()[1] if ax.has_data() else 0
-        curve = drawn.get("Estimate") or ax.plot(self.x[order], self.estimate[order], color="C0", label="Estimate")[0]
-        self.shade(ax, getattr(curve, "get_color", lambda: "C0")())
-        ax.set_ylabel("Density")
+        draw = ax.bar if self.discrete else ax.plot
+        curve = drawn.get("Estimate") or draw(self.x[order], self.estimate[order], color="C0", label="Estimate")[0]
+        self.shade(ax, "black" if self.discrete else getattr(curve, "get_color", lambda: "C0")())
+        ax.set_ylabel("Probability" if self.discrete else "Density")
         heights = np.r_[self.upper, self.estimate]
         ax.set_ylim(0, max(top, 1.15 * np.max(heights, where=np.isfinite(heights), initial=0)))
         ax.legend(frameon=False)

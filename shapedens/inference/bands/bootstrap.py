@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Seed
 from shapedens.base.errors import ShapedensError, match_name
+from shapedens.densities.scales import IDENTITY
 from shapedens.estimation.estimator import Estimate
-from shapedens.inference.bands.band import CALIBRATED_TAIL, Band
+from shapedens.inference.bands.band import CALIBRATED_TAIL, CONTRADICTION_LEVEL, Band, contradiction
 from shapedens.inference.bands.local_fit import LocalFit, fit_locally
+from shapedens.inference.bands.probabilities import most_probable_interval, probability_band
 from shapedens.inference.bands.tightening import Limits, tighten
 from shapedens.inference.empirical import known_support
 from shapedens.inference.levels import checked_level, resamples_for
@@ -30,7 +32,6 @@ _ALLOWANCE = {"simultaneous": 1.1, "pointwise": 1.05}
 _TAIL_WIDENING = 0.3  # a simultaneous band is this much wider in the far tails, which lets it be narrower in the bulk
 _MODE_ALLOWANCE = 1.2
 _END_BINS = 3  # less than a bandwidth
-_CONTRADICTION_LEVEL = 0.95  # a narrower band than this is no evidence against the constraint
 
 
 def confidence_band(
@@ -47,6 +48,8 @@ def confidence_band(
     kind = match_name("kind", kind, _ALLOWANCE)
     level, n_boot = _checked(estimate, "confidence_band", level, n_boot)
     asked = None if at is None else checked_places(at)
+    if estimate.sample.recording.is_discrete:
+        return probability_band(estimate, level, kind, asked)
     local, constraint = fit_locally(estimate), estimate.estimator.constraint
     central = np.arange(*local.central_bins(CALIBRATED_TAIL))
     shares = np.cumsum(local.masses) / local.masses.sum()
@@ -69,7 +72,7 @@ def confidence_band(
 
     loose = simultaneous(level)
     tight = tightened(loose)
-    contradicted = tight is None and tightened(simultaneous(max(level, _CONTRADICTION_LEVEL))) is None
+    contradicted = tight is None and tightened(simultaneous(max(level, CONTRADICTION_LEVEL))) is None
     limits = tight or loose
     if kind == "pointwise":
         limits = _intersect(local.limits(_ALLOWANCE[kind] * np.quantile(deviations[:, 1:], level)), limits)
@@ -78,10 +81,7 @@ def confidence_band(
     (lower, upper), curve = _evaluate(estimate, local, limits, x), estimate.density.pdf(x)
     notes = local.notes
     if contradicted:
-        notes += (
-            f"The data contradict the constraint: no curve that is {constraint.description} fits inside the "
-            "band. The band is for the density without that constraint, and the estimate may leave it.",
-        )
+        notes += (contradiction(constraint.description),)
     else:
         lower, upper = np.minimum(lower, curve), np.maximum(upper, curve)
     if local.hidden.any():
@@ -104,13 +104,16 @@ def mode_interval(
 ) -> tuple[float, float]:
     """A percentile interval for the place where the true density is highest. It holds the fit's mode."""
     level, n_boot = _checked(estimate, "mode_interval", level, n_boot)
-    local, constraint = fit_locally(estimate), estimate.estimator.constraint
-    shape_places = local.scale.inverse(local.places)
-    log_jacobian = estimate.scale.log_jacobian(estimate.scale.inverse(shape_places))
-    if any(part.fixes_mode for part in constraint.parts) and not np.ptp(log_jacobian):  # one that varies moves the peak
+    constraint = estimate.estimator.constraint
+    if any(part.fixes_mode for part in constraint.parts) and estimate.scale == IDENTITY:  # another moves the peak
         raise ShapedensError(
             f"mode_interval does not apply: a density that is {constraint.description} has its mode given."
         )
+    if estimate.sample.recording.is_discrete:
+        return most_probable_interval(estimate, level, n_boot, rng, n_jobs)
+    local = fit_locally(estimate)
+    shape_places = local.scale.inverse(local.places)
+    log_jacobian = estimate.scale.log_jacobian(estimate.scale.inverse(shape_places))
     own_log_jacobian = local.scale.log_jacobian(shape_places)
     log_jacobian = log_jacobian + own_log_jacobian
     task = partial(_resampled_modes, local, np.exp(log_jacobian - log_jacobian.max()))

@@ -23,7 +23,7 @@ def valleys_of(density: Univariate) -> Floats:
         heights = density.logpdf(trials)
         first, last = heights.argmin(axis=1), _TRIALS - 1 - heights[:, ::-1].argmin(axis=1)
         low, high = trials[rows, np.maximum(first - 1, 0)], trials[rows, np.minimum(last + 1, _TRIALS - 1)]
-    return (low + high) / 2
+    return np.round((low + high) / 2) if density.is_discrete else (low + high) / 2
 
 
 def mode_table(estimate: Estimate) -> "pd.DataFrame":
@@ -33,5 +33,6 @@ def mode_table(estimate: Estimate) -> "pd.DataFrame":
     lower, upper = density.support()
     ends = np.concatenate(([lower], valleys_of(density), [upper]))[: len(density.modes) + 1]  # atoms alone have none
     places, masses = density.atoms
-    shares = np.diff(density.cdf(ends) - (places <= ends[:, None]) @ masses)
+    cuts = np.append(-np.inf, ends[1:])
+    shares = np.diff(density.cdf(cuts) - (places <= cuts[:, None]) @ masses)
     return pd.DataFrame({"place": density.modes, "lower": ends[:-1], "upper": ends[1:], "share": shares})

@@ -13,7 +13,7 @@ from shapedens.inference.modes.knots import Knots
 from shapedens.inference.modes.mode_tests import Resampling, excess_mass_test
 from shapedens.inference.modes.null_density import sharpened_null
 from shapedens.inference.modes.scale_space import ScaleSpace
-from shapedens.inference.modes.unimodality import DEFAULT_RESAMPLES, testable, what_is_tested
+from shapedens.inference.modes.unimodality import DEFAULT_RESAMPLES, as_histogram, testable, what_is_tested
 from shapedens.inference.replicate import resample_count
 from shapedens.spec.constraints.kernel import MAX_MODES
 
@@ -129,6 +129,7 @@ def count_modes(
     weights: Any = None,
     counts: Any = None,
     atoms: Any = None,
+    discrete: bool | None = None,
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
@@ -151,6 +152,8 @@ def count_modes(
         How often each row occurred.
     atoms : list of float, optional
         The values that are point masses, which are left out. By default they are found; `[]` allows none.
+    discrete : bool, optional
+        Whether the variable is a whole number. By default counts and rating scales are.
     n_boot : int, optional
         The most resamples for each test; 999 by default. A test stops sooner if its p-value is plainly large.
     rng : int or numpy.random.Generator, optional
@@ -173,10 +176,11 @@ def count_modes(
     fewest = max(round(1 / (1 - level)) - 1, 1)  # with fewer, no p-value could reject
     n_boot = resample_count("n_boot", n_boot, max(DEFAULT_RESAMPLES, 10 * fewest), fewest)
     plan = Resampling(n_boot, as_generator(rng), n_jobs, _ENOUGH)
-    sample = testable("count_modes", as_sample(data, weights=weights, counts=counts, atoms=atoms).without_round_off())
-    knots = Knots.of(sample)
+    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms, discrete=discrete)
+    sample = testable("count_modes", sample.without_round_off())
+    knots = Knots.of(spread := as_histogram(sample))
     tests = [
-        excess_mass_test(knots, k, sharpened_null(sample, knots.thinned, k), plan) for k in range(1, max_modes + 1)
+        excess_mass_test(knots, k, sharpened_null(spread, knots.thinned, k), plan) for k in range(1, max_modes + 1)
     ]
     statistics, pvalues = tuple(statistic for statistic, _ in tests), tuple(found.pvalue for _, found in tests)
     return ModeCount(statistics, pvalues, level, *what_is_tested(sample), ScaleSpace(knots, sample.name, level))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -111,6 +111,7 @@ def unimodality_test(
     weights: Any = None,
     counts: Any = None,
     atoms: Any = None,
+    discrete: bool | None = None,
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
@@ -118,6 +119,7 @@ def unimodality_test(
     """Test the hypothesis that one column of data comes from a unimodal density.
 
     Ties and heaps are taken for rounding, and spread over their cells first. Point masses are left out.
+    For a discrete variable the hypothesis is that the probabilities of the whole numbers have one peak.
 
     Parameters
     ----------
@@ -132,6 +134,8 @@ def unimodality_test(
         How often each row occurred.
     atoms : list of float, optional
         The values that are point masses. By default they are found; `[]` allows none.
+    discrete : bool, optional
+        Whether the variable is a whole number. By default counts and rating scales are.
     n_boot : int, optional
         The number of resamples; 999 by default.
     rng : int or numpy.random.Generator, optional
@@ -150,7 +154,8 @@ def unimodality_test(
     0.001
     """
     plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs)
-    return _run(as_sample(data, weights=weights, counts=counts, atoms=atoms).without_round_off(), method, plan)
+    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms, discrete=discrete)
+    return _run(sample.without_round_off(), method, plan)
 
 
 def unimodality_of(
@@ -170,11 +175,16 @@ def unimodality_of(
     return _run(estimate.sample.mapped(estimate.scale.forward), method, plan, estimate)
 
 
+def as_histogram(sample: Sample) -> Sample:
+    """Probabilities have the modes of their histogram, which is the density of rounded values spread evenly."""
+    return Sample(replace(sample.recording, given_discrete=False)) if sample.recording.is_discrete else sample
+
+
 def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None = None) -> UnimodalityTest:
     method = match_name("method", method, _TESTS)
     test = _TESTS[method]
     sample = testable("unimodality_test", sample)
-    statistic, found = test.run(sample, plan, fitted)
+    statistic, found = test.run(as_histogram(sample), plan, None if sample.recording.original.is_discrete else fitted)
     nobs, notes = what_is_tested(sample)
     return UnimodalityTest(statistic, found.pvalue, method, test.name, nobs, found.drawn, found.failures, notes)
 
@@ -240,7 +250,7 @@ def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     if rest.recording.heaping is not None:
         note = f"The data are heaped: {rest.recording.heaping.description}. The heaps were spread over their cells."
         notes.append(Topic.HEAPS.note(note))
-    elif rest.recording.has_ties and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum()):
+    elif not recorded.is_discrete and rest.recording.has_ties and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum()):
         taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
         note = f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}."
         notes.append(Topic.TIES.note(note))

@@ -1,0 +1,43 @@
+"""Counts and rating scales: python -m tests.benchmarks.discrete [accuracy] [coverage] [level] [--samples N]"""
+
+import numpy as np
+
+import shapedens as sd
+from tests import discrete_designs as designs
+from tests.benchmarks.studies import head, run_studies, show
+
+SIZES = (50, 500, 5000)
+SOME = {name: designs.TUNING[name] for name in ("Poisson(2)", "geometric(0.15)", "scale 5 10 20 40 25")}
+SOME |= {"Poisson(6)": designs.poisson(6), **designs.FLAT, **designs.LONG}
+
+
+def accuracy(samples, rng):
+    head("Squared error over the raw frequencies' (SE)", *(f"n = {n}" for n in SIZES))
+    for name, chances in (designs.TUNING | designs.HELD_OUT).items():
+        ratios = (designs.error_ratio(chances, n, samples or 400, rng) for n in SIZES)
+        show(name + " *" * (name in designs.TUNING), *(f"{ratio:.3f} ({error:.3f})" for ratio, error in ratios))
+
+
+def coverage(samples, rng):
+    head("Coverage at 95%", "n", "Simultaneous", "Pointwise", "Mode")
+    for name, chances in (SOME | designs.TWO_PEAKS).items():
+        for n in SIZES:
+            shape = "none" if name in designs.TWO_PEAKS else "unimodal"
+            fits = [designs.fit(x, shape) for x in designs.samples(chances, n, samples or 200, rng)]
+            everywhere = np.mean([designs.band_covers(fit, chances).all() for fit in fits])
+            anywhere = np.mean([designs.band_covers(fit, chances, "pointwise").mean() for fit in fits])
+            show(name, n, everywhere, anywhere, np.mean([designs.holds_a_mode(fit, chances, rng) for fit in fits]))
+
+
+def level(samples, rng):
+    head("Rejections of one mode at 5%", *(f"n = {n}" for n in SIZES))
+    for name, chances in (SOME | designs.TWO_PEAKS).items():
+        show(name, *(_rejections(designs.samples(chances, n, samples or 400, rng), rng) for n in SIZES))
+
+
+def _rejections(samples, rng):
+    return np.mean([sd.unimodality_test(x, discrete=True, n_boot=99, rng=rng).pvalue <= 0.05 for x in samples])
+
+
+if __name__ == "__main__":
+    run_studies(__doc__, accuracy, coverage, level)
