@@ -19,7 +19,7 @@ class Fold(NamedTuple):
     shares: Floats  # of the held-out values, in the whole sample's weight
 
 
-def folds(sample: Sample, count: int, bounds: Range = ANYWHERE) -> list[Fold]:
+def folds(sample: Sample, count: int, bounds: Range = ANYWHERE, is_discrete: bool = False) -> list[Fold]:
     """Up to `count` folds.
 
     A held-out point that ties with a training point would reward a spike there. So a few ties stay together in
@@ -28,6 +28,12 @@ def folds(sample: Sample, count: int, bounds: Range = ANYWHERE) -> list[Fold]:
     if sample.rows.counts is not None:
         sample = sample.repeated.with_columns(counts=None)
     points, size = sample.points, len(sample)
+    if is_discrete:  # ties are then what is to be predicted
+        numbers, values, shares = fold_numbers(size, count), points.ordered, points.shares
+        return [
+            Fold(Sample.of(values[~out], normalised(shares[~out])), values[out], shares[out])
+            for out in (numbers == number for number in range(numbers.max() + 1))
+        ]
     unrounded = points.ordered.reshape(size, -1).copy()
     ranks, is_rounded = np.empty(unrounded.shape), False
     shuffle = np.random.default_rng(1).random(size)

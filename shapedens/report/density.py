@@ -12,7 +12,7 @@ import numpy as np
 from shapedens.estimation.estimator import Estimate
 from shapedens.estimation.likelihood import log_likelihood
 from shapedens.estimation.smoothing import ADAPTIVE
-from shapedens.inference.risk.comparison import MiseComparison
+from shapedens.inference.risk.comparison import RAW_FREQUENCIES, MiseComparison
 from shapedens.inference.risk.mise import compare_mise
 from shapedens.report.attempts import Attempts
 from shapedens.report.blocks import Blocks, Text, notes
@@ -59,6 +59,15 @@ class DensityPresenter(Presenter[Estimate]):
     @property
     def imposes_shape(self) -> bool:
         return self.fits[0].estimator.constraint != CONSTRAINTS["none"]
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.fits[0].sample.recording.is_discrete
+
+    @property
+    def baseline(self) -> str:
+        """What `Estimate.ordinary` is called, within a sentence."""
+        return RAW_FREQUENCIES if self.is_discrete else "ordinary KDE"
 
     def is_contradicted(self) -> bool:
         """Whether the data contradict the constraint."""
@@ -117,7 +126,7 @@ class DensityPresenter(Presenter[Estimate]):
         for label, value in fit.solution.details.items():
             record[label] = number(value) if isinstance(value, float) else str(value)
         own, kde = (number(log_likelihood(curve, fit.sample), 6) for curve in (fit.density, fit.ordinary))
-        return record | {"Log-likelihood": f"{own} (ordinary KDE: {kde})", "Mode": self.records[0]["Mode"]}
+        return record | {"Log-likelihood": f"{own} ({self.baseline}: {kde})", "Mode": self.records[0]["Mode"]}
 
     def fit_tables(self) -> Sequence[TextTable]:
         shared = self.overview() | self.method_record()
@@ -148,7 +157,7 @@ class DensityPresenter(Presenter[Estimate]):
         texts, method, bandwidth = method_texts(), self.fits[0].estimator.method, self.fits[0].bandwidth
         family = next(entry for entry in texts["family"] if method in entry["methods"])
         estimation = [family["text"], family["methods"][method]]
-        if not self.imposes_shape:
+        if not self.imposes_shape and bandwidth is not None:
             estimation = [texts["no-shape"]]
         elif bandwidth is not None and bandwidth.rule == ADAPTIVE:
             estimation = [family["adaptive"]]
@@ -175,7 +184,7 @@ class DensityPresenter(Presenter[Estimate]):
             raise self.risks.errors[0]
         yield Text(
             "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
-            f"density, averaged over samples; lower is better. {self._verdict_on_accuracy(risks)}"
+            f"{'probabilities' if self.is_discrete else 'density'}, averaged over samples; lower is better. {self._verdict_on_accuracy(risks)}"
         )
         [(page, which)] = self.subject.pages()
         records = [_risk_record(self.risks[j]) if j in self.risks else {} for j in page]
@@ -195,6 +204,12 @@ class DensityPresenter(Presenter[Estimate]):
                 evidence = "Cross-validation on the data shows a loss from imposing the shape"
                 evidence += f" in {counted(losses, 'group')} of {len(risks)}" * self.subject.several
             return f"{evidence}. The simulated figures below assume that shape, so they are no evidence of a gain."
+        if self.is_discrete:
+            ratio = np.exp(np.mean([np.log(risk.constrained / risk.best_kde) for risk in risks]))
+            return (
+                f"In simulations from the estimate{', on average over the groups' * self.subject.several}, it has "
+                f"{ratio:.2f} times the MISE of the raw frequencies. Such simulations favour the estimate."
+            )
         ratios = np.array([(risk.unsharpened / risk.best_kde, risk.ratio) for risk in risks])
         kernels, shape = np.exp(np.log(ratios).mean(axis=0))
         effect = "hardly changes that" if f"{shape:.2f}" == "1.00" else f"multiplies that by {shape:.2f}"
@@ -208,11 +223,13 @@ class DensityPresenter(Presenter[Estimate]):
 
 def _risk_record(risk: MiseComparison) -> dict[str, str]:
     record = {
-        "Best ordinary KDE": f"{risk.best_kde:.2e}",
+        "Raw frequencies" if risk.best_rule == RAW_FREQUENCIES else "Best ordinary KDE": f"{risk.best_kde:.2e}",
         "No shape imposed": f"{risk.unsharpened:.2e}",
         "Estimate": f"{risk.constrained:.2e}",
         "Ratio": f"{risk.ratio:.3f} ({risk.ratio_se:.3f})",
     }
+    if risk.best_rule == RAW_FREQUENCIES and risk.unsharpened == risk.best_kde:
+        del record["No shape imposed"]
     if risk.cv_difference is not None:
         difference = f"{risk.cv_difference:.1e} ({risk.cv_se:.1e})"
         record["Cross-validated difference"] = difference if risk.cv_difference else "0"

@@ -35,15 +35,18 @@ class Ruler:
     center: float = 0.0
     floor: float = -math.inf  # where a log scale ends; values near it need digits of their own
     separator: str = ""  # between thousands, from five digits on
+    is_discrete: bool = False  # whole numbers then have no decimals
 
     @classmethod
     def of_sample(cls, sample: Sample) -> "Ruler":
         low, median, high = np.quantile(sample.rows.values, [0.25, 0.5, 0.75])
-        return cls(float(high - low or sample.rows.values.std()), float(median))
+        return cls(float(high - low or sample.rows.values.std()), float(median), is_discrete=sample.recording.is_discrete)
 
     def __call__(self, value: float) -> str:
         if not math.isfinite(value):
             return number(value)
+        if self.is_discrete and abs(value - round(value)) < 1e-9:
+            return f"{round(value):{self.separator * bool(abs(value) >= 1e4)}d}"
         spread = min(self.spread, abs(value - self.floor)) or self.spread
         spread = max(spread, min(abs(value), abs(value - self.center)) / _FAR_SPREADS)  # an outlier needs fewer digits
         decimals = 3 - math.floor(math.log10(2.5 * spread))

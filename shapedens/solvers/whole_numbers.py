@@ -13,7 +13,7 @@ from shapedens.base.arrays import Floats, Range
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.piecewise import PiecewisePolynomial
-from shapedens.densities.whole_numbers import WholeNumbers
+from shapedens.densities.whole_numbers import WholeNumbers, frequencies
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import Combined, KernelConstraint, Unimodal, part_of
 from shapedens.tuning.isotonic import monotone_runs
@@ -32,6 +32,8 @@ def whittaker(sample: Sample, constraint: KernelConstraint, adjust: float = 1.0)
     assert rest is not None
     values, _, totals = rest.rows.cells
     limits = possible_range(sample, constraint.bounds)
+    if len(values) == 1:  # as a resample may be
+        return Solution(WholeNumbers(frequencies(values, totals.masses), *atoms), constraint, True)
     masses = totals.masses * (totals.size / totals.masses.sum())
     edges = _with_empty_bins(_edges(values, masses), limits)
     counts = np.bincount(np.searchsorted(edges, values) - 1, masses, len(edges) - 1)

@@ -132,7 +132,8 @@ def mode_interval(
 def _checked(estimate: Estimate, wanted: str, level: object, n_boot: object) -> tuple[float, int]:
     estimate.density.univariate(wanted)
     coverage = checked_level(level)
-    return coverage, resamples_for(coverage, n_boot, DEFAULT_RESAMPLES)
+    usual = _BATCH if estimate.sample.recording.is_discrete else DEFAULT_RESAMPLES  # those are smoothed one by one
+    return coverage, resamples_for(coverage, n_boot, usual)
 
 
 def checked_places(at: ArrayLike) -> Floats:

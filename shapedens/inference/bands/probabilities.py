@@ -16,7 +16,6 @@ from shapedens.inference.bands.tightening import Limits, tighten
 from shapedens.inference.empirical import known_support
 from shapedens.inference.replicate import draw_in_batches
 from shapedens.solvers.whole_numbers import resampled_modes
-from shapedens.spec.constraints.kernel import Modes
 
 _MOST_PLACES = 200
 _FEWEST_RUNS = 6  # of one length that fit in the range; fewer would cost more of the error rate than they are worth
@@ -32,8 +31,8 @@ def probability_band(estimate: Estimate, level: float, kind: str, asked: Floats 
     x = np.union1d(_spanning(rest.low, start, stop), atoms) if asked is None else asked
     numbers = np.unique(np.r_[_spanning(rest.low, start, stop), x[x % 1 == 0], atoms])
     is_shaped = ~np.isin(numbers, atoms)
-    places = numbers[is_shaped]
-    has_shape = not estimate.scale.name  # a shape on another scale says nothing of neighbouring probabilities
+    places, off_atoms = numbers[is_shaped], 1 - sample.recording.atoms.masses.sum()
+    has_shape = len(places) > 1 and not estimate.scale.name  # a shape on another scale is not that of the pmf
     first, last = _runs(len(places) if has_shape and constraint.max_modes == 1 else 0)
     low, high = np.r_[numbers, places[first]], np.r_[numbers, places[last]]
     clear = np.searchsorted(atoms, low) == np.searchsorted(atoms, high, "right")
@@ -49,10 +48,9 @@ def probability_band(estimate: Estimate, level: float, kind: str, asked: Floats 
             own = lower[is_shaped], upper[is_shaped]
             if len(first):
                 own = _beside_runs(places, low[clear], high[clear], *both[:, clear])
-            shape = Modes(constraint.max_modes) if len(atoms) and constraint.max_modes else constraint
-            if (found := tighten(shape, places, *own)) is None:
+            if (found := tighten(constraint, places, own[0] / off_atoms, own[1] / off_atoms)) is None:
                 return None
-            lower[is_shaped], upper[is_shaped] = found
+            lower[is_shaped], upper[is_shaped] = found[0] * off_atoms, found[1] * off_atoms
         return lower, upper
 
     loose, tight = limits((1 - level) / len(low))[:, : len(numbers)], tightened(1 - level)

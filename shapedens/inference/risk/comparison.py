@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+RAW_FREQUENCIES = "raw frequencies"  # which stand for the ordinary KDE where the variable is discrete
+
 
 @dataclass(frozen=True, eq=False)
 class Risk:
@@ -42,7 +44,7 @@ class MiseComparison:
     risks : dict
         The details for "constrained", "unsharpened" and "best KDE".
     best_rule : str
-        The bandwidth rule that gave the ordinary KDE its least MISE.
+        The bandwidth rule that gave the ordinary KDE its least MISE. For a discrete fit it is "raw frequencies".
     cv_difference, cv_se : float or None
         The cross-validated risk, constrained minus unsharpened, and its standard error. None given a truth.
     assumes_constraint : bool
@@ -98,6 +100,8 @@ class MiseComparison:
             f"What the kernels did, unsharpened / best KDE: {self.unsharpened / self.best_kde:.3f}. "
             f"The KDE's best rule is {self.best_rule}.",
         ]
+        if self.best_rule == RAW_FREQUENCIES:
+            lines[2:] = [f"Constrained / raw frequencies (the last row): {self.constrained / self.best_kde:.3f}."]
         if self.cv_difference is not None:
             lines.append(
                 f"Cross-validated risk, constrained − unsharpened: {self.cv_difference:.3g} "
@@ -156,6 +160,8 @@ class MiseComparison:
             "unsharpened": ("No shape imposed", "0.3", "--"),
             "best KDE": (f"Ordinary KDE by its best rule ({self.best_rule})", "C1", ":"),
         }
+        if self.best_rule == RAW_FREQUENCIES:
+            styles["best KDE"] = ("Raw frequencies", "C1", ":")
         largest = np.max([risk.mse for risk in self.risks.values()], axis=0)
         first, last = np.flatnonzero(largest >= 2e-3 * np.quantile(largest, 0.95))[[0, -1]]
         shown = slice(first, last + 1)

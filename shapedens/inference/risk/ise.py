@@ -9,6 +9,9 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
 from shapedens.densities.base import Density, Univariate
+from shapedens.densities.whole_numbers import WholeNumbers, frequencies
+
+_MOST_NUMBERS = 1_000_000
 
 
 class Foreign(Density):
@@ -80,15 +83,29 @@ def as_density(distribution: Any, argument: str = "truth") -> Density:
     return density if density.dim > 1 else ForeignUnivariate(distribution)
 
 
+def as_whole_numbers(distribution: Any) -> WholeNumbers:
+    """From a discrete fit or scipy distribution, or from a continuous one whose values are rounded."""
+    if hasattr(distribution, "pmf") and hasattr(distribution, "ppf") and not hasattr(distribution, "pdf"):
+        first, last = distribution.ppf([1e-12, 1 - 1e-9])
+        if not last - first < _MOST_NUMBERS:
+            raise ShapedensError(f"A discrete truth may span {_MOST_NUMBERS:,} numbers; got {first:g} to {last:g}.")
+        numbers = np.arange(first, last + 1)
+        return WholeNumbers(frequencies(numbers, distribution.pmf(numbers)))
+    density = as_density(distribution).univariate("The truth for a discrete fit")
+    return density if isinstance(density, WholeNumbers) else WholeNumbers(density)
+
+
 def subdivide(knots: Floats, parts: int) -> Floats:
     ranks = np.arange(len(knots))
     return np.interp(np.arange(parts * ranks[-1] + 1) / parts, ranks, knots)
 
 
 def integrated_squared_error(first: Any, second: Any) -> float:
-    """∫ (f − g)². To compare many curves with one from scipy, pass that through `as_density` once."""
+    """∫ (f − g)², or the sum if one is discrete. To compare many curves with one from scipy, pass that through `as_density` once."""
     f, g = as_density(first, "first"), as_density(second, "second")
     if f.dim != g.dim:
         raise ShapedensError(f"The densities must have the same dimension; got {f.dim} and {g.dim}.")
+    if isinstance(f, WholeNumbers) or isinstance(g, WholeNumbers):
+        f, g = as_whole_numbers(f), as_whole_numbers(g)
     nodes, weights = f.quadrature(g)
-    return float(np.sum(weights * (f.pdf(nodes) - g.pdf(nodes)) ** 2))
+    return float(np.sum(weights * (f.heights(nodes) - g.heights(nodes)) ** 2))

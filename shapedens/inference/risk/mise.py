@@ -22,12 +22,13 @@ from shapedens.data.sample import Sample
 from shapedens.data.sampling.totals import Totals
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
+from shapedens.densities.whole_numbers import WholeNumbers
 from shapedens.estimation.estimator import Estimate, Estimator
 from shapedens.estimation.methods import METHODS
 from shapedens.inference.empirical import known_support
 from shapedens.inference.replicate import replicate, resample_count
-from shapedens.inference.risk.comparison import MiseComparison, Risk
-from shapedens.inference.risk.ise import as_density, integrated_squared_error
+from shapedens.inference.risk.comparison import RAW_FREQUENCIES, MiseComparison, Risk
+from shapedens.inference.risk.ise import as_density, as_whole_numbers, integrated_squared_error
 from shapedens.inference.risk.redrawing import Population, population_of
 from shapedens.spec.objectives import Pointwise
 from shapedens.tuning.cross_validation import held_out_losses
@@ -66,6 +67,11 @@ def _(density: Univariate, estimate: Estimate) -> list[_Rival]:
     return [_Rival(rule, width, partial(_kde, width)) for rule, width in bandwidths.items()]
 
 
+@_rivals.register
+def _(density: WholeNumbers, estimate: Estimate) -> list[_Rival]:
+    return [_Rival(RAW_FREQUENCIES, None, attrgetter("ordinary"))]
+
+
 def _curves(estimate: Estimate, rivals: list[_Rival]) -> list[Density]:
     return [estimate.density, estimate.unsharpened, *(rival.curve(estimate) for rival in rivals)]
 
@@ -74,7 +80,7 @@ def _simulated_heights(
     estimator: Estimator, rivals: list[_Rival], population: Population, nodes: Floats, _: int, rng: Generator
 ) -> Floats:
     curves = _curves(estimator.fit(population.draw(rng), rng), rivals)
-    return np.asarray_chkfinite([curve.pdf(nodes) for curve in curves])
+    return np.asarray_chkfinite([curve.heights(nodes) for curve in curves])
 
 
 def compare_mise(
@@ -95,7 +101,7 @@ def compare_mise(
     nodes, volumes = source.coarse_quadrature(estimate.unsharpened)
     first, last = rest.rows.observed_range
     observed = ((nodes >= first) & (nodes <= last)).reshape(len(nodes), -1).all(axis=1)
-    nodes, volumes, heights = nodes[observed], volumes[observed], source.pdf(nodes[observed])
+    nodes, volumes, heights = nodes[observed], volumes[observed], source.heights(nodes[observed])
     sums, squares = np.zeros((2, 2 + len(rivals), len(nodes)))
 
     def digest(simulated: Floats) -> Floats:
@@ -152,7 +158,8 @@ def _effort(estimate: Estimate) -> float:
 def _checked_truth(truth: Any, estimate: Estimate) -> Density:
     from shapedens.datasets import distribution
 
-    density = distribution(truth) if isinstance(truth, str) else as_density(truth)
+    truth = distribution(truth) if isinstance(truth, str) else truth
+    density = as_whole_numbers(truth) if estimate.sample.recording.is_discrete else as_density(truth)
     if density.dim != estimate.density.dim:
         raise ShapedensError(f"truth must have the fit's dimension, {estimate.density.dim}; got one of {density.dim}.")
     return density
@@ -160,7 +167,7 @@ def _checked_truth(truth: Any, estimate: Estimate) -> Density:
 
 def _stand_in(estimate: Estimate) -> Density:
     """The fit, to simulate from. One with steps is smoothed first."""
-    if not METHODS[estimate.estimator.method].stepped:
+    if not METHODS[estimate.estimator.method].stepped or estimate.sample.recording.is_discrete:
         return estimate.density
     centers = estimate.working.density.univariate("A stepped fit").ppf((np.arange(10_000) + 0.5) / 10_000)
     bandwidth = choose_bandwidth(estimate.working.sample, "nrd0").value
@@ -176,8 +183,9 @@ def _cross_validate(estimate: Estimate, rest: Sample, rng: Generator, n_jobs: in
     if rest.nobs < 10 or not rest.rows.is_exact:
         return None
     count = 10 if len(estimate.working.sample) * _effort(estimate) <= 10_000 else 3
-    turns = folds(rest, count, known_support(estimate))
-    task = partial(_held_out_differences, estimate.tuned, turns)
+    is_discrete = estimate.sample.recording.is_discrete
+    turns = folds(rest, count, known_support(estimate), is_discrete)
+    task = partial(_held_out_differences, estimate.tuned, turns, is_discrete)
     try:
         draws = replicate(task, len(turns), rng=rng, n_jobs=n_jobs, label="Cross-validation")
     except ShapedensError:
@@ -188,13 +196,14 @@ def _cross_validate(estimate: Estimate, rest: Sample, rng: Generator, n_jobs: in
     return float(mean), math.sqrt(Totals.of_weights(shares).variance(differences - mean))
 
 
-def _held_out_differences(estimator: Estimator, turns: list[Fold], index: int, rng: Generator) -> Floats:
+def _held_out_differences(estimator: Estimator, turns: list[Fold], is_discrete: bool, index: int, rng: Generator) -> Floats:
     training, held_out, shares = turns[index]
     scored = slice(None, None, 1 + len(shares) // _MOST_HELD_OUT)
-    fold = Fold(Sample(replace(training.recording, given_atoms=())), held_out[scored], shares[scored])
+    recording = replace(training.recording, given_atoms=(), given_discrete=is_discrete)
+    fold = Fold(Sample(recording), held_out[scored], shares[scored])
     curves = _curves(estimator.fit(fold.training, rng), [])
     nodes, volumes = curves[0].quadrature(curves[1], size=8192)
-    constrained, unsharpened = (held_out_losses(fold, curve, volumes @ curve.pdf(nodes) ** 2) for curve in curves)
+    constrained, unsharpened = (held_out_losses(fold, curve, volumes @ curve.heights(nodes) ** 2) for curve in curves)
     differences = constrained - unsharpened
     differences[np.abs(differences) < _ROUND_OFF * np.abs(unsharpened).mean()] = 0  # or it could pass for a loss
     return np.array([differences, fold.shares])
@@ -202,6 +211,8 @@ def _held_out_differences(estimator: Estimator, turns: list[Fold], index: int, r
 
 def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[str, ...]:
     notes = ["Adaptive kernels are chosen anew for each sample. Other smoothing stays as it was chosen for the data."]
+    if estimate.sample.recording.is_discrete:
+        notes = ["The errors are those of the probabilities, summed over the whole numbers."]
     if np.isfinite(estimate.sample.rows.observed_range).any():
         notes.append("The errors are measured only where censoring does not hide the values.")
     if from_fit:

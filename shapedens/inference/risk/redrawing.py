@@ -16,6 +16,7 @@ from shapedens.data.observations import Observations
 from shapedens.data.recording.recording import Recording
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
+from shapedens.densities.whole_numbers import WholeNumbers
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.empirical import empirical, true_cells
 
@@ -48,7 +49,8 @@ class Population:
         if len(rows):
             values, low, high = (np.r_[column, values] for column in self.coarse[:, rows])
         drawn = Observations(values, weights * repeats, repeats if len(rows) else None, low, high).tidied()
-        return Sample(Recording(drawn, tuple(self.data.recording.atoms.points), self.data.recording.limits))
+        recording = self.data.recording
+        return Sample(Recording(drawn, tuple(recording.atoms.points), recording.limits, recording.is_discrete))
 
 
 def _weights_by_rank(data: Sample) -> tuple[Floats, Floats]:
@@ -90,6 +92,14 @@ def _(truth: Univariate, estimate: Estimate) -> Population:
     row_weights = data.rows.cells.masses[rows] / data.rows.cells.counts[rows]
     weights = np.r_[row_weights, rank_weights[np.searchsorted(ranks, levels[:-1], "right") - 1]]
     return Population(data, truth, np.array([values, *ends]), levels, np.r_[coarse_masses, exact_masses], weights)
+
+
+@population_of.register
+def _(truth: WholeNumbers, estimate: Estimate) -> Population:
+    places, masses = truth._mass_rule()
+    ranks, weights = _weights_by_rank(estimate.sample)
+    weights = weights[np.searchsorted(ranks[1:-1], masses.cumsum() - masses / 2)]
+    return Population(estimate.sample, truth, np.tile(places.round(), (3, 1)), np.zeros(1), masses, weights)
 
 
 def _intervals(data: Sample) -> tuple[Ints, Floats, Floats, Floats]:

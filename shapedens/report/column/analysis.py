@@ -141,7 +141,7 @@ class Analysis(DensityPresenter):
         def remarks(j: int) -> list[str]:
             if j in tests.errors:
                 return [f"Not made. {tests.errors[j]}"]
-            is_told = self.fits[j].sample.recording.heaping is not None  # by the notes on the fit
+            is_told = self.fits[j].sample.recording.heaping is not None and not self.is_discrete  # by the fit's notes
             return [note for note in tests[j].notes if not (is_told and topic_of(note) == Topic.HEAPS)]
 
         notes = self.subject.merged(map(remarks, range(len(self.fits))), "Test of modes")

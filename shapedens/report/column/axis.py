@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 RESOLUTION = 600
+MOST_BARS = 120
 BY_AREA = "Share per tenfold range"
 _VISIBLE = 0.03  # of the greatest height
 _FENCE = 10  # interquartile ranges beyond the quartiles, on the axis's scale
@@ -37,10 +38,11 @@ class Axis:
     high: float
     scale: Scale = IDENTITY
     by_area: bool = False  # heights are per tenfold range, so that areas on a logarithmic axis are shares
+    has_bars: bool = False
 
     @property
     def ylabel(self) -> str:
-        return BY_AREA if self.by_area else "Density"
+        return BY_AREA if self.by_area else "Probability" if self.has_bars else "Density"
 
     def stretch(self, places: Floats) -> Floats | float:
         """The factor from a density to its height in the drawing."""
@@ -115,10 +117,19 @@ def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
         raise ShapedensError(f"logx needs values that are not negative; got one of {least:g}.")
     if not (least >= 0 and _is_skewed(fits) if logx is None else logx):
         return axis_on(IDENTITY, fits)
+    if any(fit.has_bars for fit in fits):
+        return _long_axis_of_bars(fits)
     positive = np.concatenate([fit.sample.rows.values[fit.sample.rows.values > 0] for fit in fits])
     axis = axis_on(Log() if least > 0 else Asinh(0.0, float(np.quantile(positive, 0.02))), fits)
     heights = np.array([fit.curve.pdf(np.r_[fit.bulk, fit.curve.mode]) for fit in fits if fit.has_curve])
     return replace(axis, by_area=logx is None and heights.size > 0 and heights.min() < _VISIBLE * heights.max())
+
+
+def _long_axis_of_bars(fits: Sequence[Facts]) -> Axis:
+    least, greatest = np.sort([fit.sample.points.ordered[[0, -1]] for fit in fits], axis=None)[[0, -1]]
+    tops = np.array([fit.curve.heights(np.r_[fit.bulk.round(), fit.curve.mode]) for fit in fits if fit.has_curve])
+    by_area = bool(tops.min() < _VISIBLE * tops.max())
+    return Axis(least - 0.6, 1.1 * greatest, Asinh(0.0, 1.0), by_area, has_bars=True)
 
 
 def _is_skewed(fits: Sequence[Facts]) -> bool:
@@ -127,6 +138,8 @@ def _is_skewed(fits: Sequence[Facts]) -> bool:
         return False
     low, median, high = np.array([fit.curve.ppf([0.025, 0.5, 0.975]) for fit in fits]).T
     high = np.minimum(high, [fit.sample.points.ordered[-1] for fit in fits])
+    if fits[0].has_bars and high.max() < MOST_BARS / 2:
+        return False
     typical = np.mean((high - median > _SKEW * (median - low)) & (high > _SKEW * low)) >= 0.5
     return bool(typical or high.max() > _SKEW**2 * high.min())
 
@@ -138,6 +151,8 @@ def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
         values = fit.sample.points.ordered[fit.sample.points.ordered > scale.floor]
         low, high = scale.forward(fit.bulk[::2].clip(values[0]))
         fences = scale.inverse(np.array([low - _FENCE * (high - low), high + _FENCE * (high - low)]))
+        if fit.has_bars and scale == IDENTITY:
+            fences += MOST_BARS / 8 * np.array([-1, 1])
         inside = values[(values >= fences[0]) & (values <= fences[1])]
         tails = inside[[0, -1]] if len(inside) else fences
         ends += [*tails, *fit.atoms.points[fit.atoms.points == 0]]
@@ -146,8 +161,10 @@ def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
             tails = np.r_[far.clip(*(tails + 0.1 * np.ptp(tails) * np.array([-1, 1]))), near]
             ends += [*tails.clip(*fit.sample.rows.observed_range).clip(*fences)]
     low, high = scale.forward(np.sort([end for end in ends if end > scale.floor])[[0, -1]])
+    if (has_bars := any(fit.has_bars for fit in fits)) and scale == IDENTITY:
+        return Axis(np.ceil(low) - 0.6, np.floor(high) + 0.6, has_bars=True)
     low, high = scale.inverse(np.array([low - 0.03 * (high - low), high + 0.03 * (high - low)]))
-    return Axis(low, high, scale)
+    return Axis(low, high, scale, has_bars=has_bars)
 
 
 def whole_axis(fit: Facts, values: Floats) -> Axis:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
+Slot = tuple[int, int]  # a group's place among the bars at each number, and how many those are
 _FILLED = 0.84  # of the room for each number
 
 
@@ -37,9 +38,9 @@ def outline(density: Density, axis: Axis) -> tuple[Floats, Floats]:
 
 
 def draw_bars(
-    ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict[str, Any], alone: bool, slot: tuple[int, int]
+    ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict[str, Any], alone: bool, slot: Slot
 ) -> Line2D:
-    """Draw the estimate, in `slot[0]` of `slot[1]` places beside each number, and return a line for the legend."""
+    """Draw the estimate and return a line for the legend."""
     style = {**ESTIMATE, "label": "Estimate", "color": BAND if alone else INK, **style}
     edges, colour, shift = _edges(axis, 4 * MOST_BARS), style["color"], 0.0
     if axis.is_linear and (axis.high - axis.low) * slot[1] <= MOST_BARS:

@@ -10,6 +10,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.data.recording.dispersion import Dispersion
 from shapedens.densities.base import Density, Univariate
+from shapedens.densities.whole_numbers import WholeNumbers
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.modes.basins import valleys_of
 from shapedens.report.verdicts import SIGNIFICANCE
@@ -50,6 +51,7 @@ class Facts:
     def __init__(self, estimate: Estimate) -> None:
         self.estimate, self.sample, self.density = estimate, estimate.sample, cast(Univariate, estimate.density)
         self.atoms = self.sample.recording.atoms
+        self.has_bars = isinstance(self.density, WholeNumbers)
 
     @property
     def curve(self) -> Univariate:
@@ -65,6 +67,8 @@ class Facts:
         """The curve's quartiles. Point masses alone have their whole range for a bulk."""
         if not self.has_curve:
             return np.linspace(*self.density.support(), 3)
+        if isinstance(self.density, WholeNumbers):  # whose own quartiles may be equal
+            return self.density.curve.ppf([0.25, 0.5, 0.75])
         return self.quartiles if self.curve is self.density else self.curve.ppf([0.25, 0.5, 0.75])
 
     @property
@@ -108,7 +112,8 @@ class Facts:
     @cached_property
     def ruler(self) -> Ruler:
         low, median, high = self.bulk
-        return Ruler(float(max(high - low, np.spacing(abs(median)))), float(median), self.estimate.scale.floor)
+        spread = float(max(high - low, np.spacing(abs(median))))
+        return Ruler(spread, float(median), self.estimate.scale.floor, is_discrete=self.sample.recording.is_discrete)
 
     def hidden_side(self, level: float) -> int | None:
         """0 if censoring hides this quantile below the lowest limit, 1 if beyond the follow-up, and otherwise None."""
@@ -131,7 +136,8 @@ class Facts:
         return write(self.quartiles[1] if level == 0.5 and curve is None else (curve or self.density).ppf(level))
 
     def peak_text(self, write: Ruler, at: str = "") -> str:
-        mode, (first, last) = self.curve.mode, self.sample.rows.observed_range
+        """The fit's mode, or with `at`, for a sentence, that of the curve beside its atoms."""
+        mode, (first, last) = (self.curve if at else self.density).mode, self.sample.rows.observed_range
         return f"below {write(first)}" if mode < first else f"above {write(last)}" if mode > last else at + write(mode)
 
     @cached_property
@@ -188,7 +194,7 @@ class Facts:
         """The deepest valley of the ordinary KDE with a fair share of the data on each side, if it is deep."""
         rest = self.sample.continuous or self.sample
         share = max(_LEAST_BESIDE_A_GAP[0], _LEAST_BESIDE_A_GAP[1] / rest.nobs)
-        if share >= 0.5 or not rest.rows.is_exact:
+        if share >= 0.5 or not rest.rows.is_exact or self.has_bars:
             return None
         places = np.linspace(rest.rows.quantile(share / 2), rest.rows.quantile(1 - share / 2), 300)
         # Overdispersion is noise, and the ordinary KDE has a valley between each two of its clusters.

@@ -113,7 +113,7 @@ def _axis_for(ax: Axes, fits: Sequence[Facts], logx: bool | None) -> Axis:
 
 def _names(analysis: Analysis, page: range) -> list[str]:
     """The groups' labels, each with its atoms."""
-    pairs = [(analysis.subject.labels[j], analysis.facts[j].atom_names) for j in page]
+    pairs = [(analysis.subject.labels[j], analysis.facts[j].atom_names * (not analysis.facts[j].has_bars)) for j in page]
     return [f"{label} ({joined(atoms, 3)})" if atoms else label for label, atoms in pairs]
 
 
@@ -129,7 +129,7 @@ def overlay(analysis: Analysis, options: PlotOptions, bands: Mapping[int, Band],
     elif earlier:
         styles = [{"label": f"Estimate {earlier + 1}"} | styles[0]]
     for j, (fit, style) in enumerate(zip(fits, styles, strict=True)):
-        draw_fit(ax, fit, axis, replace(options, band=bands.get(j)), style, alone).set_gid("estimate")
+        draw_fit(ax, fit, axis, replace(options, band=bands.get(j)), style, alone, (j, len(fits))).set_gid("estimate")
     if not analysis.has_curves:
         ax.set(ylim=(0, 1), ylabel="Probability")
     label_axes(ax, axis.label(analysis.name, fits), axis.ylabel, keep=True)

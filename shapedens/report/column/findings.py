@@ -53,7 +53,7 @@ def _description(analysis: Analysis) -> Finding:
             text += f" ({percent(analysis.settings.level)} confidence interval {span(ends, write)})"
     if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
         first, last = fit.density.ppf([0.05, 0.95])
-        text += f", and nine values in ten lie between {write(first)} and {write(last)}"
+        text += f", and {'at least ' * analysis.is_discrete}nine values in ten lie between {write(first)} and {write(last)}"
     return Finding(f"{text}. {_outline(analysis)}".rstrip())
 
 
@@ -66,7 +66,7 @@ def _outline(analysis: Analysis) -> str:
         return ""
     if len(modes) == 1 or len(notable_peaks(fit.curve)) <= 1:
         first, median, last = fit.curve.ppf([0.05, 0.5, 0.95])
-        lean = (first + last - 2 * median) / (last - first)
+        lean = (first + last - 2 * median) / (last - first + 2 * fit.has_bars)  # whole numbers lean a step by chance
         is_skewed = abs(lean) > _LEAN and not analysis.verdicts.rejected
         tail = f", with a long tail of {'high' if lean > 0 else 'low'} values" if is_skewed else ""
         return f"{subject} peaks {fit.peak_text(write, 'at ')}{tail}."

@@ -62,16 +62,21 @@ def _open_ends(analysis: Analysis, page: range) -> Iterator[str]:
 
 def _how_to_read(analysis: Analysis) -> str:
     fits, text = analysis.facts, "Values are most common where a curve is high." * analysis.has_curves
+    if has_bars := any(fit.has_bars for fit in fits):
+        text = "Each bar is the probability of one whole number."
     if (axis := choose_axis(fits)).by_area:
         text = "The axis is logarithmic, and areas are shares. That puts peaks further right than in the table."
     elif not axis.is_linear:
         text += " The axis is logarithmic, so compare heights and not areas."
-    if not analysis.subject.several and (band := analysis.bands.get(0)):
+    band = None if analysis.subject.several else analysis.bands.get(0)
+    if band and band.discrete:
+        text += f" With {percent(band.level)} confidence, all the true probabilities lie on their whiskers."
+    elif band:
         text += (
             f" With {percent(band.level)} confidence, the whole true curve lies inside the band from "
             f"{span(band.calibrated, analysis.ruler)}. Beyond that range the band is paler, and only approximate."
         )
-    if any(len(fit.atoms.points) for fit in fits):
+    if any(len(fit.atoms.points) for fit in fits) and not has_bars:
         text += " A stem marks a single value that many observations share."
     if not all(fit.sample.rows.is_exact for fit in fits):
         text += f" On the right, steps show the data without smoothing (the {fits[0].unsmoothed_name} estimate)."
@@ -104,10 +109,10 @@ def _single_table(analysis: Analysis) -> TextTable:
     if fit.has_curve:
         rows.append(["Highest peak" if len(fit.curve.modes) > 1 else "Peak", *_peak_cells(analysis, 0), ""])
     level = analysis.quantiles[-1]
-    is_coarse = fit.has_curve and fit.lattice[0] > 0.1 * (fit.bulk[2] - fit.bulk[0])
+    is_coarse = fit.has_curve and not fit.has_bars and fit.lattice[0] > 0.1 * (fit.bulk[2] - fit.bulk[0])
     source = (
-        f"The estimates come from the smooth curve{', as if no value were rounded' * bool(is_coarse)}, "
-        "and so differ a little from the sample's own. "
+        f"The estimates come from the {'smoothed probabilities' if fit.has_bars else 'smooth curve'}"
+        f"{', as if no value were rounded' * bool(is_coarse)}, and so differ a little from the sample's own. "
     )
     return TextTable(
         f"Key figures. {source * fit.has_curve}"
@@ -127,7 +132,8 @@ def _group_tables(analysis: Analysis, which: str) -> Blocks:
         records.append({"n": f"{fit.sample.nobs:,}"} | texts)
     caption = (
         f"Key figures, with {percent(analysis.settings.level)} confidence intervals in brackets{which}. The estimates "
-        "come from the smooth curves, and so differ a little from the samples' own"
+        f"come from the {'smoothed probabilities' if analysis.is_discrete else 'smooth curves'}, "
+        "and so differ a little from the samples' own"
     )
     headings = list(records[0])[1:]
     for start in range(0, len(headings), _FIGURES_IN_A_ROW):

@@ -7,15 +7,16 @@ that suit it, whatever else the axes hold, and any scale that is set later.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.densities.base import Univariate
+from shapedens.densities.whole_numbers import WholeNumbers
 from shapedens.inference.bands.band import Band
 from shapedens.report.column.axis import RESOLUTION, Axis
+from shapedens.report.column.bars import Slot, draw_bars, outline
 from shapedens.report.column.facts import Facts
 from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged
 from shapedens.report.settings import PlotOptions
@@ -31,6 +32,8 @@ _RIDGE_HEIGHT = 1.35  # rows
 
 def curve(density: Univariate, axis: Axis) -> tuple[Floats, Floats]:
     """Places and heights that show every corner, jump and narrow peak."""
+    if isinstance(density, WholeNumbers):
+        return outline(density, axis)
     knots = density.knots[axis.holds(density.knots)]
     corners = np.r_[knots[:: len(knots) // RESOLUTION + 1], density.support()]
     nudge = 1e-7 * np.minimum(axis.high - axis.low, np.abs(corners))  # none at 0, which would stretch a log axis
@@ -40,11 +43,15 @@ def curve(density: Univariate, axis: Axis) -> tuple[Floats, Floats]:
     return places, density.pdf(places) * axis.stretch(places)
 
 
-def draw_fit(ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict[str, Any], alone: bool) -> Line2D:
+def draw_fit(
+    ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict[str, Any], alone: bool, slot: Slot = (0, 1)
+) -> Line2D:
     """Draw the estimate in `style`, and return its line. A fit `alone` on its axes gets every layer by default.
 
     Among other fits it gets only those asked for, in its own colour and out of the legend.
     """
+    if axis.has_bars:
+        return draw_bars(ax, fit, axis, options, style, alone, slot)
     kde, histogram = (alone if asked is None else asked for asked in (options.kde, options.histogram))
     rug = alone and fit.sample.nobs <= _MOST_IN_RUG if options.rug is None else options.rug
     [line] = ax.plot(*curve(fit.density, axis), **{**ESTIMATE, "label": "Estimate", **style})
@@ -59,10 +66,7 @@ def draw_fit(ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict
     if rug:
         _draw_rug(ax, fit.exact_values[axis.thinned(fit.exact_values)], tint.get("color", GREY))
     if isinstance(band := options.band, Band):
-        shown = axis.holds(band.x)
-        heights = {name: getattr(band, name)[shown] * axis.stretch(band.x[shown]) for name in ("lower", "upper")}
-        band = replace(band, x=band.x[shown], **heights)
-        band.shade(ax, line.get_color() if "color" in style else BAND)
+        band._within(axis.holds(band.x), axis.stretch).shade(ax, line.get_color() if "color" in style else BAND)
     _draw_atoms(ax, fit, axis, line.get_color(), named=alone)
     for limit, words in zip(fit.sample.rows.observed_range, fit.limit_names, strict=True):
         if axis.holds(np.array(limit)) and alone:
@@ -152,7 +156,7 @@ def draw_ridges(ax: Axes, fits: Sequence[Facts], labels: Sequence[str], axis: Ax
         [line] = ax.plot(places, unit * heights - row, **ESTIMATE | {"linewidth": 0.9} | depth | style)
         line.sticky_edges.x[:] = [axis.low, axis.high]
         ax.fill_between(places, -row, unit * heights - row, color=line.get_color(), alpha=0.2, linewidth=0, **depth)
-        atoms = axis.holds(fit.atoms.points)
+        atoms = axis.holds(fit.atoms.points) & (not fit.has_bars)
         marks, tops = fit.atoms.points[atoms], fit.atoms.masses[atoms]
         ax.vlines(marks, -row, tops - row, color=line.get_color(), linewidth=2.5, **depth)
         if fit.hidden_side(0.5) is None:

@@ -30,7 +30,7 @@ QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 class ColumnPresenter(Analysis):
     @property
     def title(self) -> str:
-        return self.subject.titled(f"Density of {self.name}")
+        return self.subject.titled(f"{'Distribution' if self.is_discrete else 'Density'} of {self.name}")
 
     @property
     def contents(self) -> Contents:
@@ -61,10 +61,11 @@ class ColumnPresenter(Analysis):
     def topics(self) -> list[str]:
         samples, tested = [fit.sample for fit in self.fits], self.includes("findings", "unimodality")
         used = {
+            "discrete": self.is_discrete,
             "atoms": any(len(sample.recording.atoms.points) for sample in samples),
             "censoring": not all(sample.rows.is_exact for sample in samples),
             "intervals": self.includes("findings", "estimate"),
-            "band": self.includes("estimate", "fit"),
+            "exact-band" if self.is_discrete else "band": self.includes("estimate", "fit"),
             "comparison": self.subject.several and self.includes("findings", "comparison"),
             "test": tested,
             "count": tested and bool(self.peak_counts),
@@ -79,7 +80,7 @@ class ColumnPresenter(Analysis):
         return [*self.solver_notes(), *(self.test_notes() if self.has_curves else ())]
 
     def solver_notes(self) -> list[str]:
-        heaps = (heaping_notes(fit.sample) for fit in self.fits)
+        heaps = (heaping_notes(fit.sample) for fit in self.fits if not self.is_discrete)
         return [*self.subject.merged(heaps), *super().solver_notes()]
 
     def own_numbers(self, position: int) -> dict[str, Any]:
@@ -113,7 +114,7 @@ class ColumnPresenter(Analysis):
         [fit], cells, record = self.facts, self.records[0], super().solution_record()
         scales = {self.on_scale("Number of modes"): fit.estimate.working, "Number of modes": fit.estimate}
         for label, estimate in scales.items():
-            record[label] = f"{len(estimate.density.modes):,} (ordinary KDE: {len(estimate.ordinary.modes):,})"
+            record[label] = f"{len(estimate.density.modes):,} ({self.baseline}: {len(estimate.ordinary.modes):,})"
         if (movement := fit.movement) is not None:
             record["Points moved"] = f"{cells['Moved']} of {cells['n']}"
         if movement is not None and movement.beyond(MOVED):
@@ -128,7 +129,7 @@ class ColumnPresenter(Analysis):
         if self.subject.factors:
             return
         [fit], write = self.facts, self.ruler
-        curves, rows = {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve else {}), []
+        curves, rows = {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve and not fit.has_bars else {}), []
         if fit.has_moments:
             forms = {"Mean": write, "Standard deviation": write, "Skewness": Ruler(10), "Excess kurtosis": Ruler(10)}
             moments = zip(*(curve.moments() for curve in curves.values()), sample_moments(fit), strict=True)

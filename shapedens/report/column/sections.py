@@ -27,7 +27,10 @@ def fit_figures(analysis: Analysis) -> Blocks:
     for page, which in subject.pages(_MOST_PANELS):
         columns = {1: 1, 2: 2, 4: 2, 3: 3, 5: 3, 6: 3}.get(len(analysis.fits), 4)
         caption = f"The estimate with the data and the ordinary kernel density estimate (KDE){which}."
-        if subject.several and not page[0]:
+        if analysis.is_discrete:
+            caption = f"The estimate, with the sample's own shares as dots{which}."
+            caption += " Whiskers show each group's simultaneous confidence band." * subject.several
+        elif subject.several and not page[0]:
             caption += (
                 f" With {percent(analysis.settings.level)} confidence, a group's true density lies inside its band "
                 "over the central 98% of its data; the band is paler beyond."
@@ -109,6 +112,8 @@ def unimodality(analysis: Analysis) -> Blocks:
     records = []
     for j, fit in enumerate(analysis.facts):
         curves = {"Estimate": fit.density, "No shape imposed": fit.estimate.unsharpened, "Ordinary KDE": fit.kde}
+        if analysis.is_discrete:
+            curves = {"Estimate": fit.density, "Raw frequencies": fit.kde}
         record = {label: f"{len(curve.modes):,}" for label, curve in curves.items()}
         if test := verdicts.tests.get(j):
             record |= {"Dip": number(test.statistic, 3), "p, test of one mode": p_value(test.pvalue)}
