@@ -46,7 +46,10 @@ HELD_OUT = {
 }
 FLAT = {"flat scale of 5": scale(*[1] * 5), "flat scale of 11": scale(*[1] * 11, first=0)}
 LONG = {"negative binomial(3, 0.05)": stats.nbinom.pmf(NUMBERS, 3, 0.05)}
-TWO_PEAKS = {"Poisson(4), 30% more zeros": with_zeros(0.3, poisson(4)), "scale 30 15 10 15 30": scale(30, 15, 10, 15, 30)}
+TWO_PEAKS = {
+    "Poisson(4), 30% more zeros": with_zeros(0.3, poisson(4)),
+    "scale 30 15 10 15 30": scale(30, 15, 10, 15, 30),
+}
 
 
 def samples(chances, n, count, rng):

@@ -37,7 +37,7 @@ def test_the_table_of_supported_pairs_is_the_codes():
             listed = re.findall(r'`"(.+?)"`', methods)
             assert listed == methods_for(as_constraint(eval(constraint, vars(sd))))
             seen.update(listed)
-    assert seen == set(METHODS)
+    assert seen == {name for name, method in METHODS.items() if method.constraints}
 
 
 def test_the_reference_names_everything_public():

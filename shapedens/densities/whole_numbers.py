@@ -178,7 +178,7 @@ class WholeNumbers(Univariate):
     @property
     def mode(self) -> float:
         """The most probable number, which may be an atom."""
-        candidates = np.r_[self.modes, self.places]
+        candidates = np.r_[self.modes, self.places, self.places - 1, self.places + 1]
         return float(candidates[self._pmf(candidates).argmax()])
 
     def _mass_rule(self) -> QuadratureRule:

@@ -40,7 +40,9 @@ class Ruler:
     @classmethod
     def of_sample(cls, sample: Sample) -> "Ruler":
         low, median, high = np.quantile(sample.rows.values, [0.25, 0.5, 0.75])
-        return cls(float(high - low or sample.rows.values.std()), float(median), is_discrete=sample.recording.is_discrete)
+        return cls(
+            float(high - low or sample.rows.values.std()), float(median), is_discrete=sample.recording.is_discrete
+        )
 
     def __call__(self, value: float) -> str:
         if not math.isfinite(value):

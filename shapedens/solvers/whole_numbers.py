@@ -24,7 +24,8 @@ _EMPTY = np.array([1.0, 2.0, 4.0])  # the ends of the bins beyond the data, in w
 _TAIL_BINS, _TAIL_FALL = 40, 0.5  # the second is that of the log-probability across a bin of several numbers
 _LESS_SMOOTHING = 0.7  # for the place of a peak, which smoothing would shift
 _TINY = 1e-250
-_MEAN_TOLERANCE, _MOST_TILTS = 1e-4, 8  # in standard deviations
+_MEAN_TOLERANCE, _GREATEST_TILT, _MOST_TILTS = 1e-4, 2.0, 30  # the first two go by the standard deviation
+_COMMON_SHARE, _COMMON_COUNT = 0.01, 20  # a value with both has a bin to itself
 
 
 def whittaker(sample: Sample, constraint: KernelConstraint, adjust: float = 1.0) -> Solution:
@@ -51,11 +52,15 @@ def whittaker(sample: Sample, constraint: KernelConstraint, adjust: float = 1.0)
     down, lower = _tail(-edges[2::-1], heights[1::-1], ends[0], -limits[0])
     up, upper = _tail(edges[-3:], heights[-2:], ends[1], limits[1])
     edges, heights = np.concatenate((-down[::-1], edges, up)), np.concatenate((lower[::-1], heights, upper))
-    if mode is not None:
+
+    def shaped(edges: Floats, heights: Floats, mode: float | None) -> WholeNumbers:
+        heights = _with_mean(edges, heights, atoms.points, values, masses, constraint.max_modes, mode)
+        return WholeNumbers(_curve(edges, heights), *atoms)
+
+    density = shaped(edges, heights, None)
+    if mode is not None and density.modes[0] != mode:  # otherwise it stands, so a fit's own options give the same fit
         finer = np.union1d(edges, [mode - 0.5, mode + 0.5])
-        edges, heights = finer, np.r_[_TINY, heights, _TINY][np.searchsorted(edges, finer[1:])]
-    heights = _with_mean(edges, heights, atoms.points, values, masses, constraint.max_modes, mode)
-    density = WholeNumbers(_curve(edges, heights), *atoms)
+        density = shaped(finer, np.r_[_TINY, heights, _TINY][np.searchsorted(edges, finer[1:])], mode)
     return Solution(density, _filled(constraint, density), True)
 
 
@@ -114,7 +119,9 @@ def _edges(values: Floats, masses: Floats) -> Floats:
     trials = np.unique(np.concatenate((low - 1 + distances, median - distances, median + distances, [high])))
     trials = trials.clip(low, high)
     scale = np.log(trials - low + 1) + 3 * np.arcsinh((trials - median) / max(third - first, 1))
-    return np.unique((np.interp(np.linspace(scale[0], scale[-1], _BINS + 1), scale, trials) - 0.5).round() + 0.5)
+    stops = (np.interp(np.linspace(scale[0], scale[-1], _BINS + 1), scale, trials) - 0.5).round()
+    common = values[masses >= max(_COMMON_SHARE * masses.sum(), _COMMON_COUNT)]
+    return np.unique(np.concatenate((stops, common - 1, common))) + 0.5
 
 
 def _with_empty_bins(edges: Floats, limits: Range) -> Floats:
@@ -146,16 +153,20 @@ def _with_mean(
     scores, free = (middles.clip(values[0], values[-1]) - mean) / deviation, sizes * ((middles != 0) | (edges[0] < -1))
     peak = None if mode is None else int(np.searchsorted(edges, mode)) - 1
     spread = (heights * free) @ (scores - np.average(scores, weights=heights * free)) ** 2 / (heights @ sizes)
-    tilt, best, least = 0.0, heights, math.inf
+    tilt, best, least, short, over = 0.0, heights, math.inf, -math.inf, math.inf
     for _ in range(_MOST_TILTS):
         tilted = heights * np.exp(tilt * scores - (tilt * scores).max()) + _TINY
         shaped = _projected(np.where(free, tilted * (heights @ free) / (tilted @ free), heights), widths, modes, peak)
         error = (shaped * sizes) @ (middles - mean) / (shaped @ sizes) / deviation
-        if abs(error) >= least:
-            break
-        best, least, tilt = shaped, abs(error), tilt - error / (spread + abs(error) * np.abs(scores).max() + _TINY)
+        if abs(error) < least:
+            best, least = shaped, abs(error)
         if least < _MEAN_TOLERANCE:
             break
+        if modes == 1 and peak is None:  # or the mean would jump as one peak overtakes another
+            peak = int(np.lexsort((heights, shaped))[-1])
+        short, over = (tilt, over) if error < 0 else (short, tilt)
+        tilt = float(np.clip(tilt - error / (spread + abs(error)), -_GREATEST_TILT, _GREATEST_TILT))
+        tilt = tilt if short < tilt < over or math.isinf(over - short) else (short + over) / 2
     return best
 
 
@@ -168,7 +179,7 @@ def _projected(heights: Floats, widths: Floats, modes: int | None, peak: int | N
         heights[order] = monotone_runs(heights[order] * widths[order], widths[order], 1)[1] / widths[order]
 
     heights, bins = heights.copy(), np.arange(len(heights))
-    for side in (bins[:peak], bins[:peak:-1]):
+    for side in filter(len, (bins[:peak], bins[:peak:-1])):
         rising(side)
     rising(np.lexsort((-np.abs(bins - peak), np.where(bins == peak, np.inf, heights))))
     heights[peak] *= 1 + 1e-6  # so that on a plateau it is still the mode
@@ -179,7 +190,9 @@ def _curve(edges: Floats, heights: Floats) -> PiecewisePolynomial:
     """A broken line with these mean heights and no further modes: harmonic means at the edges, and a knot in each bin."""
     inner = 2 / (1 / heights[1:] + 1 / heights[:-1])
     at_edges = np.concatenate(([2 * heights[0] - inner[0]], inner, [2 * heights[-1] - inner[-1]])).clip(0)
-    left, right = (np.where(np.abs(end / heights - 1) > 1e-12, end - heights, 0) for end in (at_edges[:-1], at_edges[1:]))
+    left, right = (
+        np.where(np.abs(end / heights - 1) > 1e-12, end - heights, 0) for end in (at_edges[:-1], at_edges[1:])
+    )
     turns = np.sign(left) * np.sign(right) > 0
     along = np.divide(right, right - left, out=np.full(len(heights), 0.5), where=~turns & (left != right))
     places = np.column_stack((edges[:-1], edges[:-1] + along * np.diff(edges))).ravel()

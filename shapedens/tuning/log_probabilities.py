@@ -14,8 +14,8 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled
 
-_STEPS = 0.1 * 3.0 ** np.arange(7.0, -1, -1)  # the walk's standard deviation over a unit of its own scale
-_DOME, _SCALE_DEVIATION = 11.0, 0.68  # on real five-point scales, η″ has a mean of about −0.4 and an SD of 0.75
+_STEPS = 0.1 * 3.0 ** np.arange(7.0, -1, -1)  # the walk's standard deviation over a unit of its scale; odds 1 / step
+_DOME, _SCALE_DEVIATION, _SCALE_MEMORY = 11.0, 0.62, -0.4  # η″ on a rating scale: its mean is −_DOME / range²
 _FINEST = 1e-5  # the least standard deviation of a difference of η; less would leave the normal equations no digits
 _TOLERANCE, _MOST_ITERATIONS = 1e-3, 50  # of the log posterior
 
@@ -43,7 +43,7 @@ def smoothed_heights(places: Floats, counts: Floats, widths: Floats, adjust: flo
         if adjust != 1:  # a bandwidth goes as deviation^(−1/3)
             heights = _path(second, counts, *prior._replace(deviations=prior.deviations / adjust**3))[0]
         fits.append(heights)
-        evidence.append(logs + math.log(odds / len(logs)))
+        evidence.append(logs + np.log(odds / _STEPS[: len(logs)] / np.sum(1 / _STEPS[: len(logs)])))
     logs = np.concatenate(evidence)
     weights = np.exp(logs - logs.max())
     return weights @ np.concatenate(fits) / weights.sum()
@@ -56,17 +56,23 @@ def _priors(places: Floats, spans: Floats, counts: Floats, widths: Floats) -> It
     median, zeros = places[np.searchsorted(shares.cumsum(), 0.5)], np.zeros(len(inner))
     bulk = 1 / (0.5 + 4 * (shares @ np.abs(places - median)) ** 2 + (inner - median) ** 2 / 4)
 
-    def walk(expected: Floats, unit: Floats, start: float, free: int = 0) -> Prior:
-        """It begins with the deviation `start`, after so many `free` bins."""
+    def walk(expected: Floats, unit: Floats, start: float, free: int = 0, first: float = -np.inf) -> Prior:
+        """It begins with the deviation `start`, after so many `free` bins. No number below `first` is possible."""
         deviations = np.outer(_STEPS, np.sqrt(spans * np.sqrt(unit)))
         deviations[:, free], deviations[:, :free] = np.hypot(start, _STEPS), 3 / unit[:free]
-        return Prior(expected, unit, 1.0 * (np.arange(len(inner)) > free), deviations, widths)
+        return Prior(expected, unit, 1.0 * (np.arange(len(inner)) > free), deviations, widths * (places >= first))
 
-    # A rating scale ends where the data do, and seldom starts at 0. Its second differences are independent.
+    # A rating scale ends where the data do, and seldom starts at 0. A sharp peak at one point flattens its neighbours.
     dome, closed = zeros - _DOME / (greatest - least) ** 2, widths * ((places >= least) & (places <= greatest))
-    yield 3.0 if least else 0.1, Prior(dome, spans**-2, zeros, zeros[None] + _SCALE_DEVIATION, closed)
+    yield (
+        3.0 if least else 0.1,
+        Prior(dome, spans**-2, _SCALE_MEMORY * (inner > inner[0]), zeros[None] + _SCALE_DEVIATION, closed),
+    )
     yield 0.3, walk(zeros, bulk, 3.0)  # near a normal
-    yield 1.0, walk(zeros, (inner - places[0] + 1) ** -2.0, 0.1)  # near a geometric, or with a power tail
+    yield (
+        1.0,
+        walk(zeros, (np.abs(inner - least) + 1) ** -2.0, 0.1, first=least),
+    )  # near a geometric, or with a power tail
     if places[0] >= 0:
         poisson = -np.log1p(1 / inner)  # the second difference of −log k!
         yield 2.0, walk(poisson, bulk, 0.1)

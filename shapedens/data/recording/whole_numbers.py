@@ -9,13 +9,13 @@ import numpy as np
 from shapedens.base.arrays import Floats
 
 _SMALL = 12  # the greatest median of a count, zeros aside, unless it has a long tail
-_PILE, _LEAST_PILE = 2.0, 0.1  # small numbers are so many times as dense as those up to the median; and their share
+_PILE, _PILE_SHARE = 3, 0.125  # a long tail starts from the numbers up to this, which hold this share
 _MOST_CODES, _WIDEST_SCALE = 3, 5  # negative values are a few codes for missing, or half of a scale such as −5 to 5
 
 
 def are_counts(values: Floats, counts: Floats | None) -> bool:
     """Whether some values, with any NaN left out, look like counts or points of a rating scale."""
-    if (values[:50] % 1 > 0).any() and counts is None:
+    if counts is None and (values[:50] % 1 > 0).any():  # which settles most measurements at once
         return False
     counts = np.ones(len(values)) if counts is None else counts
     used = np.isfinite(values) & (counts > 0)
@@ -27,8 +27,5 @@ def are_counts(values: Floats, counts: Floats | None) -> bool:
         return False
     if np.sum(distinct < 0) > _MOST_CODES or distinct[-1] <= 0:
         return bool(np.abs(distinct).max() <= _WIDEST_SCALE)
-    values, shares = values[values > 0], counts[values > 0] / counts[values > 0].sum()
-    small = shares[values <= _SMALL].sum()
-    # The median of a pile lies beyond the point at which half of the values would fit at 1 / _PILE of its density.
-    is_piled = small >= _LEAST_PILE and shares[values <= _PILE * _SMALL / (2 * small)].sum() < 0.5
-    return bool(small >= 0.5 or is_piled or (small >= 0.25 and shares[values > 10 * _SMALL].sum() > 0.05))
+    positive, small, piled = (counts[(values > 0) & (values <= most)].sum() for most in (np.inf, _SMALL, _PILE))
+    return bool(small >= positive / 2 or piled >= _PILE_SHARE * positive)

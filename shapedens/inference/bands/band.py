@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 CALIBRATED_TAIL = 0.01  # the mass on each side of the range where the level holds
 CONTRADICTION_LEVEL = 0.95  # a narrower band than this is no evidence against the constraint
+_MOST_WHISKERS = 50
 
 
 def contradiction(shape: str) -> str:
@@ -112,7 +113,7 @@ class Band:
         return replace(self, x=x + shift, lower=self.lower[shown] * stretch(x), upper=self.upper[shown] * stretch(x))
 
     def shade(self, ax: Axes, color: Any = "C0") -> None:
-        """Draw only the band, paler outside the range where it is calibrated. Whole numbers get a whisker each.
+        """Draw only the band, paler outside the range where it is calibrated. A few whole numbers get whiskers.
 
         Parameters
         ----------
@@ -127,9 +128,8 @@ class Band:
         >>> band = sd.fit_shape_constrained(sd.datasets.load("rivers")["miles"]).confidence_band(rng=0)
         >>> band.shade(Figure().subplots(), "grey")
         """
-        if self.discrete:
-            style = {"color": color, "label": self.label, "linewidth": min(1.0, 25 / (len(self.x) + 1))}
-            ax.vlines(self.x, self.lower, self.upper, zorder=5, **style)
+        if self.discrete and len(self.x) <= _MOST_WHISKERS:
+            ax.vlines(self.x, self.lower, self.upper, color=color, linewidth=1, label=self.label, zorder=5)
             return
         order = np.argsort(self.x)
         x = np.union1d(self.x, np.clip(self.calibrated, self.x.min(), self.x.max()))

@@ -12,9 +12,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, TooLittleData, match_name, whole_number
 from shapedens.base.notes import Topic
+from shapedens.data.recording.recording import Recording
 from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
 from shapedens.estimation.estimator import Estimate
@@ -68,6 +71,8 @@ _Outcome = tuple[float, Exceedances]
 
 
 def _dip(sample: Sample, plan: Resampling, fitted: Estimate | None, *, sharpen: bool) -> _Outcome:
+    if sample.recording.original.is_discrete:
+        sample, fitted = as_histogram(sample), None
     knots = Knots.of(sample)
     null = sharpened_null(sample, knots.thinned, 1, fitted) if sharpen else UNIFORM
     statistic, exceedances = excess_mass_test(knots, 1, null, plan)
@@ -176,15 +181,21 @@ def unimodality_of(
 
 
 def as_histogram(sample: Sample) -> Sample:
-    """Probabilities have the modes of their histogram, which is the density of rounded values spread evenly."""
-    return Sample(replace(sample.recording, given_discrete=False)) if sample.recording.is_discrete else sample
+    """Whole numbers as brackets one unit wide, whose density has the modes of their probabilities. Heaps stay heaps."""
+    recording, values = sample.recording.original, sample.rows.values
+    if not (recording.is_discrete and np.array_equal(values, recording.rows.values)):  # as they are not on a log scale
+        return sample
+    if recording.heaping is not None:
+        return Sample(replace(recording, given_discrete=False))
+    half = 0.5 * ~np.isin(values, atoms := recording.atoms.points)
+    return Sample(Recording(replace(recording.rows, low=values - half, high=values + half), tuple(atoms.tolist())))
 
 
 def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None = None) -> UnimodalityTest:
     method = match_name("method", method, _TESTS)
     test = _TESTS[method]
     sample = testable("unimodality_test", sample)
-    statistic, found = test.run(as_histogram(sample), plan, None if sample.recording.original.is_discrete else fitted)
+    statistic, found = test.run(sample, plan, fitted)
     nobs, notes = what_is_tested(sample)
     return UnimodalityTest(statistic, found.pvalue, method, test.name, nobs, found.drawn, found.failures, notes)
 
@@ -233,7 +244,8 @@ def testable(wanted: str, sample: Sample) -> Sample:
     distinct = len(rest.rows.cells.low)
     if rest.rows.is_exact and distinct == 2:  # two cells side by side could never show a valley
         raise _only_point_masses(sample)
-    if rest.rows.is_exact and rest.recording.original.rounding.are_midpoints:
+    is_measured = rest.rows.is_exact and not sample.recording.original.is_discrete
+    if is_measured and rest.recording.original.rounding.are_midpoints:
         raise TooLittleData(
             f"No test of modes applies to {distinct} unevenly spaced values that are each shared by many rows. "
             "If they stand for brackets, give the brackets' ends; if rows repeat, give each once."
@@ -250,7 +262,11 @@ def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     if rest.recording.heaping is not None:
         note = f"The data are heaped: {rest.recording.heaping.description}. The heaps were spread over their cells."
         notes.append(Topic.HEAPS.note(note))
-    elif not recorded.is_discrete and rest.recording.has_ties and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum()):
+    elif (
+        not recorded.is_discrete
+        and rest.recording.has_ties
+        and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum())
+    ):
         taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
         note = f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}."
         notes.append(Topic.TIES.note(note))

@@ -196,7 +196,9 @@ def _cross_validate(estimate: Estimate, rest: Sample, rng: Generator, n_jobs: in
     return float(mean), math.sqrt(Totals.of_weights(shares).variance(differences - mean))
 
 
-def _held_out_differences(estimator: Estimator, turns: list[Fold], is_discrete: bool, index: int, rng: Generator) -> Floats:
+def _held_out_differences(
+    estimator: Estimator, turns: list[Fold], is_discrete: bool, index: int, rng: Generator
+) -> Floats:
     training, held_out, shares = turns[index]
     scored = slice(None, None, 1 + len(shares) // _MOST_HELD_OUT)
     recording = replace(training.recording, given_atoms=(), given_discrete=is_discrete)

@@ -113,7 +113,9 @@ def _axis_for(ax: Axes, fits: Sequence[Facts], logx: bool | None) -> Axis:
 
 def _names(analysis: Analysis, page: range) -> list[str]:
     """The groups' labels, each with its atoms."""
-    pairs = [(analysis.subject.labels[j], analysis.facts[j].atom_names * (not analysis.facts[j].has_bars)) for j in page]
+    pairs = [
+        (analysis.subject.labels[j], analysis.facts[j].atom_names * (not analysis.facts[j].has_bars)) for j in page
+    ]
     return [f"{label} ({joined(atoms, 3)})" if atoms else label for label, atoms in pairs]
 
 

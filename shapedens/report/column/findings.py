@@ -53,7 +53,9 @@ def _description(analysis: Analysis) -> Finding:
             text += f" ({percent(analysis.settings.level)} confidence interval {span(ends, write)})"
     if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
         first, last = fit.density.ppf([0.05, 0.95])
-        text += f", and {'at least ' * analysis.is_discrete}nine values in ten lie between {write(first)} and {write(last)}"
+        text += (
+            f", and {'at least ' * analysis.is_discrete}nine values in ten lie between {write(first)} and {write(last)}"
+        )
     return Finding(f"{text}. {_outline(analysis)}".rstrip())
 
 

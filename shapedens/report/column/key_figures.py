@@ -70,7 +70,7 @@ def _how_to_read(analysis: Analysis) -> str:
         text += " The axis is logarithmic, so compare heights and not areas."
     band = None if analysis.subject.several else analysis.bands.get(0)
     if band and band.discrete:
-        text += f" With {percent(band.level)} confidence, all the true probabilities lie on their whiskers."
+        text += f" With {percent(band.level)} confidence, all the true probabilities lie within the band."
     elif band:
         text += (
             f" With {percent(band.level)} confidence, the whole true curve lies inside the band from "

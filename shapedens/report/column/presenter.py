@@ -129,7 +129,10 @@ class ColumnPresenter(Analysis):
         if self.subject.factors:
             return
         [fit], write = self.facts, self.ruler
-        curves, rows = {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve and not fit.has_bars else {}), []
+        curves, rows = (
+            {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve and not fit.has_bars else {}),
+            [],
+        )
         if fit.has_moments:
             forms = {"Mean": write, "Standard deviation": write, "Skewness": Ruler(10), "Excess kurtosis": Ruler(10)}
             moments = zip(*(curve.moments() for curve in curves.values()), sample_moments(fit), strict=True)

@@ -29,7 +29,7 @@ def fit_figures(analysis: Analysis) -> Blocks:
         caption = f"The estimate with the data and the ordinary kernel density estimate (KDE){which}."
         if analysis.is_discrete:
             caption = f"The estimate, with the sample's own shares as dots{which}."
-            caption += " Whiskers show each group's simultaneous confidence band." * subject.several
+            caption += " Each group has its simultaneous confidence band." * subject.several
         elif subject.several and not page[0]:
             caption += (
                 f" With {percent(analysis.settings.level)} confidence, a group's true density lies inside its band "
