@@ -27,7 +27,7 @@ class Density(Verbs, Primitives):
         highest = self.modes[np.argmax(self._pdf(self.modes))]
         return float(highest) if self.dim == 1 else highest
 
-    def heights(self, t: Floats) -> Floats:
+    def pdf_or_pmf(self, t: Floats) -> Floats:
         """What is drawn, and whose error is measured: the density, or the probabilities of whole numbers."""
         return self.pdf(t)
 

@@ -105,7 +105,7 @@ class WholeNumbers(Univariate):
     def _pmf(self, t: Floats) -> Floats:
         return np.where(t % 1 == 0, self._between(t, t), 0.0)
 
-    def heights(self, t: Floats) -> Floats:
+    def pdf_or_pmf(self, t: Floats) -> Floats:
         return self.pmf(t)
 
     def _cdf(self, t: Floats) -> Floats:

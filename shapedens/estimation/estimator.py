@@ -12,8 +12,8 @@ from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
-from shapedens.densities.with_atoms import PointMasses
 from shapedens.densities.whole_numbers import WholeNumbers, frequencies
+from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.adaptation import fit_adaptive
 from shapedens.estimation.discrete import Summing, for_the_curve, limits_only_modes
 from shapedens.estimation.methods import METHODS, WHITTAKER, methods_for

@@ -184,7 +184,8 @@ class DensityPresenter(Presenter[Estimate]):
             raise self.risks.errors[0]
         yield Text(
             "The mean integrated squared error (MISE) is the squared distance between an estimate and the true "
-            f"{'probabilities' if self.is_discrete else 'density'}, averaged over samples; lower is better. {self._verdict_on_accuracy(risks)}"
+            f"{'probabilities' if self.is_discrete else 'density'}, averaged over samples; lower is better. "
+            f"{self._verdict_on_accuracy(risks)}"
         )
         [(page, which)] = self.subject.pages()
         records = [_risk_record(self.risks[j]) if j in self.risks else {} for j in page]

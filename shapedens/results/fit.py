@@ -196,8 +196,8 @@ class Fit(Verbs, Inferences, Presented):
             "sharpened": solution.sharpened,
             "shift": None if solution.sharpened is None else solution.sharpened - values,
             "kernel_weight": solution.kernel_weights,
-            "density": self.estimate.density.heights(values),
-            "unsharpened": self.estimate.unsharpened.heights(values),
+            "density": self.estimate.density.pdf_or_pmf(values),
+            "unsharpened": self.estimate.unsharpened.pdf_or_pmf(values),
         }
         columns = {key: column for item in quantities.items() for key, column in _by_column(*item).items()}
         return pd.DataFrame(columns, index=self.sample.rows.labels(), copy=True)

@@ -37,7 +37,7 @@ def whittaker(sample: Sample, constraint: KernelConstraint, adjust: float = 1.0)
         return Solution(WholeNumbers(frequencies(values, totals.masses), *atoms), constraint, True)
     masses = totals.masses * (totals.size / totals.masses.sum())
     edges = _with_empty_bins(_edges(values, masses), limits)
-    counts = np.bincount(np.searchsorted(edges, values) - 1, masses, len(edges) - 1)
+    counts = np.bincount(np.searchsorted(edges, values) - 1, masses, len(edges) - 1).astype(np.float64)
     heights = smoothed_heights(_middles(edges), counts, _off_atoms(edges, atoms.points), adjust)
     first, last = np.searchsorted(edges, values[[0, -1]])
     edges, heights = edges[first - 1 : last + 1], heights[first - 1 : last].clip(_TINY)
@@ -167,7 +167,7 @@ def _with_mean(
         short, over = (tilt, over) if error < 0 else (short, tilt)
         tilt = float(np.clip(tilt - error / (spread + abs(error)), -_GREATEST_TILT, _GREATEST_TILT))
         tilt = tilt if short < tilt < over or math.isinf(over - short) else (short + over) / 2
-    return best
+    return best.clip(_TINY)
 
 
 def _projected(heights: Floats, widths: Floats, modes: int | None, peak: int | None) -> Floats:
@@ -187,7 +187,7 @@ def _projected(heights: Floats, widths: Floats, modes: int | None, peak: int | N
 
 
 def _curve(edges: Floats, heights: Floats) -> PiecewisePolynomial:
-    """A broken line with these mean heights and no further modes: harmonic means at the edges, and a knot in each bin."""
+    """A broken line with these mean heights and no more modes: harmonic means at edges, and a knot in each bin."""
     inner = 2 / (1 / heights[1:] + 1 / heights[:-1])
     at_edges = np.concatenate(([2 * heights[0] - inner[0]], inner, [2 * heights[-1] - inner[-1]])).clip(0)
     left, right = (

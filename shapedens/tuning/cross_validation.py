@@ -29,7 +29,7 @@ _LOG_FACTORS = math.log(2) * np.arange(-3, 4) / 3  # 0.5 to 2 times the Sheather
 
 def held_out_losses(fold: Fold, curve: Density, integral_of_square: float) -> Floats:
     """The loss at each held-out point, of a curve fitted to the fold's training sample."""
-    return integral_of_square - 2 * curve.heights(fold.held_out)
+    return integral_of_square - 2 * curve.pdf_or_pmf(fold.held_out)
 
 
 def held_out_risks(folds: list[Fold], fit_at: FitAt, widths: Floats) -> Floats:

@@ -60,7 +60,9 @@ def _priors(places: Floats, spans: Floats, counts: Floats, widths: Floats) -> It
         """It begins with the deviation `start`, after so many `free` bins. No number below `first` is possible."""
         deviations = np.outer(_STEPS, np.sqrt(spans * np.sqrt(unit)))
         deviations[:, free], deviations[:, :free] = np.hypot(start, _STEPS), 3 / unit[:free]
-        return Prior(expected, unit, 1.0 * (np.arange(len(inner)) > free), deviations, widths * (places >= first))
+        return Prior(
+            expected, unit, np.where(np.arange(len(inner)) > free, 1.0, 0.0), deviations, widths * (places >= first)
+        )
 
     # A rating scale ends where the data do, and seldom starts at 0. A sharp peak at one point flattens its neighbours.
     dome, closed = zeros - _DOME / (greatest - least) ** 2, widths * ((places >= least) & (places <= greatest))

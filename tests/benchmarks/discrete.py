@@ -1,9 +1,11 @@
-"""Counts and rating scales: python -m tests.benchmarks.discrete [accuracy] [coverage] [level] [--samples N]"""
+"""Counts and rating scales: python -m tests.benchmarks.discrete [accuracy] [coverage] [level] [real] [--samples N]"""
 
 import numpy as np
 
 import shapedens as sd
+from shapedens.data.recording.whole_numbers import are_counts
 from tests import discrete_designs as designs
+from tests import real_tables
 from tests.benchmarks.studies import head, run_studies, show
 
 SIZES = (50, 500, 5000)
@@ -39,5 +41,23 @@ def _rejections(samples, rng):
     return np.mean([sd.unimodality_test(x, discrete=True, n_boot=99, rng=rng).pvalue <= 0.05 for x in samples])
 
 
+def real(samples, rng):
+    """The default fit to each column that is taken as discrete, in so many tables of the second half."""
+    errors = []
+    for name in real_tables.table_names("second")[:samples]:
+        rows = real_tables.table(name)
+        for _, column in () if rows is None else list(rows.select_dtypes("number").items())[:60]:
+            x = column.dropna().to_numpy(float)
+            if len(x) >= 30 and not np.isinf(x).any() and are_counts(x, None) and len(values := np.unique(x)) > 2:
+                fit, free = designs.fit(x), designs.fit(x, "none")
+                shares = np.searchsorted(np.sort(x), values, "right") / len(x)
+                gaps = [np.abs(each.cdf(values) - shares).max() for each in (fit, free)]
+                errors.append(np.sqrt(len(x)) * np.array([abs(fit.mean() - x.mean()) / x.std(), *gaps]))
+    head(f"{len(errors):,} columns", "Median", "90%", "99%", "Worst")
+    names = "Error of the mean, in standard errors", "√n times the largest gap in the cdf", "The same with no shape"
+    for name, found in zip(names, np.transpose(errors), strict=True):
+        show(name, *np.quantile(found, [0.5, 0.9, 0.99, 1]))
+
+
 if __name__ == "__main__":
-    run_studies(__doc__, accuracy, coverage, level)
+    run_studies(__doc__, accuracy, coverage, level, real)

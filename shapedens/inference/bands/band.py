@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,7 +71,7 @@ class Band:
     n_boot: int
     failures: int
     notes: tuple[str, ...]
-    discrete: bool = False
+    discrete: bool = field(default=False, kw_only=True)
 
     @property
     def label(self) -> str:

@@ -19,6 +19,7 @@ from shapedens.solvers.whole_numbers import resampled_modes
 
 _MOST_PLACES = 200
 _FEWEST_RUNS = 6  # of one length that fit in the range; fewer would cost more of the error rate than they are worth
+_GREATEST_SIZE = 1e8  # beyond it scipy's beta quantiles can be far off
 _BATCH = 250
 
 
@@ -32,7 +33,8 @@ def probability_band(estimate: Estimate, level: float, kind: str, asked: Floats 
     numbers = np.unique(np.r_[_spanning(rest.low, start, stop), x[x % 1 == 0], atoms])
     is_shaped = ~np.isin(numbers, atoms)
     places, off_atoms = numbers[is_shaped], 1 - sample.recording.atoms.masses.sum()
-    has_shape = len(places) > 1 and not estimate.scale.name  # a shape on another scale is not that of the pmf
+    # A shape on another scale is not that of the probabilities.
+    has_shape = sample.continuous is not None and len(places) > 1 and not estimate.scale.name
     first, last = _runs(len(places) if has_shape and constraint.max_modes == 1 else 0)
     low, high = np.r_[numbers, places[first]], np.r_[numbers, places[last]]
     clear = np.searchsorted(atoms, low) == np.searchsorted(atoms, high, "right")
@@ -65,7 +67,9 @@ def probability_band(estimate: Estimate, level: float, kind: str, asked: Floats 
         lower, upper = np.minimum(lower, fitted), np.maximum(upper, fitted)
     notes = (contradiction(constraint.description),) * contradicted
     was_tightened = tight is not None and not np.allclose(tight, loose, rtol=1e-9, atol=0)
-    return Band(x, fitted, lower, upper, level, kind, (start, stop), contradicted, was_tightened, 0, 0, notes, True)
+    return Band(
+        x, fitted, lower, upper, level, kind, (start, stop), contradicted, was_tightened, 0, 0, notes, discrete=True
+    )
 
 
 def _spanning(values: Floats, start: float, stop: float) -> Floats:
@@ -98,7 +102,7 @@ def _shares(values: Floats, totals: Totals, low: Floats, high: Floats) -> tuple[
 
 
 def _clopper_pearson(shares: Floats, sizes: Floats, error: float) -> Limits:
-    seen, unseen = shares * sizes, (1 - shares) * sizes
+    seen, unseen = np.array([shares, 1 - shares]) * sizes.clip(max=_GREATEST_SIZE)
     lower, upper = betaincinv(seen, unseen + 1, error / 2), betaincinv(seen + 1, unseen, 1 - error / 2)
     return np.where(seen > 0, lower, 0), np.where(unseen > 0, upper, 1)
 

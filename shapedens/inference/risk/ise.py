@@ -101,11 +101,11 @@ def subdivide(knots: Floats, parts: int) -> Floats:
 
 
 def integrated_squared_error(first: Any, second: Any) -> float:
-    """∫ (f − g)², or the sum if one is discrete. To compare many curves with one from scipy, pass that through `as_density` once."""
+    """∫ (f − g)², or its sum if either is discrete. A scipy curve that is used often can go through `as_density`."""
     f, g = as_density(first, "first"), as_density(second, "second")
     if f.dim != g.dim:
         raise ShapedensError(f"The densities must have the same dimension; got {f.dim} and {g.dim}.")
     if isinstance(f, WholeNumbers) or isinstance(g, WholeNumbers):
         f, g = as_whole_numbers(f), as_whole_numbers(g)
     nodes, weights = f.quadrature(g)
-    return float(np.sum(weights * (f.heights(nodes) - g.heights(nodes)) ** 2))
+    return float(np.sum(weights * (f.pdf_or_pmf(nodes) - g.pdf_or_pmf(nodes)) ** 2))

@@ -80,7 +80,7 @@ def _simulated_heights(
     estimator: Estimator, rivals: list[_Rival], population: Population, nodes: Floats, _: int, rng: Generator
 ) -> Floats:
     curves = _curves(estimator.fit(population.draw(rng), rng), rivals)
-    return np.asarray_chkfinite([curve.heights(nodes) for curve in curves])
+    return np.asarray_chkfinite([curve.pdf_or_pmf(nodes) for curve in curves])
 
 
 def compare_mise(
@@ -101,7 +101,7 @@ def compare_mise(
     nodes, volumes = source.coarse_quadrature(estimate.unsharpened)
     first, last = rest.rows.observed_range
     observed = ((nodes >= first) & (nodes <= last)).reshape(len(nodes), -1).all(axis=1)
-    nodes, volumes, heights = nodes[observed], volumes[observed], source.heights(nodes[observed])
+    nodes, volumes, heights = nodes[observed], volumes[observed], source.pdf_or_pmf(nodes[observed])
     sums, squares = np.zeros((2, 2 + len(rivals), len(nodes)))
 
     def digest(simulated: Floats) -> Floats:
@@ -205,7 +205,9 @@ def _held_out_differences(
     fold = Fold(Sample(recording), held_out[scored], shares[scored])
     curves = _curves(estimator.fit(fold.training, rng), [])
     nodes, volumes = curves[0].quadrature(curves[1], size=8192)
-    constrained, unsharpened = (held_out_losses(fold, curve, volumes @ curve.heights(nodes) ** 2) for curve in curves)
+    constrained, unsharpened = (
+        held_out_losses(fold, curve, float(volumes @ curve.pdf_or_pmf(nodes) ** 2)) for curve in curves
+    )
     differences = constrained - unsharpened
     differences[np.abs(differences) < _ROUND_OFF * np.abs(unsharpened).mean()] = 0  # or it could pass for a loss
     return np.array([differences, fold.shares])

@@ -127,7 +127,7 @@ def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
 
 def _long_axis_of_bars(fits: Sequence[Facts]) -> Axis:
     least, greatest = np.sort([fit.sample.points.ordered[[0, -1]] for fit in fits], axis=None)[[0, -1]]
-    tops = np.array([fit.curve.heights(np.r_[fit.bulk.round(), fit.curve.mode]) for fit in fits if fit.has_curve])
+    tops = np.array([fit.curve.pdf_or_pmf(np.r_[fit.bulk.round(), fit.curve.mode]) for fit in fits if fit.has_curve])
     by_area = bool(tops.min() < _VISIBLE * tops.max())
     return Axis(least - 0.6, 1.1 * greatest, Asinh(0.0, 1.0), by_area, has_bars=True)
 

@@ -47,10 +47,11 @@ def draw_bars(
         width = _FILLED / slot[1]
         shift = (slot[0] - (slot[1] - 1) / 2) * width
         ax.bar(edges[1:] - 0.5 + shift, fit.density.pmf(edges[1:] - 0.5), width, color=colour, linewidth=0, zorder=2)
-        [line] = ax.plot([], [], **style | {"linewidth": 6, "linestyle": "-", "solid_capstyle": "butt"})
+        style.update(linewidth=6, linestyle="-", solid_capstyle="butt")
+        [line] = ax.plot([], [], **style)
     else:
         edges = _edges(axis, MOST_BARS)
-        [line] = ax.plot(*outline(fit.density, axis), **style | {"linewidth": min(style["linewidth"], 1.1)})
+        [line] = ax.plot(*outline(fit.density, axis), **style)
         ax.fill_between(*line.get_data(), color=colour, alpha=0.25 if alone else 0.1, linewidth=0)
     line.sticky_edges.y[:] = [0]
     ax.update_datalim([(axis.low, 0), (axis.high, 0)])

@@ -13,8 +13,9 @@ from shapedens.report.wording import joined, percent
 def recording(analysis: Analysis) -> Iterator[Finding]:
     if analysis.is_discrete:
         yield Finding(
-            f"The variable {analysis.name} was taken as discrete, like a count or a rating, so the estimate gives each whole number "
-            "a probability. If these are rounded measurements, pass discrete=False (--discrete=False in the command)."
+            f"The variable {analysis.name} was taken as discrete, like a count or a rating, so the estimate gives "
+            "each whole number a probability. If these are rounded measurements, pass discrete=False "
+            "(--discrete=False in the command)."
         )
     yield from _atoms(analysis)
     yield from _censoring(analysis)
