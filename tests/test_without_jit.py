@@ -17,10 +17,11 @@ clusters = np.r_[rng.normal(size=40), rng.normal(5, 1, 30)]
 fits = [
     sd.fit_shape_constrained(clusters),
     sd.fit_shape_constrained(clusters, "bell"),
-    sd.fit_shape_constrained(rng.exponential(5, 100).round()),
+    sd.fit_shape_constrained(rng.exponential(5, 100).round(), discrete=False),
+    sd.fit_shape_constrained(rng.poisson(3, 100)),
     sd.fit_shape_constrained(clusters[::6], bandwidth=0.7),
 ]
-print(json.dumps([[fit.mode, fit.objective_value, *fit.pdf([0.5, 3, 6]), *fit.ppf([0.1, 0.9])] for fit in fits]))
+print(json.dumps([[fit.mode, fit.objective_value or 0, *fit.pdf([0.5, 3, 6]), *fit.ppf([0.1, 0.9])] for fit in fits]))
 """
 
 

@@ -188,8 +188,9 @@ class Estimate:
     def bandwidth_at(self, t: Floats) -> Floats:
         """The width of a kernel at `t`, in the data's units."""
         if self.bandwidth is None:
+            hint = " For kernels, pass a bandwidth or discrete=False." * (self.estimator.method == WHITTAKER)
             raise ShapedensError(
-                f"bandwidth_at does not apply to method {self.estimator.method!r}, which has no kernel."
+                f"bandwidth_at does not apply to method {self.estimator.method!r}, which has no kernel.{hint}"
             )
         return self.bandwidth.width_at(self.scale.forward(t)) * np.exp(-self.scale.log_jacobian(t))
 

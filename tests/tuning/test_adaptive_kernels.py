@@ -99,7 +99,8 @@ def test_any_sample_gets_ordered_centres_within_the_bounds_and_a_whole_mass():
 def test_counts_give_the_kernels_of_the_repeated_rows():
     x = np.random.default_rng(0).gamma(3, 2, 900).round()
     values, counts = np.unique(x, return_counts=True)
-    assert fit(values, counts=counts).bandwidth == pytest.approx(fit(x).bandwidth, rel=1e-9)
+    table, rows = fit(values, counts=counts, discrete=False), fit(x, discrete=False)
+    assert table.bandwidth == pytest.approx(rows.bandwidth, rel=1e-9)
 
 
 def test_weights_count_as_the_density_that_they_make():
@@ -138,8 +139,8 @@ def test_a_bound_does_not_make_a_lognormal_fall_from_it():
 def test_rounded_data_show_no_ripples(step):
     x = (np.random.default_rng(0).gamma(4, size=20_000) / step).round() * step
     t = np.linspace(1, 10, 400)
-    assert fit(x).bandwidth_at(x[x > 0]).min() >= 0.7 * step
-    assert np.count_nonzero(np.diff(np.diff(fit(x, "none").pdf(t)) > 0)) == 1
+    assert fit(x, discrete=False).bandwidth_at(x[x > 0]).min() >= 0.7 * step
+    assert np.count_nonzero(np.diff(np.diff(fit(x, "none", discrete=False).pdf(t)) > 0)) == 1
 
 
 def test_a_wild_value_leaves_the_bulk_alone():

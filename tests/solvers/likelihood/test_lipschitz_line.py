@@ -43,7 +43,7 @@ def test_cones_are_the_highest_cone():
 
 
 def test_steep_cones_stand_apart_with_their_share_of_the_mass():
-    fit = sd.fit_shape_constrained([0, 1, 1, 3], sd.Lipschitz(1e4), "cones")
+    fit = sd.fit_shape_constrained([0, 1, 1, 3], sd.Lipschitz(1e4), "cones", discrete=False)
     # A whole cone of height y holds y² / κ, and one at an end half of that.
     np.testing.assert_allclose(fit.pdf([0, 1, 3]), np.sqrt(1e4 * np.array([2 / 4, 2 / 4, 2 / 4])), rtol=1e-7)
 

@@ -56,7 +56,7 @@ def test_a_monotone_density_needs_a_finite_bound(bound):
 )
 def test_what_cannot_be_fitted_is_refused_with_its_cause(data, constraint, method, message):
     with pytest.raises(sd.ShapedensError, match=message):
-        sd.fit_shape_constrained(data, constraint, method)
+        sd.fit_shape_constrained(data, constraint, method, discrete=False)
 
 
 def test_one_point_off_a_line_is_enough():
