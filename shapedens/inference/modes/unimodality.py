@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, TooLittleData, match_name, whole_number
 from shapedens.base.notes import Topic
+from shapedens.data.recording.recording import Recording
 from shapedens.data.rows import MAX_ROWS, as_sample
 from shapedens.data.sample import Sample
 from shapedens.estimation.estimator import Estimate
@@ -68,6 +71,8 @@ _Outcome = tuple[float, Exceedances]
 
 
 def _dip(sample: Sample, plan: Resampling, fitted: Estimate | None, *, sharpen: bool) -> _Outcome:
+    if sample.recording.original.is_discrete:
+        sample, fitted = as_histogram(sample), None
     knots = Knots.of(sample)
     null = sharpened_null(sample, knots.thinned, 1, fitted) if sharpen else UNIFORM
     statistic, exceedances = excess_mass_test(knots, 1, null, plan)
@@ -111,6 +116,7 @@ def unimodality_test(
     weights: Any = None,
     counts: Any = None,
     atoms: Any = None,
+    discrete: bool | None = None,
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
@@ -118,6 +124,7 @@ def unimodality_test(
     """Test the hypothesis that one column of data comes from a unimodal density.
 
     Ties and heaps are taken for rounding, and spread over their cells first. Point masses are left out.
+    For a discrete variable the hypothesis is that the probabilities of the whole numbers have one peak.
 
     Parameters
     ----------
@@ -132,6 +139,8 @@ def unimodality_test(
         How often each row occurred.
     atoms : list of float, optional
         The values that are point masses. By default they are found; `[]` allows none.
+    discrete : bool, optional
+        Whether the variable is a whole number. By default counts and rating scales are.
     n_boot : int, optional
         The number of resamples; 999 by default.
     rng : int or numpy.random.Generator, optional
@@ -150,7 +159,8 @@ def unimodality_test(
     0.001
     """
     plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs)
-    return _run(as_sample(data, weights=weights, counts=counts, atoms=atoms).without_round_off(), method, plan)
+    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms, discrete=discrete)
+    return _run(sample.without_round_off(), method, plan)
 
 
 def unimodality_of(
@@ -168,6 +178,17 @@ def unimodality_of(
     """
     plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs, enough)
     return _run(estimate.sample.mapped(estimate.scale.forward), method, plan, estimate)
+
+
+def as_histogram(sample: Sample) -> Sample:
+    """Whole numbers as brackets one unit wide, whose density has the modes of their probabilities. Heaps stay heaps."""
+    recording, values = sample.recording.original, sample.rows.values
+    if not (recording.is_discrete and np.array_equal(values, recording.rows.values)):  # as they are not on a log scale
+        return sample
+    if recording.heaping is not None:
+        return Sample(replace(recording, given_discrete=False))
+    half = 0.5 * ~np.isin(values, atoms := recording.atoms.points)
+    return Sample(Recording(replace(recording.rows, low=values - half, high=values + half), tuple(atoms.tolist())))
 
 
 def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None = None) -> UnimodalityTest:
@@ -223,7 +244,8 @@ def testable(wanted: str, sample: Sample) -> Sample:
     distinct = len(rest.rows.cells.low)
     if rest.rows.is_exact and distinct == 2:  # two cells side by side could never show a valley
         raise _only_point_masses(sample)
-    if rest.rows.is_exact and rest.recording.original.rounding.are_midpoints:
+    is_measured = rest.rows.is_exact and not sample.recording.original.is_discrete
+    if is_measured and rest.recording.original.rounding.are_midpoints:
         raise TooLittleData(
             f"No test of modes applies to {distinct} unevenly spaced values that are each shared by many rows. "
             "If they stand for brackets, give the brackets' ends; if rows repeat, give each once."
@@ -240,7 +262,11 @@ def what_is_tested(sample: Sample) -> tuple[int, tuple[str, ...]]:
     if rest.recording.heaping is not None:
         note = f"The data are heaped: {rest.recording.heaping.description}. The heaps were spread over their cells."
         notes.append(Topic.HEAPS.note(note))
-    elif rest.recording.has_ties and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum()):
+    elif (
+        not recorded.is_discrete
+        and rest.recording.has_ties
+        and (tied := rest.recording.rounding.counts[rest.recording.rounding.counts > 1].sum())
+    ):
         taken_for = "duplicates" if has_duplicates(rest) else "rounding and spread evenly over their cells"
         note = f"The data hold ties ({tied:,.0f} of {rest.nobs:,} values), which were taken for {taken_for}."
         notes.append(Topic.TIES.note(note))
