@@ -26,7 +26,7 @@ from shapedens.spec.curve_shape import NAMES
 from shapedens.spec.objectives import Objective
 
 if TYPE_CHECKING:
-    from shapedens.io.table import Table
+    from shapedens.io.table import FileContents
 
 _COMMANDS = {"fit_shape_constrained": "fit", "fit_shape_regression": "regress"}
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
@@ -186,7 +186,7 @@ def _object(argument: str, text: str, kind: type) -> Any:
         raise ShapedensError(f"{argument} {text!r} cannot be read: {cause}.") from None
 
 
-def _only_column(table: "Table", companions: list[str | None]) -> str:
+def _only_column(table: "FileContents", companions: list[str | None]) -> str:
     """The formula for a table with one numeric column, weights, counts and mask aside."""
     taken = [folded(name) for name in companions if name]
     numeric, every = ([name for name in names if folded(name) not in taken] for names in (table.numeric, table.frame))
@@ -201,7 +201,7 @@ def _only_column(table: "Table", companions: list[str | None]) -> str:
 
 
 @contextmanager
-def _opened(options: argparse.Namespace, companions: list[str | None]) -> Iterator[tuple["Table", list[str]]]:
+def _opened(options: argparse.Namespace, companions: list[str | None]) -> Iterator[tuple["FileContents", list[str]]]:
     """The file's table, and the words that name it in a command. What was assumed in reading it is told."""
     from shapedens.io.files import open_table
 
@@ -211,6 +211,9 @@ def _opened(options: argparse.Namespace, companions: list[str | None]) -> Iterat
         source += [f"--{name}={item}" for item in (value if isinstance(value, list) else [value])]
     expected = [text for text in (options.formula, *companions) if text and options.formula]
     table = open_table(options.file, expected, **reading)
+    if table.lines is not None:  # so that an error names the line
+        table.frame.index = table.lines
+        table.frame.index.name = "Line"
     try:
         try:
             yield table, source

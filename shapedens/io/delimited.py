@@ -1,15 +1,16 @@
-"""Delimited text. pandas parses it, but cannot say which lines are blank or ragged, so that is found out first.
+"""Delimited text. The csv module splits it into rows, but a regular body is left to pandas, which is far quicker.
 
-A block of lines is `regular` if each has the table's number of fields. Only from the first block that is not
-are lines split one by one.
+A body is regular if every row has the table's number of fields. pandas cannot tell, but it shows in the body's outline,
+which is what is left of it without the cells' contents.
 """
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain, filterfalse, islice, takewhile
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate, chain, filterfalse, islice
 from typing import IO, Any
 
 import chardet
@@ -18,223 +19,156 @@ import pandas as pd
 
 from shapedens.base.errors import ShapedensError
 from shapedens.data.rows import MAX_ROWS
-from shapedens.io.cells import is_number, is_word, tidied
-from shapedens.io.layout import LOOK_AHEAD, Layout, Row
-from shapedens.io.table import Table
+from shapedens.io.cells import MISSING, certain_marks, is_number, is_word, padded_code
+from shapedens.io.layout import GLANCE, LOOK_AHEAD, Layout, Row
 
-_BLOCK, _FOOTER_LINES = 2**18, 20
+_BLOCK = 2**18
 _CODECS: dict[str, Any] = {"include_encodings": ("utf-8", "utf-8-sig", "utf-16", "cp1252"), "compat_names": False}
-_LITERALLY = {"skip_blank_lines": False, "keep_default_na": False, "compression": None}
+_ACCENT = r"[^\0-\x7f\xa0€£¥§©®°-³µ·º¼-¾×«»–—‘’“”„…‰†•]"  # any character but ASCII and the common signs
+_LONE_ACCENT = rf"(?<![A-Za-z'])(?<![A-Za-z][ß-ÿ])(?!à ){_ACCENT}(?![A-Za-z])"
 # A quotation mark within a cell is doubled, or escaped as by R, or just a character between tabs.
 _QUOTINGS: list[dict[str, Any]] = [{}, {"escapechar": "\\"}, {"quoting": csv.QUOTE_NONE}]
-_NOT_TEXT = "it is not text, or has NUL bytes. Give it a suffix such as .xlsx, or --encoding."
-_REMARK = re.compile(r"```|#(?!\d)|sep=.?$")
-_QUOTED = re.compile(r'"[^"]*"(?=[,;\t| \n]|$)')
-_FEED, _RETURN, _SPACE, _QUOTE, _ZERO = b'\n\r "0'
 
 
-def read_text(stream: IO[bytes], convert: Callable[[Any], Table], encoding: Any, sep: Any, decimal: Any) -> Table:
-    """Hand `convert` the stream as `Delimited` text, in the first style of quoting that can split it."""
-    line, lone_returns = _survey(stream)
-    if not (codec := encoding or chardet.detect(line, **_CODECS)["encoding"]):
-        raise ShapedensError(_NOT_TEXT)
-    if lone_returns or codec not in ("utf-8", "utf-8-sig"):
-        stream = io.BytesIO(_decoded(stream, codec).replace("\r\n", "\n").replace("\r", "\n").encode())
-    guessed = codec == "cp1252" and not encoding
-    notes = [f"It was read as cp1252. If {line.decode(codec)!r:.60} is garbled, give --encoding."] if guessed else []
-    limit, errors = csv.field_size_limit(2**31 - 1), []
-    try:
-        if "\0" in (start := "".join(islice(_lines(stream), LOOK_AHEAD))):
-            raise ShapedensError(_NOT_TEXT)
-        sep = sep or _separator([line.strip(" \r") for line in start.split("\n") if line.strip()], decimal)
-        for quoting in _QUOTINGS if sep == "\t" else _QUOTINGS[:2]:
-            try:
-                return convert(Delimited(stream, sep, quoting, f"{sep} " in start or "\n " in start, notes))
-            except csv.Error as error:
-                errors.append(error)
-        raise errors[0]
-    except UnicodeDecodeError:
-        _decoded(stream, "utf-8")  # which names the line
-        raise
-    finally:
-        csv.field_size_limit(limit)
-
-
-def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    """Whole lines, with a line feed before the first and after the last."""
-    while block := stream.read(_BLOCK):
-        rest = stream.readline()
-        yield b"".join([b"\n", block, rest, b"" if (rest or block).endswith(b"\n") else b"\n"])
-
-
-def _survey(stream: IO[bytes]) -> tuple[bytes, bool]:
-    """The first line that is not ASCII, and whether any line ends in a lone carriage return. Lines are counted too."""
-    n_lines, line, lone_returns = 0, b"", False
-    for block in _blocks(stream):
-        codes = np.frombuffer(block, np.uint8)
-        n_lines += int(np.count_nonzero(ends := codes == _FEED)) - 1
-        lone_returns |= _RETURN in block and bool(((codes[:-1] == _RETURN) & ~ends[1:]).any())
-        if n_lines > MAX_ROWS + LOOK_AHEAD:
-            raise ShapedensError(f"a file may have at most {MAX_ROWS:,} lines. Save a subsample.")
-        if not (line or block.isascii()):
-            line = next(filterfalse(bytes.isascii, block.splitlines()))
-    return line, lone_returns
-
-
-def _decoded(stream: IO[bytes], codec: str) -> str:
-    stream.seek(0)
-    try:
-        return stream.read().decode(codec)
-    except UnicodeDecodeError as error:
-        line, byte = 1 + error.object.count(b"\n", 0, error.start), error.object[error.start]
-        raise ShapedensError(f"line {line} has the byte {byte:#x}, which is not {codec} (see --encoding).") from None
-
-
-def _lines(stream: IO[bytes]) -> Iterator[str]:
-    stream.seek(0)
-    return chain([stream.readline().decode().removeprefix("\ufeff")], map(bytes.decode, stream))
-
-
-@dataclass
 class Delimited:
-    stream: IO[bytes]
-    sep: str
-    quoting: dict[str, Any]
-    padded: bool
-    notes: list[str]
-    remarks: dict[int, list[str]] = field(default_factory=dict)  # the cells of each comment, by its line
-    tidy: bool = True  # while no cell can need to be `tidied`
+    def __init__(self, stream: IO[bytes], encoding: str | None, sep: str | None, decimal: str | None) -> None:
+        feeds = (np.frombuffer(block, np.uint8) == ord("\n") for block in iter(lambda: stream.read(_BLOCK), b""))
+        if any(n_lines > MAX_ROWS + LOOK_AHEAD for n_lines in accumulate(map(np.count_nonzero, feeds))):
+            raise ShapedensError(f"a file may have at most {MAX_ROWS:,} lines. Save a subsample.")
+        stream.seek(0)
+        self.data, self.notes = _as_utf8(saved := stream.read(), encoding)
+        self.path = stream.name if isinstance(stream, io.BufferedReader) and self.data is saved else None
+        if "\0" in (start := b"".join(islice(io.BytesIO(self.data), LOOK_AHEAD)).decode("utf-8-sig")):
+            raise ShapedensError("it is not text, or has NUL bytes. Give it a suffix such as .xlsx, or --encoding.")
+        self.sep, self.skipped = sep or _separator(start, decimal), dict[int, list[str]]()  # comments and blank lines
 
-    def rows(self, first: int = 1) -> Iterator[Row]:
-        """Every record, from the stream's place if that is past line 1. One that is blank or a remark has no cells."""
-        lines, line = _lines(self.stream) if first == 1 else map(bytes.decode, self.stream), first
-        spaced = (text.strip().expandtabs(1) + "\n" if self.sep == " " else text.lstrip(" ") for text in lines)
-        reader = csv.reader(spaced, delimiter=self.sep, skipinitialspace=True, strict=True, **self.quoting)
-        try:
-            for cells in reader:
-                if cells and _REMARK.match(cells[0]) and self._is_remark(cells):
-                    self.remarks[line], cells = [" ".join(cells)] if self.sep == " " else cells, []
-                # In a file of one column, "" is how a missing value is told from a blank line.
-                yield line, cells if any(map(str.strip, cells)) or cells == [""] else ()
-                line = first + reader.line_num
-        except csv.Error as error:
-            raise csv.Error(f"a quotation mark on or after line {line} is out of place ({error}).") from None
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", newline="")
 
-    def _is_remark(self, cells: list[str]) -> bool:
-        """A cell such as #N/A or #red may open a row of data."""
-        if self.sep == " ":
-            return cells[0] == "#" or all(map(is_word, cells))
-        if re.match(r"#\S", cells[0]):
-            return len(cells) == 1 and is_word(cells[0])
-        return not any(map(is_number, cells) if cells[0].startswith("# ") else cells[1:])
+    def rows(self, most: int | None = None) -> list[Row]:
+        """In the first style of quoting that can split them."""
+        for quoting in _QUOTINGS if self.sep == "\t" else _QUOTINGS[:2]:
+            lines = (t.strip().expandtabs(1) + "\n" if self.sep == " " else t.lstrip(" ") for t in self._lines())
+            reader = csv.reader(lines, delimiter=self.sep, skipinitialspace=True, strict=True, **quoting)
+            limit, rows, line = csv.field_size_limit(2**31 - 1), list[Row](), 1
+            try:
+                while len(rows) != most and (cells := next(reader, None)) is not None:
+                    if self._is_row(cells):
+                        rows.append((line, cells))
+                    else:
+                        self.skipped[line] = [" ".join(cells)] if self.sep == " " else cells
+                    line = reader.line_num + 1
+                return rows
+            except csv.Error as error:
+                cause = f"a quotation mark on or after line {line} is out of place ({error})."
+            finally:
+                csv.field_size_limit(limit)
+        raise ShapedensError(cause)
 
-    def has_spare_zeros(self, mark: str) -> bool:
-        """Whether the first 100,000 lines have a cell such as 01 or 1.10, whose spelling could matter."""
-        self.stream.seek(n_lines := 0)
-        for block in _blocks(self.stream):
-            codes = np.frombuffer(block, np.uint8)
-            zeros, edges = codes == _ZERO, (codes <= _QUOTE) | (codes == ord(self.sep))
-            leading = edges[:-2] & zeros[1:-1] & (codes[2:] - _ZERO < 10)
-            if leading.any() or ((codes[:-3] == ord(mark)) & zeros[2:-1] & edges[3:]).any():
-                return True
-            if (n_lines := n_lines + int(np.count_nonzero(codes == _FEED))) > 100_000:
-                break
-        return False
+    def _is_row(self, cells: list[str]) -> bool:
+        """Not a comment, though #N/A or #red may open a row, nor a blank line, though a lone "" is a missing value."""
+        if not any(cells) or not cells[0].startswith(("#", "```", "sep=")) or cells[0][1:2].isdigit():
+            return any(cells) or cells == [""]
+        if self.sep == " " or cells[0].startswith("# "):
+            return cells[0] != "#" and (not is_word(cells[0]) or any(map(is_number, cells)))
+        return len(cells) > 1 or not is_word(cells[0]) if re.match(r"#\S", cells[0]) else any(cells[1:])
 
-    def _skip_regular(self, layout: Layout) -> int:
-        """Move past the body's regular blocks, short of any footer, and give the line that is reached."""
-        self.stream.seek(0)
-        line, unbroken = layout.first_line, layout.rows[-1][0] < layout.first_line + len(layout.rows)
-        offset, latest = sum(map(len, islice(self.stream, line - 1))), [b"", b""]
-        for block in _blocks(self.stream) if unbroken and self.sep.isascii() else ():
-            if not (count := self._regular_lines(block, layout.width)):
-                break
-            line, offset, latest = line + count, offset + len(block) - 1, [latest[1], block]
-        tail = (latest[0][:-1] + latest[1]).rsplit(b"\n", _FOOTER_LINES)[1:-1]
-        self.stream.seek(offset - sum(map(len, tail)) - len(tail))
-        return line - len(tail)
+    def parse(self, layout: Layout, wanted: list[int], decimal: str | None, usual_na: bool) -> Any:
+        """Of a regular body: the columns, each row's line, and whether labels are tidy. Codes like 01 stay text."""
+        first, width, usual = layout.first_line, layout.width, layout.usual_mark
+        mark = decimal or next(certain_marks(chain(*layout.sample)), "\a")  # with which 1.000 stays as it is spelt
+        if mark == "\a" and usual.encode() in self.data:  # 1.459 is a decimal only if no column has 735 beside it
+            marked = [{usual in cell for cell in cells if is_number(cell)} for cells in layout.first_cells()]
+            mark = usual if {True} in marked and {True, False} not in marked else mark
+        start = len("".join(islice(self._lines(), first - 1)).encode()) + 3 * self.data.startswith("\ufeff".encode())
+        lines, found = self._scan(start, mark, width, first, whole := len(wanted) == width)
+        tail = self.data[self.data.rfind(b"\n", 0, -999) + 1 :][-99_999:].decode(errors="ignore").rstrip().splitlines()
+        last = [*enumerate(csv.reader(tail := tail[-GLANCE:], delimiter=self.sep), first + len(lines) - len(tail))]
+        top = first if width > 1 else layout.header_line + 1  # in one column, any line could be a value
+        if not len(lines) or max(self.skipped, default=0) >= top or layout.footer(last) < len(last):
+            return None
+        tidy = not found & {"untidy", "odd space or accent"}
+        spelt = {j: object for cells in layout.sample for j, c in enumerate(cells) if len(c) > 15 and c.isdigit()}
+        for j, cells in enumerate(map(set, layout.first_cells())) if found & {"01", "1.10"} else ():
+            few = len(cells) <= min(LOOK_AHEAD // 2, 11 + len(lines) // 5) or padded_code(cells)
+            spelt |= {j: object} if few and j in layout.numeric and ("01" in found or mark in "".join(cells)) else {}
+        threaded = (long := len(self.data) > _BLOCK) and self.path and first == 2  # pandas uses threads only on a path
+        options = {"sep": self.sep, "decimal": mark, "skipinitialspace": "padded" in found, "low_memory": long}
+        options |= {"na_values": MISSING if usual_na else [""], "keep_default_na": False, "dtype": spelt or None}
+        options |= {"header": 0, "names": range(width)} if threaded else {"header": None}
+        options |= {"usecols": None if whole else wanted, "compression": None}
+        with suppress(pd.errors.ParserError), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(self.path if threaded else io.BytesIO(self.data[start:]), **options)
+            return frame.shape == (len(lines), len(wanted)) and (frame, lines, tidy)
 
-    def _regular_lines(self, block: bytes, width: int) -> int:
-        """The number of lines if the block is regular. Otherwise 0."""
-        codes, blank = np.frombuffer(block, np.uint8), width + (b"\r" in block)
-        ends, separators = codes == _FEED, codes == ord(self.sep)
-        remark = any(mark in block and b"\n" + mark in block for mark in (b"#", b"`"))
-        if remark or (ends[:-blank] & ends[blank:]).any() or (self.sep == " " and re.search(rb"\s | \s", block)):
-            return 0
-        latin = codes.max() < 0xCC and b"\xc2" not in block  # so no combining accent, and no space but ASCII's
-        self.tidy &= latin and (self.sep == "\t" or b"\t" not in block)
-        if self.tidy and b" " in block:
-            spaces, edges = codes == _SPACE, separators | (codes <= _QUOTE)
-            self.tidy = not (spaces[1:] & edges[:-1] | spaces[:-1] & edges[1:]).any()
-        count = int(np.count_nonzero(ends)) - 1
-        if _QUOTE in block and np.count_nonzero(quotes := codes == _QUOTE) % 2:
-            return 0
-        if _QUOTE in block and np.count_nonzero(separators) != count * (width - 1):
-            runs = np.diff(np.flatnonzero(quotes), prepend=0, append=len(codes))
-            separators &= np.repeat(np.arange(len(runs)) % 2 == 0, runs)  # those outside quotes
-        if width == 1:
-            return 0 if separators.any() else count
-        counts = np.add.reduceat(separators.view(np.uint8), np.flatnonzero(ends)[:-1], dtype=np.uint8)
-        return count if (counts == (width - 1) % 256).all() else 0  # sums of bytes wrap round, but are far quicker
-
-    def read(self, layout: Layout, wanted: list[int], **options: Any) -> pd.DataFrame:
-        """The body, indexed by line. `options` are those of `pandas.read_csv`, which counts records, not lines."""
-        first, width = layout.first_line, layout.width
-        above = [len(cells) for _, cells in takewhile(lambda row: row[0] < first, self.rows())]
-        end = self._skip_regular(layout)
-        records = dict(enumerate(self.rows(end), len(above) + end - first))
-        later = layout.without_footer([row for row in records.values() if row[1]])
-        lines, sizes = dict(later), {width, *(len(cells) for _, cells in later)}
-        skipped = [*range(len(above)), *(record for record, (line, _) in records.items() if line not in lines)]
-        for line, cells in later:
-            self.tidy &= cells == [*map(tidied, cells)]
-            if any(cells[width:]) or (len(cells) < width and self.sep == " "):  # spaces hide which cell is blank
-                raise ShapedensError(
-                    f"line {line} has {len(cells)} fields, where {width} {'was' if width == 1 else 'were'} expected. "
-                    f"Write NA in a blank cell, put quotes around a value with {self.sep!r}, or give --sep or --header."
-                )
-        if short := [line for line, cells in later if len(cells) < len(layout.names)]:
-            layout.notes.append(f"Short lines ({len(short):,}, from line {short[0]}) were filled with missing values.")
-        only_header = skipped == [0] and above == [width] and len(sizes) == 1  # skiprows would double pandas' time
-        self.stream.seek(0)
-        frame = pd.read_csv(
-            self.stream.name if isinstance(self.stream, io.BufferedReader) else self.stream,  # a path gets threads
-            **options | self.quoting | _LITERALLY | ({"header": 0} if only_header else {"skiprows": skipped or None}),
-            sep=r"\s+" if self.sep == " " else self.sep,
-            skipinitialspace=self.padded,  # which slows pandas by a third
-            names=range(max(sizes)),
-            usecols=wanted if len(sizes) == 1 and len(wanted) < width else None,
-        )
-        if len(frame) != end - first + len(later):
-            raise ShapedensError("its quotation marks leave the number of rows in doubt. Save it again as CSV.")
-        span = range(first, max(lines, default=end - 1) + 1)
-        frame.index = pd.Index(span if len(span) == len(frame) else [*range(first, end), *lines], name="Line")
-        return frame if frame.shape[1] == len(wanted) else frame[wanted]
+    def _scan(self, start: int, mark: str, width: int, first: int, whole: bool) -> tuple[Any, set[str]]:
+        """The line on which each row starts, or none if the body is not regular, and its kinds of cell."""
+        data, sep, outline, found = self.data, self.sep, bytearray(), set[str]()
+        row, contents = f"{sep * (width - 1)}\n".encode(), bytes(range(256)).translate(None, f'"\n{sep}'.encode())
+        while start < len(data):
+            end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
+            block, start = b"\n" + (data[start:end] if end < len(data) else data[start:].rstrip(b"\r\n") + b"\n"), end
+            codes, blank, spaced = np.frombuffer(block, np.uint8), width + (b"\r" in block), b" " in block
+            feeds, separators, quotes, zeros = (codes == ord(character) for character in f'\n{sep}"0')
+            edges, n_lines = separators | quotes | (codes < ord(" ")), np.count_nonzero(feeds) - 1
+            counted = whole and np.count_nonzero(separators) == n_lines * (width - 1)  # pandas then refuses a long row
+            outline += row * n_lines if counted else block.translate(None, contents)[1:].replace(b'""', b"")
+            masks = {
+                "blank row": feeds[:-blank] & feeds[blank:],
+                "comment": b"#" in block and bool(re.search(rb"\n#\s" if width > 1 else rb"\n#", block)),
+                "stray quote": b'"' in block and quotes[1:-1] & ~(edges[:-2] | edges[2:]),
+                "padded": spaced and edges[:-1] & (spaces := codes == ord(" "))[1:],
+                "untidy": spaced and spaces[:-1] & edges[1:] | quotes[:-1] & spaces[1:],
+                "odd space or accent": any(byte in block for byte in b"\xa0\xcc\t" if byte != ord(sep)),
+                "01": edges[:-2] & zeros[1:-1] & (codes[2:] - ord("0") < 10),
+                "1.10": (codes[:-3] == ord(mark)) & zeros[2:-1] & edges[3:],
+            }
+            found.update(kind for kind, mask in masks.items() if mask is not False and np.count_nonzero(mask))
+        starts: Any = range(first, first + len(outline) // width)
+        if b'"' in outline:
+            codes = np.frombuffer(outline, np.uint8)
+            unquoted = ~(np.logical_xor.accumulate(codes == ord('"')) | (codes == ord('"')))
+            starts = first + np.flatnonzero(np.append(True, unquoted[codes == ord("\n")])[:-1])
+            outline = bytearray(codes[unquoted])
+        irregular = found & {"blank row", "stray quote", "comment"} or (sep == " " and "padded" in found)
+        return () if irregular or not sep.isascii() or outline != row * len(starts) else starts, found
 
 
-def _separator(lines: list[str], decimal: str | None) -> str:
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    if data.isascii() and not encoding:
+        return data, []
+    lines = [*islice(filterfalse(bytes.isascii, io.BytesIO(data)), LOOK_AHEAD)]
+    try:
+        text = data.decode(codec := encoding or chardet.detect(lines[0], **_CODECS)["encoding"] or "utf-8")
+    except UnicodeDecodeError as error:
+        line, byte = 1 + data.count(b"\n", 0, error.start), error.object[error.start]
+        raise ShapedensError(f"line {line} has the byte {byte:#x}, which is not {codec} (see --encoding).") from None
+    if encoding or codec != "cp1252":
+        return data if codec.startswith("utf-8") else text.encode(), []
+    # Other scripts decode as Windows-1252 too, but only in Western text does nearly every accent touch a plain letter.
+    sample = b"".join(lines).decode(codec)
+    if 4 * len(re.findall(_LONE_ACCENT, sample)) > len(re.findall(_ACCENT, sample)):
+        raise ShapedensError("it is neither UTF-8 nor clearly Western. Give --encoding, such as cp1252, cp1251 or gbk.")
+    return text.encode(), [f"It was read as cp1252. If {sample.splitlines()[0]!r:.60} is garbled, give --encoding."]
+
+
+def _separator(start: str, decimal: str | None) -> str:
     """The first character that splits most of the typical lines. A comma may mark decimals, and so comes late."""
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0])):
-        return declared[1]
-    bare = _QUOTED.sub("_", "\n".join(lines)).split("\n")
-    later = [line for line in bare[(len(bare) - 1) // 2 :: 1 + len(bare) // 100] if line[:1] != "#"]
-    found = next((sep for sep in ";\t|, " if 2 * sum(sep in line for line in later) > len(later)), None)
-    if 2 * sum(map(is_number, later)) <= len(later) or not any(mark in "".join(lines) for mark in ", "):
-        return found or ","
+    lines = re.sub(r'"[^"]*"(?![^,;|\s])', "_", start).splitlines()
+    lines = [line for text in lines if (line := text.strip(" ")) and line[0] != "#"]
+    later = lines[(len(lines) - 1) // 2 :: 1 + len(lines) // 50]
+    found = next((sep for sep in ";\t|, " if sep in start and 2 * sum(sep in line for line in later) > len(later)), ",")
+    if not ("," in start or " " in start) or 2 * sum(map(is_number, later[:9])) <= len(later[:9]):
+        return found
     # Most lines read as one number, though a comma or a space in them may part two.
-    first = next((i for i, line in enumerate(bare) if is_number(line)), 0)
-    heading, values = bare[max(first - 1, 0) : first], list(filter(is_number, bare[first:]))
-    commas = [line for line in values if "," in line]
-    if len(commas) < sum("," in line for line in bare[first:] if line[:1].isdigit()):
-        return found or ","
-    if not commas:
-        return " " if all(" " in line for line in heading + values) else ";"
-    if decimal == "," or (heading and "," not in heading[0]):
-        return ";"
+    first = lines.index((values := list(filter(is_number, lines)))[0])
+    heading, commas = lines[:first][-1:], [line for line in values if "," in line]
+    if len(commas) < sum("," in line for line in lines[first:] if line[0].isdigit()):
+        return found
+    if not commas or decimal == "," or (heading and "," not in heading[0]):
+        return " " if not commas and all(" " in line for line in heading + values) else ";"
     like_decimals = len(commas) < len(values) or re.search(r"(?m),0\d|^-0,", "\n".join(commas))
     if decimal is None and (not heading or ", " in heading[0] or like_decimals):
-        raise ShapedensError(
-            f"{commas[0]!r} may be one number with a decimal comma, or two columns. "
-            "Give --decimal ',' for the first, or --sep ',' for the second."
-        )
+        advice = "Give --decimal ',' for the first, or --sep ',' for the second."
+        raise ShapedensError(f"{commas[0]!r} may be one number with a decimal comma, or two columns. {advice}")
     return ","

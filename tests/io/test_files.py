@@ -156,7 +156,7 @@ def test_labels_stay_labels(saved):
         ("g,y\na,1,5\nb,2,5\n", "a.csv", "line 2 has 3 fields, where 2"),
         ('g,y\na,1\n"b,2\nc,3\n', "a.csv", "quotation mark on or after line 3"),
         (b"PK\3\4\0\0\0", "a.csv", "not text"),
-        ("y\n1\n", "a.xlsx", "not a spreadsheet"),
+        ("y\n1\n", "a.xlsx", "Cannot detect file format"),
     ],
 )
 def test_broken_files_name_the_cause(saved, content, name, message):
@@ -312,10 +312,10 @@ def test_a_hidden_sheet_is_skipped_and_an_error_cell_is_missing(tmp_path):
 
 @pytest.mark.parametrize("rows", [2, 60_000])
 def test_a_given_encoding_is_obeyed(saved, rows):
-    path = saved(b"g,y\n" + b"a,1\n" * rows + b"\xe9,2\n")
+    path = saved(b"g,y\n" + b"a,1\n" * rows + b"caf\xe9,2\n")
     with pytest.raises(ShapedensError, match=f"line {rows + 2} has the byte 0xe9"):
         read_table(path, encoding="utf-8")
-    assert noted(path)[0]["g"][-1] == "é"
+    assert noted(path)[0]["g"][-1] == "café"
 
 
 @pytest.mark.parametrize(
@@ -388,9 +388,9 @@ def long_lines():
 @pytest.mark.parametrize("extra", [None, "", ",,", "# remark"])
 def test_a_long_file_keeps_its_values_and_line_numbers(saved, long_lines, extra, expected):
     lines = [*long_lines[:9000], *[extra] * (extra is not None), *long_lines[9000:], "Total,,1"]
-    column = open_table(saved("\n".join(lines)), expected).frame["y"]
-    np.testing.assert_array_equal(column, np.arange(20_000) / 8)
-    assert all(lines[line - 1].endswith(f",{value}") for line, value in column.items())
+    table = open_table(saved("\n".join(lines)), expected)
+    np.testing.assert_array_equal(table.frame["y"], np.arange(20_000) / 8)
+    assert all(lines[line - 1].endswith(f",{y}") for line, y in zip(table.lines, table.frame["y"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -455,21 +455,31 @@ def test_no_file_is_left_open(saved):
     assert read_table(saved(CLEAN)).to_dict("list") == EXPECTED
 
 
-@pytest.mark.parametrize("name", ["Größe", "città", "µg/m³", "cost £", "Duração", "Æø", "é"])
+@pytest.mark.parametrize("name", ["Größe", "città", "µg/m³", "cost £", "Duração", "AÇÃO", "Ærø", "°C", "5 €"])
 def test_windows_1252_is_read_with_a_note_that_it_was_guessed(saved, name):
     columns, notes = noted(saved(f"{name},y\na,1.5\nb,2\n".encode("cp1252")))
     assert columns == {name: ["a", "b"], "y": [1.5, 2]}
     assert f"'{name},y' is garbled, give --encoding" in notes
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("рост", "cp1251"), ("身高", "gbk")])
-def test_another_code_page_is_never_garbled_in_silence(saved, capsys, name, encoding):
-    path = saved(f"g,{name}\na,1.5\nb,2\n".encode(encoding))
-    with pytest.warns(ShapedensWarning, match="is garbled, give encoding="):
+@pytest.mark.parametrize("place", ["header", "label"])
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        *((word, "cp1251") for word in ("рост", "ж", "ID_города", "5кг", "№")),
+        *((word, "gbk") for word in ("身高", "男", "A组", "B型")),
+        ("ύψος", "cp1253"),
+        ("é", "cp1252"),  # the same byte as й
+    ],
+)
+def test_a_code_page_that_is_in_doubt_must_be_given(saved, capsys, word, encoding, place):
+    columns = {word: ["a", "b"], "y": [1.5, 2]} if place == "header" else {"g": ["a", word], "y": [1.5, 2]}
+    path = saved(pd.DataFrame(columns).to_csv(index=False).encode(encoding))
+    with pytest.raises(ShapedensError, match="encoding="):
         read_table(path)
-    assert main(["fit", str(path), "--formula", name]) == 1
-    assert "give --encoding" in capsys.readouterr().err
-    assert noted(path, encoding=encoding) == ({"g": ["a", "b"], name: [1.5, 2]}, "")
+    assert main(["fit", str(path), "--formula", "y"]) == 1
+    assert "--encoding" in capsys.readouterr().err
+    assert noted(path, encoding=encoding) == (columns, "")
 
 
 @pytest.mark.parametrize("expected", [(), ["y ~ town"]])
@@ -573,13 +583,16 @@ def test_long_codes_keep_their_digits_beside_a_missing_one(saved):
 
 def test_a_file_of_many_columns_keeps_its_rows_in_step(saved):
     values = np.random.default_rng(0).integers(10**8, size=(40, 2000))
-    frame = open_table(saved(pd.DataFrame(values).add_prefix("y").to_csv(index=False)), ["y1500"]).frame
-    assert frame["y1500"].to_dict() == dict(enumerate(values[:, 1500], 2))
+    table = open_table(saved(pd.DataFrame(values).add_prefix("y").to_csv(index=False)), ["y1500"])
+    assert dict(zip(table.lines, table.frame["y1500"], strict=True)) == dict(enumerate(values[:, 1500], 2))
 
 
-@pytest.mark.parametrize("cells", ["1\n2\n7", "10\n0\n01000", "1\nNA\n7"])
-def test_whole_numbers_are_floats_like_any_others(saved, cells):
-    assert read_table(saved(f"y\n{cells}\n"))["y"].dtype == float
+@pytest.mark.parametrize("ending", ["", "\n\nSource: us"])
+@pytest.mark.parametrize(
+    ("cells", "kind"), [("1\n2\n-7", "i"), ("10\n0\n01000", "i"), ("1\nNA\n7", "f"), ("1.0\n2", "f")]
+)
+def test_whole_numbers_are_integers_as_in_pandas_however_the_file_is_laid_out(saved, cells, kind, ending):
+    assert open_table(saved(f"y\n{cells}{ending}\n")).frame["y"].dtype.kind == kind
 
 
 def test_a_lone_carriage_return_far_down_ends_a_line(saved, long_lines):
@@ -612,6 +625,19 @@ def test_an_index_beside_text_keeps_its_header(saved):
     assert noted(saved(",g\n0,a\n1,b\n2,a\n")) == ({"x1": [0, 1, 2], "g": [*"aba"]}, "")
 
 
-def test_a_lone_dash_below_the_header_is_a_missing_value_with_a_note(saved):
-    with pytest.warns(ShapedensWarning, match="Line 2 has '-'.* missing value, not as a unit"):
-        np.testing.assert_array_equal(read_table(saved("y\n-\n1.5\n2\n"))["y"], [np.nan, 1.5, 2])
+def test_a_lone_dash_below_the_header_is_a_missing_value(saved):
+    np.testing.assert_array_equal(read_table(saved("y\n-\n1.5\n2\n"))["y"], [np.nan, 1.5, 2])
+
+
+@pytest.mark.parametrize("row", [0, 3, 500, 1000])
+@pytest.mark.parametrize("cell", ["#N/A", "#DIV/0!", "#WERT!", "#¡VALOR!", "########", "#3", "#lost", "# 3", "#", ""])
+def test_no_line_of_one_column_is_lost_in_silence(saved, cell, row):
+    cells = [str(k / 8) for k in range(1000)]
+    table = open_table(saved("\n".join(["y", *cells[:row], cell, *cells[row:], ""])))
+    if cell == "#3":
+        assert table.hints[0].startswith(f"Line {row + 2} has '#3'")
+    elif cell in ("#lost", "# 3", "#", ""):
+        notes = [f"Blank lines and # comments (1, from line {row + 2}) were skipped."]
+        assert (table.frame["y"].tolist(), table.notes) == ([*map(float, cells)], notes * bool(cell or row < 1000))
+    else:
+        np.testing.assert_array_equal(table.frame["y"], np.insert(np.arange(1000) / 8, row, np.nan))

@@ -44,7 +44,7 @@ def groups(formula, frame):
 
 def test_a_number_merged_over_rows_is_one_value(workbook):
     path = workbook([["g", "y", "age"], ["a", 1.5, 30], ["b", None, 8], ["a", None, 5], ["b", 2, 41]], ["B2:B4"])
-    with pytest.warns(sd.ShapedensWarning, match="merged over rows, as on line 2"):
+    with pytest.warns(sd.ShapedensWarning, match="merged over rows was read in the first"):
         np.testing.assert_array_equal(sd.read_table(path)["y"], [1.5, np.nan, np.nan, 2])
     assert open_table(workbook([["y"], [1.5], [None], [None], [2]], ["A2:A4"])).frame["y"].tolist() == [1.5, 2]
 
