@@ -56,10 +56,8 @@ def mentioned(names: Iterable[str], texts: Iterable[str]) -> list[str]:
     """The columns' names that one of `texts`, such as a formula, spells."""
     text = folded(" ~ ".join(texts))
     text += " " + text.replace("\\", "")  # a quoted name may have escapes
-    words = ((name, folded(name)) for name in names)
-    return [
-        name for name, word in words if word and word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)
-    ]
+    found = ((name, word) for name in (names if text.strip() else ()) if (word := folded(name)) and word in text)
+    return [name for name, word in found if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)]
 
 
 def heading(key: Any, data: Any) -> str:

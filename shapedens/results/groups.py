@@ -20,7 +20,7 @@ from shapedens.results.presented import Presented
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shapedens.data.formula.groups import Cells
+    from shapedens.data.formula.groups import Grouping
 
 
 class Result(Protocol):
@@ -101,7 +101,7 @@ class Groups(Presented, Mapping[Any, R], Generic[R]):
         return Subject(self.call, [fit.estimate for fit in self.values()], list(self), self.factors, *losses)
 
     @classmethod
-    def of(cls, rows: Rows, cells: Cells, call: Call, fit: Callable[[Sample, Call], R]) -> Self:
+    def of(cls, rows: Rows, cells: Grouping, call: Call, fit: Callable[[Sample, Call], R]) -> Self:
         """Fit every cell that has enough data, and warn of the rest."""
         fits: dict[Hashable, R] = {}
         skipped: dict[Hashable, str] = {}

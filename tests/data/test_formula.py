@@ -20,7 +20,7 @@ FRAME = pd.DataFrame(
 )
 
 
-def cells(formula, data=FRAME, scope=None):
+def groups_of(formula, data=FRAME, scope=None):
     found = split_rows(evaluate_formula(formula, data, scope).factors, 4)
     return [(key, rows.tolist()) for key, rows in found.rows.items()]
 
@@ -56,12 +56,12 @@ def test_a_sum_of_columns_is_a_joint_response():
 
 @pytest.mark.parametrize("formula", ["y ~ g", "~ y | g", "y | g", "y ~ 1 | g", "y ~ C(g)", "y ~ g - 1"])
 def test_one_factor_has_sorted_scalar_keys(formula):
-    assert cells(formula) == [("a", [1, 3]), ("b", [0, 2])]
+    assert groups_of(formula) == [("a", [1, 3]), ("b", [0, 2])]
 
 
 @pytest.mark.parametrize("formula", ["y ~ g + C", "y ~ g:C", "y ~ g * C", "~ y | g + C", "y ~ g + C(C)"])
-def test_several_factors_have_a_cell_each_and_missing_ones_none(formula):
-    assert cells(formula) == [(("a", 1), [3]), (("a", 2), [1]), (("b", 2), [0])]
+def test_several_factors_have_a_group_each_and_missing_ones_none(formula):
+    assert groups_of(formula) == [(("a", 1), [3]), (("a", 2), [1]), (("b", 2), [0])]
 
 
 def test_categories_keep_their_order_and_unused_ones_are_listed():
@@ -75,14 +75,14 @@ def test_categories_keep_their_order_and_unused_ones_are_listed():
 
 
 def test_whole_floats_give_integer_keys():
-    assert [type(key) for key, _ in cells("y ~ g", {"y": Y, "g": [1.0, np.nan, 2.0, 1.0]})] == [int, int]
+    assert [type(key) for key, _ in groups_of("y ~ g", {"y": Y, "g": [1.0, np.nan, 2.0, 1.0]})] == [int, int]
 
 
 def test_fractions_on_the_right_suggest_terms_that_work():
     with pytest.raises(ShapedensError, match=r"0\.5.* pd\.qcut\(x, 4\).* C\(x\)"):
-        cells("y ~ x")
-    assert len(cells("y ~ pd.qcut(x, 4)")) == len(cells("y ~ C(x)")) == 4
-    assert cells("y ~ x > 2") == [(False, [0, 1]), (True, [2, 3])]
+        groups_of("y ~ x")
+    assert len(groups_of("y ~ pd.qcut(x, 4)")) == len(groups_of("y ~ C(x)")) == 4
+    assert groups_of("y ~ x > 2") == [(False, [0, 1]), (True, [2, 3])]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,7 @@ def test_fractions_on_the_right_suggest_terms_that_work():
         ("y ~ .", "name the groups"),
         ("log(y", "cannot be read"),
         ("y ~ g +", "cannot be read"),
+        *((f"y ~ {groups}", r"arithmetic among the groups goes in I\(") for groups in ("C / 2", "g - C", "C^2")),
         ("lgo(y)", "'lgo', which is not defined"),
         ("log(y - 2)", "undefined in 1 row and infinite in 1"),
         ("log(y, x)", "takes 1 argument"),
@@ -124,11 +125,16 @@ def test_bad_formulas_name_the_cause(formula, message):
     ],
 )
 def test_a_condition_is_one_factor_as_in_r(groups, true_rows):
-    assert dict(cells(f"y ~ {groups}"))[True] == true_rows
+    assert dict(groups_of(f"y ~ {groups}"))[True] == true_rows
 
 
 def test_a_condition_in_brackets_joins_other_factors():
-    assert [key for key, _ in cells("y ~ g + (x - 3 > -1)")] == [("a", False), ("a", True), ("b", False), ("b", True)]
+    assert [key for key, _ in groups_of("y ~ g + (x - 3 > -1)")] == [
+        ("a", False),
+        ("a", True),
+        ("b", False),
+        ("b", True),
+    ]
 
 
 @pytest.mark.parametrize("convert", [lambda t: t, lambda t: t.dt.date, lambda t: t.dt.tz_localize("UTC")])
@@ -205,8 +211,8 @@ def test_bad_censored_responses_name_the_cause(formula, message):
 def test_python_callers_may_use_their_functions_and_methods():
     [(_, column)] = evaluate_formula("double(np.fabs(y))", FRAME, {"double": lambda v: 2 * v}).responses
     assert column.tolist() == [2, 4, 8, 16]
-    assert cells("y ~ when.dt.month", scope={}) == [(1, [0, 2]), (2, [1, 3])]
-    assert cells("y ~ g.str.upper()", scope={}) == [("A", [1, 3]), ("B", [0, 2])]
+    assert groups_of("y ~ when.dt.month", scope={}) == [(1, [0, 2]), (2, [1, 3])]
+    assert groups_of("y ~ g.str.upper()", scope={}) == [("A", [1, 3]), ("B", [0, 2])]
 
 
 @pytest.mark.parametrize(
@@ -240,13 +246,13 @@ def test_an_untrusted_formula_does_nothing_but_mathematics(term, tmp_path):
 @pytest.mark.parametrize("dead", [[True, False, None, True], ["TRUE", "false", None, "True"]])
 @pytest.mark.parametrize("condition", ["dead == TRUE", "dead != FALSE", "dead == True & y > 0", "dead & y > 0"])
 def test_true_and_false_are_written_as_in_r(dead, condition):
-    assert cells(f"y ~ {condition}", {"y": Y, "dead": dead}) == [(False, [1]), (True, [0, 3])]
+    assert groups_of(f"y ~ {condition}", {"y": Y, "dead": dead}) == [(False, [1]), (True, [0, 3])]
 
 
 @pytest.mark.parametrize("condition", ["dead == 1", "dead == 'TRUE'", "dead > 0"])
 def test_a_boolean_equals_its_number_and_its_spelling(condition):
     data = {"y": Y, "dead": pd.array([True, False, None, True])}
-    assert cells(f"y ~ {condition}", data) == [(False, [1]), (True, [0, 3])]
+    assert groups_of(f"y ~ {condition}", data) == [(False, [1]), (True, [0, 3])]
 
 
 @pytest.mark.parametrize(
@@ -263,11 +269,11 @@ def test_a_boolean_equals_its_number_and_its_spelling(condition):
 )
 def test_text_is_not_compared_with_numbers(condition, message):
     with pytest.raises(ShapedensError, match=message):
-        cells(f"y ~ {condition}", {"y": Y, "status": ["1", "0", "unk", "1"]})
+        groups_of(f"y ~ {condition}", {"y": Y, "status": ["1", "0", "unk", "1"]})
 
 
 def test_single_precision_is_compared_as_it_was_entered():
-    assert dict(cells("y ~ dose <= 0.1", {"y": Y, "dose": np.float32([0.1, 0.2, 0.05, 1])}))[True] == [0, 2]
+    assert dict(groups_of("y ~ dose <= 0.1", {"y": Y, "dose": np.float32([0.1, 0.2, 0.05, 1])}))[True] == [0, 2]
 
 
 @pytest.mark.parametrize(

@@ -6,22 +6,22 @@ columns, do arithmetic and call FUNCTIONS. With one, it may also call methods an
 """
 
 import ast
-import operator
+import re
 import warnings
 from collections.abc import Callable, Mapping
-from datetime import date, timedelta
 from functools import partial, reduce
-from numbers import Real
+from operator import and_, eq, ge, gt, le, lt, ne, or_
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, suggest
-from shapedens.data.columns import TRUTHS, as_numbers, find_key, index_of, label_codes
+from shapedens.data.columns import TRUTHS, as_numbers, index_of, label_codes
 from shapedens.data.intervals import Intervals, Surv, as_intervals
 
 MAX_BINS = 1000
+COLUMN = "ǂ"  # a letter that formulas do not use. Followed by a position, it names a column
 
 
 def _as_factor(values: Any, levels: list[Any] | None = None) -> pd.Series:
@@ -50,34 +50,9 @@ _OF_NUMBERS: dict[str, Callable[..., Any]] = {
 FUNCTIONS = _OF_NUMBERS | {"I": lambda x: x, "C": _as_factor, "factor": _as_factor, "Surv": Surv}
 _MODULES = {"np": np, "numpy": np, "pd": pd, "pandas": pd}
 
-_ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.float_power,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-}
-_COMPARISONS: dict[type, Callable[..., Any]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
-_LOGIC: dict[type, Callable[..., Any]] = {ast.And: operator.and_, ast.Or: operator.or_}
-
-
-def quoted_name(node: ast.AST) -> str | None:
-    """The name in `Q("name")`."""
-    match node:
-        case ast.Call(ast.Name("Q"), [ast.Constant(str(name))], []):
-            return name
-    return None
+_ARITHMETIC: dict[type, Any] = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide}
+_ARITHMETIC |= {ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.Pow: np.float_power}
+_COMPARISONS: dict[type, Any] = {ast.Eq: eq, ast.NotEq: ne, ast.Lt: lt, ast.LtE: le, ast.Gt: gt, ast.GtE: ge}
 
 
 class Terms:
@@ -91,21 +66,12 @@ class Terms:
         match node:
             case ast.Call(ast.Name("I" | "C" | "factor"), [inner, *_]):
                 return self.label(inner)
-        if (column := quoted_name(node)) is not None:
-            return str(find_key(column, self.keys))
-        keys = self.keys
-
-        class Unquote(ast.NodeTransformer):
-            def visit_Call(self, call: ast.Call) -> ast.AST:
-                match call:
-                    case ast.Call(ast.Name("Surv"), [low, high, *_]) if "interval2" in ast.unparse(call).casefold():
-                        return ast.Name(" to ".join(ast.unparse(self.visit(end)) for end in (low, high)))
-                    case ast.Call(ast.Name("Surv"), [time, *_]):
-                        return self.visit(time)
-                name = quoted_name(call)
-                return self.generic_visit(call) if name is None else ast.Name(str(find_key(name, keys)))
-
-        return ast.unparse(Unquote().visit(ast.parse(ast.unparse(node), mode="eval")))
+        text = ast.unparse(node)
+        for call in ast.walk(node):
+            if isinstance(call, ast.Call) and (code := ast.unparse(call)).startswith("Surv("):
+                ends = call.args[: 2 if "interval2" in code.casefold() else 1]
+                text = text.replace(code, " to ".join(map(ast.unparse, ends)) or code)
+        return re.sub(rf"{COLUMN}(\d+)", lambda match: str(self.keys[int(match[1])]), text)
 
     def column(self, node: ast.expr) -> pd.Series | Intervals:
         try:
@@ -115,27 +81,25 @@ class Terms:
             raise
         except (TypeError, ValueError, AttributeError, ArithmeticError, LookupError) as error:
             raise ShapedensError(f"The term {self.label(node)} cannot be worked out: {error}.") from error
-        if isinstance(value, Intervals):
-            return value
-        if isinstance(value, list | tuple) or np.ndim(value) != 1:
+        if not isinstance(value, Intervals) and (isinstance(value, list | tuple) or np.ndim(value) != 1):
             raise ShapedensError(f"The term {self.label(node)} must give one value for each row of the data.")
-        return _as_series(value)
+        return value if isinstance(value, Intervals) else _as_series(value)
 
     def _value(self, node: ast.expr) -> Any:
-        if (name := quoted_name(node)) is not None:
-            return _as_series(self.data[find_key(name, self.keys)])
         match node:
+            case ast.Name(name) if name.startswith(COLUMN):
+                return _as_series(self.data[self.keys[int(name.removeprefix(COLUMN))]])
             case ast.Constant(value):
                 return value
             case ast.List(items) | ast.Tuple(items):
                 return [self._value(item) for item in items]
-            case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
-                return _ARITHMETIC[type(op)](self._numbers(operand))
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                return -self._numbers(operand) if isinstance(sign, ast.USub) else self._numbers(operand)
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
                 operands = [self._numbers(side, times=True) for side in (left, right)]
                 return self._defined(node, _ARITHMETIC[type(op)](*operands), operands)
             case ast.BoolOp(op, conditions):
-                return reduce(_LOGIC[type(op)], map(self._condition, conditions))
+                return reduce(and_ if isinstance(op, ast.And) else or_, map(self._condition, conditions))
             case ast.UnaryOp(ast.Not(), condition):
                 return ~self._condition(condition)
             case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
@@ -150,71 +114,58 @@ class Terms:
 
     def _numbers(self, node: ast.expr, times: bool = False) -> Any:
         """An operand as floats. With `times` it may hold dates or durations, as in `(end - start).dt.days`."""
-        value = self._value(node)
-        if times and isinstance(value, pd.Series) and pd.api.types.infer_dtype(value) in ("date", "datetime"):
-            return pd.to_datetime(value)
-        if times and (
-            isinstance(value, date | timedelta) or (isinstance(value, pd.Series) and value.dtype.kind in "mM")
-        ):
-            return value
+        value, what = self._value(node), f"Column {self.label(node)!r}"
+        if times and _kind(value).startswith(("date", "timedelta")):
+            return pd.to_datetime(value) if isinstance(value, pd.Series) and "date" in _kind(value) else value
         if isinstance(value, int | float):
             return np.float64(value) if times else value  # 9**9**9 must overflow, not run for ever
         if isinstance(value, list):
             raise TypeError("arithmetic takes columns and numbers, not lists")
-        if (intervals := as_intervals(value, f"Column {self.label(node)!r}")) is not None:
+        if (intervals := as_intervals(value, what)) is not None:
             return intervals
-        numbers = as_numbers(value, f"Column {self.label(node)!r}", booleans=np.ndim(value) == 0)
+        numbers = as_numbers(value, what, booleans=np.ndim(value) == 0)
         return pd.Series(numbers) if numbers.ndim else float(numbers)
 
     def _comparable(self, *nodes: ast.expr) -> list[Any]:
         """Two sides of one kind. Text never equals a number, so to compare them would be a silent mistake."""
         values = [self._value(node) for node in nodes]
-        if any(map(_is_boolean, values)):
-            values = [_as_truths(value) for value in values]
-        if not (any(map(_is_numeric, values)) or all(map(label_codes, values))):
+        values = [*map(_as_truths, values)] if "boolean" in map(_kind, values) else values
+        numeric = [_kind(value) in ("boolean", "integer", "floating") for value in values]
+        if not (any(numeric) or all(map(label_codes, values))):
             return values
         if any(isinstance(value, str) for value in values):
-            first, second = map(self.label, nodes)
-            raise ShapedensError(f"Text cannot be compared with numbers; got {first} and {second}.")
+            raise ShapedensError(f"Text cannot be compared with numbers; got {' and '.join(map(self.label, nodes))}.")
         return [
-            value if _is_numeric(value) else pd.Series(as_numbers(value, f"Column {self.label(node)!r}", booleans=True))
-            for node, value in zip(nodes, values, strict=True)
+            value if is_numeric else pd.Series(as_numbers(value, f"Column {self.label(node)!r}", booleans=True))
+            for node, value, is_numeric in zip(nodes, values, numeric, strict=True)
         ]
 
     def _condition(self, node: ast.expr) -> pd.Series:
-        value = _as_truths(self._value(node))
-        if not pd.api.types.is_bool_dtype(value):
-            raise ShapedensError(
-                f"&, | and ! take conditions, and {self.label(node)} is not one. For groups, write 'y ~ g + h'."
-            )
+        if not pd.api.types.is_bool_dtype(value := _as_truths(self._value(node))):
+            advice = "For groups, write 'y ~ g + h'."
+            raise ShapedensError(f"&, | and ! take conditions, and {self.label(node)} is not one. {advice}")
         return value
 
     def _call(self, node: ast.Call) -> Any:
-        name = _function_name(node.func)
+        name = re.sub(rf"^({'|'.join(_MODULES)})\.", "", ast.unparse(node.func))
         function = FUNCTIONS[name] if name in FUNCTIONS else self._callers_function(node.func)
+        value = self._as_recorded if function is Surv else self._value
         numeric = name in _OF_NUMBERS
-        arguments = [self._numbers(a) if numeric and not isinstance(a, ast.List) else self._value(a) for a in node.args]
+        arguments = [self._numbers(a) if numeric and not isinstance(a, ast.List) else value(a) for a in node.args]
         if isinstance(function, np.ufunc) and (node.keywords or len(arguments) != function.nin):
             raise TypeError(f"{name} takes {function.nin} argument{'s' * (function.nin > 1)}")
-        options = {str(option.arg): self._value(option.value) for option in node.keywords}
-        if function is Surv:
-            arguments, options = (
-                list(map(self._as_recorded, arguments)),
-                {k: self._as_recorded(v) for k, v in options.items()},
-            )
-        result = function(*arguments, **options)
+        result = function(*arguments, **{str(option.arg): value(option.value) for option in node.keywords})
         return self._defined(node, result, arguments) if isinstance(function, np.ufunc) or name == "logit" else result
 
-    def _as_recorded(self, value: Any) -> Any:
+    def _as_recorded(self, node: ast.expr) -> Any:
         """An argument of Surv with the data's row labels, for its errors."""
-        if not isinstance(value, pd.Series):
+        if not isinstance(value := self._value(node), pd.Series):
             return value
         labels = {code: label for label, code in (label_codes(value) or {}).items()}
         if labels.keys() == {1, 2}:  # surveys often code yes as 1 and no as 2
             message = f"Surv takes {labels[2]!r}, coded 2, as the event. For the other, write {value.name} == 1."
             warnings.warn(message, ShapedensWarning, stacklevel=2)
-        value = _as_truths(value)
-        return value if index_of(self.data) is None else value.set_axis(self.data.index)
+        return _as_truths(value if index_of(self.data) is None else value.set_axis(self.data.index))
 
     def _callers_function(self, node: ast.expr) -> Any:
         if self.scope is None:
@@ -224,23 +175,18 @@ class Terms:
                 return self.scope.get(name, _MODULES.get(name))
             case ast.Name(name):
                 raise ShapedensError(f"The formula calls {name!r}, which is not defined.{suggest(name, FUNCTIONS)}")
-            case ast.Attribute(owner, attribute) if "(" not in ast.unparse(owner):  # in a module, not a column
+            case ast.Attribute(owner, attribute) if not re.search(rf"\(|{COLUMN}", ast.unparse(owner)):  # in a module
                 return getattr(self._callers_function(owner), attribute)
         return self._value(node)
 
     def _defined(self, node: ast.expr, result: Any, operands: list[Any]) -> Any:
         """Refuse a NaN made from numbers, which would otherwise be dropped as if it were missing."""
-        result_ends, *operand_ends = (
-            np.maximum(x.low, x.high) if isinstance(x, Intervals) else x for x in (result, *operands)
-        )
-        undefined = reduce(operator.and_, map(pd.notna, operand_ends), pd.isna(result_ends))
-        if count := int(np.sum(undefined)):
-            infinite = int(np.isinf(np.asarray(result_ends, dtype=np.float64)).sum())
-            raise ShapedensError(
-                f"The term {self.label(node)} is undefined in {count:,} row{'s' * (count > 1)}"
-                f"{f' and infinite in {infinite:,}' if infinite else ''}. Remove such rows, or mark them as "
-                "missing."
-            )
+        ends, *given = (np.maximum(x.low, x.high) if isinstance(x, Intervals) else x for x in (result, *operands))
+        if count := int(np.sum(reduce(and_, map(pd.notna, given), pd.isna(ends)))):
+            infinite = int(np.isinf(np.asarray(ends, dtype=np.float64)).sum())
+            rows = f"{count:,} row{'s' * (count > 1)}" + f" and infinite in {infinite:,}" * (infinite > 0)
+            advice = "Remove such rows, or mark them as missing."
+            raise ShapedensError(f"The term {self.label(node)} is undefined in {rows}. {advice}")
         return result
 
     def _refusal(self, node: ast.expr) -> ShapedensError:
@@ -261,14 +207,8 @@ def _as_series(column: Any) -> pd.Series:
     return pd.Series(np.asarray(column))
 
 
-def _is_boolean(value: Any) -> bool:
-    return isinstance(value, bool) or (isinstance(value, pd.Series) and pd.api.types.infer_dtype(value) == "boolean")
-
-
-def _is_numeric(value: Any) -> bool:
-    if isinstance(value, pd.Series):
-        return value.dtype.kind in "biuf" or pd.api.types.infer_dtype(value) in ("integer", "floating")
-    return isinstance(value, Real)
+def _kind(value: Any) -> str:
+    return pd.api.types.infer_dtype(value if isinstance(value, pd.Series) else [value])
 
 
 def _as_truths(value: Any) -> Any:
@@ -279,12 +219,3 @@ def _as_truths(value: Any) -> Any:
         truths = value.astype(str).str.lower().map(TRUTHS)
         return truths.astype("boolean") if truths.count() == value.count() else value
     return value
-
-
-def _function_name(node: ast.expr) -> str | None:
-    match node:
-        case ast.Name(name):
-            return name
-        case ast.Attribute(ast.Name(module), name) if module in _MODULES:
-            return name
-    return None
