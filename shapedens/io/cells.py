@@ -1,6 +1,5 @@
 """What a cell means: a number, a missing value or a word. A `mark` is a decimal point or a decimal comma."""
 
-import functools
 import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -22,7 +21,6 @@ class Number(NamedTuple):
     side: int = 0  # −1 if the value lies below the number, as in <0.5, and 1 if above
 
 
-@functools.lru_cache(maxsize=2**14, typed=True)
 def as_number(cell: Any) -> Number | None:
     if not isinstance(cell, str):
         return Number({".": cell, ",": cell}) if type(cell) in (int, float) else None
@@ -50,9 +48,9 @@ def is_word(cell: Any) -> bool:
     return not (is_number(cell) or _NO_NUMBER.fullmatch(str(cell).strip()))
 
 
-def certain_marks(cells: Iterable[Any]) -> Iterator[str]:
+def certain_marks(*columns: Iterable[Any]) -> Iterator[str]:
     """The mark of each cell that leaves no doubt about it, as 1,5 does and 1,500 does not."""
-    numbers = (as_number(cell) for cell in cells if type(cell) is str and ("." in cell or "," in cell))
+    numbers = (as_number(c) for cells in columns for c in cells if type(c) is str and ("." in c or "," in c))
     return (mark for number in numbers if number and len(number.readings) == 1 for mark in number.readings)
 
 

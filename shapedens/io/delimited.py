@@ -1,16 +1,14 @@
 """Delimited text. The csv module splits it into rows, but a regular body is left to pandas, which is far quicker.
 
-A body is regular if every row has the table's number of fields. pandas cannot tell, but it shows in the body's outline,
-which is what is left of it without the cells' contents.
+In a regular body, every row has the table's number of fields. pandas cannot tell, so the bytes are scanned first.
 """
 
 import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import accumulate, chain, filterfalse, islice
+from itertools import accumulate, filterfalse, islice
 from typing import IO, Any
 
 import chardet
@@ -20,7 +18,7 @@ import pandas as pd
 from shapedens.base.errors import ShapedensError
 from shapedens.data.rows import MAX_ROWS
 from shapedens.io.cells import MISSING, certain_marks, is_number, is_word, padded_code
-from shapedens.io.layout import GLANCE, LOOK_AHEAD, Layout, Row
+from shapedens.io.layout import LOOK_AHEAD, Layout, Row
 
 _BLOCK = 2**18
 _CODECS: dict[str, Any] = {"include_encodings": ("utf-8", "utf-8-sig", "utf-16", "cp1252"), "compat_names": False}
@@ -42,7 +40,7 @@ class Delimited:
             raise ShapedensError("it is not text, or has NUL bytes. Give it a suffix such as .xlsx, or --encoding.")
         self.sep, self.skipped = sep or _separator(start, decimal), dict[int, list[str]]()  # comments and blank lines
 
-    def _lines(self) -> Iterator[str]:
+    def _lines(self) -> IO[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig", newline="")
 
     def rows(self, most: int | None = None) -> list[Row]:
@@ -75,35 +73,33 @@ class Delimited:
 
     def parse(self, layout: Layout, wanted: list[int], decimal: str | None, usual_na: bool) -> Any:
         """Of a regular body: the columns, each row's line, and whether labels are tidy. Codes like 01 stay text."""
-        first, width, usual = layout.first_line, layout.width, layout.usual_mark
-        mark = decimal or next(certain_marks(chain(*layout.sample)), "\a")  # with which 1.000 stays as it is spelt
-        if mark == "\a" and usual.encode() in self.data:  # 1.459 is a decimal only if no column has 735 beside it
-            marked = [{usual in cell for cell in cells if is_number(cell)} for cells in layout.first_cells()]
+        data, first, width, usual = self.data, layout.first_line, layout.width, layout.usual_mark
+        mark = decimal or next(certain_marks(*layout.sample), "\a")  # with which 1.000 stays as it is spelt
+        if mark == "\a" and usual.encode() in data:  # 1.459 is a decimal only if no column has 735 beside it
+            marked = [{usual in cell for cell in cells if is_number(cell)} for cells in layout.first_columns()]
             mark = usual if {True} in marked and {True, False} not in marked else mark
-        start = len("".join(islice(self._lines(), first - 1)).encode()) + 3 * self.data.startswith("\ufeff".encode())
+        start = len("".join(islice(self._lines(), first - 1)).encode()) + 3 * data.startswith("\ufeff".encode())
         lines, found = self._scan(start, mark, width, first, whole := len(wanted) == width)
-        tail = self.data[self.data.rfind(b"\n", 0, -999) + 1 :][-99_999:].decode(errors="ignore").rstrip().splitlines()
-        last = [*enumerate(csv.reader(tail := tail[-GLANCE:], delimiter=self.sep), first + len(lines) - len(tail))]
-        top = first if width > 1 else layout.header_line + 1  # in one column, any line could be a value
-        if not len(lines) or max(self.skipped, default=0) >= top or layout.footer(last) < len(last):
+        tail = data[data.rfind(b"\n", 0, -12 * len(data) // (len(lines) + 1)) + 1 :][-99_999:].decode(errors="ignore")
+        last: Any = [*enumerate(csv.reader(tail.rstrip().splitlines()[-12:], delimiter=self.sep))]
+        if not len(lines) or max(self.skipped, default=0) > layout.header_line or layout.footer(last) < len(last):
             return None
-        tidy = not found & {"untidy", "odd space or accent"}
         spelt = {j: object for cells in layout.sample for j, c in enumerate(cells) if len(c) > 15 and c.isdigit()}
-        for j, cells in enumerate(map(set, layout.first_cells())) if found & {"01", "1.10"} else ():
+        for j, cells in enumerate(layout.first_columns()) if "01" in found or {"1.1", "1.10"} <= found else ():
             few = len(cells) <= min(LOOK_AHEAD // 2, 11 + len(lines) // 5) or padded_code(cells)
             spelt |= {j: object} if few and j in layout.numeric and ("01" in found or mark in "".join(cells)) else {}
-        threaded = (long := len(self.data) > _BLOCK) and self.path and first == 2  # pandas uses threads only on a path
+        markers = [text for text in MISSING if not text or (usual_na and data.find(ord(text[0]), start) >= 0)]
+        threaded = (long := len(data) > _BLOCK) and self.path and first == 2  # pandas uses threads only on a path
         options = {"sep": self.sep, "decimal": mark, "skipinitialspace": "padded" in found, "low_memory": long}
-        options |= {"na_values": MISSING if usual_na else [""], "keep_default_na": False, "dtype": spelt or None}
-        options |= {"header": 0, "names": range(width)} if threaded else {"header": None}
-        options |= {"usecols": None if whole else wanted, "compression": None}
+        options |= {"na_values": markers, "keep_default_na": False, "dtype": spelt or None, "header": None}
+        options |= {"usecols": None if whole else wanted} | ({"header": 0, "names": range(width)} if threaded else {})
         with suppress(pd.errors.ParserError), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(self.path if threaded else io.BytesIO(self.data[start:]), **options)
-            return frame.shape == (len(lines), len(wanted)) and (frame, lines, tidy)
+            frame = pd.read_csv(self.path if threaded else io.BytesIO(data[start:]), compression=None, **options)
+            return frame.shape == (len(lines), len(wanted)) and (frame, lines, not found & {"untidy", "spaced"})
 
     def _scan(self, start: int, mark: str, width: int, first: int, whole: bool) -> tuple[Any, set[str]]:
         """The line on which each row starts, or none if the body is not regular, and its kinds of cell."""
-        data, sep, outline, found = self.data, self.sep, bytearray(), set[str]()
+        data, sep, outline, found = self.data, self.sep, bytearray(), set[str]()  # an outline lacks cells' contents
         row, contents = f"{sep * (width - 1)}\n".encode(), bytes(range(256)).translate(None, f'"\n{sep}'.encode())
         while start < len(data):
             end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
@@ -118,10 +114,11 @@ class Delimited:
                 "comment": b"#" in block and bool(re.search(rb"\n#\s" if width > 1 else rb"\n#", block)),
                 "stray quote": b'"' in block and quotes[1:-1] & ~(edges[:-2] | edges[2:]),
                 "padded": spaced and edges[:-1] & (spaces := codes == ord(" "))[1:],
-                "untidy": spaced and spaces[:-1] & edges[1:] | quotes[:-1] & spaces[1:],
-                "odd space or accent": any(byte in block for byte in b"\xa0\xcc\t" if byte != ord(sep)),
+                "spaced": spaced and spaces[:-1] & edges[1:] | quotes[:-1] & spaces[1:],
+                "untidy": any(byte in block for byte in b"\xa0\xcc\t" if byte != ord(sep)),  # U+00A0, a loose accent
                 "01": edges[:-2] & zeros[1:-1] & (codes[2:] - ord("0") < 10),
-                "1.10": (codes[:-3] == ord(mark)) & zeros[2:-1] & edges[3:],
+                "1.1": (marks := codes == ord(mark))[:-2] & edges[2:],
+                "1.10": marks[:-3] & zeros[2:-1] & edges[3:],
             }
             found.update(kind for kind, mask in masks.items() if mask is not False and np.count_nonzero(mask))
         starts: Any = range(first, first + len(outline) // width)
@@ -129,6 +126,7 @@ class Delimited:
             codes = np.frombuffer(outline, np.uint8)
             unquoted = ~(np.logical_xor.accumulate(codes == ord('"')) | (codes == ord('"')))
             starts = first + np.flatnonzero(np.append(True, unquoted[codes == ord("\n")])[:-1])
+            found.update(["untidy"] if b"\r" in data and outline.count(b"\n") > len(starts) else [])  # within a cell
             outline = bytearray(codes[unquoted])
         irregular = found & {"blank row", "stray quote", "comment"} or (sep == " " and "padded" in found)
         return () if irregular or not sep.isascii() or outline != row * len(starts) else starts, found
@@ -146,28 +144,26 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     if encoding or codec != "cp1252":
         return data if codec.startswith("utf-8") else text.encode(), []
     # Other scripts decode as Windows-1252 too, but only in Western text does nearly every accent touch a plain letter.
-    sample = b"".join(lines).decode(codec)
-    if 4 * len(re.findall(_LONE_ACCENT, sample)) > len(re.findall(_ACCENT, sample)):
+    if 4 * len(re.findall(_LONE_ACCENT, sample := b"".join(lines).decode(codec))) > len(re.findall(_ACCENT, sample)):
         raise ShapedensError("it is neither UTF-8 nor clearly Western. Give --encoding, such as cp1252, cp1251 or gbk.")
     return text.encode(), [f"It was read as cp1252. If {sample.splitlines()[0]!r:.60} is garbled, give --encoding."]
 
 
 def _separator(start: str, decimal: str | None) -> str:
     """The first character that splits most of the typical lines. A comma may mark decimals, and so comes late."""
-    lines = re.sub(r'"[^"]*"(?![^,;|\s])', "_", start).splitlines()
-    lines = [line for text in lines if (line := text.strip(" ")) and line[0] != "#"]
-    later = lines[(len(lines) - 1) // 2 :: 1 + len(lines) // 50]
+    lines = re.sub(r'"[^"]*"(?![^,;|\s])', "_", start).rstrip().splitlines()
+    later = [t for s in lines[(len(lines) - 1) // 2 :: len(lines) // 30 | 1] if (t := s.strip(" ")) and t[0] != "#"]
     found = next((sep for sep in ";\t|, " if sep in start and 2 * sum(sep in line for line in later) > len(later)), ",")
-    if not ("," in start or " " in start) or 2 * sum(map(is_number, later[:9])) <= len(later[:9]):
+    if found not in ", " or not re.search("[, ]", start) or 2 * sum(map(is_number, later[:5])) <= len(later[:5]):
         return found
     # Most lines read as one number, though a comma or a space in them may part two.
-    first = lines.index((values := list(filter(is_number, lines)))[0])
-    heading, commas = lines[:first][-1:], [line for line in values if "," in line]
-    if len(commas) < sum("," in line for line in lines[first:] if line[0].isdigit()):
+    first = lines.index((values := [*islice(filter(is_number, lines), 20)])[0])
+    heading, commas = [line for line in lines[:first] if line.strip()][-1:], [line for line in values if "," in line]
+    if len(commas) < sum("," in line for line in lines[first:][: len(values)] if line[:1].isdigit()):
         return found
     if not commas or decimal == "," or (heading and "," not in heading[0]):
         return " " if not commas and all(" " in line for line in heading + values) else ";"
-    like_decimals = len(commas) < len(values) or re.search(r"(?m),0\d|^-0,", "\n".join(commas))
+    like_decimals = len(commas) < len(values) or re.search(r"(?m)^(-?\d+(,0\d|\r?$)|-0,)", start)
     if decimal is None and (not heading or ", " in heading[0] or like_decimals):
         advice = "Give --decimal ',' for the first, or --sep ',' for the second."
         raise ShapedensError(f"{commas[0]!r} may be one number with a decimal comma, or two columns. {advice}")

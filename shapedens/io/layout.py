@@ -9,14 +9,12 @@ from collections.abc import Callable, Sequence
 from itertools import chain, dropwhile, islice, pairwise, zip_longest
 from typing import Any
 
-import pandas as pd
-
 from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import mentioned
 from shapedens.io.cells import as_number, is_number, is_word, spelling
 
 Row = tuple[int, Sequence[Any]]  # the line's number, and its cells
-GLANCE, LOOK_AHEAD = 8, 200  # rows
+_GLANCE, LOOK_AHEAD = 6, 200  # rows
 _YEARS = frozenset(range(1900, 2050))
 _TOTAL = re.compile(r"(?i)(grand |overall )?(totals?|sum|summe|gesamt|mean|average):?")
 _BESIDE_TOTAL = re.compile(r"(?i)(count|n|median|min(imum)?|max(imum)?|sd|st\w*\.? ?dev\w*\.?):?")
@@ -33,7 +31,7 @@ class Layout:
         self.source, self.notes, self.expected, self.ends_unlabelled = source, source.notes, expected, False
         line, labels = self._find_header(header)
         below = [row for row in self.rows if row[0] > line]
-        self.rows = list(dropwhile(self._describes, below)) if labels else below
+        self.rows: list[Row] = list(dropwhile(self._describes, below)) if labels else below
         if not self.rows:
             raise ShapedensError("it has a header but no values.")
         self.header_line, (self.first_line, first) = line, self.rows[0]
@@ -50,10 +48,9 @@ class Layout:
         self.names = [label or ("x" if len(labels) == 1 else f"x{j + 1}") for j, label in enumerate(labels)]
         self.has_row_names = len(self.numeric) > 1 and not labels[0] and any(labels)
 
-    def first_cells(self) -> list[tuple[Any, ...]]:
-        """Of each column."""
+    def first_columns(self) -> list[set[Any]]:
         rows = self.source.rows(self.header_line + LOOK_AHEAD)
-        return [*zip_longest(*(cells for line, cells in rows if line >= self.first_line), fillvalue="")]
+        return [*map(set, zip_longest(*(cells for line, cells in rows if line >= self.first_line), fillvalue=""))]
 
     def _at(self, row: Row, kind: Callable[[Any], Any] = is_word) -> list[Any]:
         """The row's cells of one kind, in the columns where typical rows have numbers."""
@@ -71,15 +68,15 @@ class Layout:
 
     def _describes(self, row: Row) -> bool:
         """Whether a row is about the data, as units and a survey's questions are. A dash may stand for no unit."""
-        dashes = len(row[1]) > 1 and {*row[1]} - {""} == {"-"}
-        return dashes or (not self._at(row, is_number) and bool(self._at(row)) and not self._is_spoilt(row))
+        is_text = not self._at(row, is_number) and bool(self._at(row))
+        return {*row[1]} - {""} == {"-"} or (is_text and not self._is_spoilt(row))
 
-    def _could_be_names(self, k: int) -> bool:
+    def _can_name(self, k: int) -> bool:
         """Numbers can be names if they are years, or even steps that are clear of the data, as wavelengths are."""
         row = self.rows[k]
         values = ([min(n.readings.values()) for n in map(as_number, self._at(r, str)) if n] for r in self.rows[k:])
         if not (numbers := next(values)):  # an index has no name, though the columns of text beside it do
-            return bool(self._at(row)) or (self.numeric == [0] and row[1][0] == "" and not self._is_spoilt(row))
+            return bool(self._at(row)) or ([*self.numeric] == [0] and row[1][0] == "" and not self._is_spoilt(row))
         if self._at(row) or _filled(row[1]) < 2:
             return bool(self._at(row)) and not self._is_spoilt(row)
         if _YEARS.issuperset(numbers):
@@ -87,8 +84,7 @@ class Layout:
         even = len(numbers) > 2 and 0 not in self.numeric and len({round(b - a, 9) for a, b in pairwise(numbers)}) == 1
         return even and numbers[0] < numbers[1] and not any(numbers[0] <= x <= numbers[-1] for x in chain(*values))
 
-    def _merit(self, k: int) -> tuple[int, ...]:
-        """Of a row as the header."""
+    def _header_merit(self, k: int) -> tuple[int, ...]:
         row, paragraph = self.rows[k], sum(map(_is_apart, self.rows[:k], self.rows[1:]))
         fullness = len({*row[1][1 : self.width]} - {""})  # a title is in the first column, where an index has no name
         plausible = not (all(_UNIT.fullmatch(spelling(word)) for word in self._at(row)) or self._is_spoilt(row))
@@ -98,13 +94,14 @@ class Layout:
 
     def _find_header(self, given: int | None) -> Row:
         """The header, or else a row with no cells just above the data."""
-        for depth in GLANCE, (given or 0) + LOOK_AHEAD:  # a glance will do if it shows names on top of a block
+        for depth in _GLANCE, (given or 0) + LOOK_AHEAD:  # a glance will do if it shows names on top of a block
             if not (rows := self.source.rows(depth)):
                 raise ShapedensError("it is empty.")
             self.rows, self.sample, top = rows, typical(rows), rows[0][1]
-            self.numeric = [j for j, cells in enumerate(zip_longest(*self.sample, fillvalue="")) if _are_numbers(cells)]
+            counts = ((sum(map(is_number, cells)), cells) for cells in zip_longest(*self.sample, fillvalue=""))
+            self.numeric = {j: n for j, (n, c) in enumerate(counts) if 2 * n >= len(c) or 0 < n >= sum(map(is_word, c))}
             block = self.numeric and all(len(row[1]) == len(top) and not self._at(row) for row in rows[1:])
-            if block and given is None and rows[-1][0] == GLANCE and all(map(is_word, top[not top[0] :])):
+            if block and given is None and rows[-1][0] == _GLANCE and all(map(is_word, top[not top[0] :])):
                 return rows[0]
         if given is not None:
             if given and not any(cells := (dict(rows) | self.source.skipped).get(given, ())):
@@ -114,13 +111,13 @@ class Layout:
         agreeing = (k for k, row in enumerate(rows) if self._agrees(row))
         starts = (k for k in agreeing if is_number(rows[k][1][0]) or all(map(self._agrees, rows[k + 1 : k + 3])))
         above, self.width = range(next(starts, len(rows) // 2) + 1), max(map(len, self.sample[:1]), default=0)
-        ranked = sorted(self._merit(k) for k in above if self._could_be_names(k) or n_named(rows[k], self.expected))
+        ranked = sorted(self._header_merit(k) for k in above if self._can_name(k) or n_named(rows[k], self.expected))
         keys_with_text = self.width == 2 and sum(other[:4] == ranked[-1][:4] for other in ranked) > 3
         if not self.numeric or (ranked and not keys_with_text):
             line, cells = rows[ranked[-1][-1] if ranked else 0]
         else:
             line = next(r[0] for r in rows if self._at(r, is_number) or (_filled(r[1]) > 1 and not self._at(r)))
-            comment = max((r for r in self.source.skipped.items() if r[0] < line and any(r[1])), default=(0, []))
+            comment = max([(0, list[str]()), *(r for r in self.source.skipped.items() if r[0] < line and any(r[1]))])
             line, cells = comment if len(_uncommented(comment[1])) == self.width else (line, ())
         skipped = ", and what is above it skipped" if line > rows[0][0] else ""
         if not cells:
@@ -129,8 +126,8 @@ class Layout:
             self.notes.append(f"Line {line} was read as the header{skipped} (see --header).")
         return (line, cells) if cells else (line - 1, ())
 
-    def body(self, wanted: list[int]) -> tuple[Any, ...]:
-        """What `Delimited.parse` gives, for any body: every cell is left as it is."""
+    def body(self, wanted: list[int]) -> tuple[Any, Any]:
+        """The cells of each wanted column, and the line of each row."""
         rows, sep = [row for row in self.source.rows() if row[0] >= self.first_line], self.source.sep
         if (end := self.footer(rows)) < len(rows):
             self.notes.append(f"Line {rows[end][0]} and any below it were skipped as totals or footnotes.")
@@ -143,20 +140,19 @@ class Layout:
         gaps = [k for k, cells in self.source.skipped.items() if self.header_line < k and (k < line or any(cells))]
         if gaps and len(self.names) == 1:  # where such a line could be a value
             self.notes.append(f"Blank lines and # comments ({len(gaps):,}, from line {gaps[0]}) were skipped.")
-        columns = {j: [cells[j] if j < len(cells) else "" for _, cells in rows] for j in wanted}
-        return pd.DataFrame(columns, dtype=object), [line for line, _ in rows], False
+        return {j: [c[j] if j < len(c) else "" for _, c in rows] for j in wanted}, [line for line, _ in rows]
 
     def footer(self, rows: list[Row]) -> int:
         """Where totals and footnotes start among the last rows. A row such as Count is a total only after one."""
         end = len(rows)
         for position in range(len(rows) - 1, 1, -1) if self.numeric else ():
-            line, cells = row = rows[position]
-            label, lone = spelling(next(filter(is_word, cells), "")), _filled(cells) == 1
-            if _TOTAL.fullmatch(label) and not any(label in other for k, other in self.rows + rows if k < line):
+            row, words = rows[position], self._at(rows[position])
+            label, lone = spelling(next(filter(is_word, row[1]), "")), _filled(row[1]) == 1
+            if _TOTAL.fullmatch(label) and not any(label in other for _, other in rows[:position]):
                 end = position
             elif _BESIDE_TOTAL.fullmatch(label):
                 continue
-            elif not label or (not (words := self._at(row)) and self._at(row, str)) or self._is_spoilt(row):
+            elif not label or (not words and self._at(row, str)) or self._is_spoilt(row):
                 break
             elif not self._at(row, is_number):
                 prose = re.search(r":( |$)", label) or any(len(spelling(text).split()) > 2 for text in words)
@@ -174,10 +170,6 @@ def typical(rows: list[Row]) -> list[Sequence[Any]]:
 
 def n_named(row: Row, expected: Sequence[str]) -> int:
     return len(mentioned({c for c in map(spelling, row[1]) if not is_number(c) or c in expected}, expected))
-
-
-def _are_numbers(cells: Sequence[Any]) -> bool:
-    return (count := sum(map(is_number, cells))) > 0 and (2 * count >= len(cells) or count >= sum(map(is_word, cells)))
 
 
 def _filled(cells: Sequence[Any]) -> int:

@@ -1,9 +1,7 @@
 """From cells to columns. Only the wanted ones are converted, so a flaw in another does no harm."""
 
 import statistics
-from collections.abc import Callable
 from datetime import time, timedelta
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,12 +28,13 @@ class Converter:
 
     def read(self) -> FileContents:
         layout, names = self.layout, mentioned(self.layout.names, self.layout.expected) or self.layout.names
-        wanted = [j for j, name in enumerate(layout.names) if name in names]
+        wanted = [j for j, name in enumerate(layout.names) if names is layout.names or name in names]
         parsed = layout.source.sep and layout.source.parse(layout, wanted, self.decimal, self.na.are_usual)
-        frame, self.lines, tidy = parsed or layout.body(wanted)
+        cells, self.lines, tidy = parsed or (*layout.body(wanted), False)
+        frame = cells if parsed else pd.DataFrame(cells, dtype=object)
         dtypes = dict(zip(wanted, frame.dtypes.to_numpy(), strict=True))
         for j, dtype in dtypes.items():
-            words = tidy and j not in layout.numeric and any(is_word(cells[j]) for cells in layout.sample)
+            words = tidy and j not in layout.numeric and any(is_word(row[j]) for row in layout.sample if row[j:])
             if not (self.na.are_usual and (dtype.kind in "fiub" or (words and isinstance(dtype, pd.StringDtype)))):
                 frame[j] = self.na.masked(frame[j]) if dtype.kind in "fiub" else self._column(layout.names[j], frame[j])
                 dtypes[j] = frame[j].dtype
@@ -43,13 +42,11 @@ class Converter:
         sums = (_ends_in_its_sum(column) for j in numbers if not np.isnan((column := frame[j].to_numpy(float))[-1]))
         if layout.ends_unlabelled and next(sums, False) and all(sums):
             layout.notes.append(f"Line {self.lines[-1]} was skipped as the sum of the rest. If it is not, move it up.")
-            frame = frame.iloc[:-1]
+            frame, self.lines = frame.iloc[:-1], self.lines[:-1]
         mostly = (j for j in wanted if j in layout.numeric or (j in numbers and frame[j].count()))
         numeric = [layout.names[j] for j in mostly if j or not layout.has_row_names]
         frame.columns, frame.attrs = names, {"units": self.units} if self.units else {}
-        return FileContents(
-            frame, self.lines[: len(frame)], layout.names, numeric, [*dict.fromkeys(layout.notes)], self.hints
-        )
+        return FileContents(frame, self.lines, layout.names, numeric, [*dict.fromkeys(layout.notes)], self.hints)
 
     def _column(self, name: str, column: pd.Series) -> Any:
         def where(cell: Any) -> str:
@@ -87,11 +84,11 @@ class Converter:
             return np.array([int(cell) if cell in values else np.nan for cell in cells], object)[codes]  # long codes
         return floats.astype(np.int64) if whole and not np.isnan(floats).any() else floats
 
-    def _mark(self, numbers: dict[Any, Number], where: Callable[[Any], str]) -> str:
+    def _mark(self, numbers: dict[Any, Number], where: Any) -> str:
         """The decimal mark for cells such as 1,234: that of the column's other cells, or else of the file's."""
         if self.decimal or not (doubtful := [c for c, n in numbers.items() if len({*n.readings.values()}) > 1]):
             return self.decimal or "."
-        if len(marks := {*certain_marks(numbers)} or {*certain_marks(chain(*self.layout.first_cells()))}) == 1:
+        if len(marks := {*certain_marks(numbers)} or {*certain_marks(*self.layout.first_columns())}) == 1:
             return marks.pop()
         # Whole numbers beside 1.234, with no 1.23 or 1.2, are the sign of a thousands separator.
         if len(doubtful) == len(numbers) and all(self.layout.usual_mark in cell for cell in doubtful):
@@ -102,7 +99,6 @@ class Converter:
 
 def _ends_in_its_sum(column: np.ndarray) -> bool:
     """Among values of both signs, the sum must stand well out, or it could be one of them by chance."""
-    rest, last = column[:-1], column[-1]
-    least, most = np.fmin.reduce(rest, initial=0), np.fmax.reduce(rest, initial=0)
-    stands_out = abs(last) > max(most, -least) * (3 if least < 0 < most else 1)
-    return stands_out and abs(np.nansum(rest) - last) <= 1e-3 * abs(last) and np.count_nonzero(abs(rest) > 0) > 2
+    rest, last = column[~np.isnan(column)][:-1], column[-1]
+    stands_out = len(rest) > 2 and abs(last) > abs(rest).max() * (3 if rest.min() < 0 < rest.max() else 1)
+    return bool(stands_out and abs(rest.sum() - last) <= 1e-3 * abs(last) and np.count_nonzero(rest) > 2)

@@ -123,6 +123,11 @@ def test_plain_tables_are_not_mistaken_for_decimal_commas(saved):
     assert frame.to_dict("list") == {"a, mm": [1.5, 2.5], "b, mm": [2.5, 3.1]}
 
 
+def test_a_column_that_is_mostly_empty_does_not_hide_the_tabs(saved):
+    frame = read_table(saved("a\tb\n1\t0,5\n" + "".join(f"\t{k},5\n" for k in range(1, 30))))
+    assert (frame["a"].count(), frame["b"].tolist()) == (1, [k + 0.5 for k in range(30)])
+
+
 def test_a_file_without_a_header_keeps_its_first_row(saved):
     with pytest.warns(ShapedensWarning, match="Line 1 was read as data.* header=1"):
         assert read_table(saved("1.5\n2.5\n4\n"))["x"].tolist() == [1.5, 2.5, 4]
@@ -625,8 +630,29 @@ def test_an_index_beside_text_keeps_its_header(saved):
     assert noted(saved(",g\n0,a\n1,b\n2,a\n")) == ({"x1": [0, 1, 2], "g": [*"aba"]}, "")
 
 
-def test_a_lone_dash_below_the_header_is_a_missing_value(saved):
-    np.testing.assert_array_equal(read_table(saved("y\n-\n1.5\n2\n"))["y"], [np.nan, 1.5, 2])
+def test_a_lone_dash_below_the_header_is_skipped_with_a_note(saved):
+    with pytest.warns(ShapedensWarning, match="Line 2 .* skipped as headings"):
+        assert read_table(saved("y\n-\n1.5\n2\n"))["y"].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("width", [1, 300])
+@pytest.mark.parametrize("labels", [["Total"], ["Mean", "Median", "Min", "Max", "SD", "Count"]])
+def test_totals_are_found_below_a_long_or_wide_table(saved, width, labels):
+    values = np.random.default_rng(0).normal(size=(250 + len(labels), width))
+    frame = pd.DataFrame(values, [*"ab" * 125, *labels]).add_prefix("y").rename_axis("g")
+    with pytest.warns(ShapedensWarning, match="Line 252 and any below"):
+        np.testing.assert_allclose(read_table(saved(frame.to_csv())).iloc[:, 1:], values[:250])
+
+
+@pytest.mark.parametrize("expected", [(), ["y"]])
+def test_a_cell_of_two_lines_does_not_shift_the_line_that_is_named(saved, long_lines, expected):
+    lines = [*long_lines[:50], '1,"two\nlines",2', *long_lines[50:9000], "1,a,ND", *long_lines[9000:]]
+    assert open_table(saved("\n".join(lines)), expected).hints[0].startswith("Line 9003 has 'ND'")
+
+
+def test_only_the_usual_spellings_are_missing_among_labels(saved):
+    frame = read_table(saved("g,y\n" + "Na,na\nK,1.5\nNA,N.A.\nCa,2\n" * 3))
+    assert (frame["g"].dropna().tolist(), frame["y"].count()) == (["Na", "K", "Ca"] * 3, 6)
 
 
 @pytest.mark.parametrize("row", [0, 3, 500, 1000])

@@ -26,7 +26,7 @@ def split_rows(factors: list[tuple[str, pd.Series]], n_rows: int) -> Grouping:
     if members.ngroups > MAX_GROUPS:
         raise ShapedensError(f"A formula may make at most {MAX_GROUPS:,} groups; got {members.ngroups:,}.")
     keyed = ((tuple(map(getitem, levels, np.atleast_1d(code))), rows) for code, rows in sorted(members.indices.items()))
-    rows = {key if len(key) > 1 else key[0]: positions for key, positions in keyed}
+    rows: Any = {key if len(key) > 1 else key[0]: positions for key, positions in keyed}
     absent = (np.setdiff1d(np.arange(len(own)), code) for own, code in zip(levels, codes, strict=True))
     unused = [(name, own[k]) for name, own, places in zip(names, levels, absent, strict=True) for k in places]
     return Grouping(names, rows, n_rows - sum(map(len, rows.values())), unused)
