@@ -107,7 +107,8 @@ class Delimited:
             codes, blank, spaced = np.frombuffer(block, np.uint8), width + (b"\r" in block), b" " in block
             feeds, separators, quotes, zeros = (codes == ord(character) for character in f'\n{sep}"0')
             edges, n_lines = separators | quotes | (codes < ord(" ")), np.count_nonzero(feeds) - 1
-            counted = whole and np.count_nonzero(separators) == n_lines * (width - 1)  # pandas then refuses a long row
+            even = whole or not np.ptp(np.add.reduceat(separators.view("u1"), np.flatnonzero(feeds)[:-1], dtype="u1"))
+            counted = even and np.count_nonzero(separators) == n_lines * (width - 1)  # read whole, a long row fails
             outline += row * n_lines if counted else block.translate(None, contents)[1:].replace(b'""', b"")
             masks = {
                 "blank row": feeds[:-blank] & feeds[blank:],

@@ -59,26 +59,25 @@ class Layout:
     def _agrees(self, row: Row) -> bool:
         return not self._at(row) and bool(self._at(row, str)) and _filled(row[1]) >= min(map(_filled, self.sample))
 
-    def _is_spoilt(self, row: Row) -> bool:
+    def _spoilt(self, row: Row) -> bool:
         """Whether a row is data for all its words: they stand for numbers, or other rows have them too."""
         words, labels = self._at(row), [(j, cell) for j, cell in enumerate(row[1]) if is_word(cell)]
         sharing = (other for other in self.rows for j, cell in labels if cell in other[1][j : j + 1])
         recurs = any(o[1] != row[1] and (any(map(is_number, o[1])) or self._at(o) == words) for o in sharing)
         return recurs or (bool(words) and all(_SPOILT.fullmatch(spelling(word)) for word in words))
 
-    def _describes(self, row: Row) -> bool:
+    def _describes(self, row: Row) -> Any:
         """Whether a row is about the data, as units and a survey's questions are. A dash may stand for no unit."""
-        is_text = not self._at(row, is_number) and bool(self._at(row))
-        return {*row[1]} - {""} == {"-"} or (is_text and not self._is_spoilt(row))
+        return {*row[1]} - {""} == {"-"} or (not self._at(row, is_number) and self._at(row) and not self._spoilt(row))
 
     def _can_name(self, k: int) -> bool:
         """Numbers can be names if they are years, or even steps that are clear of the data, as wavelengths are."""
         row = self.rows[k]
         values = ([min(n.readings.values()) for n in map(as_number, self._at(r, str)) if n] for r in self.rows[k:])
         if not (numbers := next(values)):  # an index has no name, though the columns of text beside it do
-            return bool(self._at(row)) or ([*self.numeric] == [0] and row[1][0] == "" and not self._is_spoilt(row))
+            return bool(self._at(row)) or ([*self.numeric] == [0] and row[1][0] == "" and not self._spoilt(row))
         if self._at(row) or _filled(row[1]) < 2:
-            return bool(self._at(row)) and not self._is_spoilt(row)
+            return bool(self._at(row)) and not self._spoilt(row)
         if _YEARS.issuperset(numbers):
             return not _YEARS.issuperset(next(values, ()))
         even = len(numbers) > 2 and 0 not in self.numeric and len({round(b - a, 9) for a, b in pairwise(numbers)}) == 1
@@ -87,7 +86,7 @@ class Layout:
     def _header_merit(self, k: int) -> tuple[int, ...]:
         row, paragraph = self.rows[k], sum(map(_is_apart, self.rows[:k], self.rows[1:]))
         fullness = len({*row[1][1 : self.width]} - {""})  # a title is in the first column, where an index has no name
-        plausible = not (all(_UNIT.fullmatch(spelling(word)) for word in self._at(row)) or self._is_spoilt(row))
+        plausible = not (all(_UNIT.fullmatch(spelling(word)) for word in self._at(row)) or self._spoilt(row))
         terse = 2 * sum(bool(_NAME.fullmatch(spelling(cell))) for cell in row[1]) > len(row[1])
         rows_lost = sum(bool(self._at(other, is_number)) for other in self.rows[: k + 1])
         return n_named(row, self.expected), paragraph, fullness, plausible, -rows_lost, terse, k
@@ -152,7 +151,7 @@ class Layout:
                 end = position
             elif _BESIDE_TOTAL.fullmatch(label):
                 continue
-            elif not label or (not words and self._at(row, str)) or self._is_spoilt(row):
+            elif not label or (not words and self._at(row, str)) or self._spoilt(row):
                 break
             elif not self._at(row, is_number):
                 prose = re.search(r":( |$)", label) or any(len(spelling(text).split()) > 2 for text in words)

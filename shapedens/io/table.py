@@ -99,6 +99,6 @@ class Converter:
 
 def _ends_in_its_sum(column: np.ndarray) -> bool:
     """Among values of both signs, the sum must stand well out, or it could be one of them by chance."""
-    rest, last = column[~np.isnan(column)][:-1], column[-1]
-    stands_out = len(rest) > 2 and abs(last) > abs(rest).max() * (3 if rest.min() < 0 < rest.max() else 1)
-    return bool(stands_out and abs(rest.sum() - last) <= 1e-3 * abs(last) and np.count_nonzero(rest) > 2)
+    x, last = column[:-1], column[-1]
+    is_sum = not abs(x[-2:]).sum() > 1.002 * abs(last) and abs(np.nansum(x) - last) <= 1e-3 * abs(last)
+    return bool(is_sum and (abs(x) > 0).sum() > 2 and abs(last) > np.nanmax(abs(x)) * (3 if any(x * last < 0) else 1))

@@ -441,11 +441,13 @@ def test_line_ends_do_not_shift_the_rows_of_a_long_file(saved, long_lines, heade
     np.testing.assert_array_equal(frame["y"], np.arange(20_000) / 8)
 
 
-def test_a_long_line_is_not_hidden_by_a_short_one(saved):
-    lines = ["k,y", *(f"{k},{k / 8}" for k in range(40_000)), "1,2,"]
+@pytest.mark.parametrize("expected", [(), ["y"]])
+@pytest.mark.parametrize("last", ["1,2,", "1,2"])
+def test_a_long_line_is_not_hidden_by_a_short_one(saved, last, expected):
+    lines = ["k,y", *(f"{k},{k / 8}" for k in range(40_000)), last]
     lines[20_000:20_002] = "1,2,5", "2"
     with pytest.raises(ShapedensError, match="line 20001 has 3 fields"):
-        read_table(saved("\n".join(lines)))
+        open_table(saved("\n".join(lines)), expected)
 
 
 def test_a_sign_is_missing_among_numbers_but_not_labels_in_a_long_file(saved):
