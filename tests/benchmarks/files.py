@@ -1,6 +1,7 @@
-"""read_table beside pandas.read_csv, on clean files: python -m tests.benchmarks.files"""
+"""read_table beside pandas.read_csv, on clean files: python -m tests.benchmarks.files [--cpu]"""
 
 import csv
+import sys
 import tempfile
 import time
 from functools import partial
@@ -12,19 +13,20 @@ import pandas as pd
 import shapedens as sd
 from shapedens.io.files import open_table
 
+CLOCK = time.process_time if "--cpu" in sys.argv else time.perf_counter
 REPEATS = {100: 201, 1_000: 101, 10_000: 51, 100_000: 11, 1_000_000: 5}
 
 
 def seconds(work):
-    started = time.perf_counter()
+    started = CLOCK()
     work()
-    return time.perf_counter() - started
+    return CLOCK() - started
 
 
 def timed(ours, theirs, repeats):
-    """The median ratio of wall times over runs in turn, and pandas' milliseconds."""
+    """The median ratio of times over runs in turn, and pandas' milliseconds."""
     mine, other = np.array([[seconds(ours), seconds(theirs)] for _ in range(repeats)]).T
-    return f"{np.median(mine / other):.1f} ({1000 * np.median(other):.3g})"
+    return f"{np.median(mine / other):.1f} ({float(f'{1000 * np.median(other):.3g}'):g})"
 
 
 def files(n):
