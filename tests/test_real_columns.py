@@ -42,7 +42,9 @@ def test_other_shapes_stay_with_them_too_in_groups_and_with_weights(constraint):
         assert result.ppf([0.05, 0.5, 0.95]) == pytest.approx(expected, rel=0.025)
 
 
-@pytest.mark.parametrize("name", ["fpp2/qgas/value", "evir/sp.raw/dat", "ratdat/complete_old/weight"])
+@pytest.mark.parametrize(
+    "name", ["fpp2/qgas/value", "evir/sp.raw/dat", "ratdat/complete_old/weight", "dslabs/trump_tweets/retweet_count"]
+)
 def test_a_strict_bell_is_found_beside_an_abrupt_edge(name):
     x = column(name)
     result = fit(x, sd.Bell(strict=True))

@@ -30,7 +30,7 @@ _SPLIT_PRECISION = 1e-3
 
 def excess_mass(masses: Floats, widths: Floats, modes: int) -> float:
     """Δ_k of a row of gaps, for k = `modes`."""
-    return float(_largest_gains(masses, widths[None], None, modes, 0.0, math.inf)[0])
+    return _largest_gain(masses, widths, modes, (0.0, math.inf), *_work_space(masses))
 
 
 def reaches(masses: Floats, widths: Floats, modes: int, observed: float, spans: Ints | None = None) -> Mask:
@@ -39,7 +39,9 @@ def reaches(masses: Floats, widths: Floats, modes: int, observed: float, spans: 
     `spans` limits each row to the gaps from its first entry up to its second.
     """
     threshold = observed * (1 - 1e-9) - 2 * _ROUNDING
-    return _largest_gains(masses, widths, spans, modes, threshold, threshold) >= threshold
+    spans, gains = np.tile([0, len(masses)], (len(widths), 1)) if spans is None else spans, np.empty(len(widths))
+    _search(masses, widths, spans, modes, (threshold, threshold), *_work_space(masses), gains)
+    return gains >= threshold
 
 
 def split_excess_mass(masses: Floats, widths: Floats, modes: int, floor: float) -> float:
@@ -68,15 +70,8 @@ def split_excess_mass(masses: Floats, widths: Floats, modes: int, floor: float) 
     return low
 
 
-def _largest_gains(
-    masses: Floats, widths: Floats, spans: Ints | None, modes: int, floor: float, enough: float
-) -> Floats:
-    gains = np.empty(len(widths))
-    if spans is None:
-        spans = np.zeros((len(widths), 2), dtype=np.int64)
-        spans[:, 1] = len(masses)
-    _search(masses, widths, spans, modes, (floor, enough), np.empty((2, len(masses))), np.empty((_DEPTH, 4)), gains)
-    return gains
+def _work_space(masses: Floats) -> tuple[Floats, Floats]:
+    return np.empty((2, len(masses))), np.empty((_DEPTH, 4))
 
 
 @lean
@@ -104,7 +99,7 @@ def _best_intervals(
     return fewer, fewer_length, best
 
 
-@lean
+@compiled
 def _largest_gain(
     masses: Floats, widths: Floats, modes: int, sought: tuple[float, float], table: Floats, pending: Floats
 ) -> float:
@@ -124,9 +119,9 @@ def _largest_gain(
         level = (low_mass - high_mass) / (low_length - high_length)  # where the tangents cross
         chord = low_more + (high_more - low_more) * (level - low) / (high - low)
         bound = chord - (high_mass - level * high_length)
-        if low < level < high and bound > gain + _ROUNDING and bound >= sought[0] and top + 1 < _DEPTH:
+        if (low < level) & (level < high) & (bound > gain + _ROUNDING) & (bound >= sought[0]) & (top + 1 < _DEPTH):
             fewer, length, more = _best_intervals(masses, widths, modes, level, table)
-            gain = more - fewer if more - fewer > gain else gain
+            gain = max(gain, more - fewer)
             top += 1
             pending[top, 0], pending[top, 1] = level, fewer + level * length
             pending[top, 2], pending[top, 3] = length, more

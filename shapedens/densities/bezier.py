@@ -12,32 +12,55 @@ from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled, lean
 from shapedens.densities.gaussian_sums import first_at_least
 
-HEIGHT, LEVEL, PLACE = range(3)  # what `evaluate` gives
 _FLAT = 1e-12  # a rise of less than this share of the height is rounding error
 
 
 class Pieces(NamedTuple):
+    """Places beyond the knots count as the nearest knot."""
+
     knots: Floats
     ordinates: Floats
     levels: Floats  # the integral up to each knot
 
+    @classmethod
+    def of(cls, knots: Floats, heights: Floats) -> "Pieces":
+        """For the B-splines with these `heights`. The ends are fourfold knots."""
+        pieces = cls(knots, np.empty(3 * len(knots) - 2), np.empty(len(knots)))
+        _convert(*pieces, heights)
+        return pieces
+
+    def heights_at(self, places: Floats) -> Floats:
+        _evaluate(*self, places, False, heights := np.empty(len(places)))
+        return heights
+
+    def levels_at(self, places: Floats) -> Floats:
+        _evaluate(*self, places, True, levels := np.empty(len(places)))
+        return levels
+
+    def places_at(self, levels: Floats) -> Floats:
+        _invert(*self, levels, places := np.empty(len(levels)))
+        return places
+
+    def turning_points(self) -> tuple[float, Floats]:
+        """The first sign of the slope, or 0 if it has none, and each place where it changes."""
+        last_sign, runs = _find_turns(self.knots, self.ordinates, starts := np.empty(3 * len(self.knots)))
+        return last_sign if runs % 2 else -last_sign, starts[:runs][1:]
+
 
 @compiled
-def convert(pieces: Pieces, heights: Floats) -> None:
-    """Fill in the ordinates and the levels for the B-splines with these `heights`. The ends are fourfold knots."""
-    knots, ordinates, levels = pieces
+def _convert(knots: Floats, ordinates: Floats, levels: Floats, heights: Floats) -> None:
     last = len(knots) - 1
+    ordinates[3 * last], levels[0], b2 = heights[last + 2], 0.0, heights[0]
     for i in range(last):
         before, own = knots[i] - knots[max(i - 1, 0)], knots[i + 1] - knots[i]
         after = knots[min(i + 2, last)] - knots[i + 1]
         left, right = heights[i + 1] / (before + own + after), heights[i + 2] / (before + own + after)
-        ordinates[3 * i + 1] = left * (own + after) + right * before
-        ordinates[3 * i + 2] = left * after + right * (before + own)
-        if i:
-            ordinates[3 * i] = (ordinates[3 * i - 1] * own + ordinates[3 * i + 1] * before) / (before + own)
-    ordinates[0], ordinates[3 * last], levels[0] = heights[0], heights[last + 2], 0.0
+        b1 = left * (own + after) + right * before
+        b0, b2 = (b2 * own + b1 * before) / (before + own), left * after + right * (before + own)
+        ordinates[3 * i], ordinates[3 * i + 1], ordinates[3 * i + 2] = b0, b1, b2
     for i in range(last):
-        levels[i + 1] = levels[i] + (knots[i + 1] - knots[i]) * _at(ordinates, i, 1.0)[1]
+        total = ordinates[3 * i] + ordinates[3 * i + 1] + ordinates[3 * i + 2] + ordinates[3 * i + 3]
+        levels[i + 1] = levels[i] + (knots[i + 1] - knots[i]) * total / 4
 
 
 @lean
@@ -47,6 +70,15 @@ def _at(ordinates: Floats, i: int, s: float) -> tuple[float, float]:
     height = r * r * (b0 * r + 3 * b1 * s) + s * s * (3 * b2 * r + b3 * s)
     area = s * r * r * (4 * b0 * r + 6 * (b0 + b1) * s) + s * s * s * (4 * (b0 + b1 + b2) * r + (b0 + b1 + b2 + b3) * s)
     return height, area / 4
+
+
+@compiled
+def _evaluate(knots: Floats, ordinates: Floats, levels: Floats, places: Floats, integrates: bool, out: Floats) -> None:
+    for j in range(len(places)):
+        i = min(max(first_at_least(knots, places[j]), 1), len(knots) - 1) - 1
+        length = knots[i + 1] - knots[i]
+        height, area = _at(ordinates, i, min(max((places[j] - knots[i]) / length, 0.0), 1.0))
+        out[j] = levels[i] + length * area if integrates else height
 
 
 @lean
@@ -64,24 +96,17 @@ def _share_with_area(ordinates: Floats, i: int, area: float) -> float:
 
 
 @compiled
-def evaluate(pieces: Pieces, given: Floats, wanted: int, out: Floats) -> None:
-    """The heights or the levels at `given` places, or the places at `given` levels. The knots' range limits each."""
-    knots, ordinates, levels = pieces
-    for j in range(len(given)):
-        i = min(max(first_at_least(levels if wanted == PLACE else knots, given[j]), 1), len(knots) - 1) - 1
+def _invert(knots: Floats, ordinates: Floats, levels: Floats, wanted: Floats, out: Floats) -> None:
+    for j in range(len(wanted)):
+        i = min(max(first_at_least(levels, wanted[j]), 1), len(knots) - 1) - 1
         length = knots[i + 1] - knots[i]
-        if wanted == PLACE:
-            out[j] = knots[i] + length * _share_with_area(ordinates, i, (given[j] - levels[i]) / length)
-        else:
-            height, area = _at(ordinates, i, min(max((given[j] - knots[i]) / length, 0.0), 1.0))
-            out[j] = height if wanted == HEIGHT else levels[i] + length * area
+        out[j] = knots[i] + length * _share_with_area(ordinates, i, (wanted[j] - levels[i]) / length)
 
 
 @compiled
-def turning_points(pieces: Pieces) -> tuple[float, Floats]:
-    """The first sign of the slope, or 0 if it has none, and each place where it changes."""
-    knots, ordinates, _ = pieces
-    places, count, first_sign, sign = np.empty(2 * len(knots)), 0, 0.0, 0.0
+def _find_turns(knots: Floats, ordinates: Floats, places: Floats) -> tuple[float, int]:
+    """Fill `places` with where each run of one sign of the slope begins. Gives the last sign, and their number."""
+    count, sign = 0, 0.0
     for i in range(len(knots) - 1):
         b0, b1, b2, b3 = ordinates[3 * i], ordinates[3 * i + 1], ordinates[3 * i + 2], ordinates[3 * i + 3]
         top = max(max(b0, b1), max(b2, b3))
@@ -90,13 +115,11 @@ def turning_points(pieces: Pieces) -> tuple[float, Floats]:
         start, vertex = 0.0, -b / a if 0 < -b / a < 1 else 0.0
         for stop in (0.0, vertex, 1.0):
             slope = (a * stop + 2 * b) * stop + c
-            if abs(slope) > _FLAT and slope * sign <= 0:
+            if (abs(slope) > _FLAT) & (slope * sign <= 0):
                 turn = math.copysign(1.0, slope)
-                if sign:
-                    root = turn * math.sqrt(max(b * b - a * c, 0.0))
-                    s = -c / (b + root) if b * turn > 0 else (root - b) / a
-                    places[count] = knots[i] + (knots[i + 1] - knots[i]) * (min(s, stop) if s > start else start)
-                    count += 1
-                first_sign, sign = first_sign if sign else turn, turn
+                root = turn * math.sqrt(max(b * b - a * c, 0.0))
+                s = -c / (b + root) if b * turn > 0 else (root - b) / a
+                places[count] = knots[i] + (knots[i + 1] - knots[i]) * (min(s, stop) if s > start else start)
+                count, sign = count + 1, turn
             start = stop
-    return first_sign, places[:count]
+    return sign, count

@@ -7,32 +7,37 @@ more often than its coefficients do. So a shape on the whole line is a few linea
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.densities import bezier
 from shapedens.densities.base import Univariate
+from shapedens.densities.bezier import Pieces
 
 DEVIATE = 4.0  # a tail is the part of a normal curve beyond so many standard deviations
 _WHOLE = DEVIATE * math.sqrt(2 * math.pi) * math.exp(DEVIATE**2 / 2)  # the area of that curve, for a tail of length 1
 _BEYOND = math.erfc(DEVIATE / math.sqrt(2)) / 2  # the tail's share of it
-_TAIL_STEPS = np.arange(1.0, 13) * 2  # in lengths, to where a tail has fallen by e⁻⁴²
 
 
-@dataclass(frozen=True)
-class Tail:
+def fourfold_ends(knots: Floats) -> Floats:
+    padded = np.empty(len(knots) + 6)
+    padded[:3], padded[3:-3], padded[-3:] = knots.item(0), knots, knots.item(-1)
+    return padded
+
+
+class Tail(NamedTuple):
     """At a distance e from the last knot, the height there times exp(−e / length − e² / 2σ²), as far as `room`."""
 
     length: float  # σ / DEVIATE
     room: float  # to a bound. With none, there is no tail.
 
-    def _deviates(self, distances: Floats | float) -> Floats:
-        return DEVIATE + distances / (DEVIATE * self.length)  # type: ignore[return-value]
+    def _deviates(self, distances: Floats) -> Floats:
+        return DEVIATE + distances / (DEVIATE * self.length)
 
     @property
     def _cut_off(self) -> float:
-        return math.erfc(self._deviates(self.room) / math.sqrt(2)) / 2
+        return math.erfc((DEVIATE + self.room / (DEVIATE * self.length)) / math.sqrt(2)) / 2
 
     @property
     def area(self) -> float:
@@ -70,7 +75,7 @@ class SplineBasis:
     @cached_property
     def padded(self) -> Floats:
         """Kernel j lies between padded[j] and padded[j + 4]."""
-        return self.knots.take(np.arange(-3, len(self.knots) + 3), mode="clip")
+        return fourfold_ends(self.knots)
 
     @cached_property
     def areas(self) -> Floats:
@@ -85,7 +90,7 @@ class SplineBasis:
 
     def restore(self, places: Floats) -> Floats:
         """Places in the data's units. A knot on a bound gets that bound's exact value."""
-        t = (self.origin + self.unit * places).clip(*self.bounds)
+        t = np.minimum(np.maximum(self.origin + self.unit * places, self.bounds[0]), self.bounds[1])
         for end in (0, -1):
             if not self.tails[end].room:
                 t[places == self.knots[end]] = self.bounds[end]
@@ -97,9 +102,7 @@ class SplineDensity(Univariate):
 
     def __init__(self, basis: SplineBasis, masses: Floats) -> None:
         self.basis, self.masses, self.heights = basis, masses, masses / basis.areas
-        self.pieces = bezier.Pieces(basis.knots, np.empty(3 * len(basis.knots) - 2), np.empty(len(basis.knots)))
-        bezier.convert(self.pieces, self.heights)
-        self._below = self.heights[0] * basis.tails[0].area
+        self.pieces = Pieces.of(basis.knots, self.heights)
 
     def support(self) -> tuple[float, float]:
         return self.basis.bounds
@@ -107,13 +110,14 @@ class SplineDensity(Univariate):
     @cached_property
     def knots(self) -> Floats:
         knots, (lower, upper) = self.basis.knots, self.basis.tails
-        below, above = (np.minimum(_TAIL_STEPS * tail.length, tail.room) for tail in (lower, upper))
+        steps = np.arange(1.0, 13) * 2  # in lengths, to where a tail has fallen by e⁻⁴²
+        below, above = (np.minimum(steps * tail.length, tail.room) for tail in (lower, upper))
         return np.unique(self.basis.restore(np.concatenate((knots[0] - below, knots, knots[-1] + above))))
 
     @cached_property
     def turns(self) -> tuple[float, Floats]:
         """The first sign of the slope, tails included, and where it changes, in standard units."""
-        (first_sign, places), (first, last) = bezier.turning_points(self.pieces), self.basis.knots[[0, -1]]
+        (first_sign, places), first, last = self.pieces.turning_points(), self.basis.knots[0], self.basis.knots[-1]
         if not first_sign:  # level throughout
             return 1.0, np.array([(first + last) / 2])
         if self.basis.tails[1].room and first_sign * (-1) ** len(places) > 0:
@@ -125,10 +129,10 @@ class SplineDensity(Univariate):
         (first_sign, places), knots = self.turns, self.basis.knots
         return self.basis.restore(np.concatenate((knots[: int(first_sign < 0)], places, knots[-1:]))[::2])
 
-    def _inside(self, given: Floats, wanted: int) -> Floats:
-        out = np.empty(len(given))
-        bezier.evaluate(self.pieces, given, wanted, out)
-        return out
+    @property
+    def _below(self) -> float:
+        """The mass before the first knot."""
+        return self.heights.item(0) * self.basis.tails[0].area
 
     def _heights(self, t: Floats) -> tuple[Floats, Floats]:
         """The density, as its height at the nearest place within the knots and the log of the tails' factor."""
@@ -136,7 +140,7 @@ class SplineDensity(Univariate):
         for tail, beyond in zip(basis.tails, (basis.knots[0] - places, places - basis.knots[-1]), strict=True):
             logs[beyond > 0] = tail.log_height(beyond[beyond > 0])
         logs[(t < basis.bounds[0]) | (t > basis.bounds[1])] = -np.inf
-        return self._inside(places, bezier.HEIGHT), logs
+        return self.pieces.heights_at(places), logs
 
     def _pdf(self, t: Floats) -> Floats:
         heights, logs = self._heights(t)
@@ -148,7 +152,7 @@ class SplineDensity(Univariate):
 
     def _cdf(self, t: Floats) -> Floats:
         basis, places = self.basis, self.basis.standardise(t)
-        levels = self._below + self._inside(places, bezier.LEVEL)
+        levels = self._below + self.pieces.levels_at(places)
         if (below := places < basis.knots[0]).any():
             levels[below] = self.heights[0] * basis.tails[0].area_beyond(basis.knots[0] - places[below])
         if (above := places > basis.knots[-1]).any():
@@ -157,7 +161,7 @@ class SplineDensity(Univariate):
         return levels.clip(0, 1)
 
     def _ppf(self, q: Floats) -> Floats:
-        basis, places = self.basis, self._inside(q - self._below, bezier.PLACE)
+        basis, places = self.basis, self.pieces.places_at(q - self._below)
         for end, outward, beyond in (0, -1, q), (-1, 1, 1 - q):
             if (far := beyond < self.heights[end] * basis.tails[end].area).any():
                 places[far] = basis.knots[end] + outward * basis.tails[end].distance(beyond[far] / self.heights[end])

@@ -19,14 +19,13 @@ from shapedens.solvers.masses.search import certify
 from shapedens.solvers.shapes.requirements import Requirements
 from shapedens.solvers.shapes.shape import ANYWHERE, Range
 from shapedens.solvers.solution import Solution
-from shapedens.spec.constraints.kernel import Bell, KernelConstraint, part_of
+from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import ISE, RC, Objective
 from shapedens.tuning.adaptive import AdaptiveKernel, straightened_scale
-from shapedens.tuning.groups import Groups
+from shapedens.tuning.bins import Bins
 
 _CENTERING_STEPS = 2
 _NOTABLE_DISPERSION = 1.5
-_SPILL_OF_A_STRICT_BELL = 0.004  # at a steeper edge, third differences leave the program too inexact
 _RC = RC()
 
 
@@ -43,9 +42,7 @@ def fit_adaptive(
     extremes, unit = (sample.ordered.item(0), sample.ordered.item(-1)), sample.location_and_scale[1]
     # Until there is a curve, its tails are taken to reach halfway to the median, which leaves a centre some room.
     ladder = _ladder(sample, Requirements(constraint, extremes, unit, lambda q: sample.quantile(np.add(q, 0.5) / 2)))
-    if (bell := part_of(constraint, Bell)) and bell.strict:
-        ladder = replace(ladder, least_spill=_SPILL_OF_A_STRICT_BELL)
-    rung, groups = ladder.climb(constraint.max_modes, bend), ladder.groups
+    rung, groups = ladder.climb(constraint.max_modes, bend), ladder.bins
     kernel = rung.kernel if adjust == 1 else rung.kernel.adjusted(adjust)
     unshaped = problem = rung.problem if adjust == 1 else ladder.problem(kernel)
 
@@ -80,7 +77,7 @@ def fit_adaptive(
         partial(rows.moved, problem, sample, curve) if objective else None,
         rows.weights(problem, sample, curve) if method.gives_weights else None,
     )
-    center, spread = groups.origin + groups.unit * kernel.center, groups.unit * kernel.spread
+    center, spread = groups.origin + groups.unit * kernel.scale.center, groups.unit * kernel.scale.spread
     scale = Asinh(center, spread, problem.bandwidth / kernel.width)
     notes = _notes(ladder, kernel, unshaped)
     return solution, AdaptiveSmoother(problem.bandwidth, ADAPTIVE, notes, scale, unshaped.curve)
@@ -99,14 +96,14 @@ def _center_of_symmetry(sample: Sample, limits: Range) -> float:
     """The mean on the fitted scale, which is efficient for light tails and robust to heavy ones, within `limits`."""
     center = sample.location_and_scale[0]
     for _ in range(_CENTERING_STEPS * (limits[0] < limits[1])):
-        groups = Groups.of(sample, ANYWHERE, center)
+        groups = Bins.of(sample, ANYWHERE, center)
         spread = straightened_scale(groups.with_mirror_image(), (0.0, 0.0))[1]
         center += groups.unit * spread * math.sinh(groups.shares @ np.arcsinh(groups.points / spread))
     return min(max(center, limits[0]), limits[1])
 
 
 def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[str, ...]:
-    sample, limits = ladder.sample, ladder.groups.standardised(ladder.limits)
+    sample, limits = ladder.sample, ladder.bins.standardised(ladder.limits)
     ends = [("begin", "below the least", "lower"), ("end", "above the greatest", "upper")]
     notes = [
         f"The data {verb} abruptly, so the density falls steeply {where} value. Bounded({name}=...) sets an edge."

@@ -8,7 +8,7 @@ explain.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ import numpy as np
 from shapedens.data.excess_mass import excess_mass
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
-from shapedens.densities import bezier
 from shapedens.densities.scales import Asinh
 from shapedens.densities.spline import SplineDensity
 from shapedens.estimation.tabulation import tabulate
@@ -25,7 +24,7 @@ from shapedens.solvers.masses.search import Shaped
 from shapedens.solvers.shapes.shape import ANYWHERE, Range, Shape, Signs
 from shapedens.spec.objectives import RC
 from shapedens.tuning.adaptive import AdaptiveKernel, choose_kernel
-from shapedens.tuning.groups import Groups
+from shapedens.tuning.bins import Bins
 from shapedens.tuning.placing import place_kernels
 
 _LEAST_SIZE = 10  # that overdispersion leaves
@@ -45,16 +44,15 @@ class Rung(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Ladder:
     sample: Sample
-    groups: Groups
+    bins: Bins
     given: Range  # the bounds that were declared
     limits: Range  # those, and the limits of the recording, at all of which kernels are reflected
-    is_symmetric: bool  # about the groups' origin
-    least_spill: float = 0.0  # the share of the mass to leave beyond an edge that is found
+    is_symmetric: bool  # about the bins' origin
 
     @classmethod
     def of(cls, sample: Sample, given: Range, limits: Range, center: float | None = None) -> "Ladder":
         cells = max(limits[0], sample.signed_range[0]), min(limits[1], sample.signed_range[1])
-        return cls(sample, Groups.of(sample, cells, center), given, limits, center is not None)
+        return cls(sample, Bins.of(sample, cells, center), given, limits, center is not None)
 
     @property
     def bounds(self) -> Range:
@@ -63,60 +61,58 @@ class Ladder:
 
     def problem(self, kernel: AdaptiveKernel, places: tuple[float, ...] = ()) -> Problem:
         """The curve of some kernels, with a knot at each of `places`."""
-        groups, limits = self.groups, self.groups.standardised(self.limits)
-        zeros = groups.standardised(self.sample.signed_range)
+        bins, limits = self.bins, self.bins.standardised(self.limits)
+        zeros = bins.standardised(self.sample.signed_range)
         if self.is_symmetric:
-            reach = max(-groups.reach[0], groups.reach[1])
-            groups, zeros, places = replace(groups, reach=(-reach, reach)), ANYWHERE, (*places, *(-t for t in places))
+            reach = max(-bins.reach[0], bins.reach[1])
+            bins, zeros, places = bins._replace(reach=(-reach, reach)), ANYWHERE, (*places, *(-t for t in places))
         size = self.sample.n_effective / self.sample.dispersion.factor
-        placed = place_kernels(groups.points, groups.shares, kernel, size, limits, zeros)
-        if self.least_spill:
-            lower, upper = (max(spill, self.least_spill) for spill in placed.spills)
-            placed = placed._replace(spills=(lower, upper))
-        curve = tabulate(groups, kernel, placed, self.bounds, places, self.is_symmetric)
-        bandwidth = groups.unit * kernel.width * math.hypot(kernel.center, kernel.spread)
-        scale = Asinh(kernel.center, kernel.spread, 1 / kernel.width)
-        return Problem(curve, scale, bandwidth, groups.reach, placed.edges)
+        placed = place_kernels(bins.points, bins.shares, kernel, size, limits, zeros)
+        curve = tabulate(bins, kernel, placed, self.bounds, places, self.is_symmetric)
+        bandwidth = bins.unit * kernel.width * kernel.scale.stretch(0.0)
+        scale = Asinh(*kernel.scale, 1 / kernel.width)
+        return Problem(curve, scale, bandwidth, bins.reach, placed.edges)
 
     def climb(self, modes: int | None, bend: float) -> Rung:
-        """The first rung that is close enough or, if none is, the first that is nearly as close as any."""
+        """The first rung that is close enough or, if none is, the closest."""
         signs = (Signs(1, 1.0, (ANYWHERE,) * (2 * modes - 1)),) if modes else ()
-        shape, rungs = Shape(signs, *self.groups.standardised(self.bounds)), []
-        recorded = Groups.of(self.sample, None, self.groups.origin) if self.sample.rounding_step else self.groups
+        shape, rungs = Shape(signs, *self.bins.standardised(self.bounds)), []
+        recorded = Bins.of(self.sample, None, self.bins.origin) if self.sample.rounding_step else self.bins
         chance = math.sqrt((1 if modes else self.sample.dispersion.factor) / self.sample.n_effective)
+        twice_the_dip = 0.0  # until it is needed
         for kernel in self._kernels(modes, bend):
             problem = self.problem(kernel)
             shaped = problem.shaped(shape, RC())
             distance = _distance(shaped.curve, recorded) if shaped else math.inf
             rungs.append(Rung(kernel, problem, shape, shaped, distance))
             excess = distance / _TOLERANCE - chance
-            if excess <= 0 or excess <= _twice_the_dip(recorded, modes or 1):
+            if excess > 0 and not twice_the_dip:
+                twice_the_dip = _twice_the_dip(recorded, modes or 1)
+            if excess <= twice_the_dip:
                 return rungs[-1]
-        least = min(rung.distance for rung in rungs)
-        return next(rung for rung in rungs if _TOLERANCE * rung.distance <= least)
+        return min(rungs, key=lambda rung: rung.distance)
 
     def _kernels(self, modes: int | None, bend: float) -> Iterator[AdaptiveKernel]:
-        groups, (factor, resolution) = self.groups, self.sample.dispersion
-        groups, centers = (groups.with_mirror_image(), (0.0, 0.0)) if self.is_symmetric else (groups, ANYWHERE)
-        groups = groups.blurred(resolution / groups.unit) if resolution else groups
-        size = min(groups.size, max(groups.size / factor + _LEVELLED * bool(modes), _LEAST_SIZE))
-        least_width = max(SMOOTHING_STEPS * self.sample.rounding_step, resolution) / groups.unit
+        bins, (factor, resolution) = self.bins, self.sample.dispersion
+        bins, centers = (bins.with_mirror_image(), (0.0, 0.0)) if self.is_symmetric else (bins, ANYWHERE)
+        bins = bins.blurred(resolution / bins.unit) if resolution else bins
+        size = min(bins.size, max(bins.size / factor + _LEVELLED * bool(modes), _LEAST_SIZE))
+        least_width = max(SMOOTHING_STEPS * self.sample.rounding_step, resolution) / bins.unit
         for _ in range(_RUNGS):
-            taken = groups if size >= groups.size else replace(groups, size=size)
-            kernel = choose_kernel(taken, groups.standardised(self.given), modes, least_width, centers, bend)
-            yield kernel if size <= groups.size else kernel.adjusted((groups.size / size) ** (1 / 4))
+            taken = bins if size >= bins.size else bins._replace(size=size)
+            kernel = choose_kernel(taken, bins.standardised(self.given), modes, least_width, centers, bend)
+            yield kernel if size <= bins.size else kernel.adjusted((bins.size / size) ** (1 / 4))
             size, least_width = _GROWTH * size, least_width / _GROWTH ** (1 / 4)
 
 
-def _distance(curve: SplineDensity, groups: Groups) -> float:
-    """The most that the curve's cdf differs from the sample's, between one group and the next."""
-    points, levels = groups.points, np.empty(len(groups.points) - 1)
-    bezier.evaluate(curve.pieces, (points[1:] + points[:-1]) / 2, bezier.LEVEL, levels)
-    return np.abs(levels - groups.shares[:-1].cumsum()).max(initial=0).item()
+def _distance(curve: SplineDensity, bins: Bins) -> float:
+    """The most that the curve's cdf differs from the sample's, between one bin and the next."""
+    levels = curve.pieces.levels_at((bins.points[1:] + bins.points[:-1]) / 2)
+    return np.abs(levels - np.add.accumulate(bins.shares[:-1])).max(initial=0).item()
 
 
-def _twice_the_dip(groups: Groups, modes: int) -> float:
-    """The excess mass, with each group as a point mass."""
-    masses, widths = np.zeros((2, 2 * len(groups.points) - 1))
-    masses[::2], widths[::2], widths[1::2] = groups.shares, 1e-9 * np.gradient(groups.points), np.diff(groups.points)
+def _twice_the_dip(bins: Bins, modes: int) -> float:
+    """The excess mass, with each bin as a point mass."""
+    masses, widths = np.zeros((2, 2 * len(bins.points) - 1))
+    masses[::2], widths[::2], widths[1::2] = bins.shares, 1e-13, bins.points[1:] - bins.points[:-1]
     return excess_mass(masses, widths, modes)

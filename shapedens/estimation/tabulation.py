@@ -6,38 +6,28 @@ Beyond an edge that was found, and not given, a short tail is added. Beyond the 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, lean
-from shapedens.densities import bezier
-from shapedens.densities.gaussian_sums import ROOT_TWO_PI, exp_negative, first_at_least
-from shapedens.densities.spline import SplineBasis, SplineDensity, Tail
+from shapedens.base.jit import compiled
+from shapedens.densities.bezier import Pieces
+from shapedens.densities.gaussian_sums import ROOT_TWO_PI, first_at_least
+from shapedens.densities.spline import SplineBasis, SplineDensity, Tail, fourfold_ends
 from shapedens.tuning.adaptive import AdaptiveKernel
-from shapedens.tuning.groups import Groups
-from shapedens.tuning.normalising import stretch
+from shapedens.tuning.bins import Bins
 from shapedens.tuning.placing import Placed
 from shapedens.tuning.widths import kernel_sums
 
-_STEP, _LONGEST_STEP = 0.7, 0.4  # between knots: in kernel widths, and in asinh's own units
-_GROWTH = 0.6  # of a step, with the distance from the nearest kernel or place that needs fine ones
+_STEP, _LONGEST_STEP = 0.7, 0.4  # between knots: in kernel widths, and on the scale
+_GROWTH = 0.6  # of a step, with the distance from the nearest kernel or place that needs short ones
 _REACH = 4.5  # in kernel widths, from the outermost centre to the last knot
-_MOST_VARIANCE, _MOST_FOURTH_MOMENT = 1.35, 1.6  # over the sample's
-_LEAST_HEIGHT = 1e-150  # so that nothing is impossible
-
-
-class _Outline(NamedTuple):
-    """Where the curve departs from the sum of the kernels, on its lower and upper side. Places are standardised."""
-
-    extremes: tuple[float, float]
-    lengths: tuple[float, float]  # of the tails beyond the edges
-    limits: tuple[float, float]
+_MOST_FOURTH_MOMENT = 1.6  # over the sample's
 
 
 def tabulate(
-    groups: Groups,
+    bins: Bins,
     kernel: AdaptiveKernel,
     placed: Placed,
     bounds: tuple[float, float],
@@ -45,179 +35,150 @@ def tabulate(
     is_symmetric: bool = False,
 ) -> SplineDensity:
     """The curve within `bounds`, with a knot at each of `places`. If `is_symmetric`, the knots are, about 0."""
-    limits, marks = groups.standardised(bounds), np.unique(places) if places else _NO_MARKS
-    outline, knots = _lay_knots(groups.reach, groups.size, kernel, placed, limits, marks, is_symmetric)
-    for mark in marks.tolist():
+    limits, marks = bins.standardised(bounds), sorted(set(places))
+    first, last = (_last_knot(bins, kernel, placed, side, marks, limits[side]) for side in (0, 1))
+    falls = {}  # for each edge that is no bound, the length over which the curve falls beyond it
+    if placed.edges != limits:
+        at_edges = _density(kernel, placed, np.array([max(placed.edges[0], first), min(placed.edges[1], last)]))
+        for side, height in enumerate(at_edges.tolist()):
+            if placed.edges[side] != limits[side]:
+                falls[side] = min(placed.spills[side] / height, bins.reach[1] - bins.reach[0])
+    short_steps = [(placed.edges[side], length) for side, length in falls.items()]
+    short_steps += [(extreme, 0.12 * max(abs(extreme), 1.0)) for extreme in bins.reach]  # where tempering begins
+    for low, high in pairwise([first, *marks, last] if marks else []):
+        short_steps += [(mark, (high - low) / 10) for mark in (low, high) if mark in marks and low < high]
+    knots = _knots(kernel, placed, (first, max(last, -first) if is_symmetric else last), short_steps)
+    for mark in marks:
         if knots[0] < mark < knots[-1]:
             knots[np.abs(knots - mark).argmin()] = mark
     if is_symmetric:
         knots = np.concatenate((-knots[knots > 0][::-1], [0.0], knots[knots > 0]))
-    heights = _heights(knots, groups.points, groups.shares, groups.size, kernel, placed, outline)
-    lengths = [
-        _tail_length(abs(knots.item(k) - knots.item(end)), heights.item(end), heights.item(k))
-        for end, k in ((0, 1), (-1, -2))
-    ]
-    rooms = knots.item(0) - limits[0], limits[1] - knots.item(-1)
-    tails = (
-        (Tail(min(lengths), min(rooms) * (min(rooms) > 1e-9)),) * 2
-        if is_symmetric
-        else tuple(map(Tail, lengths, rooms))
+
+    heights = _heights(knots, bins, kernel, placed, falls)
+    lower, upper = (
+        _tail(knots, heights, knots.item(0) - limits[0]),
+        _tail(knots[::-1], heights[::-1], limits[1] - knots.item(-1)),
     )
-    basis = SplineBasis(groups.origin, groups.unit, knots, (tails[0], tails[1]), bounds)
+    if is_symmetric:
+        room = min(lower.room, upper.room)
+        lower = upper = Tail(min(lower.length, upper.length), room * (room > 1e-9))
+    basis = SplineBasis(bins.origin, bins.unit, knots, (lower, upper), bounds)
     masses = heights * basis.areas
     return SplineDensity(basis, masses / masses.sum())
 
 
-_NO_MARKS = np.empty(0)
+def _last_knot(
+    bins: Bins, kernel: AdaptiveKernel, placed: Placed, side: int, marks: list[float], limit: float
+) -> float:
+    """Where the outermost kernel ends, but not far beyond the data, on the lower (0) or upper (1) side."""
+    outward, (center, spread) = 2 * side - 1, kernel.scale
+    z, extreme = placed.centers.item(-side) + outward * _REACH * kernel.width, outward * bins.reach[side]
+    room = max(abs(extreme), 4 * (bins.reach[1] - bins.reach[0]) / math.sqrt(bins.size), 2.0)
+    stop = min(max(outward * (center + spread * math.sinh(min(max(z, -300.0), 300.0))), extreme), extreme + room)
+    if marks:
+        stop = max(stop, outward * marks[-side] + max(0.1 * abs(marks[-side]), 1.0))
+    return outward * min(stop, outward * limit)
 
 
-@lean
-def _tail_length(step: float, outer: float, inner: float) -> float:
-    """The one that continues the slope of the two outermost heights, if it is near the step between their knots."""
-    return step / min(max(3 * (inner / outer - 1), 1.0), 100.0)
+def _tail(knots: Floats, heights: Floats, room: float) -> Tail:
+    """The one that continues the slope of the first two heights, if its length is near the step between their knots."""
+    steepness = 3 * (heights.item(1) / heights.item(0) - 1)
+    return Tail(abs(knots.item(1) - knots.item(0)) / min(max(steepness, 1.0), 100.0), room)
 
 
-@lean
-def _sum_at(kernel: AdaptiveKernel, placed: Placed, places: Floats, z: Floats, sums: Floats) -> None:
-    """Put the density of the reflected kernels at sorted `places` in the first column of `sums`."""
-    center, spread, (lower, upper) = kernel.center, kernel.spread, placed.edges
-    for j in range(len(places)):
-        z[j] = stretch(min(max(places[j], lower), upper), center, spread)
-    mirrors = stretch(lower, center, spread), stretch(upper, center, spread)
-    kernel_sums(placed.centers, placed.masses, z[: len(places)], kernel.width, mirrors, sums)
-    for j in range(len(places)):
-        sums[j, 0] /= ROOT_TWO_PI * kernel.width * math.hypot(spread, min(max(places[j], lower), upper) - center)
+def _density(kernel: AdaptiveKernel, placed: Placed, places: Floats) -> Floats:
+    """Of the reflected kernels, at sorted places between their edges. It is never 0, so that nothing is impossible."""
+    scale, sums = kernel.scale, np.empty((4, len(places)))
+    z = scale.forward(places)
+    kernel_sums(placed.centers, placed.masses, z, kernel.width, scale.at_ends(placed.edges), sums)
+    return sums[0] / (ROOT_TWO_PI * kernel.width * scale.spread * np.cosh(z)) + 1e-150
 
 
-@lean
-def _step(place: float, kernel: AdaptiveKernel, placed: Placed, fine: Floats) -> float:
-    """The distance to the next knot. The rows of `fine` are places that need short steps, and those steps."""
-    centers, within = placed.centers, min(max(place, placed.edges[0]), placed.edges[1])
-    z, jacobian = stretch(within, kernel.center, kernel.spread), math.hypot(kernel.spread, within - kernel.center)
-    after = first_at_least(centers, z)
-    nearest = min(
-        z - centers[after - 1] if after else math.inf, centers[after] - z if after < len(centers) else math.inf
+def _knots(
+    kernel: AdaptiveKernel, placed: Placed, ends: tuple[float, float], short_steps: list[tuple[float, float]]
+) -> Floats:
+    """Step outward from 0 on each side, so that mirrored data get mirrored knots."""
+    middle, needs = 30 * len(placed.centers) + 1000, np.array(short_steps)
+    knots, longest = np.empty(2 * middle + 1), (ends[1] - ends[0]) / 8
+    first, last = (
+        _lay_knots(end, longest, *kernel.scale, kernel.width, placed.centers, placed.edges, needs, knots)
+        for end in ends
     )
-    step = jacobian * min(_STEP * kernel.width + _GROWTH * max(nearest - _REACH * kernel.width, 0.0), _LONGEST_STEP)
-    step += _GROWTH / 2 * abs(place - within)
-    for k in range(fine.shape[1]):
-        step = min(step, fine[1, k] + _GROWTH * abs(place - fine[0, k]))
-    return max(step, 1e-11 * abs(place))
+    knots = knots[first : last + 1].copy()
+    if first < middle < last and (
+        -knots[0] < knots[middle - first + 1] / 4 or knots[-1] < -knots[middle - first - 1] / 4
+    ):
+        return np.delete(knots, middle - first)  # an end is very near 0
+    return knots
 
 
 @compiled
 def _lay_knots(
-    extremes: tuple[float, float], size: float, kernel: AdaptiveKernel, placed: Placed, limits: tuple[float, float],
-    marks: Floats, is_symmetric: bool,
-) -> tuple[_Outline, Floats]:  # fmt: skip
-    """Step outward from 0 on each side, so that mirrored data get mirrored knots."""
-    fine, sums = np.empty((2, 4 + len(marks))), np.empty((2, 4))
-    ends, span = np.empty((2, 2)), extremes[1] - extremes[0]
-    fine[0, 0], fine[0, 1] = placed.edges
-    _sum_at(kernel, placed, fine[0, :2], ends[0], sums)
-    for side in range(2):
-        outward, edge, extreme = 2.0 * side - 1, placed.edges[side], extremes[side]
-        z = placed.centers[-side] + outward * _REACH * kernel.width
-        stop = outward * (kernel.center + kernel.spread * math.sinh(min(max(z, -300.0), 300.0)))
-        stop = min(stop, outward * extreme + max(abs(extreme), 4 * span / math.sqrt(size), 2.0))
-        stop = max(stop, outward * extreme + 0.1 * abs(extreme))
-        length = placed.spills[side] / max(sums[side, 0], 1e-300)
-        fine[1, side] = ends[0, side] = min(length, span) if edge != limits[side] else math.inf
-        fine[0, 2 + side], fine[1, 2 + side] = extreme, 0.12 * max(abs(extreme), 1.0)
-        for mark in marks:
-            stop = max(stop, outward * mark + max(0.1 * abs(mark), 1.0))
-        ends[1, side] = outward * min(stop, outward * limits[side])
-    for k in range(len(marks)):
-        gap = min(
-            marks[k] - (marks[k - 1] if k else ends[1, 0]),
-            (marks[k + 1] if k + 1 < len(marks) else ends[1, 1]) - marks[k],
-        )
-        fine[0, 4 + k], fine[1, 4 + k] = marks[k], gap / 10 if gap > 0 else math.inf
-    if is_symmetric:
-        ends[1, 1] = max(ends[1, 1], -ends[1, 0])
-    start = 0.0
-    for side in range(2):
-        start = ends[1, side] if abs(ends[1, side]) < _step(0.0, kernel, placed, fine) / 4 else start
-    knots, middle = np.empty(2 * (30 * len(placed.centers) + 1000)), 30 * len(placed.centers) + 1000
-    first = last = middle
-    knots[middle] = start
-    for side in range(2):
-        at, outward, stop = middle, 2 * side - 1, ends[1, side]
-        while knots[at] != stop:
-            step = min(_step(knots[at], kernel, placed, fine), (ends[1, 1] - ends[1, 0]) / 8)
-            is_last = outward * (stop - knots[at]) < 1.4 * step or abs(at - middle) == middle - 2
-            knots[at + outward] = stop if is_last else knots[at] + outward * step
-            at += outward
-        first, last = min(first, at), max(last, at)
-    return _Outline(extremes, (ends[0, 0], ends[0, 1]), limits), knots[first : last + 1].copy()
+    end: float, longest: float, center: float, spread: float, width: float, centers: Floats,
+    edges: tuple[float, float], needs: Floats, knots: Floats,
+) -> int:  # fmt: skip
+    """Fill `knots` from 0 in their middle out to `end`, and give its index. `needs` pairs places with their steps."""
+    at, outward, place = len(knots) >> 1, 2 * (end > 0) - 1, 0.0
+    knots[at] = place
+    while place != end:
+        within = min(max(place, edges[0]), edges[1])
+        z = math.asinh((within - center) / spread)
+        after = first_at_least(centers, z)
+        nearest = min(abs(z - centers[after - 1]), abs(z - centers[min(after, len(centers) - 1)]))
+        on_scale = min(_STEP * width + _GROWTH * max(nearest - _REACH * width, 0.0), _LONGEST_STEP)
+        step = min(on_scale * math.hypot(spread, within - center) + _GROWTH / 2 * abs(place - within), longest)
+        for k in range(len(needs)):
+            step = min(step, needs[k, 1] + _GROWTH * abs(place - needs[k, 0]))
+        step, at = max(step, 1e-11 * abs(place)), at + outward
+        is_last = (abs(end - place) < 1.4 * step) | (at == 0) | (at == len(knots) - 1)
+        place = knots[at] = end if is_last else place + outward * step
+    return at
+
+
+def _heights(knots: Floats, bins: Bins, kernel: AdaptiveKernel, placed: Placed, falls: dict[int, float]) -> Floats:
+    """The B-splines' heights: the density at their centres, divided by the factor that their own blur adds."""
+    padded = fourfold_ends(knots)
+    sites = (padded[1:-3] + padded[2:-2] + padded[3:-1]) / 3
+    heights = _density(
+        kernel, placed, np.minimum(np.maximum(sites, placed.edges[0]), placed.edges[1]) if falls else sites
+    )
+    heights *= heights / Pieces.of(knots, heights).heights_at(sites)
+    for side, length in falls.items():
+        edge = placed.edges[side]
+        beyond = np.maximum(sites - edge if side else edge - sites, 0.0)
+        deviates = beyond / (kernel.width * kernel.scale.stretch(edge))
+        heights *= np.exp(-0.5 * deviates * deviates) / (1 + beyond / (2 * length)) ** 3
+    _temper(sites, padded[4:] - padded[:-4], heights, bins.points, bins.shares, bins.size, bins.reach)
+    return np.maximum(heights, 1e-150)
 
 
 @compiled
-def _heights(
-    knots: Floats, points: Floats, shares: Floats, size: float, kernel: AdaptiveKernel, placed: Placed,
-    outline: _Outline,
-) -> Floats:  # fmt: skip
-    """The B-splines' heights: the density at their centres, divided by the factor that their own blur adds."""
-    count, last = len(knots) + 2, len(knots) - 1
-    work, sums = np.empty((4, count)), np.empty((count, 4))
-    heights, sites, blurred, areas = np.empty(count), work[0], work[1], work[2]
-    for j in range(count):
-        sites[j] = (knots[max(j - 2, 0)] + knots[min(max(j - 1, 0), last)] + knots[min(j, last)]) / 3
-        areas[j] = (knots[min(j + 1, last)] - knots[max(j - 3, 0)]) / 4
-    _sum_at(kernel, placed, sites, blurred, sums)
-    for j in range(count):
-        heights[j] = sums[j, 0] + _LEAST_HEIGHT
-    pieces = bezier.Pieces(knots, np.empty(3 * last + 1), np.empty(last + 1))
-    bezier.convert(pieces, heights)
-    bezier.evaluate(pieces, sites, bezier.HEIGHT, blurred)
-    for j in range(count):
-        heights[j] *= heights[j] / blurred[j]
-        side = int(sites[j] > placed.edges[1])
-        beyond = max(placed.edges[0] - sites[j], sites[j] - placed.edges[1])
-        if beyond > 0:
-            width = kernel.width * math.hypot(kernel.spread, placed.edges[side] - kernel.center)
-            heights[j] *= exp_negative((beyond / width) ** 2 / 2) / (1 + beyond / (2 * outline.lengths[side])) ** 3
-    for end, k in ((0, 1), (-1, -2)):  # the outermost kernels go on into tails, which count toward the moments
-        if knots[end] != outline.limits[-end]:
-            areas[end] += _tail_length(abs(knots[k] - knots[end]), heights[end], heights[k])
-    _temper(sites, areas, heights, points, shares, size, outline.extremes, work[3])
-    for j in range(count):
-        heights[j] = max(heights[j], _LEAST_HEIGHT)
-    return heights
-
-
-@lean
-def _moments(places: Floats, masses: Floats, mean: float) -> tuple[float, float]:
-    """The second and the fourth, about `mean`."""
-    total = second = fourth = 0.0
-    for i in range(len(places)):
-        square = (places[i] - mean) ** 2
-        total, second, fourth = total + masses[i], second + masses[i] * square, fourth + masses[i] * square * square
-    return second / total, fourth / total
-
-
-@lean
 def _temper(
     sites: Floats, areas: Floats, heights: Floats, points: Floats, shares: Floats, size: float,
-    extremes: tuple[float, float], masses: Floats,
+    extremes: tuple[float, float],
 ) -> None:  # fmt: skip
-    """Multiply by exp(−rate · (distance beyond the extreme value) / (its distance from the mean))."""
-    mean = 0.0
+    """Multiply by exp(−rate · b), where b is the distance beyond the extreme value over its distance from the mean.
+
+    The rate, 20 at most, is the least that keeps to _MOST_FOURTH_MOMENT. The surplus over that is convex in the rate,
+    so Newton's method approaches it from below.
+    """
+    mean = second = fourth = 0.0
     for i in range(len(points)):
         mean += shares[i] * points[i]
-    second, fourth = _moments(points, shares, mean)
-    second *= size / (size - 1)
-    fourth = max(fourth, 3 * second * second)  # a few values cannot show a tail that is lighter than a normal's
-    low, high, rate = 0.0, math.log1p(20.0), 0.0  # of log(1 + rate)
-    for _ in range(12):
+    for i in range(len(points)):
+        square = (points[i] - mean) * (points[i] - mean)
+        second, fourth = second + shares[i] * square * size / (size - 1), fourth + shares[i] * square * square
+    # A few values cannot show a tail that is lighter than a normal's.
+    most, rate, step = _MOST_FOURTH_MOMENT * max(fourth, 3 * second * second), 0.0, 0.0
+    for _ in range(30):
+        surplus = slope = 0.0
         for j in range(len(sites)):
-            beyond = max((sites[j] - mean) / (extremes[0] - mean), (sites[j] - mean) / (extremes[1] - mean)) - 1
-            masses[j] = areas[j] * heights[j] * (exp_negative(rate * beyond) if beyond > 0 else 1.0)
-        own_second, own_fourth = _moments(sites, masses, mean)
-        is_heavy = own_second > _MOST_VARIANCE * second or own_fourth > _MOST_FOURTH_MOMENT * fourth
-        if not (is_heavy or rate):
-            return
-        low, high = (math.log1p(rate), high) if is_heavy else (low, math.log1p(rate))
-        rate = math.expm1((low + high) / 2)
-    for j in range(len(sites)):
-        heights[j] = masses[j] / areas[j]
+            offset = sites[j] - mean
+            beyond = max(max(offset / (extremes[0] - mean), offset / (extremes[1] - mean)) - 1, 0.0)
+            heights[j] *= math.exp(-step * beyond)
+            term = areas[j] * heights[j] * (offset * offset * offset * offset - most)
+            surplus, slope = surplus + term, slope + max(term, 0.0) * beyond
+        step = min(surplus / (slope + 1e-300), 20 - rate)
+        rate += step
+        if not step > 1e-3:
+            break

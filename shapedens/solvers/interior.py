@@ -4,6 +4,9 @@
 
 Problems in kernels' masses have far more binding rows than variables, on which an active-set method cycles. Here every
 iteration factorises the one banded matrix Sᵀ diag(ψ″) S + Aᵀ diag(multiplier / slack) A, and a few dozen suffice.
+
+That matrix is never formed. Beside a steep edge its terms differ by more than 10¹⁶, and their sum would lose the cost.
+Its factor comes from rotations of the rows, which need half as many digits.
 """
 
 import math
@@ -12,13 +15,18 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import compiled, lean
-from shapedens.solvers.penalties import SQUARE, Penalty, differentiate
+from shapedens.base.jit import compiled, lean, record_type
+from shapedens.solvers.penalties import Penalty, differentiate
 from shapedens.solvers.shapes.quadratic import add_multiple, dot
 
-_MAX_ITERATIONS = 200
 _GAP = 1e-4  # the duality gap at which to stop, relative to the objective
-_FEASIBLE = 1e-14  # the share of the first violations that may be left
+
+# The rows of S and then those of A. With M for them all, Newton's step solves Mᵀ diag(curvature) M step = Mᵀ slope.
+_ROW = record_type(
+    [("low", np.int64), ("high", np.int64)]
+    + [(name, float) for name in ("value", "slope", "curvature", "change")]  # the change is the row's part of M step
+    + [(name, float) for name in ("slack", "residual", "multiplier", "multiplier_step", "aim")]  # for the rows of A
+)
 
 
 class BandedMatrix(NamedTuple):
@@ -27,149 +35,6 @@ class BandedMatrix(NamedTuple):
     low: Ints
     size: Ints
     entries: Floats
-
-
-@lean
-def _multiply(rows: BandedMatrix, vector: Floats, out: Floats) -> None:
-    for j in range(len(out)):
-        out[j] = dot(rows.entries[j], vector[rows.low[j] : rows.low[j] + rows.size[j]])
-
-
-@lean
-def _add_transposed(rows: BandedMatrix, factors: Floats, out: Floats) -> None:
-    for j in range(len(factors)):
-        add_multiple(factors[j], rows.entries[j], out[rows.low[j] : rows.low[j] + rows.size[j]])
-
-
-@lean
-def _add_squares(rows: BandedMatrix, weights: Floats, first: Ints, band: Floats) -> None:
-    """Add Aᵀ diag(weights) A to a symmetric matrix whose entry (i, k) is band[i, k − first[i]], for k ≤ i."""
-    for j in range(len(weights)):
-        low, entries = rows.low[j], rows.entries[j]
-        for i in range(low, low + rows.size[j]):
-            add_multiple(weights[j] * entries[i - low], entries, band[i, low - first[i] : i + 1 - first[i]])
-
-
-@lean
-def _factorise(first: Ints, band: Floats) -> None:
-    """Cholesky's method in place, with the diagonal inverted. It is raised a little, lest rounding lose a pivot."""
-    for i in range(len(first)):
-        line, diagonal = band[i], i - first[i]
-        for k in range(first[i], i):
-            known = dot(line, band[k, first[i] - first[k] : k - first[k]])
-            line[k - first[i]] = (line[k - first[i]] - known) * band[k, k - first[k]]
-        line[diagonal] = 1 / math.sqrt((1 + 1e-14) * line[diagonal] - dot(line, line[:diagonal]))
-
-
-@lean
-def _substitute(first: Ints, band: Floats, vector: Floats) -> None:
-    for i in range(len(first)):
-        vector[i] = (vector[i] - dot(band[i], vector[first[i] : i])) * band[i, i - first[i]]
-    for i in range(len(first) - 1, -1, -1):
-        vector[i] *= band[i, i - first[i]]
-        add_multiple(-vector[i], band[i], vector[first[i] : i])
-
-
-@lean
-def _longest_step(slack: Floats, slack_step: Floats, multiplier: Floats, multiplier_step: Floats) -> float:
-    """How far along the steps, up to 1, the slacks and multipliers stay well above 0."""
-    shrinkage = 0.995
-    for j in range(len(slack)):
-        shrinkage = max(shrinkage, max(-slack_step[j] / slack[j], -multiplier_step[j] / multiplier[j]))
-    return 0.995 / shrinkage
-
-
-@compiled
-def _iterate(
-    penalty: Penalty, terms: BandedMatrix, rows: BandedMatrix, values: Floats, ties: Floats, totals: Floats,
-    first: Ints, bands: Floats, by_variable: Floats, by_row: Floats, by_term: Floats,
-) -> tuple[float, float]:  # fmt: skip
-    """Give the share of the first violations that is left, and how far the objective may be from its least."""
-    d, step, responses = by_variable[0], by_variable[1], by_variable[2:]
-    slack, multiplier, slack_step, multiplier_step = by_row[0], by_row[1], by_row[2], by_row[3]
-    residual, aim, weight = by_row[4], by_row[5], by_row[6]
-    at, slope, curvature, change, ahead, slope_ahead = (
-        by_term[0],
-        by_term[1],
-        by_term[2],
-        by_term[3],
-        by_term[4],
-        by_term[5],
-    )
-    hessian, band, left, gap, unsettled = bands[0], bands[1], 1.0, np.inf, 0.0
-    at_first = dot(slack, multiplier) + 1e-6
-    differentiate(penalty, at, slope, curvature)
-    for iteration in range(_MAX_ITERATIONS):
-        _multiply(rows, d, residual)
-        products, size = dot(slack, multiplier), dot(slope, at) + 1e-30
-        gap = (products + unsettled) / size
-        if (
-            left < _FEASIBLE and gap < _GAP
-        ) or not products < 1e12 * at_first:  # the multipliers diverge if nothing is feasible
-            break
-        for j in range(len(values)):
-            residual[j] += values[j] - slack[j]
-            weight[j], aim[j] = multiplier[j] / slack[j], 0.0
-        if not iteration or penalty.kind != SQUARE:
-            for i in range(len(d)):
-                for k in range(i + 1 - first[i]):
-                    hessian[i, k] = 0.0
-            _add_squares(terms, curvature, first, hessian)
-        for i in range(len(d)):
-            for k in range(i + 1 - first[i]):
-                band[i, k] = hessian[i, k]
-        _add_squares(rows, weight, first, band)
-        _factorise(first, band)
-        for e in range(len(ties)):  # how d answers each equality's multiplier, while the earlier equalities hold
-            for i in range(len(d)):
-                responses[e, i] = ties[e, i]
-            _substitute(first, band, responses[e])
-            for k in range(e):
-                add_multiple(-dot(ties[k], responses[e]) / dot(ties[k], responses[k]), responses[k], responses[e])
-        length = 0.0
-        for corrector in range(2):  # Newton's step toward slack × multiplier = aim
-            for j in range(len(values)):
-                multiplier_step[j] = weight[j] * residual[j] - aim[j] / slack[j]
-            for i in range(len(d)):
-                step[i] = 0.0
-            _add_transposed(terms, slope, step)
-            _add_transposed(rows, multiplier_step, step)
-            _substitute(first, band, step)
-            for e in range(len(ties)):
-                miss = dot(ties[e], d) - totals[e] - dot(ties[e], step)
-                add_multiple(miss / dot(ties[e], responses[e]), responses[e], step)
-            _multiply(rows, step, slack_step)
-            for j in range(len(values)):
-                slack_step[j] = residual[j] - slack_step[j]
-                multiplier_step[j] = aim[j] / slack[j] - multiplier[j] - weight[j] * slack_step[j]
-            length = _longest_step(slack, slack_step, multiplier, multiplier_step)
-            if not corrector:  # aim higher the less that step would gain, but never far below the gap that is wanted
-                mean = max(products * (1 - length) ** 3, min(0.1 * max(_GAP * size, unsettled), products)) / len(values)
-                for j in range(len(values)):
-                    aim[j] = mean - length * slack_step[j] * multiplier_step[j]
-        _multiply(terms, step, change)
-        expected = 0.0  # how the slope along the step is to grow, by the model
-        for j in range(len(at)):
-            expected += curvature[j] * change[j] * change[j]
-        unsettled = expected
-        for j in range(len(values)):
-            expected += weight[j] * slack_step[j] * slack_step[j]
-        for _ in range(30):
-            for j in range(len(at)):
-                ahead[j] = at[j] - length * change[j]
-            differentiate(penalty, ahead, slope_ahead, curvature)
-            if dot(slope, change) - dot(slope_ahead, change) <= 1.5 * expected:
-                break
-            length /= 2
-        for j in range(len(at)):  # a corner that was just passed shows in the secant, and not in the tangent
-            if abs(ahead[j] - at[j]) > 1e-6 * abs(at[j]):
-                curvature[j] = max(curvature[j], (slope_ahead[j] - slope[j]) / (ahead[j] - at[j]))
-            at[j], slope[j] = ahead[j], slope_ahead[j]
-        add_multiple(-length, step, d)
-        add_multiple(length, slack_step, slack)
-        add_multiple(length, multiplier_step, multiplier)
-        left *= 1 - length
-    return left, gap
 
 
 class Minimum(NamedTuple):
@@ -189,21 +54,146 @@ def minimise(
     force: float = 0.0,
 ) -> Minimum | None:
     """None if the rows cannot be met. Steps jam if the multipliers must grow far beyond `force`, where they start."""
-    count = ties.shape[1]
-    first = np.arange(count)
-    for each in (terms, rows):
-        np.minimum.at(first, (each.low + each.size - 1).clip(0), each.low)
-    first = np.minimum.accumulate(first[::-1])[::-1].copy()
-    bands = np.zeros((2, count, (np.arange(count) - first).max() + 1))
-    by_variable, by_row, by_term = (
-        np.zeros((2 + len(ties), count)),
-        np.empty((7, len(values))),
-        np.zeros((6, len(terms.low))),
-    )
-    violation = max(-values.min(), np.abs(totals).max(), 1e-9 * values.max())
-    by_row[0] = np.abs(values) + violation
-    by_row[1] = violation * (force or violation) / by_row[0]
-    left, gap = _iterate(penalty, terms, rows, values, ties, totals, first, bands, by_variable, by_row, by_term)
+    count, split = ties.shape[1], len(terms.low)
+    stacked = np.zeros(split + len(values), _ROW)
+    entries = np.zeros((len(stacked), max(terms.entries.shape[1], rows.entries.shape[1])))
+    entries[:split, : terms.entries.shape[1]], entries[split:, : rows.entries.shape[1]] = terms.entries, rows.entries
+    stacked["low"] = low = np.concatenate((terms.low, rows.low))
+    stacked["high"] = high = low + np.concatenate((terms.size, rows.size))
+    factor, order = np.empty((count, entries.shape[1])), high.argsort(kind="stable")
+
+    conditions, violation = stacked[split:], max(-values.min(), np.abs(totals).max(), 1e-9 * values.max())
+    conditions["value"], conditions["slack"] = values, (slack := np.abs(values) + violation)
+    conditions["multiplier"] = violation * (force or violation) / slack
+    d, steps, work = np.zeros(count), np.zeros((len(ties) + 2, count)), np.zeros((3, split))
+    left, gap, size = _iterate(penalty, stacked, entries, order, ties, totals, factor, d, steps, steps[-1], *work)
     if not (left < 1e-9 and math.isfinite(gap)):
         return None
-    return Minimum(by_variable[0], by_row[1], by_term[0] @ by_term[1] + 1e-300, gap < 10 * _GAP)
+    return Minimum(d, conditions["multiplier"], size, gap < 10 * _GAP)
+
+
+@compiled
+def _iterate(
+    penalty: Penalty, rows: np.ndarray, entries: Floats, order: Ints, ties: Floats, totals: Floats, factor: Floats,
+    d: Floats, steps: Floats, step: Floats, terms: Floats, slopes: Floats, curvatures: Floats,
+) -> tuple[float, float, float]:  # fmt: skip
+    """Give the share of the first violations that is left, the relative duality gap, and the objective's size."""
+    left, split = 1.0, len(terms)
+    length = at_first = gap = size = 0.0
+    for _ in range(200):
+        length, products, size, unsettled = _advance(penalty, rows, d, step, length, terms, slopes, curvatures)
+        left, gap, at_first = left * (1 - length), (products + unsettled) / size, at_first or products + 1e-6
+        if ((left < 1e-14) & (gap < _GAP)) | (not products < 1e12 * at_first):  # they diverge if nothing is feasible
+            break
+        _factorise(rows, entries, order, d, factor, step)
+        least = min(0.1 * max(_GAP * size, unsettled), products)  # never aim far below the gap that is wanted
+        length = _newton_step(rows, entries, split, ties, totals, d, factor, steps, products, least)
+    return left, gap, size
+
+
+@lean
+def _factorise(rows: np.ndarray, entries: Floats, order: Ints, d: Floats, factor: Floats, work: Floats) -> None:
+    """Mᵀ diag(curvature) M = Uᵀ D U, by Gentleman's rotations. Row i of `factor` has D[i], then U[i, i + 1:].
+
+    The rows are taken in `order` of their ends, so that none fills in beyond its own. Their residuals are set too.
+    """
+    for i in range(len(factor)):
+        for k in range(factor.shape[1]):
+            factor[i, k] = 0.0
+    for j in order:
+        row = rows[j]
+        weight, residual = row.curvature, row.value - row.slack
+        for k in range(row.high - row.low):
+            work[k], residual = entries[j, k], residual + entries[j, k] * d[row.low + k]
+        row.residual = residual
+        for k in range(row.high - row.low):
+            upper, rest = factor[row.low + k], work[k : row.high - row.low]
+            pivot, before = rest[0], upper[0]
+            upper[0] += weight * pivot * pivot + 1e-300
+            cosine, sine = (before + 1e-300) / upper[0], weight * pivot / upper[0]
+            weight *= cosine
+            for m in range(1, len(rest)):
+                upper[m], rest[m] = cosine * upper[m] + sine * rest[m], rest[m] - pivot * upper[m]
+
+
+@lean
+def _newton_step(
+    rows: np.ndarray, entries: Floats, split: int, ties: Floats, totals: Floats, d: Floats, factor: Floats,
+    steps: Floats, products: float, least: float,
+) -> float:  # fmt: skip
+    """Fill `steps` with how d answers each equality's multiplier, then the predictor, then the corrector.
+
+    Each keeps the equalities before it. The last two go toward slack × multiplier = aim, and the corrector aims higher
+    the less the predictor would gain. Gives the length, up to 1, at which slacks and multipliers stay well above 0.
+    """
+    length = 0.0
+    for e in range(len(steps)):
+        step, is_step, is_corrector = steps[e], e >= len(ties), e > len(ties)
+        mean = max(products * (1 - length) * (1 - length) * (1 - length), least) / (len(rows) - split)
+        for i in range(len(step)):
+            step[i] = ties[min(e, len(ties) - 1), i] * (not is_step)
+        for j in range(len(rows) * is_step):
+            row = rows[j]
+            if j >= split:
+                row.aim = is_corrector * (mean - length * (row.residual - row.change) * row.multiplier_step)
+                row.slope = row.curvature * row.residual - row.aim / row.slack
+            add_multiple(row.slope, entries[j], step[row.low : row.high])
+        for i in range(len(step)):
+            add_multiple(-step[i], factor[i, 1:], step[i + 1 : i + factor.shape[1]])
+        for i in range(len(step) - 1, -1, -1):
+            step[i] = step[i] / factor[i, 0] - dot(factor[i, 1:], step[i + 1 : i + factor.shape[1]])
+        for k in range(min(e, len(ties))):
+            miss, response = -totals[k] * is_step, 0.0
+            for i in range(len(step)):
+                miss, response = miss + ties[k, i] * (d[i] * is_step - step[i]), response + ties[k, i] * steps[k, i]
+            add_multiple(miss / response, steps[k], step)
+        shrinkage = 0.995
+        for j in range(len(rows) * is_step):
+            row = rows[j]
+            row.change = dot(entries[j], step[row.low : row.high])
+            if j >= split:
+                slack_step = row.residual - row.change
+                row.multiplier_step = row.aim / row.slack - row.multiplier - row.curvature * slack_step
+                shrinkage = max(shrinkage, max(-slack_step / row.slack, -row.multiplier_step / row.multiplier))
+        length = 0.995 / shrinkage
+    return length
+
+
+@lean
+def _advance(
+    penalty: Penalty, rows: np.ndarray, d: Floats, step: Floats, length: float, terms: Floats, slopes: Floats,
+    curvatures: Floats,
+) -> tuple[float, float, float, float]:  # fmt: skip
+    """Take `step` from d, halving its `length` until the slope along it grows about as Newton's model says.
+
+    Gives that length, Σ slack × multiplier, Σ r ψ′(r), and the objective's part of the Newton decrement.
+    """
+    split, unsettled, expected, products, size = len(terms), 0.0, 0.0, 0.0, 1e-30
+    for j in range(len(rows)):
+        row = rows[j]
+        change = row.change - row.residual * (j >= split)
+        expected += row.curvature * change * change
+        unsettled += row.curvature * change * change * (j < split)
+    for _ in range(30):
+        for j in range(split):
+            terms[j] = rows[j].value - length * rows[j].change
+        differentiate(penalty, terms, slopes, curvatures)
+        growth = 0.0
+        for j in range(split):
+            growth += (rows[j].slope - slopes[j]) * rows[j].change
+        if growth <= 1.5 * expected:
+            break
+        length /= 2
+    for j in range(len(rows)):
+        row = rows[j]
+        if j < split:  # a corner that was just passed shows in the secant, and not in the tangent
+            move = terms[j] - row.value
+            secant = (slopes[j] - row.slope) / move if abs(move) > 1e-6 * abs(row.value) else 0.0
+            row.value, row.slope, row.curvature = terms[j], slopes[j], max(curvatures[j], secant)
+            size += row.value * row.slope
+        else:
+            row.slack += length * (row.residual - row.change)
+            row.multiplier += length * row.multiplier_step
+            row.curvature, products = row.multiplier / row.slack, products + row.slack * row.multiplier
+    add_multiple(-length, step, d)
+    return length, products, size, unsettled

@@ -13,8 +13,6 @@ The constants were chosen on the densities that tests/benchmarks/accuracy.py lis
 """
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -22,28 +20,24 @@ import numpy as np
 
 from shapedens.data.sample import Sample
 from shapedens.densities.scales import Asinh
+from shapedens.tuning.bins import Bins
 from shapedens.tuning.edges import Edge, possible_edge
-from shapedens.tuning.groups import Groups
-from shapedens.tuning.normalising import densest_quarter, fit_reference, most_likely_scale
+from shapedens.tuning.normalising import Scale, fit_reference, most_likely_scale, point_table
 from shapedens.tuning.widths import weigh_widths
 
 ANYWHERE = (-math.inf, math.inf)
 
-_PLAUSIBLE = -1.0  # an edge's evidence
-_EVIDENCE_SHARE = 0.7  # of an edge's evidence counts beside cross-validation, which sees the same values
-_EDGE_COST = 7.5  # in log likelihood, for having any: a false edge does more harm than a missed one
-_GIVEN_CREDIT = 3.0  # for an edge at a bound that was given
+_EDGE_COST = 9.5  # in log likelihood, for having any: a false edge does more harm than a missed one
+_GIVEN_CREDIT = 4.0  # for an edge at a bound that was given
 _OVERSHOOT = 1.3  # the likelihood attends to far values, and makes the spread about this much too small for the peak
-_DECISIVENESS = 10.0  # a straightened scale whose merit is 1 / this higher has e times the weight
-_LEAST_WIDENING = 0.36  # times n^(−1/7): a kernel's least width, as a share of its distance from a single mode
-_STEEPEST = 2.0  # the width in asinh's own units, beyond which the solvers cannot work
+_TWENTIETHS = np.linspace(0, 1, 21)
+_STEEPEST = 2.0  # the width on the scale, beyond which the solvers cannot work
 
 
 class AdaptiveKernel(NamedTuple):
-    """Places are standardised, as the groups are. The scale is z = asinh((place − center) / spread)."""
+    """Places are standardised, as the bins are."""
 
-    center: float
-    spread: float
+    scale: Scale
     width: float  # the kernel's standard deviation on the scale
     undone: float  # the blur that is undone: the kernels' and the spreading's. What `adjust` adds is left.
     pivot: float  # on the scale; a centre moves toward it by `pull` times its distance
@@ -59,60 +53,105 @@ class AdaptiveKernel(NamedTuple):
         return self._replace(width=factor * self.width, undone=kept * self.undone, pull=pull)
 
 
-class _Verdict(NamedTuple):
-    """How kernels fare on a scale."""
+class _Trial(NamedTuple):
+    """How kernels fare on a scale. The reference has `edges`. Kernels are reflected at `bounds`, which include them."""
 
-    log_odds: float  # of the best width
-    log_likelihood: float  # cross-validated, less a constant
-    log_narrowness: float  # the log of the data's mean of 1 / width
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    """A scale with its reference, for standardised groups. Kernels are reflected at `bounds`, which include `edges`."""
-
-    groups: Groups
+    scale: Scale
     edges: tuple[float, float]
     bounds: tuple[float, float]
-    center: float
-    spread: float
+    log_odds: float  # of the best width
+    log_likelihood: float  # cross-validated, less a constant
+    log_error: float  # the log of the data's mean of 1 / width, to which the squared error is proportional
 
-    @property
-    def unit(self) -> float:
-        return math.hypot(self.center, self.spread)
 
-    @property
-    def shrinks(self) -> bool:
-        """Whether kernels add to the reference's variance. Between two edges they do not."""
-        return math.isinf(self.edges[1] - self.edges[0])
+class _Tuner:
+    """Fits and tries scales on one set of bins."""
 
-    def with_spread(self, spread: float) -> "_Candidate":
-        return _Candidate(self.groups, self.edges, self.bounds, self.center, spread)
+    def __init__(self, bins: Bins) -> None:
+        self.size, self.work = bins.size, np.empty((2, 4, len(bins.points)))
+        self.table = point_table(bins.points, bins.shares)
+        self.coarse = point_table(*bins.coarse()) if len(bins.points) > 200 else self.table  # enough for two parameters
+        levels = bins.levels
+        self.twentieths: list[float] = np.interp(_TWENTIETHS * levels.item(-1), levels, bins.points).tolist()
+        self.mode = _middle_of_shortest_quarter(self.twentieths)
 
-    def straightened(self, bend: float) -> "_Candidate":
-        """The scale with a share `bend` of this one's curvature at the median."""
-        return self if bend >= 1 else self.with_spread(math.hypot(self.spread, self.unit * math.sqrt(bend**-2 - 1)))
+    def reference(self, scale: Scale, edges: tuple[float, float]) -> tuple[float, float]:
+        """Its middle and its standard deviation."""
+        middle, sd, _, _ = fit_reference(self.table, *scale, edges)
+        return scale.at(0.0) + middle, sd
 
-    def reference(self) -> tuple[float, float, float]:
-        """The reference's middle and standard deviation on the scale, and the mean log Jacobian."""
-        return fit_reference(self.groups.points, self.groups.shares, self.center, self.spread, self.edges)
+    def fit(self, edges: tuple[float, float], bounds: tuple[float, float], centers: tuple[float, float]) -> Scale:
+        """A centre beyond a bound makes the density fall from that bound, so only an edge allows one."""
+        earliest = min(max(bounds[0] if math.isinf(edges[0]) else -math.inf, centers[0]), centers[1])
+        latest = min(max(bounds[1] if math.isinf(edges[1]) else math.inf, centers[0]), centers[1])
+        center, spread = most_likely_scale(self.coarse, self.size, edges, (earliest, latest), self.mode)
+        # Snapping removes the search's rounding error, which differs between units and which a solver could amplify.
+        step = 2.0 ** (math.floor(math.log2(spread)) - 12)
+        center = center if center in (earliest, latest) else min(max(round(center / step) * step, earliest), latest)
+        return Scale(center, _OVERSHOOT * round(spread / step) * step)
 
-    @cached_property
-    def verdict(self) -> _Verdict:
-        points, shares, size = self.groups.points, self.groups.shares, self.groups.size
-        middle, sd, log_jacobian = self.reference()
-        scale = self.center, self.spread
-        validated, plug_in, evidence = weigh_widths(
-            points, shares, size, scale, (middle, sd), self.bounds, self.shrinks
+    def trial(self, scale: Scale, edges: tuple[float, float], bounds: tuple[float, float]) -> _Trial:
+        table, size, origin = self.table, self.size, scale.at(0.0)
+        middle, sd, log_jacobian, jacobian = fit_reference(table, *scale, edges)
+        mirrors, shrinks = (scale.at(bounds[0]) - origin, scale.at(bounds[1]) - origin), _shrinks(edges)
+        validated, plug_in, log_likelihood = weigh_widths(
+            table[3], table[1], size, middle, sd, mirrors, shrinks, self.work[0], self.work[1]
         )
         # Corrected kernels can be wider than plain ones, and the more so in a large sample.
         log_odds = (validated + 2 * plug_in) / 3 + 0.07 * math.log(size / 15)
-        narrowness = float(shares @ (1 / np.hypot(self.spread, points - self.center))) / (sd * _width(log_odds))
-        return _Verdict(log_odds, evidence + size * (log_jacobian - math.log(sd)), math.log(narrowness))
+        log_error = math.log(jacobian / (sd * _width(log_odds)))
+        return _Trial(scale, edges, bounds, log_odds, log_likelihood + size * log_jacobian, log_error)
+
+    def choose_edges(
+        self, found: tuple[Edge, Edge], given: tuple[float, float], centers: tuple[float, float]
+    ) -> _Trial:
+        """Of the edges that have evidence, the set whose evidence and cross-validated likelihood have the best sum."""
+        credits = [
+            edge.evidence + _GIVEN_CREDIT * math.isfinite(bound) for edge, bound in zip(found, given, strict=True)
+        ]
+        # Symmetry, whether required or found in the data, allows both edges or neither.
+        is_symmetric = centers[0] == centers[1] or math.isclose(found[0].evidence, found[1].evidence, rel_tol=1e-7)
+        scored = []
+        for low, high in product(*((False, True) if edge.evidence > 0 else (False,) for edge in found)):
+            if low == high or not is_symmetric:
+                edges = found[0].place if low else -math.inf, found[1].place if high else math.inf
+                bounds = max(edges[0], given[0]), min(edges[1], given[1])
+                trial = self.trial(self.fit(edges, bounds, centers), edges, bounds)
+                credit = (low and credits[0]) + (high and credits[1]) - _EDGE_COST * (low or high)
+                scored.append((trial.log_likelihood + credit, trial))
+        return max(scored)[1]
+
+    def straighten(self, fitted: _Trial) -> tuple[Scale, float]:
+        """The scale and the width, each averaged over scales that run from the fitted one to a straight one.
+
+        A scale has the weight L^(15 / √n) / error¹⁰. The likelihood L measures relative error, and so the tails.
+        """
+        bends, merits, trials = (1.0, 0.75, 0.05), [], []
+        for bend in bends:
+            trial = fitted if bend == 1 else self.trial(fitted.scale.straightened(bend), fitted.edges, fitted.bounds)
+            trials.append(trial)
+            merits.append(15 * trial.log_likelihood / math.sqrt(self.size) - 10 * trial.log_error)
+            if merits[-1] < max(merits) - 3:
+                break
+        total = mean_bend = log_odds = 0.0
+        for merit, bend, trial in zip(merits, bends, trials, strict=False):
+            weight = math.exp(merit - max(merits))
+            total, mean_bend, log_odds = total + weight, mean_bend + weight * bend, log_odds + weight * trial.log_odds
+        return fitted.scale.straightened(mean_bend / total), _width(log_odds / total)
+
+    def widened_from_the_mode(self, scale: Scale, width: float) -> tuple[Scale, float]:
+        """At the 5% and 95% quantiles, a kernel is at least 0.36 n^(−1/7) times as wide as it is far from the mode.
+
+        There, kernels as narrow as a sharp peak needs would turn each bump into the step of a staircase.
+        """
+        least, mode, ends = 0.36 * self.size ** (-1 / 7), self.mode, (self.twentieths[1], self.twentieths[-2])
+        if all(width * scale.stretch(end) >= least * abs(end - mode) for end in ends):
+            return scale, width
+        return Scale(mode, scale.stretch(mode) * min(width / least, 1)), max(width, least)
 
 
 def choose_kernel(
-    groups: Groups,
+    bins: Bins,
     bounds: tuple[float, float] = ANYWHERE,
     modes: int | None = None,
     least_width: float = 0.0,
@@ -123,109 +162,60 @@ def choose_kernel(
 
     `centers` and `bend` limit the scale's centre and curvature. Places and widths are standardised.
     """
-    groups = groups.without_outliers()
-    found = possible_edge(groups, 0, bounds[0]), possible_edge(groups, 1, bounds[1])
+    bins = bins.without_outliers()
+    found = possible_edge(bins, 0, bounds[0]), possible_edge(bins, 1, bounds[1])
     # A feature that the shape will remove is no reason for narrow kernels.
-    fitted = _choose_edges(groups.with_modes(modes) if modes else groups, found, bounds, centers)
-    chosen, width = _straighten(fitted.straightened(bend))
-    rate = min(width * chosen.reference()[1], _STEEPEST)  # the width in asinh's own units
+    bins = bins.with_modes(modes) if modes else bins
+    tuner = _Tuner(bins)
+    fitted = tuner.choose_edges(found, bounds, centers)
+    if bend < 1:
+        fitted = tuner.trial(fitted.scale.straightened(bend), fitted.edges, fitted.bounds)
+    straightened, relative = tuner.straighten(fitted)
+    middle, sd = tuner.reference(straightened, fitted.edges)
+    scale, width = straightened, min(relative * sd, _STEEPEST)
     if modes == 1 and bend == 1 and centers == ANYWHERE:
-        chosen, rate = _widening_from_the_mode(chosen, rate)
+        scale, width = tuner.widened_from_the_mode(scale, width)
 
     # The narrowest kernel lies nearest the centre. A larger spread widens it, and leaves the tails alone.
-    nearest = max(groups.points[0] - chosen.center, chosen.center - groups.points[-1], 0.0)
-    if is_widened := math.hypot(chosen.spread, nearest) < least_width / rate:
-        chosen = chosen.with_spread(math.sqrt((least_width / rate) ** 2 - nearest**2))
+    nearest = max(bins.points.item(0) - scale.center, scale.center - bins.points.item(-1), 0.0)
+    if is_widened := width * math.hypot(scale.spread, nearest) < least_width:
+        scale = Scale(scale.center, math.sqrt((least_width / width) ** 2 - nearest**2))
 
-    # The variance that kernels and spreading add, less what the sample's own lacks.
+    # The share of the variance that kernels and spreading add, less what the sample's own lacks.
     # The cap on the step keeps coarse rounding from collapsing the centres.
-    middle, sd, _ = chosen.reference()
-    spreading = min(groups.step, 1) / math.sqrt(12)
-    surplus = min(rate / sd, max(width, 0.8)) ** 2 + spreading**2 - 1 / (groups.size - 1)
-    pull = 1 - math.sqrt(1 - min(max(surplus, 0.0), 1.0)) if chosen.shrinks else 0.0
-    ends, undone = (found[0].place, found[1].place), math.hypot(rate, spreading / chosen.unit)
-    return AdaptiveKernel(
-        chosen.center, chosen.spread, rate, undone, middle, pull, groups.core, chosen.bounds, ends, bool(is_widened)
-    )
-
-
-def _widening_from_the_mode(chosen: _Candidate, rate: float) -> tuple[_Candidate, float]:
-    """Far from the mode, kernels as narrow as a sharp peak needs would turn each bump into the step of a staircase."""
-    groups, least_rate = chosen.groups, _LEAST_WIDENING * chosen.groups.size ** (-1 / 7)
-    mode, ends = densest_quarter(*groups.coarse())[0], groups.quantiles(0.05, 0.95)
-    if all(rate * math.hypot(chosen.spread, end - chosen.center) >= least_rate * abs(end - mode) for end in ends):
-        return chosen, rate
-    spread = math.hypot(chosen.spread, mode - chosen.center) * min(rate / least_rate, 1)
-    return _Candidate(groups, chosen.edges, chosen.bounds, mode, spread), max(rate, least_rate)
+    spreading = min(bins.step, 1) / math.sqrt(12)
+    surplus = relative**2 + spreading**2 - 1 / (bins.size - 1)
+    pull = 1 - math.sqrt(1 - min(max(surplus, 0.0), 1.0)) if _shrinks(fitted.edges) else 0.0
+    middle = middle if scale is straightened else tuner.reference(scale, fitted.edges)[0]
+    ends, undone = (found[0].place, found[1].place), math.hypot(width, spreading / scale.stretch(0.0))
+    return AdaptiveKernel(scale, width, undone, middle, pull, bins.core, fitted.bounds, ends, is_widened)
 
 
 def fit_scale(sample: Sample) -> Asinh:
     """The scale that suits kernels which are not reflected. Its Jacobian is 1 at the median."""
-    groups = Groups.of(sample, ANYWHERE)
-    center, spread = straightened_scale(groups)
-    return Asinh(groups.origin + groups.unit * center, groups.unit * spread, groups.unit * math.hypot(center, spread))
+    bins = Bins.of(sample, ANYWHERE)
+    scale = straightened_scale(bins)
+    return Asinh(bins.origin + bins.unit * scale.center, bins.unit * scale.spread, bins.unit * scale.stretch(0.0))
 
 
-def straightened_scale(groups: Groups, centers: tuple[float, float] = ANYWHERE) -> tuple[float, float]:
-    """That scale's centre, within `centers`, and its spread, standardised."""
-    chosen = _straighten(_fit(groups.without_outliers(), ANYWHERE, ANYWHERE, centers))[0]
-    return chosen.center, chosen.spread
+def straightened_scale(bins: Bins, centers: tuple[float, float] = ANYWHERE) -> Scale:
+    """That scale for standardised places, with its centre within `centers`."""
+    tuner = _Tuner(bins.without_outliers())
+    return tuner.straighten(tuner.trial(tuner.fit(ANYWHERE, ANYWHERE, centers), ANYWHERE, ANYWHERE))[0]
 
 
-def _fit(
-    groups: Groups, edges: tuple[float, float], bounds: tuple[float, float], center: tuple[float, float]
-) -> _Candidate:
-    """A centre beyond a bound makes the density fall from that bound, so only an edge allows one."""
-    earliest, latest = (
-        min(max(bound if math.isinf(edge) else anywhere, center[0]), center[1])
-        for edge, bound, anywhere in zip(edges, bounds, ANYWHERE, strict=True)
-    )
-    place, spread = most_likely_scale(*groups.coarse(), groups.size, edges, (earliest, latest))
-    # Snapping removes the search's rounding error, which differs between units and which a solver could amplify.
-    grain = 2.0 ** (math.floor(math.log2(spread)) - 12)
-    place = place if place in (earliest, latest) else min(max(round(place / grain) * grain, earliest), latest)
-    return _Candidate(groups, edges, bounds, place, _OVERSHOOT * round(spread / grain) * grain)
+def _middle_of_shortest_quarter(twentieths: list[float]) -> float:
+    """Each stretch that holds a quarter of the mass has the weight 1 / length¹⁶, so that near-ties are averaged."""
+    total = moment = 0.0
+    for low, high in zip(twentieths, twentieths[5:], strict=False):
+        weight = (high - low + 1e-15) ** -16
+        total, moment = total + weight, moment + weight * (low + high) / 2
+    return moment / total
 
 
-def _choose_edges(
-    groups: Groups, found: tuple[Edge, Edge], given: tuple[float, float], center: tuple[float, float]
-) -> _Candidate:
-    """The best of the plausible sets of edges."""
-    lower, upper = given
-    # In a tiny sample the data's ends always look abrupt, since the edges were put there.
-    credits = [
-        _EVIDENCE_SHARE * edge.evidence + (_GIVEN_CREDIT if math.isfinite(bound) else -30 / groups.size)
-        for edge, bound in zip(found, given, strict=True)
-    ]
-    # Symmetry, whether required or found in the data, allows both edges or neither.
-    is_symmetric = center[0] == center[1] or math.isclose(found[0].evidence, found[1].evidence, rel_tol=1e-7)
-    scored = []
-    for low, high in product(*((False, True) if edge.evidence > _PLAUSIBLE else (False,) for edge in found)):
-        if low == high or not is_symmetric:
-            edges = found[0].place if low else -math.inf, found[1].place if high else math.inf
-            candidate = _fit(groups, edges, (max(edges[0], lower), min(edges[1], upper)), center)
-            credit = (low and credits[0]) + (high and credits[1]) - _EDGE_COST * (low or high)
-            scored.append((candidate.verdict.log_likelihood + credit, candidate))
-    return max(scored, key=lambda pair: pair[0])[1]
-
-
-def _straighten(fitted: _Candidate) -> tuple[_Candidate, float]:
-    """The scale and the width, each averaged over four scales that run from the fitted one to a straight one.
-
-    A scale's *merit* has a term for each kind of error. Cross-validated likelihood measures relative error, and so
-    the tails. The squared error of well-chosen kernels is proportional to the mean of 1 / width.
-    """
-    groups, merits, verdicts = fitted.groups, [], []
-    bends = (1.0, 0.85, 0.5, min(0.05, fitted.unit / (3 * max(groups.points[-1], -groups.points[0]))))
-    for bend in bends:
-        verdicts.append(verdict := fitted.straightened(bend).verdict)
-        merits.append(_DECISIVENESS * (1.5 * verdict.log_likelihood / math.sqrt(groups.size) - verdict.log_narrowness))
-        if merits[-1] < max(merits) - 3:
-            break
-    weights = [math.exp(merit - max(merits)) for merit in merits]
-    bend = sum(weight * bend for weight, bend in zip(weights, bends, strict=False)) / sum(weights)
-    log_odds = sum(weight * verdict.log_odds for weight, verdict in zip(weights, verdicts, strict=True)) / sum(weights)
-    return fitted.straightened(bend), _width(log_odds)
+def _shrinks(edges: tuple[float, float]) -> bool:
+    """Whether kernels add to the reference's variance. Between two edges they do not."""
+    return math.isinf(edges[1] - edges[0])
 
 
 def _width(log_odds: float) -> float:

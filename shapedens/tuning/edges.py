@@ -10,27 +10,26 @@ from typing import NamedTuple
 
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled
-from shapedens.tuning.groups import Groups
+from shapedens.tuning.bins import Bins
 
 _GRADUAL = 0.65  # the mean log spacing that a jump is tested against: a gamma(2)'s, over the values that are used
-_LONGEST = 3.5  # a longer log spacing is a gap behind a cluster, and no more evidence than this
 
 
 class Edge(NamedTuple):
-    place: float  # standardised, as the groups are
+    place: float  # standardised, as the bins are
     evidence: float  # the log likelihood ratio of a jump to a gradual rise
 
 
-def possible_edge(groups: Groups, side: int, bound: float) -> Edge:
+def possible_edge(bins: Bins, side: int, bound: float) -> Edge:
     """Where the lower (0) or upper (1) edge would be: at `bound` if that is finite, or else just beyond the data."""
-    if math.isfinite(groups.core[side]):
+    if math.isfinite(bins.core[side]):
         return Edge(bound, -math.inf)
     inward = 1 - 2 * side
-    evidence, spacing = _log_spacings(groups.points, groups.shares, groups.size, inward, bound)
+    evidence, spacing = _log_spacings(bins.points, bins.shares, bins.size, inward, bound)
     if math.isfinite(bound):
         return Edge(bound, evidence)
-    room = max(spacing, abs(groups.reach[side] - groups.points[-side]))  # a jump lies one spacing out on average
-    return Edge(float(groups.points[-side] - inward * room), evidence)
+    extreme = bins.points.item(-side)  # a jump lies one spacing beyond it on average
+    return Edge(extreme - inward * max(spacing, abs(bins.reach[side] - extreme)), evidence)
 
 
 @compiled
@@ -41,9 +40,9 @@ def _log_spacings(points: Floats, shares: Floats, size: float, inward: int, boun
     evidence, spacing, few = 0.0, 0.0, math.exp(math.log(size) / 3)
     while rank < 1.3013 * few * few and 0 <= i + inward < len(points):
         near, far = abs(points[i] - origin), abs(points[i + inward] - origin)
-        count = 0.5 * size * (shares[i] + shares[i + inward])  # of the spacings between these two groups
+        count = 0.5 * size * (shares[i] + shares[i + inward])  # of the spacings between these two bins
         if near > 1e-9 * far:  # a value on the bound has no log spacing
-            total = min(max(rank + 0.5 * (count - 1), 0.0) * math.log(far / near), _LONGEST * count)
+            total = max(rank + 0.5 * (count - 1), 0.0) * math.log(far / near)
             evidence += count * math.log(_GRADUAL) + total * (1 / _GRADUAL - 1)
         if rank < few + 1.01:
             spacing = far / (rank + count)

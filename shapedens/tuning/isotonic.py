@@ -1,59 +1,68 @@
-"""The most likely histogram with so many modes: Grenander's estimate, on runs that rise and fall in turn."""
+"""The most likely histogram with so many modes: Grenander's estimate, on runs of bins that rise and fall in turn."""
 
 import math
 
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import compiled, lean
+from shapedens.base.jit import compiled
 
 _TIE = 1e-10  # in log likelihood; rounding error must not choose between equals
 _MOST_STARTS = 60  # that are tried for a run in the middle
 
 
-@lean
-def _pool_violators(masses: Floats, widths: Floats, cells: tuple[int, int, int], sign: float, work: Floats) -> int:
-    """Pool adjacent cells of a range until their heights times `sign` ascend. Gives the number of blocks.
-
-    The rows of `work` get the blocks' masses, widths and last cells, and the log likelihood up to each block and cell.
-    """
-    blocks = 0
-    for i in range(cells[0], cells[1], cells[2]):
-        mass, width = masses[i], widths[i]
-        while blocks and sign * (work[0, blocks - 1] * width - mass * work[1, blocks - 1]) >= 0:
-            blocks -= 1
-            mass, width = mass + work[0, blocks], width + work[1, blocks]
-        work[0, blocks], work[1, blocks], work[2, blocks] = mass, width, i
-        work[3, blocks] = work[4, i] = (work[3, blocks - 1] if blocks else 0.0) + mass * math.log(mass / width)
-        blocks += 1
-    return blocks
-
-
 @compiled
-def monotone_runs(masses: Floats, widths: Floats, runs: int) -> tuple[Ints, Floats]:
-    """Where each of the `runs` starts, the first rising, and the cells' masses once each run is monotone."""
-    count = len(masses)
-    work, fitted, starts = np.empty((5, count)), np.empty(count), np.zeros(runs + 1, np.int64)
-    best, source = np.empty((runs, count + 1)), np.empty((runs, count + 1), np.int64)
-    # best[r, i] is the log likelihood of the cells before i, if run r ends there. The last run is pooled backward.
-    for run in range(runs):
-        sign = 1.0 - 2 * (run % 2)
-        for i in range(count + 1):
-            best[run, i], source[run, i] = best[run - 1, i] if run else -math.inf if i else 0.0, i
-        stride = 1 + count // _MOST_STARTS if 0 < run < runs - 1 else count
-        for start in range(0, count, stride):
-            is_last = 0 < run == runs - 1
-            cells = (count - 1, -1, -1) if is_last else (start, count, 1)
-            _pool_violators(masses, widths, cells, -sign if is_last else sign, work)
-            for i in range(start, count):
-                first, stop = (i, count) if is_last else (start, i + 1)
-                total = (best[run - 1, first] if run else 0.0) + work[4, i]
-                if total > best[run, stop] + _TIE:
-                    best[run, stop], source[run, stop] = total, first
-    starts[runs] = count
-    for run in range(runs - 1, -1, -1):
-        i = starts[run] = source[run, starts[run + 1]]
-        for block in range(_pool_violators(masses, widths, (i, starts[run + 1], 1), 1.0 - 2 * (run % 2), work)):
-            while i <= work[2, block]:
-                fitted[i], i = widths[i] * work[0, block] / work[1, block], i + 1
-    return starts[:runs], fitted
+def _pool_violators(masses: Floats, widths: Floats, sign: float, stride: int, sums: Floats, previous: Ints) -> None:
+    """Pool adjacent bins into blocks whose heights times `sign` ascend, for each run from edge k · `stride` to edge i.
+
+    sums[:, k, i] gets the run's log likelihood, and its last block's mass and width. That begins at previous[k, i].
+    """
+    for k in range(len(previous)):
+        start = k * stride
+        sums[0, k, start] = 0.0
+        for i in range(start, len(masses)):
+            mass, width, edge = masses[i], widths[i], i
+            while edge > start and sign * (sums[1, k, edge] * width - mass * sums[2, k, edge]) >= 0:
+                mass, width, edge = mass + sums[1, k, edge], width + sums[2, k, edge], previous[k, edge]
+            sums[0, k, i + 1] = sums[0, k, edge] + mass * math.log(mass / width)
+            sums[1, k, i + 1], sums[2, k, i + 1], previous[k, i + 1] = mass, width, edge
+
+
+def _runs_from(masses: Floats, widths: Floats, sign: float, stride: int) -> tuple[Floats, Ints]:
+    """For each start and each end: the log likelihood of a monotone run, and where its last block begins."""
+    shape = len(masses) // stride + 1, len(masses) + 1
+    sums, previous = np.empty((3, *shape)), np.empty(shape, np.int64)
+    sums[0] = -math.inf
+    _pool_violators(masses, widths, sign, stride, sums, previous)
+    return sums[0], previous
+
+
+def _block_edges(previous: Ints, start: int, stop: int) -> list[int]:
+    edges = [stop]
+    while edges[-1] > start:
+        edges.append(previous.item(edges[-1]))
+    return edges[::-1]
+
+
+def _first_best(totals: Floats) -> Ints:
+    return (totals >= totals.max(axis=0) - _TIE).argmax(axis=0)
+
+
+def monotone_runs(masses: Floats, widths: Floats, runs: int) -> list[list[int]]:
+    """For each of the `runs`, the first rising, the edges of its level blocks. A turning bin begins the later run."""
+    count, stride = len(masses), 1 + len(masses) // _MOST_STARTS
+    likelihoods, rising = _runs_from(masses, widths, 1.0, count + 1)
+    best, middles = likelihoods[0], []  # best[i] is for the bins before edge i, in the runs so far
+    for run in range(1, runs - 1):
+        likelihoods, previous = _runs_from(masses, widths, (-1.0) ** run, stride)
+        totals = best[::stride, None] + likelihoods
+        best, middles = totals.max(axis=0), [(_first_best(totals), previous), *middles]
+    found, edge = [], count
+    if runs > 1:  # the last run is pooled from the far end, which tries every start at once
+        likelihoods, previous = _runs_from(masses[::-1].copy(), widths[::-1].copy(), (-1.0) ** runs, count + 1)
+        edge = int(_first_best(best + likelihoods[0, ::-1]))
+        found.append([count - each for each in _block_edges(previous[0], 0, count - edge)[::-1]])
+    for starts, previous in middles:
+        found.append(_block_edges(previous[starts[edge]], starts.item(edge) * stride, edge))
+        edge = found[-1][0]
+    return [_block_edges(rising[0], 0, edge), *found[::-1]]

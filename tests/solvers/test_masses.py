@@ -1,5 +1,7 @@
 """Moving the masses of adaptive kernels, against general solvers that try every mode."""
 
+from itertools import combinations_with_replacement, pairwise
+
 import numpy as np
 import pytest
 from scipy import optimize
@@ -13,6 +15,11 @@ from shapedens.tuning.isotonic import monotone_runs
 def two_clusters(seed):
     rng = np.random.default_rng(seed)
     return np.r_[rng.normal(size=150), rng.normal(rng.uniform(3, 5), 0.6, rng.integers(30, 120))]
+
+
+def pooled_heights(masses, widths, runs):
+    blocks = [block for edges in monotone_runs(masses, widths, runs) for block in pairwise(edges)]
+    return [masses[low:high].sum() / widths[low:high].sum() for low, high in blocks for _ in range(low, high)]
 
 
 def posed(seed):
@@ -69,7 +76,22 @@ def test_the_likeliest_histogram_with_one_mode_is_the_best_pair_of_isotonic_regr
         return np.concatenate([run.x for run in runs])
 
     best = max(map(heights, range(1, 15)), key=lambda each: masses @ np.log(each))
-    assert monotone_runs(masses, widths, 2)[1] == pytest.approx(best * widths)
+    assert pooled_heights(masses, widths, 2) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_likeliest_histogram_with_two_modes_is_the_best_of_all_four_regressions(seed):
+    rng = np.random.default_rng(seed)
+    masses, widths = rng.dirichlet(np.ones(12)), rng.uniform(0.2, 2, 12)
+
+    def heights(splits):
+        parts = zip(np.split(masses / widths, splits), np.split(widths, splits), [True, False] * 2, strict=True)
+        return np.concatenate(
+            [optimize.isotonic_regression(y, weights=w, increasing=up).x for y, w, up in parts if len(y)]
+        )
+
+    best = max(map(heights, combinations_with_replacement(range(13), 3)), key=lambda each: masses @ np.log(each))
+    assert pooled_heights(masses, widths, 4) == pytest.approx(best)
 
 
 @pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "reweight", "adjusted"])

@@ -8,9 +8,9 @@ import shapedens as sd
 from shapedens.data.sample import Sample, normalised
 from shapedens.densities.kernel import KernelDensity
 from shapedens.tuning.adaptive import ANYWHERE, AdaptiveKernel, choose_kernel, fit_scale
+from shapedens.tuning.bins import Bins
 from shapedens.tuning.edges import possible_edge
-from shapedens.tuning.groups import Groups
-from shapedens.tuning.normalising import most_likely_scale
+from shapedens.tuning.normalising import Scale, most_likely_scale, point_table
 from shapedens.tuning.placing import place_kernels
 from tests.benchmarks.accuracy import FRESH, baseline, draw, has_edge, mean_errors
 from tests.generated import problem
@@ -19,21 +19,21 @@ from tests.panel import PANEL, Scorer
 fit = sd.fit_shape_constrained
 
 
-def groups_of(x, weights=None):
-    return Groups.of(Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE)
+def bins_of(x, weights=None):
+    return Bins.of(Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE)
 
 
 @pytest.mark.parametrize("n", [2, 7, 300, 100_000])
-def test_groups_keep_the_mean_the_extremes_and_nearly_the_variance(n):
+def test_bins_keep_the_mean_the_extremes_and_nearly_the_variance(n):
     rng = np.random.default_rng(n)
     x, weights = rng.gamma(3, size=n), rng.uniform(0.5, 2, n)
-    groups = groups_of(x, weights)
-    points = groups.origin + groups.unit * groups.points
+    bins = bins_of(x, weights)
+    points = bins.origin + bins.unit * bins.points
     assert (np.diff(points) > 0).all()
     assert len(points) <= 25 * np.sqrt(n)
     assert points[[0, -1]] == pytest.approx([x.min(), x.max()])
-    assert groups.shares @ points == pytest.approx(np.average(x, weights=weights))
-    assert np.cov(points, aweights=groups.shares, ddof=0) == pytest.approx(np.cov(x, aweights=weights, ddof=0), 1e-3)
+    assert bins.shares @ points == pytest.approx(np.average(x, weights=weights))
+    assert np.cov(points, aweights=bins.shares, ddof=0) == pytest.approx(np.cov(x, aweights=weights, ddof=0), 1e-3)
 
 
 def test_the_scale_is_johnsons_maximum_likelihood_when_the_penalty_is_negligible():
@@ -43,21 +43,21 @@ def test_the_scale_is_johnsons_maximum_likelihood_when_the_penalty_is_negligible
         return -stats.johnsonsu.logpdf(x, *p).mean()
 
     expected = optimize.minimize(loss, [-1, 1.3, 0, 1], method="Nelder-Mead", options={"fatol": 1e-12}).x[2:]
-    assert most_likely_scale(x, np.full(400, 1 / 400), 1e7, ANYWHERE, ANYWHERE) == pytest.approx(expected, abs=2e-3)
+    table = point_table(x, np.full(400, 1 / 400))
+    assert most_likely_scale(table, 1e7, ANYWHERE, ANYWHERE, 0.0) == pytest.approx(expected, abs=2e-3)
 
 
 def test_an_edges_evidence_is_the_likelihood_ratio_of_its_log_spacings():
     x = np.sort(np.random.default_rng(0).random(30))
     spacings = np.arange(1, 13) * np.log((x[2:14] - x[0]) / (x[1:13] - x[0]))
-    spacings = spacings.clip(max=3.5)
     expected = (stats.expon.logpdf(spacings) - stats.expon.logpdf(spacings, scale=0.65)).sum()
-    assert possible_edge(groups_of(x), 0, -np.inf).evidence == pytest.approx(expected)
+    assert possible_edge(bins_of(x), 0, -np.inf).evidence == pytest.approx(expected)
 
 
 def test_the_masses_are_two_steps_of_em_with_reflected_kernels():
     x, shares = np.linspace(0.2, 3, 20) ** 1.5, np.random.default_rng(0).dirichlet(np.full(20, 5))
     edges = (0.0, 5.5)
-    kernel = AdaptiveKernel(0.0, 2.0, 0.15, 0.15, 0.0, 0.1, ANYWHERE, edges, edges, False)
+    kernel = AdaptiveKernel(Scale(0.0, 2.0), 0.15, 0.15, 0.0, 0.1, ANYWHERE, edges, edges, False)
     z, top, masses = np.arcsinh(x / 2), np.arcsinh(5.5 / 2), shares
     kernels = sum(stats.norm.pdf(z[:, None], image, 0.15) for image in (0.9 * z, -0.9 * z, 2 * top - 0.9 * z))
     for _ in range(2):
@@ -83,13 +83,13 @@ def test_the_kernels_follow_a_change_of_units_an_origin_and_a_mirror(factor, shi
 def test_any_sample_gets_ordered_centres_within_the_bounds_and_a_whole_mass():
     for seed in range(600):
         rng, x = np.random.default_rng(seed), problem(seed)[0]
-        groups = groups_of(x, np.exp(rng.normal(0, [0, 1, 100][seed % 3], len(x))))
-        bounds = (groups.reach[0], np.inf) if seed % 4 == 0 else ANYWHERE
-        kernel = choose_kernel(groups, bounds, 1).adjusted([1, 0.3, 3, 1, 1][seed % 5])
-        centers, masses, edges, _ = place_kernels(groups.points, groups.shares, kernel, groups.size, bounds, ANYWHERE)
-        lower, upper = np.arcsinh((np.array(edges) - kernel.center) / kernel.spread)
-        assert edges[0] <= groups.points[0] + 1e-12, seed
-        assert groups.points[-1] <= edges[1] + 1e-12, seed
+        bins = bins_of(x, np.exp(rng.normal(0, [0, 1, 100][seed % 3], len(x))))
+        bounds = (bins.reach[0], np.inf) if seed % 4 == 0 else ANYWHERE
+        kernel = choose_kernel(bins, bounds, 1).adjusted([1, 0.3, 3, 1, 1][seed % 5])
+        centers, masses, edges, _ = place_kernels(bins.points, bins.shares, kernel, bins.size, bounds, ANYWHERE)
+        lower, upper = np.arcsinh((np.array(edges) - kernel.scale.center) / kernel.scale.spread)
+        assert edges[0] <= bins.points[0] + 1e-12, seed
+        assert bins.points[-1] <= edges[1] + 1e-12, seed
         assert np.diff(np.r_[lower, centers, upper]).min() >= -1e-12 * np.abs(centers).max(), seed
         assert masses.min() > 0, seed
         assert masses.sum() == pytest.approx(1, abs=0.01), seed
@@ -157,8 +157,8 @@ def test_clusters_get_a_nearly_straight_scale_and_a_long_tail_a_logarithm():
 
 def test_the_centre_keeps_to_its_limits_and_adjust_scales_the_width():
     x = np.random.default_rng(0).lognormal(size=200)
-    assert choose_kernel(groups_of(x), centers=(2.0, 2.0)).center == 2
-    assert 1 <= choose_kernel(groups_of(x), centers=(1.0, 5.0)).center <= 5
+    assert choose_kernel(bins_of(x), centers=(2.0, 2.0)).scale.center == 2
+    assert 1 <= choose_kernel(bins_of(x), centers=(1.0, 5.0)).scale.center <= 5
     assert fit(x, adjust=2).bandwidth == pytest.approx(2 * fit(x).bandwidth)
     assert np.ptp(fit(x, adjust=2).ppf([0.1, 0.9])) > 1.2 * np.ptp(fit(x).ppf([0.1, 0.9]))
 

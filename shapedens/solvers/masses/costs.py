@@ -1,7 +1,7 @@
 """The objectives, for a curve whose kernels' masses change.
 
-Each kernel's mass is taken to lie evenly over a *cell*, and the cells tile the line. The unknowns are the changes in
-the cdf at the cells' edges, which are the masses that cross them.
+Each kernel's mass is taken to lie evenly over a *bin*, and the bins tile the line. The unknowns are the changes in
+the cdf at the bins' edges, which are the masses that cross them.
 """
 
 from abc import ABC, abstractmethod
@@ -17,13 +17,13 @@ from shapedens.solvers.interior import BandedMatrix
 from shapedens.solvers.penalties import Penalty
 from shapedens.spec.objectives import ISE, KL, LIK, TV, Objective, OfDensities, Pointwise
 
-_LEAST_MASS = 1e-9  # of a cell, so that the quantile function has no jump
+_LEAST_MASS = 1e-9  # of a bin, so that the quantile function has no jump
 _SHARPEST = 0.01  # in bandwidths: a loss's corner is rounded by so much at least
 
 
 @dataclass(frozen=True, eq=False)
 class Cost(ABC):
-    edges: Floats  # of the cells, on the scale and in bandwidths
+    edges: Floats  # of the bins, on the scale and in bandwidths
     masses: Floats  # that may move
     bandwidth: float  # in the data's units, at the median
 
@@ -44,7 +44,7 @@ class Cost(ABC):
         """The objective, for each observation."""
 
     def levels(self, masses: Floats) -> Floats:
-        return np.concatenate(([0.0], (masses + _LEAST_MASS).cumsum()))
+        return np.concatenate(([0.0], np.add.accumulate(masses + _LEAST_MASS)))
 
     def moved(self, places: Floats, masses: Floats) -> Floats:
         """Where the mass at `places` goes if its order is kept, as that of any convex cost is."""
@@ -61,7 +61,9 @@ class Transport(Cost):
     @cached_property
     def terms(self) -> BandedMatrix:
         count = len(self.edges)
-        return BandedMatrix(np.arange(-1, count - 1).clip(0), np.minimum(np.arange(count), 1), np.ones((count, 1)))
+        return BandedMatrix(
+            np.maximum(np.arange(-1, count - 1), 0), np.minimum(np.arange(count), 1), np.ones((count, 1))
+        )
 
     @cached_property
     def penalty(self) -> Penalty:
@@ -77,12 +79,12 @@ class Transport(Cost):
         costs = self.objective.cost(
             self.bandwidth * np.abs([shifts[1:], shifts[:-1], (shifts[1:] + shifts[:-1]) / 2]), self.bandwidth
         )
-        return float(np.array([1, 1, 4]) / 6 @ costs @ (levels[1:] - levels[:-1]))
+        return float(np.dot((1, 1, 4), costs @ (levels[1:] - levels[:-1]))) / 6  # by Simpson's rule
 
 
 @dataclass(frozen=True, eq=False)
 class Divergence(Cost):
-    """A sum over the cells of a function of the mass after and before."""
+    """A sum over the bins of a function of the mass after and before."""
 
     objective: OfDensities
 
@@ -91,7 +93,7 @@ class Divergence(Cost):
         count = len(self.masses)
         entries, sizes = np.tile([-1.0, 1.0], (count, 1)), np.full(count, 2)
         entries[0], sizes[0] = (1, 0), 1
-        return BandedMatrix(np.arange(-1, count - 1).clip(0), sizes, entries)
+        return BandedMatrix(np.maximum(np.arange(-1, count - 1), 0), sizes, entries)
 
     @cached_property
     def penalty(self) -> Penalty:

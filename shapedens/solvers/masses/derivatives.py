@@ -1,5 +1,6 @@
 """A spline's derivatives, as linear functions of its kernels' heights."""
 
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,7 +31,8 @@ class Rows(NamedTuple):
 
 class Derivatives:
     def __init__(self, basis: SplineBasis) -> None:
-        self.basis, self._coefficients = basis, [np.eye(1, 4).repeat(len(basis.areas), axis=0)]
+        self.basis, self._coefficients = basis, [np.zeros((len(basis.areas), 4))]
+        self._coefficients[0][:, 0] = 1
 
     def coefficients(self, order: int) -> Rows:
         """Those of derivative `order`, which is a spline too. It changes sign no more often than they do."""
@@ -79,7 +81,8 @@ class SignChangesOf:
 
     def __call__(self, order: int, low: float, high: float, most: int) -> tuple[float, Floats]:
         first_sign, places = self.curve.turns if order == 1 else self._of_higher(order)
-        return first_sign * (-1) ** int(np.count_nonzero(places <= low)), places[(places > low) & (places < high)]
+        first, stop = bisect_right(places, low), bisect_left(places, high)
+        return first_sign * (-1) ** first, places[first:stop]
 
     def _values(self, rows: Rows) -> Floats:
         terms = rows.terms(self.curve.heights)

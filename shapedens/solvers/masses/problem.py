@@ -30,9 +30,10 @@ class Problem:
 
     @cached_property
     def edges(self) -> Floats:
-        """Of cells that tile the scale, each as long in standard units as its kernel's area."""
+        """Of bins that tile the scale, each as long in standard units as its kernel's area."""
         basis = self.curve.basis
-        edges = np.convolve(basis.padded, np.full(4, 0.25), "valid")
+        pairs = basis.padded[1:] + basis.padded[:-1]
+        edges = (pairs[2:] + pairs[:-2]) / 4
         edges[0] -= basis.tails[0].area
         edges[-1] += basis.tails[1].area
         return self.scale.forward(edges)

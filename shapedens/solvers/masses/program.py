@@ -39,7 +39,7 @@ class MassProgram:
 
     def positions_of(self, places: Floats) -> Ints:
         """A place on a bound is before all the coefficients, or after them."""
-        positions = np.searchsorted(self.places, places)
+        positions = self.places.searchsorted(places)
         return np.where(places >= self.curve.basis.knots[-1], len(self.places), positions)
 
     def _anchors(self) -> tuple[list[Rows], list[Rows]]:
@@ -69,7 +69,7 @@ class MassProgram:
     def _signed(self, positions: Ints) -> tuple[Floats, Floats]:
         """The sign that each coefficient must have, or 0, and its least size."""
         ranks, (earliest, latest) = np.arange(len(self.places)), np.array(self.signs.ranges).T
-        signs, least = (-1.0) ** np.searchsorted(positions, ranks, "right"), np.zeros(len(ranks))
+        signs, least = (-1.0) ** positions.searchsorted(ranks, "right"), np.zeros(len(ranks))
         if self.signs.gapped:
             signs = (self.places < earliest) * 1.0 - (self.places > latest)
         for position in positions[(earliest == latest) & (positions > 0) & (positions < len(ranks))]:
@@ -86,7 +86,7 @@ class MassProgram:
 
     @cached_property
     def _ties(self) -> tuple[Floats, Floats]:
-        """The equalities on the unknowns. The first says that no mass leaves the last cell."""
+        """The equalities on the unknowns. The first says that no mass leaves the last bin."""
         masses = self.curve.masses
         ties, totals = np.zeros((1 + len(self.equalities), len(masses) + 4)), np.zeros(1 + len(self.equalities))
         ties[0, len(masses) - 1] = 1
@@ -103,7 +103,7 @@ class MassProgram:
         asked, others = np.flatnonzero(signs), self.inequalities + self._at_bounds(positions)
         rows = self._on_masses([self.coefficients.times(signs).take(asked), *others, self.derivatives.coefficients(0)])
         values = rows.terms(masses).sum(axis=1) - np.concatenate((least[asked], np.zeros(len(others)), self.fixed))
-        # A row's multiplier is the slope of the cost, summed over the cells once for each difference in the row.
+        # A row's multiplier is the slope of the cost, summed over the bins once for each difference in the row.
         # Moves beyond the data have a price that makes that slope up to 100.
         force = 30 * (self.cost.edges[-1] - self.cost.edges[0]) * len(masses) ** (2 * self.signs.order - 2)
         found = minimise(
@@ -111,7 +111,8 @@ class MassProgram:
         )
         if found is None:
             return None
-        masses, gains = masses + np.diff(found.variables, prepend=0), np.zeros(len(signs))
+        masses, gains = masses + found.variables, np.zeros(len(signs))
+        masses[1:] -= found.variables[:-1]
         gains[asked] = (found.multipliers * np.abs(rows.terms(masses)).sum(axis=1))[: len(asked)] / found.size
         masses = _exactly_monotone(masses, self.curve.basis.areas, signs) if self.signs.order == 1 else masses
         return Solved(positions, masses, self.cost.of(masses - self.fixed), found.converged, gains)
@@ -119,8 +120,8 @@ class MassProgram:
 
 def _exactly_monotone(masses: Floats, areas: Floats, signs: Floats) -> Floats:
     """Raise heights by their rounding error, which can outweigh a plateau that reaches to a far outlier."""
-    heights, cuts = masses / areas, np.flatnonzero(np.diff(signs, prepend=0, append=0))
-    for first, last in pairwise(cuts):
+    heights, cuts = masses / areas, (signs[1:] != signs[:-1]).nonzero()[0] + 1
+    for first, last in pairwise([0, *cuts.tolist(), len(signs)]):
         if way := int(signs[first]):
             run = heights[first : last + 1][::way]
             np.maximum.accumulate(run, out=run)
@@ -129,9 +130,9 @@ def _exactly_monotone(masses: Floats, areas: Floats, signs: Floats) -> Floats:
 
 def _in_crossings(rows: Rows, count: int) -> BandedMatrix:
     """Rows on masses as rows on the unknowns: mass j changes by unknown j less unknown j − 1."""
-    entries = np.zeros((len(rows.low), 6))
+    entries, is_first = np.zeros((len(rows.low), 5)), rows.low == 0
+    entries[:, 1:] = rows.entries
     entries[:, :4] -= rows.entries
-    entries[:, 1:5] += rows.entries
-    entries = np.where(rows.low[:, None] > 0, entries[:, :5], entries[:, 1:])
-    low = np.maximum(rows.low - 1, 0)
+    entries[is_first, :4], entries[is_first, 4] = entries[is_first, 1:], 0  # no mass enters the first bin
+    low = rows.low - 1 + is_first
     return BandedMatrix(low, np.minimum(5 - (entries[:, ::-1] != 0).argmax(axis=1), count - low), entries)

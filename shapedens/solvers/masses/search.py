@@ -1,6 +1,7 @@
 """Where the sign changes go. Each start is improved by moving one change at a time, until none gains."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ class _Search:
 
     def solve(self, positions: Ints) -> Solved | None:
         """None for positions that were tried before."""
-        positions = np.sort(positions).clip(self.earliest, self.latest)
+        positions = np.minimum(np.maximum(np.sort(positions), self.earliest), self.latest)
         if self.is_symmetric:
             count, half = len(self.program.places), len(positions) // 2
             left = positions[:half].clip(count - self.latest[::-1][:half], count // 2)
@@ -75,12 +76,14 @@ class _Search:
 
     def improved(self, solved: Solved) -> Solved | None:
         """A change can gain by passing a coefficient only if that one's sign binds. It tries a run of such at once."""
-        binds, moves = solved.gains > _GAIN, []
-        for k, position in enumerate(solved.positions * (not self.program.signs.gapped)):
-            for way, ahead in (-1, slice(position - 1, None, -1) if position else slice(0)), (1, slice(position, None)):
-                if run := int(np.append(binds[ahead], False).argmin()):
-                    moves += [(-solved.gains[ahead][0], -steps, k, way) for steps in {(run + 1) // 2, 1}]
-        for _, steps, k, way in sorted(moves) * (not self.program.signs.gapped):
+        if self.program.signs.gapped:
+            return None
+        gains, moves = solved.gains.tolist(), []
+        for k, position in enumerate(solved.positions.tolist()):
+            for way, ahead in (-1, gains[:position][::-1]), (1, gains[position:]):
+                if run := len(list(takewhile(lambda gain: gain > _GAIN, ahead))):
+                    moves += [(-ahead[0], -steps, k, way) for steps in {(run + 1) // 2, 1}]
+        for _, steps, k, way in sorted(moves):
             positions = solved.positions.copy()
             positions[k] -= way * steps
             if (found := self.solve(positions)) is not None and found.cost < (1 - _GAIN) * solved.cost:
@@ -107,13 +110,6 @@ def _starts(program: MassProgram, is_symmetric: bool) -> Iterator[Ints]:
 def _likeliest_turns(curve: SplineDensity, count: int, is_symmetric: bool) -> Ints:
     """The positions of the modes and antimodes of the most likely histogram that has so many."""
     masses, areas = np.maximum(curve.masses, 1e-300), curve.basis.areas
-    if is_symmetric:
-        half = len(masses) // 2 + 1
-        starts, fitted = monotone_runs(masses[:half], areas[:half], count // 2 + 1)
-    else:
-        starts, fitted = monotone_runs(masses, areas, count + 1)
-    # The cell at a turn ends one run or begins the next, whichever makes it the more extreme.
-    heights, starts = np.concatenate(([np.nan], fitted / areas[: len(fitted)], [np.nan])), starts[1:]
-    goes_on = (-1.0) ** np.arange(len(starts)) * (heights[starts + 1] - heights[starts]) > 0
-    positions = (starts - 1 + goes_on).clip(0)
-    return np.append(positions, [len(masses)] * (count - len(positions))).astype(int)
+    kept = len(masses) // 2 + 1 if is_symmetric else len(masses)
+    runs = monotone_runs(masses[:kept], areas[:kept], 1 + (count // 2 if is_symmetric else count))
+    return np.array([min(run[0], kept - 1) for run in runs[1:]] + [len(masses)] * (count + 1 - len(runs)))
