@@ -4,7 +4,7 @@ import functools
 import hashlib
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -80,6 +80,12 @@ plain: Callable[[int], int] = cast(Any, np.int64)
 def accumulate(total: float, term: float) -> float:
     """total + term, in a sum whose order does not matter. That lets its loop vectorise."""
     return total + term
+
+
+def batches(count: int, work_each: int) -> Iterator[slice]:
+    """Slices of so many items that each keep a compiled call under a second, so that Ctrl-C is heard."""
+    size = 1 + 100_000_000 // work_each
+    return (slice(start, start + size) for start in range(0, max(count, 1), size))
 
 
 def record_type(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:

@@ -14,7 +14,7 @@ from shapedens.estimation.ladder import Ladder
 from shapedens.estimation.methods import Method
 from shapedens.estimation.smoothing import ADAPTIVE, AdaptiveSmoother
 from shapedens.solvers.masses import rows
-from shapedens.solvers.masses.problem import Problem
+from shapedens.solvers.masses.problem import MassProblem
 from shapedens.solvers.masses.search import certify
 from shapedens.solvers.shapes.requirements import Requirements
 from shapedens.solvers.shapes.shape import ANYWHERE, Range
@@ -22,7 +22,7 @@ from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import ISE, RC, Objective
 from shapedens.tuning.adaptive import AdaptiveKernel, straightened_scale
-from shapedens.tuning.bins import Bins
+from shapedens.tuning.bins import BinnedSample
 
 _CENTERING_STEPS = 2
 _NOTABLE_DISPERSION = 1.5
@@ -96,13 +96,13 @@ def _center_of_symmetry(sample: Sample, limits: Range) -> float:
     """The mean on the fitted scale, which is efficient for light tails and robust to heavy ones, within `limits`."""
     center = sample.location_and_scale[0]
     for _ in range(_CENTERING_STEPS * (limits[0] < limits[1])):
-        groups = Bins.of(sample, ANYWHERE, center)
+        groups = BinnedSample.of(sample, ANYWHERE, center)
         spread = straightened_scale(groups.with_mirror_image(), (0.0, 0.0))[1]
         center += groups.unit * spread * math.sinh(groups.shares @ np.arcsinh(groups.points / spread))
     return min(max(center, limits[0]), limits[1])
 
 
-def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: Problem) -> tuple[str, ...]:
+def _notes(ladder: Ladder, kernel: AdaptiveKernel, problem: MassProblem) -> tuple[str, ...]:
     sample, limits = ladder.sample, ladder.bins.standardised(ladder.limits)
     ends = [("begin", "below the least", "lower"), ("end", "above the greatest", "upper")]
     notes = [

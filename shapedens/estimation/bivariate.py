@@ -19,12 +19,12 @@ from shapedens.densities.joint_cells import joint_moments
 from shapedens.densities.scales import IDENTITY
 from shapedens.estimation.methods import methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, Smoother
-from shapedens.solvers.likelihood.orientation import require_distinct
+from shapedens.solvers.likelihood.orientation import orientation, require_distinct
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import KernelConstraint, Modes, Unconstrained, Unimodal
 from shapedens.spec.objectives import RC, Objective
-from shapedens.tuning.bivariate import CORE, choose_smoothing
+from shapedens.tuning.bivariate import CORE, choose_smoothing, cross_scaled
 from shapedens.tuning.joint_moments import with_moments
 
 METHOD = "sqp"
@@ -78,7 +78,7 @@ class BivariateSmoother(Smoother):
                 f"adjust must be from {_LEAST_ADJUST} to {_MOST_ADJUST} for two columns; got {adjust:g}."
             )
         require_distinct(sample.tally.points)
-        chart, width, undone = choose_smoothing(sample)
+        chart, width, undone = choose_smoothing(sample, orientation(cross_scaled(sample), sample.tally.masses))
         return cls(
             value=adjust * width,
             rule=ADAPTIVE,

@@ -1,9 +1,10 @@
 """Choosing adaptive kernels for the estimate that is returned, from the wide end.
 
-Lumps count as noise, so the first kernels are chosen for the size that overdispersion leaves of the sample. Each
-further rung of the *ladder* takes the sample for five times as large. By the *discrepancy principle*, the first rung
-stands whose estimate is no further from the sample's cdf than chance and the sample's own distance from the shape
-explain.
+With an overdispersion φ, the first kernels are chosen for n / φ observations. Each further rung of the *ladder* takes
+the sample for five times as large. By the discrepancy principle, the first rung stands whose shaped cdf F is no further
+from the sample's than chance and the sample's own distance from the shape explain:
+
+    max |F − Fₙ| ≤ 0.7 (1 / √n + 2 · dip)
 """
 
 import math
@@ -19,23 +20,22 @@ from shapedens.data.sample import Sample
 from shapedens.densities.scales import Asinh
 from shapedens.densities.spline import SplineDensity
 from shapedens.estimation.tabulation import tabulate
-from shapedens.solvers.masses.problem import Problem
+from shapedens.solvers.masses.problem import MassProblem
 from shapedens.solvers.masses.search import Shaped
 from shapedens.solvers.shapes.shape import ANYWHERE, Range, Shape, Signs
 from shapedens.spec.objectives import RC
 from shapedens.tuning.adaptive import AdaptiveKernel, choose_kernel
-from shapedens.tuning.bins import Bins
+from shapedens.tuning.bins import BinnedSample
 from shapedens.tuning.placing import place_kernels
 
-_LEAST_SIZE = 10  # that overdispersion leaves
-_LEVELLED = 120  # observations more that a limit on modes makes up for, since it levels the lumps itself
+_LEVELLED = 120  # observations more that a limit on modes makes up for, since it levels clumps itself
 _TOLERANCE = 0.7  # of the discrepancy that is explained
 _RUNGS, _GROWTH = 6, 5.0
 
 
 class Rung(NamedTuple):
     kernel: AdaptiveKernel
-    problem: Problem
+    problem: MassProblem
     shape: Shape  # the limit on modes alone
     shaped: Shaped | None  # by the objective RC
     distance: float
@@ -44,7 +44,7 @@ class Rung(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Ladder:
     sample: Sample
-    bins: Bins
+    bins: BinnedSample
     given: Range  # the bounds that were declared
     limits: Range  # those, and the limits of the recording, at all of which kernels are reflected
     is_symmetric: bool  # about the bins' origin
@@ -52,14 +52,14 @@ class Ladder:
     @classmethod
     def of(cls, sample: Sample, given: Range, limits: Range, center: float | None = None) -> "Ladder":
         cells = max(limits[0], sample.signed_range[0]), min(limits[1], sample.signed_range[1])
-        return cls(sample, Bins.of(sample, cells, center), given, limits, center is not None)
+        return cls(sample, BinnedSample.of(sample, cells, center), given, limits, center is not None)
 
     @property
     def bounds(self) -> Range:
         """Where the density ends. No time is negative, but a top code is only a guess from the values."""
         return self.limits[0], self.given[1]
 
-    def problem(self, kernel: AdaptiveKernel, places: tuple[float, ...] = ()) -> Problem:
+    def problem(self, kernel: AdaptiveKernel, places: tuple[float, ...] = ()) -> MassProblem:
         """The curve of some kernels, with a knot at each of `places`."""
         bins, limits = self.bins, self.bins.standardised(self.limits)
         zeros = bins.standardised(self.sample.signed_range)
@@ -71,13 +71,13 @@ class Ladder:
         curve = tabulate(bins, kernel, placed, self.bounds, places, self.is_symmetric)
         bandwidth = bins.unit * kernel.width * kernel.scale.stretch(0.0)
         scale = Asinh(*kernel.scale, 1 / kernel.width)
-        return Problem(curve, scale, bandwidth, bins.reach, placed.edges)
+        return MassProblem(curve, scale, bandwidth, bins.reach, placed.edges)
 
     def climb(self, modes: int | None, bend: float) -> Rung:
         """The first rung that is close enough or, if none is, the closest."""
         signs = (Signs(1, 1.0, (ANYWHERE,) * (2 * modes - 1)),) if modes else ()
         shape, rungs = Shape(signs, *self.bins.standardised(self.bounds)), []
-        recorded = Bins.of(self.sample, None, self.bins.origin) if self.sample.rounding_step else self.bins
+        recorded = BinnedSample.of(self.sample, None, self.bins.origin) if self.sample.rounding_step else self.bins
         chance = math.sqrt((1 if modes else self.sample.dispersion.factor) / self.sample.n_effective)
         twice_the_dip = 0.0  # until it is needed
         for kernel in self._kernels(modes, bend):
@@ -96,7 +96,7 @@ class Ladder:
         bins, (factor, resolution) = self.bins, self.sample.dispersion
         bins, centers = (bins.with_mirror_image(), (0.0, 0.0)) if self.is_symmetric else (bins, ANYWHERE)
         bins = bins.blurred(resolution / bins.unit) if resolution else bins
-        size = min(bins.size, max(bins.size / factor + _LEVELLED * bool(modes), _LEAST_SIZE))
+        size = min(bins.size, max(bins.size / factor + _LEVELLED * bool(modes), 2.0))
         least_width = max(SMOOTHING_STEPS * self.sample.rounding_step, resolution) / bins.unit
         for _ in range(_RUNGS):
             taken = bins if size >= bins.size else bins._replace(size=size)
@@ -105,13 +105,13 @@ class Ladder:
             size, least_width = _GROWTH * size, least_width / _GROWTH ** (1 / 4)
 
 
-def _distance(curve: SplineDensity, bins: Bins) -> float:
+def _distance(curve: SplineDensity, bins: BinnedSample) -> float:
     """The most that the curve's cdf differs from the sample's, between one bin and the next."""
     levels = curve.pieces.levels_at((bins.points[1:] + bins.points[:-1]) / 2)
     return np.abs(levels - np.add.accumulate(bins.shares[:-1])).max(initial=0).item()
 
 
-def _twice_the_dip(bins: Bins, modes: int) -> float:
+def _twice_the_dip(bins: BinnedSample, modes: int) -> float:
     """The excess mass, with each bin as a point mass."""
     masses, widths = np.zeros((2, 2 * len(bins.points) - 1))
     masses[::2], widths[::2], widths[1::2] = bins.shares, 1e-13, bins.points[1:] - bins.points[:-1]

@@ -16,7 +16,7 @@ from shapedens.densities.bezier import Pieces
 from shapedens.densities.gaussian_sums import ROOT_TWO_PI, first_at_least
 from shapedens.densities.spline import SplineBasis, SplineDensity, Tail, fourfold_ends
 from shapedens.tuning.adaptive import AdaptiveKernel
-from shapedens.tuning.bins import Bins
+from shapedens.tuning.bins import BinnedSample
 from shapedens.tuning.placing import Placed
 from shapedens.tuning.widths import kernel_sums
 
@@ -27,7 +27,7 @@ _MOST_FOURTH_MOMENT = 1.6  # over the sample's
 
 
 def tabulate(
-    bins: Bins,
+    bins: BinnedSample,
     kernel: AdaptiveKernel,
     placed: Placed,
     bounds: tuple[float, float],
@@ -68,7 +68,7 @@ def tabulate(
 
 
 def _last_knot(
-    bins: Bins, kernel: AdaptiveKernel, placed: Placed, side: int, marks: list[float], limit: float
+    bins: BinnedSample, kernel: AdaptiveKernel, placed: Placed, side: int, marks: list[float], limit: float
 ) -> float:
     """Where the outermost kernel ends, but not far beyond the data, on the lower (0) or upper (1) side."""
     outward, (center, spread) = 2 * side - 1, kernel.scale
@@ -135,7 +135,9 @@ def _lay_knots(
     return at
 
 
-def _heights(knots: Floats, bins: Bins, kernel: AdaptiveKernel, placed: Placed, falls: dict[int, float]) -> Floats:
+def _heights(
+    knots: Floats, bins: BinnedSample, kernel: AdaptiveKernel, placed: Placed, falls: dict[int, float]
+) -> Floats:
     """The B-splines' heights: the density at their centres, divided by the factor that their own blur adds."""
     padded = fourfold_ends(knots)
     sites = (padded[1:-3] + padded[2:-2] + padded[3:-1]) / 3

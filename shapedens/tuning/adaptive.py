@@ -20,9 +20,9 @@ import numpy as np
 
 from shapedens.data.sample import Sample
 from shapedens.densities.scales import Asinh
-from shapedens.tuning.bins import Bins
+from shapedens.tuning.bins import BinnedSample
 from shapedens.tuning.edges import Edge, possible_edge
-from shapedens.tuning.normalising import Scale, fit_reference, most_likely_scale, point_table
+from shapedens.tuning.normalising import KernelScale, fit_reference, most_likely_scale, point_table
 from shapedens.tuning.widths import weigh_widths
 
 ANYWHERE = (-math.inf, math.inf)
@@ -37,7 +37,7 @@ _STEEPEST = 2.0  # the width on the scale, beyond which the solvers cannot work
 class AdaptiveKernel(NamedTuple):
     """Places are standardised, as the bins are."""
 
-    scale: Scale
+    scale: KernelScale
     width: float  # the kernel's standard deviation on the scale
     undone: float  # the blur that is undone: the kernels' and the spreading's. What `adjust` adds is left.
     pivot: float  # on the scale; a centre moves toward it by `pull` times its distance
@@ -56,7 +56,7 @@ class AdaptiveKernel(NamedTuple):
 class _Trial(NamedTuple):
     """How kernels fare on a scale. The reference has `edges`. Kernels are reflected at `bounds`, which include them."""
 
-    scale: Scale
+    scale: KernelScale
     edges: tuple[float, float]
     bounds: tuple[float, float]
     log_odds: float  # of the best width
@@ -67,7 +67,7 @@ class _Trial(NamedTuple):
 class _Tuner:
     """Fits and tries scales on one set of bins."""
 
-    def __init__(self, bins: Bins) -> None:
+    def __init__(self, bins: BinnedSample) -> None:
         self.size, self.work = bins.size, np.empty((2, 4, len(bins.points)))
         self.table = point_table(bins.points, bins.shares)
         self.coarse = point_table(*bins.coarse()) if len(bins.points) > 200 else self.table  # enough for two parameters
@@ -75,12 +75,12 @@ class _Tuner:
         self.twentieths: list[float] = np.interp(_TWENTIETHS * levels.item(-1), levels, bins.points).tolist()
         self.mode = _middle_of_shortest_quarter(self.twentieths)
 
-    def reference(self, scale: Scale, edges: tuple[float, float]) -> tuple[float, float]:
+    def reference(self, scale: KernelScale, edges: tuple[float, float]) -> tuple[float, float]:
         """Its middle and its standard deviation."""
         middle, sd, _, _ = fit_reference(self.table, *scale, edges)
         return scale.at(0.0) + middle, sd
 
-    def fit(self, edges: tuple[float, float], bounds: tuple[float, float], centers: tuple[float, float]) -> Scale:
+    def fit(self, edges: tuple[float, float], bounds: tuple[float, float], centers: tuple[float, float]) -> KernelScale:
         """A centre beyond a bound makes the density fall from that bound, so only an edge allows one."""
         earliest = min(max(bounds[0] if math.isinf(edges[0]) else -math.inf, centers[0]), centers[1])
         latest = min(max(bounds[1] if math.isinf(edges[1]) else math.inf, centers[0]), centers[1])
@@ -88,9 +88,9 @@ class _Tuner:
         # Snapping removes the search's rounding error, which differs between units and which a solver could amplify.
         step = 2.0 ** (math.floor(math.log2(spread)) - 12)
         center = center if center in (earliest, latest) else min(max(round(center / step) * step, earliest), latest)
-        return Scale(center, _OVERSHOOT * round(spread / step) * step)
+        return KernelScale(center, _OVERSHOOT * round(spread / step) * step)
 
-    def trial(self, scale: Scale, edges: tuple[float, float], bounds: tuple[float, float]) -> _Trial:
+    def trial(self, scale: KernelScale, edges: tuple[float, float], bounds: tuple[float, float]) -> _Trial:
         table, size, origin = self.table, self.size, scale.at(0.0)
         middle, sd, log_jacobian, jacobian = fit_reference(table, *scale, edges)
         mirrors, shrinks = (scale.at(bounds[0]) - origin, scale.at(bounds[1]) - origin), _shrinks(edges)
@@ -121,7 +121,7 @@ class _Tuner:
                 scored.append((trial.log_likelihood + credit, trial))
         return max(scored)[1]
 
-    def straighten(self, fitted: _Trial) -> tuple[Scale, float]:
+    def straighten(self, fitted: _Trial) -> tuple[KernelScale, float]:
         """The scale and the width, each averaged over scales that run from the fitted one to a straight one.
 
         A scale has the weight L^(15 / √n) / error¹⁰. The likelihood L measures relative error, and so the tails.
@@ -139,7 +139,7 @@ class _Tuner:
             total, mean_bend, log_odds = total + weight, mean_bend + weight * bend, log_odds + weight * trial.log_odds
         return fitted.scale.straightened(mean_bend / total), _width(log_odds / total)
 
-    def widened_from_the_mode(self, scale: Scale, width: float) -> tuple[Scale, float]:
+    def widened_from_the_mode(self, scale: KernelScale, width: float) -> tuple[KernelScale, float]:
         """At the 5% and 95% quantiles, a kernel is at least 0.36 n^(−1/7) times as wide as it is far from the mode.
 
         There, kernels as narrow as a sharp peak needs would turn each bump into the step of a staircase.
@@ -147,11 +147,11 @@ class _Tuner:
         least, mode, ends = 0.36 * self.size ** (-1 / 7), self.mode, (self.twentieths[1], self.twentieths[-2])
         if all(width * scale.stretch(end) >= least * abs(end - mode) for end in ends):
             return scale, width
-        return Scale(mode, scale.stretch(mode) * min(width / least, 1)), max(width, least)
+        return KernelScale(mode, scale.stretch(mode) * min(width / least, 1)), max(width, least)
 
 
 def choose_kernel(
-    bins: Bins,
+    bins: BinnedSample,
     bounds: tuple[float, float] = ANYWHERE,
     modes: int | None = None,
     least_width: float = 0.0,
@@ -179,7 +179,7 @@ def choose_kernel(
     # The narrowest kernel lies nearest the centre. A larger spread widens it, and leaves the tails alone.
     nearest = max(bins.points.item(0) - scale.center, scale.center - bins.points.item(-1), 0.0)
     if is_widened := width * math.hypot(scale.spread, nearest) < least_width:
-        scale = Scale(scale.center, math.sqrt((least_width / width) ** 2 - nearest**2))
+        scale = KernelScale(scale.center, math.sqrt((least_width / width) ** 2 - nearest**2))
 
     # The share of the variance that kernels and spreading add, less what the sample's own lacks.
     # The cap on the step keeps coarse rounding from collapsing the centres.
@@ -193,12 +193,12 @@ def choose_kernel(
 
 def fit_scale(sample: Sample) -> Asinh:
     """The scale that suits kernels which are not reflected. Its Jacobian is 1 at the median."""
-    bins = Bins.of(sample, ANYWHERE)
+    bins = BinnedSample.of(sample, ANYWHERE)
     scale = straightened_scale(bins)
     return Asinh(bins.origin + bins.unit * scale.center, bins.unit * scale.spread, bins.unit * scale.stretch(0.0))
 
 
-def straightened_scale(bins: Bins, centers: tuple[float, float] = ANYWHERE) -> Scale:
+def straightened_scale(bins: BinnedSample, centers: tuple[float, float] = ANYWHERE) -> KernelScale:
     """That scale for standardised places, with its centre within `centers`."""
     tuner = _Tuner(bins.without_outliers())
     return tuner.straighten(tuner.trial(tuner.fit(ANYWHERE, ANYWHERE, centers), ANYWHERE, ANYWHERE))[0]

@@ -1,6 +1,6 @@
 """A sample of any size as a few hundred bins, from which adaptive kernels are chosen.
 
-A bin is kept as the mean of its values and their share of the weight. Bins are small in share and in span, and smallest
+A bin is kept as the mean of its values and their share of the weight. BinnedSample are small in share and in span, and smallest
 in the tails, where the most extreme values stand alone. An *outlier* is one of a few values so far from all others that
 they say nothing about the shape of the rest. It gets a kernel, but no say in its choice.
 """
@@ -22,7 +22,7 @@ _OUTLYING_SHARE = 0.0201  # besides one value
 _MOST_PIECES = 4001  # into which rounded values are cut
 
 
-class Bins(NamedTuple):
+class BinnedSample(NamedTuple):
     """`points` ascend, and are *standardised*: measured from `origin` in `unit`, a robust standard deviation."""
 
     origin: float
@@ -35,7 +35,7 @@ class Bins(NamedTuple):
     core: tuple[float, float] = (-math.inf, math.inf)  # outliers beyond this were left out
 
     @classmethod
-    def of(cls, sample: Sample, bounds: tuple[float, float] | None, origin: float | None = None) -> "Bins":
+    def of(cls, sample: Sample, bounds: tuple[float, float] | None, origin: float | None = None) -> "BinnedSample":
         """Rounded values are spread over their cells within `bounds`, if any. The origin is by default the median."""
         step, size, (median, unit) = sample.rounding_step, max(sample.n_effective, 2.0), sample.location_and_scale
         values, weights = _unrounded(sample, bounds) if step and bounds else (sample.ordered, sample.ordered_weights)
@@ -60,20 +60,20 @@ class Bins(NamedTuple):
         """The points and shares of a few dozen bins."""
         return _binned(self.points, self.shares, 0.0, 1.0, 4 * self.size ** (1 / 3))
 
-    def with_mirror_image(self) -> "Bins":
+    def with_mirror_image(self) -> "BinnedSample":
         """About the origin. Each observation then counts on both sides."""
         points, shares = np.append(self.points, -self.points), np.tile(self.shares, 2)
         order, reach = points.argsort(), max(-self.reach[0], self.reach[1])
         points, shares = _binned(points[order], shares[order], 0.0, 1.0, 2 * self.size)
         return self._replace(points=points, shares=shares, size=2 * self.size, reach=(-reach, reach))
 
-    def blurred(self, resolution: float) -> "Bins":
+    def blurred(self, resolution: float) -> "BinnedSample":
         count = len(self.points) + round(10 * math.sqrt(self.size))
         points, shares = blurred_quantiles(self.points, self.shares, resolution, count, self.reach)
         points, shares = _binned(points, shares, 0.0, 1.0, self.size)
         return self._replace(points=points, shares=shares)
 
-    def with_modes(self, modes: int) -> "Bins":
+    def with_modes(self, modes: int) -> "BinnedSample":
         """Each point moved halfway to its own quantile of the most likely histogram that has at most so many modes."""
         points, shares = self.points, self.shares
         if len(points) <= 2 * modes + 1:
@@ -82,7 +82,7 @@ class Bins(NamedTuple):
         edges, levels = np.array(list(chain(*runs))), self.levels
         return self._replace(points=(points + np.interp(levels, levels[edges], points[edges])) / 2)
 
-    def without_outliers(self) -> "Bins":
+    def without_outliers(self) -> "BinnedSample":
         if max(-self.reach[0], self.reach[1]) <= math.sinh(_OUTLYING_GAP):
             return self
         places, few = np.arcsinh(self.points), _OUTLYING_SHARE + min(1 / self.size, 0.21)

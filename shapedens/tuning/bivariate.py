@@ -29,17 +29,13 @@ from shapedens.tuning.adaptive import fit_scale
 CORE = 5.0  # standard deviations
 _CANDIDATES = 0.5 * 2 ** (np.arange(12) / 3)  # odds, over Scott's n^(−1/6)
 _REFERENCE = 5  # the candidate whose ∫ f² is the unit of the scores
-_CELL = 0.3  # of the grid on which they are scored, in the same unit
+_GRID_STEP = 0.3  # of the grid on which they are scored, in the same unit
 _LARGEST_SIZE = 10_000  # the candidates get no narrower beyond this, which bounds the number of kernels
 _THINNEST = 1e-7  # standard deviation across a diagonal, below which the points are on a line
 _FENCE = 2.0  # ranges between the outer deciles, from their middle
-_NORMAL_DECILES = 2.56  # that range, in standard deviations
 # These were set on the first half of the real tables, and on the densities that the tests list for tuning.
-_MOST_BEND = 1.5  # a column's standard deviation on its scale
 _MOST_INFLATION = 1.15  # the standard deviation that the widest kernel would have in the data's units, over the data's
-_WINSORISED = 12.0  # robust standard deviations, beyond which a value adds no more to either
 _MOST_SPREAD, _LEAST_SPREAD = 10.0, 2.0  # of a scale: in robust standard deviations, and in rounding steps
-_LEAST_SIZE = 40.0  # to which overdispersion can bring the effective size
 _TRUST = 0.13  # the weight of one observation's score
 _FLATNESS, _LEAST_UNDONE = 0.3, 0.3  # how fast γ falls with the kurtosis, and how far
 _TILT = 1.5  # the prior on the log odds is the odds to the power −this (1 − γ)
@@ -51,11 +47,20 @@ class Smoothing(NamedTuple):
     undone: float  # γ
 
 
-def choose_smoothing(sample: Sample) -> Smoothing:
+def cross_scaled(sample: Sample) -> Floats:
+    """The standardised distinct points as x (1 + y²) and y (1 + x²), which are skewed even if a column is not."""
+    points, masses = sample.tally
+    moments = joint_moments(points, masses / masses.sum())
+    scores = (points - moments.mean) / moments.sd
+    return scores * (1 + scores[:, ::-1] ** 2)
+
+
+def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
+    """The chart mirrors each column whose sign is negative, so that a sample and its mirror images share one."""
     scales = tuple(map(_scale, sample.margins))
     points, masses = sample.tally
     shares = masses / masses.sum()
-    if (chart := _whitening(scales, sample, _orientation(points, shares))) is None:
+    if (chart := _whitening(scales, sample, signs)) is None:
         raise TooLittleData(
             f"The points of {sample.name} lie on one line, so they have no joint density. Fit one column."
         )
@@ -71,20 +76,10 @@ def choose_smoothing(sample: Sample) -> Smoothing:
     return Smoothing(chart, width, 1 - (1 - undone) * (chosen / width) ** 2)  # what the lattice adds is all undone
 
 
-def _orientation(points: Floats, shares: Floats) -> Floats:
-    """Signs for the columns that turn a sample and its mirror images the same way, which then settles all ties.
-
-    They maximise the mean of a function that has no symmetry. Skewness would not do: a column's is often exactly 0.
-    """
-    moments, signs = joint_moments(points, shares), np.array(list(product((1.0, -1.0), repeat=2)))
-    scores = (points - moments.mean) / moments.sd
-    return signs[np.argmax(shares @ np.sin(1 + scores @ (signs * [1.3, 0.7]).T))]
-
-
 def _effective_size(sample: Sample) -> float:
-    """Lumps are noise. Rows that are each repeated k times make both columns overdispersed by k."""
+    """Rows that are each repeated k times make both columns overdispersed by k."""
     factor = math.sqrt(math.prod(margin.dispersion.factor for margin in sample.margins))
-    return max(sample.n_effective / factor, min(sample.n_effective, _LEAST_SIZE), 2.0)
+    return max(sample.n_effective / factor, 2.0)
 
 
 def _scale(margin: Sample) -> Asinh:
@@ -93,13 +88,11 @@ def _scale(margin: Sample) -> Asinh:
     The likelihood closes in on a heap, such as zeros. The other values then span many units of asinh, and each unit of
     a kernel's width multiplies a value by e. The widest kernel is the normal with the column's moments on the scale.
     """
-    fitted, (low, high), (values, masses) = fit_scale(margin), _deciles(margin), margin.tally
-    median, unit, shares = margin.location_and_scale[0], (high - low) / _NORMAL_DECILES, masses / masses.sum()
+    fitted, unit, (values, masses) = fit_scale(margin), margin.location_and_scale[1], margin.tally
     nearest, following = np.partition(np.abs(values - fitted.center), 1)[:2]
     least = max(_LEAST_SPREAD * margin.rounding_step, float(following - nearest) / 2)  # halfway to the next value
     spread = max(min(fitted.spread, _MOST_SPREAD * unit), least)
-    offsets = (values.clip(median - _WINSORISED * unit, median + _WINSORISED * unit) - fitted.center) / spread
-
+    offsets, shares = (values - fitted.center) / spread, masses / masses.sum()
     sd = joint_moments(values[:, None], shares).sd.item() / spread
 
     def excess_bend(log_factor: float) -> float:
@@ -107,26 +100,18 @@ def _scale(margin: Sample) -> Asinh:
         mean = shares @ z
         variance = min(shares @ (z - mean) ** 2, 100.0)  # far over the limit, and its exponentials are finite
         widest = math.sqrt(math.expm1(variance) * (math.exp(variance) * math.cosh(2 * mean) + 1) / 2)  # Johnson's S_U
-        return max(math.sqrt(variance) / _MOST_BEND, widest * math.exp(log_factor) / sd / _MOST_INFLATION) - 1
+        return widest * math.exp(log_factor) / sd - _MOST_INFLATION
 
     if excess_bend(0) > 0:
         spread *= math.exp(brentq(excess_bend, 0, math.log(10 * np.abs(offsets).max())))
     return Asinh(fitted.center, spread)
 
 
-def _deciles(margin: Sample) -> tuple[float, float]:
-    """The outer deciles of the rows or, if further out, of the distinct values, which no heap can bring together."""
-    values, masses = margin.tally
-    levels = [0.100001, 0.899999]  # off the steps of the cdf, at which mirrored data would choose other points
-    low, high = np.quantile(values, levels, weights=masses, method="inverted_cdf")
-    tenth = len(values) // 10
-    return min(low, values[tenth]), max(high, values[-1 - tenth])
-
-
 def _whitening(scales: tuple[Asinh, ...], sample: Sample, signs: Floats) -> Chart | None:
     """The chart that whitens the points within the fences, or all of them if those lie on a line. None if all do."""
     plain, (points, masses) = Chart(scales, np.zeros(2), np.eye(2)), sample.tally
-    z, (low, high) = plain.on_scales(points), plain.on_scales(np.transpose(list(map(_deciles, sample.margins))))
+    deciles = np.transpose([margin.quantile((0.1, 0.9)) for margin in sample.margins])
+    z, (low, high) = plain.on_scales(points), plain.on_scales(deciles)
     inside = (np.abs(z - (low + high) / 2) <= _FENCE * (high - low)).all(axis=1)
     return _principal_axes(scales, z[inside], masses[inside], signs) or _principal_axes(scales, z, masses, signs)
 
@@ -168,10 +153,10 @@ def _cross_validated(chart: Chart, u: Floats, shares: Floats, size: float, undon
     of round kernels is a product of three matrices.
     """
     scott = min(size, _LARGEST_SIZE) ** (-1 / 6)
-    odds, cell = _CANDIDATES * scott, _CELL * scott
-    half = int(CORE / cell)
-    grid = np.arange(-half, half + 1) * cell
-    nodes = np.rint(u / cell)
+    odds, step = _CANDIDATES * scott, _GRID_STEP * scott
+    half = int(CORE / step)
+    grid = np.arange(-half, half + 1) * step
+    nodes = np.rint(u / step)
     scored = (np.abs(nodes) <= half).all(axis=1)
     flat = ((nodes[scored] + half) @ [len(grid), 1]).astype(np.int64)
     masses = np.bincount(flat, shares[scored], len(grid) ** 2).reshape(len(grid), -1)
@@ -181,7 +166,7 @@ def _cross_validated(chart: Chart, u: Floats, shares: Floats, size: float, undon
     for k, width in enumerate(odds / np.hypot(1, odds)):
         kernel = bells(grid / width, grid / width * math.sqrt(1 - undone * width**2)) / width
         heights, at_home = kernel @ masses @ kernel.T, kernel.diagonal()
-        squares[k] = np.sum(jacobian * heights**2) * cell**2
+        squares[k] = np.sum(jacobian * heights**2) * step**2
         at_points[k] = np.sum(jacobian * masses * (size * heights - np.outer(at_home, at_home))) / (size - 1)
     scores = _TRUST * size * (2 * at_points - squares) / squares[_REFERENCE] - _TILT * (1 - undone) * np.log(odds)
     return math.exp(np.average(np.log(odds), weights=np.exp(scores - scores.max())))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import compiled
-from shapedens.tuning.bins import Bins
+from shapedens.tuning.bins import BinnedSample
 
 _GRADUAL = 0.65  # the mean log spacing that a jump is tested against: a gamma(2)'s, over the values that are used
 
@@ -20,7 +20,7 @@ class Edge(NamedTuple):
     evidence: float  # the log likelihood ratio of a jump to a gradual rise
 
 
-def possible_edge(bins: Bins, side: int, bound: float) -> Edge:
+def possible_edge(bins: BinnedSample, side: int, bound: float) -> Edge:
     """Where the lower (0) or upper (1) edge would be: at `bound` if that is finite, or else just beyond the data."""
     if math.isfinite(bins.core[side]):
         return Edge(bound, -math.inf)

@@ -52,7 +52,8 @@ def monotone_runs(masses: Floats, widths: Floats, runs: int) -> list[list[int]]:
     """For each of the `runs`, the first rising, the edges of its level blocks. A turning bin begins the later run."""
     count, stride = len(masses), 1 + len(masses) // _MOST_STARTS
     likelihoods, rising = _runs_from(masses, widths, 1.0, count + 1)
-    best, middles = likelihoods[0], []  # best[i] is for the bins before edge i, in the runs so far
+    middles: list[tuple[Ints, Ints]] = []
+    best = likelihoods[0]  # best[i] is for the bins before edge i, in the runs so far
     for run in range(1, runs - 1):
         likelihoods, previous = _runs_from(masses, widths, (-1.0) ** run, stride)
         totals = best[::stride, None] + likelihoods

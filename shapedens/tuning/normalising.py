@@ -16,7 +16,9 @@ from shapedens.densities.gaussian_sums import log_positive
 _CLOSE_ENOUGH = 0.01  # a gain in log likelihood
 
 
-class Scale(NamedTuple):
+class KernelScale(NamedTuple):
+    """The two parameters of that scale."""
+
     center: float
     spread: float
 
@@ -33,9 +35,9 @@ class Scale(NamedTuple):
         """dx / dz."""
         return math.hypot(self.spread, x - self.center)
 
-    def straightened(self, bend: float) -> "Scale":
+    def straightened(self, bend: float) -> "KernelScale":
         """The scale with a share `bend` of this one's curvature at the median."""
-        return Scale(self.center, math.hypot(self.spread, self.stretch(0.0) * math.sqrt(bend**-2 - 1)))
+        return KernelScale(self.center, math.hypot(self.spread, self.stretch(0.0) * math.sqrt(bend**-2 - 1)))
 
 
 def point_table(points: Floats, shares: Floats) -> Floats:
@@ -76,10 +78,11 @@ def fit_reference(table: Floats, center: float, spread: float, edges: tuple[floa
 def _expand_loss(
     table: Floats, size: float, center: float, spread: float, edges: tuple[float, float]
 ) -> tuple[float, ...]:
-    """The loss at center + p · spread and spread · exp(q): its value, gradient and Hessian at 0, by central differences.
+    """The loss at center + p · spread and spread · exp(q): its value, gradient and Hessian at p = q = 0.
 
     It is the negative log likelihood, with a penalty on bending that is worth a few observations. Relative to its width
-    at the median, a kernel at x has a squared width of (1 + skew · x)² + (tails · x)².
+    at the median, a kernel at x has a squared width of (1 + skew · x)² + (tails · x)². The derivatives are central
+    differences on a square of nine points.
     """
     value = slope_p = slope_q = pp = qq = pq = 0.0
     d = 0.02
@@ -99,7 +102,7 @@ def _expand_loss(
 
 def most_likely_scale(
     table: Floats, size: float, edges: tuple[float, float], limits: tuple[float, float], start: float
-) -> Scale:
+) -> KernelScale:
     """By damped Newton steps from a centre at `start`, which is kept within `limits`.
 
     Mirrored data take mirrored steps, so the results agree to rounding however early the search stops.
@@ -123,4 +126,4 @@ def most_likely_scale(
             p, q = p / 2, q / 2
         else:
             break
-    return Scale(center, spread)
+    return KernelScale(center, spread)

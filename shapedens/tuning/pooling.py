@@ -13,8 +13,8 @@ def pool(
 ) -> int:
     """Fill three rows of `bins` with the means less `origin`, the masses and the variances. Gives the number of bins.
 
-    A bin that begins at a distance d from `origin`, with a mass m beyond it, spans at most √(span² + (growth · d)²), and
-    is closed once it holds more than fill · √m. No bin crosses `origin`. Values within `tie` of each other stay together.
+    A bin that begins at a distance d from `origin`, with a mass m beyond it, spans at most √(span² + (growth · d)²).
+    It is closed once it holds more than fill · √m. No bin crosses `origin`, or parts values that are within `tie`.
     """
     last = len(values) - 1
     below, above = first_at_least(values, origin - tie / 2), first_at_least(values, origin + tie / 2)

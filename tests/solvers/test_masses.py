@@ -10,6 +10,7 @@ import shapedens as sd
 from shapedens.data.sample import ANYWHERE, Sample
 from shapedens.estimation.ladder import Ladder
 from shapedens.tuning.isotonic import monotone_runs
+from tests.shape_checks import assert_has_shape
 
 
 def two_clusters(seed):
@@ -92,6 +93,15 @@ def test_the_likeliest_histogram_with_two_modes_is_the_best_of_all_four_regressi
 
     best = max(map(heights, combinations_with_replacement(range(13), 3)), key=lambda each: masses @ np.log(each))
     assert pooled_heights(masses, widths, 4) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("n", [300, 30_000])
+def test_a_strict_bell_is_found_where_an_edge_has_very_close_knots(n):
+    x = 5 + np.random.default_rng(n).random(n)
+    fit = sd.fit_shape_constrained(x, sd.Bell(strict=True))
+    assert fit.converged
+    assert_has_shape(fit)
+    assert fit.ppf([0.25, 0.5, 0.75]) == pytest.approx([5.25, 5.5, 5.75], abs=0.1)
 
 
 @pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "reweight", "adjusted"])

@@ -8,10 +8,11 @@ import shapedens as sd
 from shapedens.data.sample import Sample, normalised
 from shapedens.densities.kernel import KernelDensity
 from shapedens.tuning.adaptive import ANYWHERE, AdaptiveKernel, choose_kernel, fit_scale
-from shapedens.tuning.bins import Bins
+from shapedens.tuning.bins import BinnedSample
 from shapedens.tuning.edges import possible_edge
-from shapedens.tuning.normalising import Scale, most_likely_scale, point_table
+from shapedens.tuning.normalising import KernelScale, most_likely_scale, point_table
 from shapedens.tuning.placing import place_kernels
+from shapedens.tuning.pooling import pool
 from tests.benchmarks.accuracy import FRESH, baseline, draw, has_edge, mean_errors
 from tests.generated import problem
 from tests.panel import PANEL, Scorer
@@ -20,7 +21,9 @@ fit = sd.fit_shape_constrained
 
 
 def bins_of(x, weights=None):
-    return Bins.of(Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE)
+    return BinnedSample.of(
+        Sample(np.asarray(x, dtype=float), None if weights is None else normalised(weights)), ANYWHERE
+    )
 
 
 @pytest.mark.parametrize("n", [2, 7, 300, 100_000])
@@ -34,6 +37,23 @@ def test_bins_keep_the_mean_the_extremes_and_nearly_the_variance(n):
     assert points[[0, -1]] == pytest.approx([x.min(), x.max()])
     assert bins.shares @ points == pytest.approx(np.average(x, weights=weights))
     assert np.cov(points, aweights=bins.shares, ddof=0) == pytest.approx(np.cov(x, aweights=weights, ddof=0), 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pooled_bins_keep_their_span_and_the_moments_and_follow_a_mirror(seed):
+    rng = np.random.default_rng(seed)
+    x, weights = np.sort(rng.normal(size=301).round(2)), rng.uniform(0.5, 2, 301)
+
+    def pooled(values, weights):
+        bins = np.empty((3, len(values)))
+        return bins[:, : pool(values, weights, 0.0, 1e-9, 0.255, 0.0, 1e99, bins)]
+
+    means, masses, variances = pooled(x, weights)
+    runs = np.split(x, np.searchsorted(weights.cumsum(), masses.cumsum()[:-1] + 1e-9))
+    assert max(map(np.ptp, runs)) <= 0.255
+    assert len(runs) <= np.ptp(x) / 0.255 + 3
+    assert [masses @ means, masses @ (variances + means**2)] == pytest.approx([weights @ x, weights @ x**2])
+    assert pooled(-x[::-1], weights[::-1].copy())[:, ::-1] == pytest.approx(np.array([-means, masses, variances]))
 
 
 def test_the_scale_is_johnsons_maximum_likelihood_when_the_penalty_is_negligible():
@@ -57,7 +77,7 @@ def test_an_edges_evidence_is_the_likelihood_ratio_of_its_log_spacings():
 def test_the_masses_are_two_steps_of_em_with_reflected_kernels():
     x, shares = np.linspace(0.2, 3, 20) ** 1.5, np.random.default_rng(0).dirichlet(np.full(20, 5))
     edges = (0.0, 5.5)
-    kernel = AdaptiveKernel(Scale(0.0, 2.0), 0.15, 0.15, 0.0, 0.1, ANYWHERE, edges, edges, False)
+    kernel = AdaptiveKernel(KernelScale(0.0, 2.0), 0.15, 0.15, 0.0, 0.1, ANYWHERE, edges, edges, False)
     z, top, masses = np.arcsinh(x / 2), np.arcsinh(5.5 / 2), shares
     kernels = sum(stats.norm.pdf(z[:, None], image, 0.15) for image in (0.9 * z, -0.9 * z, 2 * top - 0.9 * z))
     for _ in range(2):

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats
+from shapedens.base.jit import batches
 from shapedens.densities.base import Density
 from shapedens.densities.joint.frame import in_row_order
 from shapedens.densities.joint.surface import Peaks, Surface, find_peaks, heights
@@ -18,7 +19,6 @@ from shapedens.densities.joint_cells import JointCells
 from shapedens.densities.quadrature import QuadratureRule, lattice_rule
 from shapedens.densities.scales import Asinh
 
-_PAIRS_PER_CALL = 100_000_000  # so that Ctrl-C is heard
 _REACH = 7.0  # bandwidths from a centre, within which integrals are taken
 _NO_MASS = 1e-18
 
@@ -103,8 +103,8 @@ class BivariateKernelDensity(Density):
         return self.chart.inverse(t), areas * np.exp(self.chart.log_area(t))
 
     def _logpdf(self, t: Floats) -> Floats:
-        batches = np.array_split(self.chart.forward(t), 1 + len(t) * len(self.shares) // _PAIRS_PER_CALL)
-        logs = np.concatenate([heights(self.surface, batch) for batch in batches])
+        places = self.chart.forward(t)
+        logs = np.concatenate([heights(self.surface, places[batch]) for batch in batches(len(t), len(self.shares))])
         return logs - math.log(2 * math.pi) - self.chart.log_least_area
 
     def _pdf(self, t: Floats) -> Floats:

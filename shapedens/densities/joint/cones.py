@@ -7,12 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled
+from shapedens.base.jit import batches, compiled
 from shapedens.densities.base import Density
 from shapedens.densities.joint.cone_cells import HIGH, LOW, Apexes, Arcs
 from shapedens.densities.joint.frame import Frame, in_row_order
-
-_BATCH = 100_000  # places in one compiled call, so that Ctrl-C is heard
 
 
 class ConeDensity(Density):
@@ -47,8 +45,8 @@ class ConeDensity(Density):
         places, heights = self.frame.inward(t), np.empty(len(t))
         x, y = np.ascontiguousarray(self.points.T)
         tables = (x, y, self.arcs.radii, self.normals, self.limits)
-        for start in range(0, len(t), _BATCH):
-            _highest(*tables, places[start : start + _BATCH], heights[start : start + _BATCH])
+        for batch in batches(len(t), len(x)):
+            _highest(*tables, places[batch], heights[batch])
         return self.slope * heights
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:

@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import compiled
-
-_BATCH = 50_000  # places in one compiled call, so that Ctrl-C is heard
+from shapedens.base.jit import batches, compiled
 
 
 def hat_gradients(vertices: Floats, simplices: Ints) -> tuple[Floats, Floats]:
@@ -69,8 +67,7 @@ class Mesh:
         found = np.zeros(len(places), dtype=np.int64)
         shares, outside = np.zeros((len(places), self.simplices.shape[1])), np.empty(len(places))
         tables = (self.vertices, self.simplices, self.gradients, *self._tree, self.margin)
-        for start in range(0, len(places), _BATCH):
-            batch = slice(start, start + _BATCH)
+        for batch in batches(len(places), 2000):
             _locate(*tables, np.ascontiguousarray(places[batch]), found[batch], shares[batch], outside[batch])
         shares = shares.clip(0)
         return found, shares / shares.sum(axis=1, keepdims=True).clip(1e-300), outside

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled
+from shapedens.base.jit import batches, compiled
 from shapedens.densities.base import Density
 from shapedens.densities.gaussian_sums import exp_negative
 from shapedens.densities.joint.frame import in_row_order
 
-_PAIRS_PER_CALL = 100_000_000  # so that Ctrl-C is heard
 _CLIMBERS = 300  # points from which the modes are sought
 
 
@@ -55,9 +54,8 @@ class MultivariateKernelDensity(Density):
 
     def _sums(self, places: Floats, shifts: int = 0) -> Floats:
         out = np.empty((len(places), 1 + shifts))
-        batch = max(1, _PAIRS_PER_CALL // len(self.shares))
-        for start in range(0, len(places), batch):
-            _log_sums(self._columns, self.shares, places[start : start + batch], out[start : start + batch])
+        for batch in batches(len(places), len(self.shares)):
+            _log_sums(self._columns, self.shares, places[batch], out[batch])
         return out
 
     def _logpdf(self, t: Floats) -> Floats:

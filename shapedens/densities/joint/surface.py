@@ -14,7 +14,7 @@ The far field. At a peak ∇F = 0 and ∇²F has a trace of 0 or less, so the me
 trace C + ‖m − t‖², is at most 2 + Σ ‖aⱼ‖² + (Σ ‖aⱼ‖)². So every peak is near a centre: no further than the root
 of that, which is the *reach*.
 
-The near field is cut into a quadtree. A cell is discarded once bounds show that throughout it the gradient is not 0,
+The near field is cut into a quadtree. A square is discarded once bounds show that throughout it the gradient is not 0,
 or the surface curves upward in some direction, or the surface is concave and its one peak is known.
 """
 
@@ -27,12 +27,12 @@ from shapedens.base.arrays import Floats
 from shapedens.base.jit import accumulate, compiled, lean
 from shapedens.densities.gaussian_sums import exp_negative
 
-_SMALLEST = 2e-4  # a cell that is undecided at this radius holds a point too flat to classify
+_SMALLEST = 2e-4  # a square that is undecided at this radius holds a point too flat to classify
 _ROUNDING = 1e-11  # added to each bound; far above the error of the sums, and the terms that they leave out
 LEAST_SHARE = 1e-40  # of a kernel
 _FAINT = 200.0  # exp(−this) is nothing beside that share. Smaller terms would be subnormal, and slow.
 _STEEPEST_SECH2 = 0.77  # the greatest slope of sech² z, which is also below 8 exp(−2 |z|)
-_DISC = 1.45  # a cell's bounds hold on a disc of this many half-sides, which has its corners inside
+_DISC = 1.45  # a square's bounds hold on a disc of this many half-sides, which has its corners inside
 
 
 class Surface(NamedTuple):
@@ -198,15 +198,15 @@ def _around(surface: Surface, log_shares: Floats, x: float, y: float, radius: fl
 
 @compiled
 def _search(surface: Surface, log_shares: Floats, reach: float, half_side: float) -> list[tuple[float, float, bool]]:
-    """The peaks in a square about the origin, with repeats, and the cells that stayed undecided (marked False).
+    """The peaks within `half_side` of the origin, with repeats, and the squares that stayed undecided (marked False).
 
-    The search is depth first, so the cells within a *tile*, of half-side 1, are judged by that tile's kernels.
+    The search is depth first, so the squares within a *tile*, of half-side 1, are judged by that tile's kernels.
     """
     size = len(log_shares)
     parts, room = np.empty(size), Surface(np.empty(size), np.empty(size), np.empty(size), surface.offset, surface.axes)
-    cells, found, tile = [(0.0, 0.0, half_side)], [], surface
-    while cells:
-        x, y, half = cells.pop()
+    squares, found, tile = [(0.0, 0.0, half_side)], [], surface
+    while squares:
+        x, y, half = squares.pop()
         radius, verdict, top_x, top_y = _DISC * half, _UNDECIDED, x, y
         if half < 1:
             verdict, top_x, top_y = _judge(tile, x, y, radius, parts[: len(tile.x)])
@@ -217,7 +217,7 @@ def _search(surface: Surface, log_shares: Floats, reach: float, half_side: float
             tile = Surface(room.x[:count], room.y[:count], room.shares[:count], surface.offset, surface.axes)
         if verdict == _UNDECIDED and radius > _SMALLEST:
             for corner in range(4):
-                cells.append((x + half * (corner % 2 - 0.5), y + half * (corner // 2 - 0.5), half / 2))
+                squares.append((x + half * (corner % 2 - 0.5), y + half * (corner // 2 - 0.5), half / 2))
         elif verdict != _EMPTY:
             found.append((top_x, top_y, verdict == _PEAK))
     return found
@@ -239,7 +239,7 @@ def find_peaks(surface: Surface) -> Peaks:
     extent = max(np.abs(surface.x).max(), np.abs(surface.y).max()) + reach
     found = np.array(_search(surface, np.log(surface.shares), reach, 2.0 ** math.ceil(math.log2(extent))))
     certain = bool(found[:, 2].all())
-    # Neighbouring cells report the same peak, and a flat top leaves a patch of undecided cells.
+    # Neighbouring squares report the same peak, and a flat top leaves a patch of undecided squares.
     places = found[distinct(found[:, :2], 1e-6 if certain else 0.5), :2]
     return Peaks(places[np.argsort(-heights(surface, places), kind="stable")], certain)
 

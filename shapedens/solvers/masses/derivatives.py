@@ -13,7 +13,7 @@ TAPS = np.arange(4)
 _NOISE = 1e-12  # of the sum of a row's terms, unsigned
 
 
-class Rows(NamedTuple):
+class SplineRows(NamedTuple):
     """Row j is entries[j] times the four heights from low[j] on."""
 
     low: Ints
@@ -22,11 +22,11 @@ class Rows(NamedTuple):
     def terms(self, heights: Floats) -> Floats:
         return self.entries * heights.take(self.low[:, None] + TAPS, mode="clip")
 
-    def times(self, factors: Floats | float) -> "Rows":
-        return Rows(self.low, (self.entries.T * factors).T)
+    def times(self, factors: Floats | float) -> "SplineRows":
+        return SplineRows(self.low, (self.entries.T * factors).T)
 
-    def take(self, chosen: Ints | slice) -> "Rows":
-        return Rows(self.low[chosen], self.entries[chosen])
+    def take(self, chosen: Ints | slice) -> "SplineRows":
+        return SplineRows(self.low[chosen], self.entries[chosen])
 
 
 class Derivatives:
@@ -34,14 +34,14 @@ class Derivatives:
         self.basis, self._coefficients = basis, [np.zeros((len(basis.areas), 4))]
         self._coefficients[0][:, 0] = 1
 
-    def coefficients(self, order: int) -> Rows:
+    def coefficients(self, order: int) -> SplineRows:
         """Those of derivative `order`, which is a spline too. It changes sign no more often than they do."""
         knots, known = self.basis.padded, self._coefficients
         for k in range(len(known), order + 1):
             differences = -known[-1][:-1]
             differences[:, 1:] += known[-1][1:, :-1]
             known.append(differences * ((4 - k) / (knots[4:-k] - knots[k:-4]))[:, None])
-        return Rows(np.arange(len(known[order])), known[order])
+        return SplineRows(np.arange(len(known[order])), known[order])
 
     def places(self, order: int) -> Floats:
         """Where each of those coefficients has most say."""
@@ -50,7 +50,7 @@ class Derivatives:
             knots[3:-3] if order == 2 else (knots[2:-3] + knots[3:-2])[slice(1, -1) if order == 3 else slice(None)] / 2
         )
 
-    def at_knot(self, order: int, place: float) -> Rows:
+    def at_knot(self, order: int, place: float) -> SplineRows:
         """The first or second derivative at the knot nearest to `place`."""
         knots, rows = self.basis.padded, self.coefficients(order)
         i = int(np.abs(self.basis.knots - place).argmin())
@@ -58,9 +58,9 @@ class Derivatives:
             return rows.take(np.array([i + (order == 1 and i > 0)]))
         before, after = knots[i + 3] - knots[i + 2], knots[i + 4] - knots[i + 3]
         entries = after * rows.entries[i] + before * np.roll(rows.entries[i + 1], 1)
-        return Rows(np.array([i]), entries[None] / (before + after))
+        return SplineRows(np.array([i]), entries[None] / (before + after))
 
-    def at_end(self, order: int, end: int) -> Rows:
+    def at_end(self, order: int, end: int) -> SplineRows:
         """Going inward from the first (0) or last (−1) knot: derivative `order`, less that of any tail there."""
         tail, row = self.basis.tails[end], self.coefficients(order).take(np.array([end]))
         row = row.times((-1.0) ** order if end else 1.0)
@@ -84,7 +84,7 @@ class SignChangesOf:
         first, stop = bisect_right(places, low), bisect_left(places, high)
         return first_sign * (-1) ** first, places[first:stop]
 
-    def _values(self, rows: Rows) -> Floats:
+    def _values(self, rows: SplineRows) -> Floats:
         terms = rows.terms(self.curve.heights)
         values = terms.sum(axis=1)
         return values * (np.abs(values) > _NOISE * np.abs(terms).sum(axis=1))

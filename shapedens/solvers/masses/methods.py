@@ -8,7 +8,7 @@ import numpy as np
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import as_generator
 from shapedens.data.sample import Sample
-from shapedens.solvers.masses.problem import Problem
+from shapedens.solvers.masses.problem import MassProblem
 from shapedens.solvers.masses.rows import objective_value
 from shapedens.solvers.masses.search import Shaped
 from shapedens.solvers.shapes.shape import Shape
@@ -17,16 +17,16 @@ from shapedens.spec.objectives import ISE, RC, Custom, Objective
 _ROUNDS = 200
 
 
-def sharpen(problem: Problem, _: Sample, shape: Shape, objective: Objective, rng: Seed) -> Shaped | None:
+def sharpen(problem: MassProblem, _: Sample, shape: Shape, objective: Objective, rng: Seed) -> Shaped | None:
     """A user's function has no derivatives, so it is measured and not minimised."""
     return problem.shaped(shape, RC() if isinstance(objective, Custom) else objective)
 
 
-def reweight(problem: Problem, _: Sample, shape: Shape, objective: None, rng: Seed) -> Shaped | None:
+def reweight(problem: MassProblem, _: Sample, shape: Shape, objective: None, rng: Seed) -> Shaped | None:
     return problem.shaped(shape, ISE())
 
 
-def population(problem: Problem, sample: Sample, shape: Shape, objective: Objective, rng: Seed) -> Shaped | None:
+def population(problem: MassProblem, sample: Sample, shape: Shape, objective: Objective, rng: Seed) -> Shaped | None:
     """For a user's function, a random search over the price of a move at each place. Every trial has the shape."""
     best = sharpen(problem, sample, shape, objective, rng)
     if not isinstance(objective, Custom) or best is None or best.curve is problem.start:

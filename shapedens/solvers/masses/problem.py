@@ -17,7 +17,7 @@ _PRICE_BEYOND = 100.0  # of a move beyond the data, which could cross an edge or
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class MassProblem:
     """Places are in standard units."""
 
     curve: SplineDensity

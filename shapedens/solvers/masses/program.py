@@ -13,7 +13,7 @@ from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.spline import SplineDensity
 from shapedens.solvers.interior import BandedMatrix, minimise
 from shapedens.solvers.masses.costs import Cost
-from shapedens.solvers.masses.derivatives import TAPS, Derivatives, Rows
+from shapedens.solvers.masses.derivatives import TAPS, Derivatives, SplineRows
 from shapedens.solvers.shapes.shape import Shape
 
 _LEAST_BEND = 1e-7  # beside a sign change that was given: a share of the mass, for a row whose largest entry is 1
@@ -27,7 +27,7 @@ class Solved(NamedTuple):
     gains: Floats  # for each coefficient, the share by which the cost might fall if its sign were free
 
 
-class MassProgram:
+class SplineProgram:
     """`shape` is in standard units. Only its highest derivative needs a sign everywhere; that implies the others'."""
 
     def __init__(self, curve: SplineDensity, shape: Shape, cost: Cost) -> None:
@@ -42,7 +42,7 @@ class MassProgram:
         positions = self.places.searchsorted(places)
         return np.where(places >= self.curve.basis.knots[-1], len(self.places), positions)
 
-    def _anchors(self) -> tuple[list[Rows], list[Rows]]:
+    def _anchors(self) -> tuple[list[SplineRows], list[SplineRows]]:
         """Rows that must be at least 0, and exactly 0: where the range of a sign change ends, and where tails begin."""
         at_least, exactly, (first, last) = [], [], self.curve.basis.knots[[0, -1]]
         for order, _, ranges, _ in (signs for signs in self.shape.signs if signs.order < 3):
@@ -58,7 +58,7 @@ class MassProgram:
             at_least, exactly = [*at_least, convex], exactly + smooth
         return at_least, exactly
 
-    def _at_bounds(self, positions: Ints) -> list[Rows]:
+    def _at_bounds(self, positions: Ints) -> list[SplineRows]:
         """A bell that a bound cuts off must rise from it, and bend upward, unless it is cut off further in."""
         rows = []
         for end, at_bound in (0, positions == 0), (-1, positions == len(self.places)):
@@ -78,11 +78,11 @@ class MassProgram:
             least[[position - 1, min(position + is_on_knot, len(ranks) - 1)]] = _LEAST_BEND
         return signs.astype(float), least
 
-    def _on_masses(self, parts: list[Rows]) -> Rows:
+    def _on_masses(self, parts: list[SplineRows]) -> SplineRows:
         """Rows on heights as rows on masses, each scaled so that its largest entry is 1."""
         low, entries = map(np.concatenate, zip(*parts, strict=True))
         entries /= self.curve.basis.areas.take(low[:, None] + TAPS, mode="clip")
-        return Rows(low, entries / np.abs(entries).max(axis=1, keepdims=True))
+        return SplineRows(low, entries / np.abs(entries).max(axis=1, keepdims=True))
 
     @cached_property
     def _ties(self) -> tuple[Floats, Floats]:
@@ -128,7 +128,7 @@ def _exactly_monotone(masses: Floats, areas: Floats, signs: Floats) -> Floats:
     return heights * areas
 
 
-def _in_crossings(rows: Rows, count: int) -> BandedMatrix:
+def _in_crossings(rows: SplineRows, count: int) -> BandedMatrix:
     """Rows on masses as rows on the unknowns: mass j changes by unknown j less unknown j − 1."""
     entries, is_first = np.zeros((len(rows.low), 5)), rows.low == 0
     entries[:, 1:] = rows.entries

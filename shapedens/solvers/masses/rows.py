@@ -7,18 +7,18 @@ from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress, log_kernel_sums
 from shapedens.densities.spline import SplineDensity
 from shapedens.solvers.masses.costs import Cost, cost_of
-from shapedens.solvers.masses.problem import Problem
+from shapedens.solvers.masses.problem import MassProblem
 from shapedens.solvers.masses.search import Shaped
 from shapedens.spec.objectives import LIK, RC, Custom, Objective, Pointwise
 
 _UNMOVED = 1e-3  # bandwidths; the solver's barrier moves everything a little
 
 
-def _on_scale(problem: Problem, values: Floats) -> Floats:
+def _on_scale(problem: MassProblem, values: Floats) -> Floats:
     return problem.scale.forward(problem.curve.basis.standardise(values))
 
 
-def free_shares(problem: Problem, sample: Sample) -> Floats | float:
+def free_shares(problem: MassProblem, sample: Sample) -> Floats | float:
     """The part of each kernel's mass that comes from rows which may move."""
     if sample.movable is None or sample.movable.all() or not sample.movable.any():
         return float(sample.movable is None or sample.movable.all())
@@ -29,14 +29,14 @@ def free_shares(problem: Problem, sample: Sample) -> Floats | float:
     return np.exp(np.minimum(logs[0] - logs[1], 0))
 
 
-def _change(problem: Problem, curve: SplineDensity, objective: Objective) -> tuple[Cost, Floats]:
+def _change(problem: MassProblem, curve: SplineDensity, objective: Objective) -> tuple[Cost, Floats]:
     """The cost of changing the unshaped curve, and the masses that its free ones have become in `curve`."""
     fixed = problem.curve.masses * (1 - problem.free_shares)
     cost = cost_of(objective, problem.edges, problem.curve.masses - fixed, problem.bandwidth)
     return cost, np.maximum(curve.masses - fixed, 0)
 
 
-def moved(problem: Problem, sample: Sample, curve: SplineDensity) -> Floats:
+def moved(problem: MassProblem, sample: Sample, curve: SplineDensity) -> Floats:
     """Where the mass at each row went, in the data's units."""
     values = sample.values.copy()
     if curve is not problem.curve:
@@ -48,14 +48,14 @@ def moved(problem: Problem, sample: Sample, curve: SplineDensity) -> Floats:
     return values
 
 
-def weights(problem: Problem, sample: Sample, curve: SplineDensity) -> Floats:
+def weights(problem: MassProblem, sample: Sample, curve: SplineDensity) -> Floats:
     """Each row's weight times the factor by which the density there changed, scaled to sum to 1."""
     factors = np.exp(curve.logpdf(sample.values) - problem.curve.logpdf(sample.values))
     factors *= 1.0 if sample.weights is None else sample.weights
     return factors / factors.sum()
 
 
-def objective_value(problem: Problem, sample: Sample, shaped: Shaped, objective: Objective) -> float:
+def objective_value(problem: MassProblem, sample: Sample, shaped: Shaped, objective: Objective) -> float:
     curve, value = shaped.curve, shaped.cost
     if isinstance(objective, Custom):
         return objective.of_rows(moved(problem, sample, curve), sample.values)

@@ -10,7 +10,7 @@ from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.spline import SplineDensity
 from shapedens.solvers.masses.costs import Cost
 from shapedens.solvers.masses.derivatives import SignChangesOf
-from shapedens.solvers.masses.program import MassProgram, Solved
+from shapedens.solvers.masses.program import Solved, SplineProgram
 from shapedens.solvers.shapes.shape import Shape, SignChanges
 from shapedens.tuning.isotonic import monotone_runs
 
@@ -36,7 +36,7 @@ def certify(curve: SplineDensity, shape: Shape) -> SignChanges | None:
 
 def give_shape(curve: SplineDensity, shape: Shape, cost: Cost, is_symmetric: bool = False) -> Shaped | None:
     """The cheapest masses that were found with the shape, which is in standard units."""
-    program, best = MassProgram(curve, shape, cost), None
+    program, best = SplineProgram(curve, shape, cost), None
     search = _Search(program, is_symmetric)
     for start in _starts(program, is_symmetric):
         if (found := search.solve(start)) is not None and (best is None or found.cost < best.cost):
@@ -55,7 +55,7 @@ def give_shape(curve: SplineDensity, shape: Shape, cost: Cost, is_symmetric: boo
 
 
 class _Search:
-    def __init__(self, program: MassProgram, is_symmetric: bool) -> None:
+    def __init__(self, program: SplineProgram, is_symmetric: bool) -> None:
         self.program, self.is_symmetric, self.tried = program, is_symmetric, set[bytes]()
         ranges = np.array(program.signs.ranges).T
         is_given, (earliest, latest) = ranges[0] == ranges[1], map(program.positions_of, ranges)
@@ -91,7 +91,7 @@ class _Search:
         return None
 
 
-def _starts(program: MassProgram, is_symmetric: bool) -> Iterator[Ints]:
+def _starts(program: SplineProgram, is_symmetric: bool) -> Iterator[Ints]:
     curve, signs = program.curve, program.signs
     if signs.order == 1:
         yield _likeliest_turns(curve, len(signs.ranges), is_symmetric)
