@@ -1,6 +1,6 @@
 """A sample of any size as a few hundred bins, from which adaptive kernels are chosen.
 
-A bin is kept as the mean of its values and their share of the weight. BinnedSample are small in share and in span, and smallest
+A bin is kept as the mean of its values and their share of the weight. Bins are small in share and in span, and smallest
 in the tails, where the most extreme values stand alone. An *outlier* is one of a few values so far from all others that
 they say nothing about the shape of the rest. It gets a kernel, but no say in its choice.
 """
