@@ -88,7 +88,7 @@ def test_adjusted_keeps_a_long_tail():
 def test_convergence_is_measured(monkeypatch):
     x = sd.datasets.load("rivers")["miles"]
     assert fit(x, method="adjusted", bandwidth=60).converged
-    monkeypatch.setattr(interior, "_iterate", lambda *arguments, run=interior._iterate: (run(*arguments)[0], 1.0))
+    monkeypatch.setattr(interior, "_iterate", lambda *arguments, run=interior._iterate: (run(*arguments)[0], 1.0, 1.0))
     with pytest.warns(sd.ShapedensWarning, match="not converged"):
         assert not fit(x, method="adjusted", bandwidth=60).converged
 
