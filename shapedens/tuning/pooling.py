@@ -14,12 +14,13 @@ def pool(
     """Fill three rows of `bins` with the means less `origin`, the masses and the variances. Gives the number of bins.
 
     A bin that begins at a distance d from `origin`, with a mass m beyond it, spans at most √(span² + (growth · d)²).
-    It is closed once it holds more than fill · √m. No bin crosses `origin`, or parts values that are within `tie`.
+    It is closed once it holds more than fill · √m. Values within `tie` of each other stay together. Those within ten
+    times that of `origin`, which has rounding error of its own, have a bin to themselves.
     """
     last = len(values) - 1
-    below, above = first_at_least(values, origin - tie / 2), first_at_least(values, origin + tie / 2)
+    below, above = first_at_least(values, origin - 10 * tie), first_at_least(values, origin + 10 * tie)
     lower = at = 0
-    for i, stop, step in ((0, below, 1), (below, above, 1), (last, above - 1, -1)):
+    for i, stop, step, apart in ((0, below, 1, tie), (below, above, 1, math.inf), (last, above - 1, -1, tie)):
         lower, at, beyond = at, at if step > 0 else last, 0.0
         while i != stop:
             first = previous = values[i]
@@ -27,7 +28,7 @@ def pool(
             mass = moment = square = 0.0
             while i != stop:
                 offset = values[i] - first
-                if ((mass > most) | (abs(offset) > reach)) & (abs(values[i] - previous) > tie):
+                if ((mass > most) | (abs(offset) > reach)) & (abs(values[i] - previous) > apart):
                     break
                 mass, moment = mass + weights[i], moment + weights[i] * offset
                 square, previous, i = square + weights[i] * offset * offset, values[i], i + step

@@ -57,8 +57,8 @@ def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(desi
     covered[:, -1] *= local.lumps[1] > 0
     bare = np.flatnonzero(covered.sum(axis=1) == 0)
     covered[bare, np.searchsorted(local.edges[1:-1], low[bare, 0])] = 1
-    weights = rng.multinomial(1500, np.full(1500, 1 / 1500), 400) * (1 if sample.weights is None else sample.weights)
-    guides = np.tile(np.r_[local.masses, local.lumps[1]] + 1e-6, (400, 1))
+    weights = rng.multinomial(1500, np.full(1500, 1 / 1500), 2000) * (1 if sample.weights is None else sample.weights)
+    guides = np.tile(np.r_[local.masses, local.lumps[1]] + 1e-6, (2000, 1))
     for _ in range(1 if sample.is_exact else 40):
         masses = guides * (weights / (guides @ covered.T) @ covered) / weights.sum(axis=1, keepdims=True)
         heights = masses[:, :-1] @ smoother.T
@@ -66,7 +66,7 @@ def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(desi
     central = slice(*local.central_cells(0.05))
     # Near the last follow-up few rows are left, and the standard error is too large by a factor that varies by sample.
     is_followed = (local.scale.inverse(local.edges[:-1])[central] < 2.55) | (design != "right-censored")
-    for draws in (heights, local.resampled_heights(400, rng)):
+    for draws in (heights, local.resampled_heights(2000, rng)):
         ratios = (np.std(local.root(draws), axis=0) / local.root_error)[central]
         assert np.median(ratios) == pytest.approx(1, abs=0.04)
         assert ratios.max() < 1.25
