@@ -11,3 +11,5 @@ Mask: TypeAlias = NDArray[np.bool_]
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 # A float for a scalar argument and an array for an array, as in scipy.stats.
 ScalarOrArray: TypeAlias = Any
+Range = tuple[float, float]
+ANYWHERE: Range = (-np.inf, np.inf)

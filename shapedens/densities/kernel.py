@@ -5,19 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats, Range
 from shapedens.densities.base import Univariate
-from shapedens.densities.gaussian_sums import (
-    REACH,
-    ROOT_TWO_PI,
-    compress,
-    cover,
-    log_kernel_sums,
-)
+from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, cover, log_kernel_sums
 from shapedens.densities.kernel_cdf import KernelCdf
 from shapedens.densities.sign_changes import prominent_turns, turning_points
-
-UNBOUNDED = (-math.inf, math.inf)
 
 
 def reflections(lower: float, upper: float) -> list[tuple[float, float]]:
@@ -54,11 +46,11 @@ class KernelDensity(Univariate):
         centers: Floats,
         bandwidth: float,
         weights: Floats | None = None,
-        bounds: tuple[float, float] = UNBOUNDED,
+        bounds: Range = ANYWHERE,
     ) -> None:
         self.centers, self.bandwidth, self.weights, self.bounds = centers, bandwidth, weights, bounds
 
-    def support(self) -> tuple[float, float]:
+    def support(self) -> Range:
         return self.bounds
 
     @cached_property
@@ -77,7 +69,7 @@ class KernelDensity(Univariate):
     def _kernels(self) -> tuple[Floats, Floats]:
         """Every kernel and reflection, sorted and in bandwidths, with weights that integrate to 1."""
         points = self._standardise(self.centers)
-        if self.weights is None and self.bounds == UNBOUNDED:
+        if self.weights is None and self.bounds == ANYWHERE:
             return np.sort(points), np.full(len(points), 1 / len(points))
         weights = np.ones(len(points)) if self.weights is None else self.weights
         return mirror_images(points[weights > 0], weights[weights > 0] / weights.sum(), *self._limits)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from shapedens.base.arrays import Seed
+from shapedens.base.arrays import ANYWHERE, Range, Seed
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.scales import Asinh
@@ -17,7 +17,6 @@ from shapedens.solvers.masses import rows
 from shapedens.solvers.masses.problem import Problem
 from shapedens.solvers.masses.search import certify
 from shapedens.solvers.shapes.requirements import Requirements
-from shapedens.solvers.shapes.shape import ANYWHERE, Range
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import Bell, KernelConstraint, part_of
 from shapedens.spec.objectives import ISE, RC, Objective

@@ -6,11 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Seed
+from shapedens.base.arrays import ANYWHERE, Floats, Seed
 from shapedens.base.errors import ShapedensError, look_up, match_name, positive_number
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
-from shapedens.densities.kernel import UNBOUNDED, KernelDensity
+from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
 from shapedens.densities.transformed import in_data_units
 from shapedens.densities.with_atoms import PointMasses, with_atoms
@@ -193,7 +193,7 @@ class Estimate:
 
             return MultivariateKernelDensity(sample.values, sample.weights)
         kept = self.bandwidth and self.bandwidth.for_resamples
-        bounds = self.estimator.constraint.bounds if self.bandwidth else UNBOUNDED
+        bounds = self.estimator.constraint.bounds if self.bandwidth else ANYWHERE
         width = kept or choose_bandwidth(sample, "SJ").value
         return self.as_recorded(KernelDensity(sample.values, width, sample.weights, bounds))
 

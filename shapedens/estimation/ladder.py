@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shapedens.base.arrays import ANYWHERE, Range
 from shapedens.data.excess_mass import excess_mass
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
@@ -22,7 +23,7 @@ from shapedens.densities.spline import SplineDensity
 from shapedens.estimation.tabulation import tabulate
 from shapedens.solvers.masses.problem import Problem
 from shapedens.solvers.masses.search import Shaped
-from shapedens.solvers.shapes.shape import ANYWHERE, Range, Shape, Signs
+from shapedens.solvers.shapes.shape import Shape, Signs
 from shapedens.spec.objectives import RC
 from shapedens.tuning.adaptive import AdaptiveKernel, choose_kernel
 from shapedens.tuning.groups import Groups

@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats, Range
 from shapedens.base.errors import ShapedensError
 from shapedens.base.jit import compiled
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_negative, log_kernel_sums
-from shapedens.densities.kernel import UNBOUNDED, mirror_images
+from shapedens.densities.kernel import mirror_images
 
 _FEW_POINTS = 150  # summing over all their pairs is quicker than compressing them
 
@@ -47,7 +47,7 @@ class PairSums:
     With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w². Kernels are reflected at `bounds`.
     """
 
-    def __init__(self, sample: Sample, bounds: tuple[float, float] = UNBOUNDED) -> None:
+    def __init__(self, sample: Sample, bounds: Range = ANYWHERE) -> None:
         count = len(sample)
         self.sample, self.values, self.shares = sample, sample.ordered, sample.shares
         if count < 2 or self.values[0] == self.values[-1]:
@@ -66,7 +66,7 @@ class PairSums:
         self.points /= self.unit
         self.sd, self.iqr = sd / self.unit, (third - first) / self.unit
         if self.values[0] < bounds[0] or self.values[-1] > bounds[1]:
-            bounds = UNBOUNDED  # the fit will say what is wrong
+            bounds = ANYWHERE  # the fit will say what is wrong
         self.bounds = float(bounds[0] - origin) / self.unit, float(bounds[1] - origin) / self.unit
         self.floor = SMOOTHING_STEPS * sample.rounding_step / self.unit  # narrower kernels would show the rounding
         self._nodes, self._resolution = (self.points, self.shares), 0.0
@@ -106,6 +106,6 @@ class PairSums:
         return self._nodes[0] / width, self._nodes[1]
 
     def _reflected(self, nodes: Floats, masses: Floats, width: float) -> tuple[Floats, Floats]:
-        if self.bounds == UNBOUNDED:
+        if self.bounds == ANYWHERE:
             return nodes, masses
         return mirror_images(nodes, masses, self.bounds[0] / width, self.bounds[1] / width)

@@ -12,10 +12,10 @@ from functools import partial
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress, cover
-from shapedens.densities.kernel import UNBOUNDED, KernelDensity
+from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.sign_changes import locate_sign_changes
 from shapedens.inference.replicate import Task
 
@@ -31,7 +31,7 @@ def _has_more_modes(points: Floats, weights: Floats, modes: int, within: tuple[f
 
 
 def smallest_bandwidth(
-    ordered: Floats, weights: Floats, modes: int = 1, within: tuple[float, float] = UNBOUNDED, floor: float = 0.0
+    ordered: Floats, weights: Floats, modes: int = 1, within: tuple[float, float] = ANYWHERE, floor: float = 0.0
 ) -> float:
     """The least bandwidth at which the KDE of sorted values has at most `modes` modes `within` a range.
 
@@ -110,7 +110,7 @@ def _endless(_: int, rng: np.random.Generator) -> float:
 
 
 def _needs_wider(resampler: _Resampler, width: float, _: int, rng: np.random.Generator) -> bool:
-    return _has_more_modes(*resampler.draw(rng), 1, UNBOUNDED, width)
+    return _has_more_modes(*resampler.draw(rng), 1, ANYWHERE, width)
 
 
 def hall_york(sample: Sample) -> tuple[float, Task]:

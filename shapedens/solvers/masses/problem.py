@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Range
 from shapedens.densities.scales import Asinh
 from shapedens.densities.spline import SplineDensity
 from shapedens.solvers.masses.costs import Cost, cost_of
 from shapedens.solvers.masses.search import Shaped, certify, give_shape
-from shapedens.solvers.shapes.shape import Range, Shape
+from shapedens.solvers.shapes.shape import Shape
 from shapedens.spec.objectives import Objective
 
 _PRICE_BEYOND = 100.0  # of a move beyond the data, which could cross an edge or zero

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.base.arrays import Floats, Ints, Mask, Range
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress
@@ -21,7 +21,7 @@ from shapedens.solvers.reweighting.program import MassProgram
 from shapedens.solvers.reweighting.projection import project
 from shapedens.solvers.search import Search, Start, find_best
 from shapedens.solvers.shapes.seeds import TurningPoints, seeded_patterns, spreads_about
-from shapedens.solvers.shapes.shape import Range, Shape, SignChanges
+from shapedens.solvers.shapes.shape import Shape, SignChanges
 from shapedens.solvers.shapes.standardised import StandardisedConstraint
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats, Range
 from shapedens.base.errors import ShapedensError
-from shapedens.solvers.shapes.shape import ANYWHERE, Range, Shape, Signs
+from shapedens.solvers.shapes.shape import Shape, Signs
 from shapedens.spec.constraints.kernel import (
     Bell,
     Combined,

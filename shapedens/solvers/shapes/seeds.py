@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Range
 from shapedens.densities.gaussian_sums import log_kernel_sums
 from shapedens.densities.sign_changes import prominent_turns, turning_points
-from shapedens.solvers.shapes.shape import Range, Shape
+from shapedens.solvers.shapes.shape import Shape
 
 
 def heights_at(kernels: tuple[Floats, Floats], places: Floats) -> Floats:

@@ -8,17 +8,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats, Range
 from shapedens.densities.sign_changes import locate_sign_changes
 from shapedens.solvers.shapes.rows import PATTERN
 
-Range: TypeAlias = tuple[float, float]
 SignChanges: TypeAlias = dict[int, list[float]]  # for each constrained derivative, where it changes sign
 # From an order, a range and a number: that derivative's first sign there, and at least so many of its changes.
 Locate: TypeAlias = Callable[[int, float, float, int], tuple[float, Floats]]
 
 MARGIN = 1e-6
-ANYWHERE = (-math.inf, math.inf)
 _PLACE_TOLERANCE = 1e-5
 _INSET = 1e-7  # on a bound itself odd derivatives vanish, and rounding gives them any sign
 

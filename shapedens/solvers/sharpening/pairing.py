@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
-from shapedens.solvers.shapes.shape import Range
+from shapedens.base.arrays import Floats, Range
 
 
 class Pairs:

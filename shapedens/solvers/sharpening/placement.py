@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints
+from shapedens.base.arrays import Floats, Ints, Range
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
-from shapedens.solvers.shapes.shape import Range, Shape
+from shapedens.solvers.shapes.shape import Shape
 from shapedens.solvers.sharpening.problem import Problem
 from shapedens.spec.objectives import L
 
