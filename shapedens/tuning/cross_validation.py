@@ -2,6 +2,9 @@
 
 The loss of a fit f at a held-out point x is ∫ f² − 2 f(x). Its mean, the risk, is the integrated squared error but
 for a constant. Likelihood cannot serve, since many estimators give 0 to a point beyond their support.
+
+In a large sample, a limit on modes does little but level the bumps that chance puts on the KDE. So there the isotonic
+regression of the KDE stands in for the solver's fit, and the cost hardly grows with n.
 """
 
 import math
@@ -14,16 +17,18 @@ from shapedens.base.arrays import Floats
 from shapedens.base.progress import progress_bar
 from shapedens.data.sample import Fold, Sample
 from shapedens.densities.base import Density, Univariate
+from shapedens.densities.gaussian_sums import cover_between
 from shapedens.densities.quadrature import gauss_legendre
-from shapedens.spec.constraints.base import Constraint
+from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.tuning.classical import sheather_jones
+from shapedens.tuning.isotonic import monotone_runs
 from shapedens.tuning.pair_sums import PairSums
+from shapedens.tuning.shape import symmetry_factor
 
 FitAt: TypeAlias = Callable[[Sample, float], Univariate]
 
-FOLDS = 10
 FEWEST_POINTS = 8
-_LOG_FACTORS = math.log(2) * np.arange(-3, 4) / 3  # 0.5 to 2 times the Sheather-Jones bandwidth
+_MOST_FITTED = 2000  # points for which the solver itself is run
 
 
 def held_out_losses(fold: Fold, curve: Density, integral_of_square: float) -> Floats:
@@ -44,10 +49,44 @@ def held_out_risks(folds: list[Fold], fit_at: FitAt, widths: Floats) -> Floats:
     return risks
 
 
-def cross_validated(sums: PairSums, constraint: Constraint, fit_at: FitAt) -> float:
-    """Minimise a cubic through the risks around Sheather and Jones's bandwidth, which irons out a solver's jumps."""
-    widths = max(sheather_jones(sums), sums.floor) * np.exp(_LOG_FACTORS)
-    widths = widths[widths >= sums.floor]
-    risks = sums.unit * held_out_risks(sums.sample.folds(FOLDS, constraint.bounds), fit_at, widths * sums.unit)
+def isotonic_risks(sums: PairSums, folds: list[Fold], max_modes: int | None, widths: Floats) -> Floats:
+    """The risk at each ascending bandwidth, in `sums.unit`, of the binned KDE made monotone between its turns.
+
+    All curves are histograms on the same bins, half the first bandwidth wide, so the error of their steps is the same
+    at each bandwidth. Where √n neighbouring values span many bandwidths, f² is negligible and there are no bins.
+    """
+    from scipy.ndimage import gaussian_filter1d
+
+    origin, unit = sums.origin, widths[0] * sums.unit
+    quantiles = (sums.sample.quantile(np.linspace(0, 1, math.isqrt(len(sums.sample)))) - origin) / unit
+    lower, upper = (bound / widths[0] for bound in sums.bounds)
+    middles, step = cover_between(quantiles, lower, upper, step=0.5, reach=12.0)
+    held_out = np.array([_binned((fold.held_out - origin) / unit, fold.shares, middles, step) for fold in folds])
+    totals, risks = held_out.sum(axis=0), np.zeros(len(widths))
+    for fold, own in zip(folds, held_out, strict=True):
+        share = fold.shares.sum()
+        for k, width in enumerate(widths / widths[0]):
+            masses = gaussian_filter1d((totals - own) / (1 - share), width / step, mode="reflect")
+            if max_modes:
+                masses = monotone_runs(masses.clip(1e-300), np.ones(len(masses)), 2 * max_modes)[1]
+            risks[k] += masses @ (share * masses - 2 * own)
+    return risks / (step * widths[0])
+
+
+def _binned(places: Floats, shares: Floats, middles: Floats, step: float) -> Floats:
+    nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, places)
+    return np.bincount(nearest, shares * (np.abs(places - middles[nearest]) < 0.501 * step), len(middles))
+
+
+def cross_validated(sums: PairSums, constraint: KernelConstraint, fit_at: FitAt) -> float:
+    """Minimise a cubic through the risks at ½ to 2 times Sheather and Jones's bandwidth. It irons out their jumps."""
+    sample, is_large = sums.sample, len(sums.sample) > _MOST_FITTED
+    widths = max(sheather_jones(sums), sums.floor) * 2 ** np.linspace(-1, 1, 7)
+    widths, folds = widths[widths >= sums.floor], sample.folds(10, constraint.bounds)
+    if is_large:
+        risks = isotonic_risks(sums, folds, constraint.max_modes, widths)
+    else:
+        risks = sums.unit * held_out_risks(folds, fit_at, widths * sums.unit)
     fine = np.linspace(math.log(widths[0]), math.log(widths[-1]), 201)
-    return math.exp(fine[np.argmin(np.polynomial.Polynomial.fit(np.log(widths), risks, 3)(fine))])
+    best = math.exp(fine[np.argmin(np.polynomial.Polynomial.fit(np.log(widths), risks, 3)(fine))])
+    return best * symmetry_factor(constraint) if is_large else best

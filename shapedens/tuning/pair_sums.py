@@ -55,7 +55,7 @@ class PairSums:
                 f"Choosing a bandwidth needs at least two different values; got {count} value(s), none different."
             )
         self.size = max(sample.n_effective, 2.0)
-        origin = self.values[count // 2]
+        self.origin = origin = self.values[(count - 1) // 2] / 2 + self.values[count // 2] / 2
         self.points = self.values - origin
         reach = float(max(self.points[-1], -self.points[0]))
         deviations = self.points / reach  # keeps squares finite in any units
@@ -73,7 +73,7 @@ class PairSums:
 
     def log_heights(self, levels: Floats, width: float) -> Floats:
         """The log of the KDE at the sample's quantiles of these levels, up to a constant."""
-        places = (self.sample.quantile(levels) - self.values[len(self.values) // 2]) / self.unit
+        places = (self.sample.quantile(levels) - self.origin) / self.unit
         logs = np.empty(len(places))
         log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, logs)
         return logs

@@ -23,9 +23,12 @@ def shape_rule(sums: PairSums, constraint: KernelConstraint, _: object = None) -
         terms = correction_terms(sums, max(width, sums.floor))
         log_factor = sum(term * coefficient for term, coefficient in zip(terms, COEFFICIENTS, strict=True))
         width *= min(max(math.exp(log_factor), FACTOR_RANGE[0]), largest_factor(sums.size))
-    if part_of(constraint, Symmetric):
-        width *= 2**-0.2  # each point counts on both sides
-    return width
+    return width * symmetry_factor(constraint)
+
+
+def symmetry_factor(constraint: KernelConstraint) -> float:
+    """Under symmetry each point counts on both sides, and the best bandwidth goes as n^(−1/5)."""
+    return 2**-0.2 if part_of(constraint, Symmetric) else 1.0
 
 
 def largest_factor(size: float) -> float:
