@@ -13,8 +13,8 @@ from shapedens.base.jit import compiled, lean
 from shapedens.densities.gaussian_sums import REACH, exp_negative, hermite_sums, next_node
 
 NOISE = 1e-11  # a derivative below this share of the density has no sign
-_STEP = 0.5
-_PAD = 2.5  # past the last root of He₄: this far from every point, derivatives 1 to 3 change sign once at most
+STEP = 0.5  # of the grid on which a search for sign changes begins
+PAD = 2.5  # past the last root of He₄: this far from every point, derivatives 1 to 3 change sign once at most
 _DEPTH = 16
 
 _Node = tuple[float, float, float, float, float]  # value, slope, density, error scale, squared distance
@@ -69,8 +69,8 @@ def find_sign_changes(
     The search stops when `out` is full. Values below `floor` have no sign, and a first sign of 0
     means that the derivative vanishes throughout.
     """
-    place = max(lower, points[0] - _PAD)
-    end = min(upper, points[-1] + _PAD)
+    place = max(lower, points[0] - PAD)
+    end = min(upper, points[-1] + PAD)
     here = _probe(points, weights, order, place)
     pending = np.empty((_DEPTH, 6))  # right ends of the cells that are still to come, nearest last
     waiting = count = 0
@@ -92,9 +92,9 @@ def find_sign_changes(
             row = pending[waiting]
             ahead, there = row[5], (row[0], row[1], row[2], row[3], row[4])
         else:
-            ahead = next_node(points, place, _STEP, _PAD, end)
+            ahead = next_node(points, place, STEP, PAD, end)
             there = _probe(points, weights, order, ahead)
-        while ahead - place < 2 * _STEP and waiting < _DEPTH and not _is_resolved(here, there, ahead - place):
+        while ahead - place < 2 * STEP and waiting < _DEPTH and not _is_resolved(here, there, ahead - place):
             for k in range(5):
                 pending[waiting, k] = there[k]
             pending[waiting, 5] = ahead

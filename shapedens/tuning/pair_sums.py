@@ -10,7 +10,7 @@ import numpy as np
 
 from shapedens.base.arrays import ANYWHERE, Floats, Range
 from shapedens.base.errors import ShapedensError
-from shapedens.base.jit import compiled
+from shapedens.base.jit import accumulate, compiled
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_negative, log_kernel_sums
@@ -34,10 +34,10 @@ def _pair_moments(places: Floats, masses: Floats, kernels: Floats, shares: Float
         for j in range(len(near)):
             square = (near[j] - place) * (near[j] - place)
             term = mass * near_shares[j] * exp_negative(0.5 * square)
-            zeroth += term
-            second += term * square
-            fourth += term * square * square
-            sixth += term * square * square * square
+            zeroth = accumulate(zeroth, term)
+            second = accumulate(second, term * square)
+            fourth = accumulate(fourth, term * square * square)
+            sixth = accumulate(sixth, term * square * square * square)
     return zeroth, second, fourth, sixth
 
 

@@ -16,17 +16,29 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.base.jit import compiled, inner
+from shapedens.base.jit import compiled, inner, lean
 
 MAX_STEPS = 300
 
-# Rows of the state, and of a step. With s the slope over a gap divided by κ, the slacks are 1 − s and 1 + s,
-# each with its multiplier. A height's price is w / y at the optimum.
-HEIGHT, PRICE, RISE_SLACK, RISE_FORCE, FALL_SLACK, FALL_FORCE = range(6)
-# Rows of the factored Newton system.
-CELL, PIVOT, DAMPING, COMPLIANCE, PER_HEIGHT, PER_RISE, PER_FALL = range(7)
-# Rows of a linear solve: loads on the points and the gaps going in, changes of height and slope coming out.
-POINT, GAP = range(2)
+
+class State(NamedTuple):
+    """The iterate, or a step. The slacks are 1 − s and 1 + s, and each force is a slack's multiplier."""
+
+    height: Floats
+    price: Floats  # w / y at the optimum
+    rise_slack: Floats
+    rise_force: Floats
+    fall_slack: Floats
+    fall_force: Floats
+
+
+class System(NamedTuple):
+    """The factored Newton system."""
+
+    area_slope: Floats  # ∂ area / ∂ height
+    pivot: Floats
+    damping: Floats
+    compliance: Floats
 
 
 class Chain(NamedTuple):
@@ -42,23 +54,23 @@ def solve_chain(gaps: Floats, dips: Floats, masses: Floats, kappa: float, tolera
     count = len(masses)
     mean_mass = masses.sum() / count
     masses = masses / mean_mass
-    state, step, system = np.zeros((6, count)), np.zeros((6, count)), np.zeros((7, count))
-    loads = np.zeros((2, 2, count))
+    memory = np.zeros((20, count))
+    state = _as_state(memory)
     _start(gaps, dips, masses, kappa, state)
     multiplier, error = float(count), np.inf
     for _ in range(MAX_STEPS):
-        multiplier, error = _advance(gaps, dips, masses, kappa, multiplier, state, step, system, loads)
+        multiplier, error = _advance(gaps, dips, masses, kappa, multiplier, memory)
         if not error > tolerance:
             break
-    forces = (state[RISE_FORCE, :-1] - state[FALL_FORCE, :-1]) * mean_mass
-    return Chain(state[HEIGHT], state[FALL_SLACK, :-1] - 1, forces, multiplier * mean_mass, error <= tolerance)
+    forces = (state.rise_force[:-1] - state.fall_force[:-1]) * mean_mass
+    return Chain(state.height, state.fall_slack[:-1] - 1, forces, multiplier * mean_mass, error <= tolerance)
 
 
 @compiled
-def _start(gaps: Floats, dips: Floats, masses: Floats, kappa: float, state: Floats) -> None:
+def _start(gaps: Floats, dips: Floats, masses: Floats, kappa: float, state: State) -> None:
     """Heights with half the slope allowed, under a nearest-neighbour estimate."""
     count = len(masses)
-    y = state[HEIGHT]
+    y = state.height
     window = int(count**0.5)
     for first in range(0, count - 1, window):
         last = min(first + window, count - 1)
@@ -76,24 +88,23 @@ def _start(gaps: Floats, dips: Floats, masses: Floats, kappa: float, state: Floa
     for i in range(count - 1):
         area += gaps[i] * (y[i] + y[i + 1]) / 2
         slope = min(max((y[i + 1] - y[i]) / (kappa * gaps[i]), -0.5), 0.5)
-        state[RISE_SLACK, i], state[FALL_SLACK, i] = 1 - slope, 1 + slope
-        state[RISE_FORCE, i], state[FALL_FORCE, i] = 1 / (1 - slope), 1 / (1 + slope)
+        state.rise_slack[i], state.fall_slack[i] = 1 - slope, 1 + slope
+        state.rise_force[i], state.fall_force[i] = 1 / (1 - slope), 1 / (1 + slope)
     for i in range(count):
         y[i] += max(1 - area, 0.0)
-        state[PRICE, i] = max(masses[i], 1.0) / y[i]
+        state.price[i] = max(masses[i], 1.0) / y[i]
 
 
-@inner
-def _factor(gaps: Floats, dips: Floats, kappa: float, multiplier: float, state: Floats, system: Floats) -> float:
-    """Set up and eliminate the Newton system, and return the area. A cell is ∂ area / ∂ height."""
-    y, cell, pivot = state[HEIGHT], system[CELL], system[PIVOT]
+@lean
+def _factor(gaps: Floats, dips: Floats, kappa: float, multiplier: float, state: State, system: System) -> float:
+    """Set up and eliminate the Newton system, and return the area."""
+    y, area_slope, pivot = state.height, system.area_slope, system.pivot
     for i in range(len(y)):
-        system[PER_HEIGHT, i] = 1 / y[i]
-        cell[i], pivot[i] = 0.0, state[PRICE, i] / y[i]
+        area_slope[i], pivot[i] = 0.0, state.price[i] / y[i]
     area = 0.0
     for i in range(len(gaps)):
-        reach, per_rise, per_fall = kappa * gaps[i], 1 / state[RISE_SLACK, i], 1 / state[FALL_SLACK, i]
-        stiffness = state[RISE_FORCE, i] * per_rise + state[FALL_FORCE, i] * per_fall
+        reach, per_rise, per_fall = kappa * gaps[i], 1 / state.rise_slack[i], 1 / state.fall_slack[i]
+        stiffness = state.rise_force[i] * per_rise + state.fall_force[i] * per_fall
         left = right = gaps[i] / 2
         if dips[i] == 1 and y[i] + y[i + 1] < reach:
             left, right = y[i] / kappa, y[i + 1] / kappa
@@ -102,124 +113,109 @@ def _factor(gaps: Floats, dips: Floats, kappa: float, multiplier: float, state: 
             pivot[i + 1] += multiplier / kappa
         else:
             depth = dips[i] * reach / 2
-            area += left * (y[i] + y[i + 1] - depth * state[RISE_SLACK, i] * state[FALL_SLACK, i])
+            area += left * (y[i] + y[i + 1] - depth * state.rise_slack[i] * state.fall_slack[i])
             stiffness += multiplier * depth * gaps[i]
-            lean = dips[i] * (state[FALL_SLACK, i] - 1)
+            lean = dips[i] * (state.fall_slack[i] - 1)
             left, right = left * (1 - lean), right * (1 + lean)
-        cell[i] += left
-        cell[i + 1] += right
-        system[PER_RISE, i], system[PER_FALL, i], system[COMPLIANCE, i] = (
-            per_rise,
-            per_fall,
-            reach / stiffness,
-        )
-        system[DAMPING, i] = 1 / (1 + pivot[i] * reach * system[COMPLIANCE, i])
-        pivot[i + 1] += pivot[i] * system[DAMPING, i]
+        area_slope[i] += left
+        area_slope[i + 1] += right
+        system.compliance[i] = reach / stiffness
+        system.damping[i] = 1 / (1 + pivot[i] * reach * system.compliance[i])
+        pivot[i + 1] += pivot[i] * system.damping[i]
     return area
 
 
-@inner
-def _solve(gaps: Floats, kappa: float, system: Floats, loads: Floats) -> float:
-    """Turn loads into changes in place, and return the change of area. A gap's load is a stretch."""
-    point, gap = loads[POINT], loads[GAP]
-    pivot, damping, compliance = system[PIVOT], system[DAMPING], system[COMPLIANCE]
+@lean
+def _solve(gaps: Floats, kappa: float, system: System, point: Floats, gap: Floats) -> float:
+    """Turn loads on the points and gaps into changes of height and slope, in place. Gives the change of area."""
+    pivot, damping, compliance = system.pivot, system.damping, system.compliance
     last = len(gaps)
     carried = point[0]
     for i in range(last):
         carried = point[i + 1] + damping[i] * (carried + pivot[i] * kappa * gaps[i] * gap[i])
         point[i + 1] = carried
     change = point[last] = carried / pivot[last]
-    area = system[CELL, last] * change
+    area = system.area_slope[last] * change
     for i in range(last - 1, -1, -1):
         shift = kappa * gaps[i] * (compliance[i] * point[i] - gap[i])
         gap[i] = damping[i] * (gap[i] + compliance[i] * (pivot[i] * change - point[i]))
         change = point[i] = damping[i] * (change + shift)
-        area += system[CELL, i] * change
+        area += system.area_slope[i] * change
     return area
 
 
-@inner
+@lean
 def _direction(
-    gaps: Floats,
-    masses: Floats,
-    kappa: float,
-    multiplier: float,
-    shortfall: float,
-    response: float,
-    barrier: float,
-    state: Floats,
-    step: Floats,
-    system: Floats,
-    loads: Floats,
-) -> tuple[float, float, float]:
+    gaps: Floats, masses: Floats, kappa: float, multiplier: float, shortfall: float, response: float, barrier: float,
+    state: State, step: State, system: System, loads: Floats,
+) -> tuple[float, float, float]:  # fmt: skip
     """Replace `step` by Newton's step, corrected for the products of the one that it held.
 
     Returns the change of the area's multiplier, the inverse of the longest length that stays feasible, and
     the mean squared relative change of the heights.
     """
-    own, unit = loads[0], loads[1]
+    point, gap, unit_point, unit_gap = loads[0], loads[1], loads[2], loads[3]
     for i in range(len(masses)):
         mass = max(masses[i], barrier)
-        target = min(max(mass - step[HEIGHT, i] * step[PRICE, i], mass / 2), 2 * mass)
-        step[PRICE, i] = target * system[PER_HEIGHT, i]
-        own[POINT, i] = step[PRICE, i] - multiplier * system[CELL, i]
+        target = min(max(mass - step.height[i] * step.price[i], mass / 2), 2 * mass)
+        step.price[i] = target / state.height[i]
+        point[i] = step.price[i] - multiplier * system.area_slope[i]
     for i in range(len(gaps)):
-        rise = (barrier - step[RISE_SLACK, i] * step[RISE_FORCE, i]) * system[PER_RISE, i]
-        fall = (barrier - step[FALL_SLACK, i] * step[FALL_FORCE, i]) * system[PER_FALL, i]
-        step[RISE_FORCE, i], step[FALL_FORCE, i] = rise, fall
-        own[GAP, i] = (fall - rise) * system[COMPLIANCE, i] / (kappa * gaps[i])
-    change = (_solve(gaps, kappa, system, own) - shortfall) / response
+        rise = (barrier - step.rise_slack[i] * step.rise_force[i]) / state.rise_slack[i]
+        fall = (barrier - step.fall_slack[i] * step.fall_force[i]) / state.fall_slack[i]
+        step.rise_force[i], step.fall_force[i] = rise, fall
+        gap[i] = (fall - rise) * system.compliance[i] / (kappa * gaps[i])
+    change = (_solve(gaps, kappa, system, point, gap) - shortfall) / response
     change = min(max(change, -0.8 * multiplier), 4 * multiplier)
     crowding = unsettled = 0.0
     for i in range(len(masses)):
-        step[HEIGHT, i] = own[POINT, i] - change * unit[POINT, i]
-        relative = step[HEIGHT, i] * system[PER_HEIGHT, i]
-        step[PRICE, i] -= state[PRICE, i] * (1 + relative)
+        step.height[i] = point[i] - change * unit_point[i]
+        relative = step.height[i] / state.height[i]
+        step.price[i] -= state.price[i] * (1 + relative)
         crowding = max(crowding, -1.1 * relative)
         unsettled += masses[i] * relative**2
     for i in range(len(gaps)):
-        slope = own[GAP, i] - change * unit[GAP, i]
-        step[RISE_SLACK, i], step[FALL_SLACK, i] = -slope, slope
-        rise, fall = slope * system[PER_RISE, i], -slope * system[PER_FALL, i]
-        step[RISE_FORCE, i] -= state[RISE_FORCE, i] * (1 - rise)
-        step[FALL_FORCE, i] -= state[FALL_FORCE, i] * (1 - fall)
-        forces = max(-step[RISE_FORCE, i] / state[RISE_FORCE, i], -step[FALL_FORCE, i] / state[FALL_FORCE, i])
+        slope = gap[i] - change * unit_gap[i]
+        step.rise_slack[i], step.fall_slack[i] = -slope, slope
+        rise, fall = slope / state.rise_slack[i], -slope / state.fall_slack[i]
+        step.rise_force[i] -= state.rise_force[i] * (1 - rise)
+        step.fall_force[i] -= state.fall_force[i] * (1 - fall)
+        forces = max(-step.rise_force[i] / state.rise_force[i], -step.fall_force[i] / state.fall_force[i])
         crowding = max(crowding, max(max(rise, fall), forces))
     return change, crowding, unsettled / len(masses)
 
 
-@inner
-def _duality_gap(state: Floats, step: Floats, length: float) -> float:
+@lean
+def _duality_gap(state: State, step: State, length: float) -> float:
     """The mean product of slack and multiplier after a step of this length."""
-    total = 0.0
-    for row in (RISE_SLACK, FALL_SLACK):
-        for i in range(state.shape[1]):
-            total += (state[row, i] + length * step[row, i]) * (state[row + 1, i] + length * step[row + 1, i])
-    return total / (2 * state.shape[1] - 2)
+    total, gaps = 0.0, len(state.height) - 1
+    for k in (2, 4):  # a slack, which its force follows
+        slack, force, slack_step, force_step = state[k], state[k + 1], step[k], step[k + 1]
+        for i in range(gaps):
+            total += (slack[i] + length * slack_step[i]) * (force[i] + length * force_step[i])
+    return total / (2 * gaps)
+
+
+@inner
+def _as_state(rows: Floats) -> State:
+    return State(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5])
 
 
 @compiled
 def _advance(
-    gaps: Floats,
-    dips: Floats,
-    masses: Floats,
-    kappa: float,
-    multiplier: float,
-    state: Floats,
-    step: Floats,
-    system: Floats,
-    loads: Floats,
+    gaps: Floats, dips: Floats, masses: Floats, kappa: float, multiplier: float, memory: Floats
 ) -> tuple[float, float]:
     """Take one step. Returns the area's multiplier, and the distance from the optimum for each point."""
-    count = len(masses)
+    count, state, step, loads = len(masses), _as_state(memory), _as_state(memory[6:]), memory[16:]
+    system = System(memory[12], memory[13], memory[14], memory[15])
     shortfall = 1 - _factor(gaps, dips, kappa, multiplier, state, system)
     for i in range(count):
-        loads[1, POINT, i], loads[1, GAP, i] = system[CELL, i], 0.0
-    response = _solve(gaps, kappa, system, loads[1])
+        loads[2, i], loads[3, i] = system.area_slope[i], 0.0
+    response = _solve(gaps, kappa, system, loads[2], loads[3])
     gap = _duality_gap(state, step, 0.0)
     for row in range(6):
         for i in range(count):
-            step[row, i] = 0.0
+            memory[6 + row, i] = 0.0
     barrier = length = change = unsettled = 0.0
     for predicting in (True, False):
         change, crowding, unsettled = _direction(
@@ -232,8 +228,8 @@ def _advance(
             barrier = max(barrier, min(gap / 2, unsettled))
     for row in range(6):
         for i in range(count):
-            state[row, i] += length * step[row, i]
+            memory[row, i] += length * memory[6 + row, i]
     for i in range(count):
-        price = max(masses[i], barrier) / state[HEIGHT, i]
-        state[PRICE, i] = min(max(state[PRICE, i], 1e-6 * price), 10 * price)
+        price = max(masses[i], barrier) / state.height[i]
+        state.price[i] = min(max(state.price[i], 1e-6 * price), 10 * price)
     return multiplier + length * change, _duality_gap(state, step, 0.0) + unsettled + shortfall**2

@@ -11,6 +11,7 @@ from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.base.progress import progress_bar
 from shapedens.data.sample import Fold, Sample
+from shapedens.densities.gaussian_sums import gauss_nodes
 from shapedens.densities.joint.frame import WILD, Frame
 from shapedens.solvers.likelihood.orientation import orientation
 from shapedens.tuning.cross_validation import held_out_losses
@@ -42,7 +43,7 @@ def bulk_folds(sample: Sample, count: int) -> list[Fold]:
 
 
 def _thinned(fold: Fold, most: int, rng: np.random.Generator) -> Fold:
-    """The fold with at most `most` points to train on. On the line each stands for a run of its neighbours."""
+    """The fold with at most `most` points to train on. On the line each is the mean of a run of neighbours."""
     points, masses = fold.training.tally
     if len(points) <= most:
         return fold
@@ -52,7 +53,8 @@ def _thinned(fold: Fold, most: int, rng: np.random.Generator) -> Fold:
             fold.training.take(rng.permutation(len(fold.training))[:most]), fold.held_out[held], fold.shares[held]
         )
     edges = np.concatenate(([0], np.linspace(1, len(points) - 1, most - 1).astype(np.int64), [len(points)]))
-    return fold._replace(training=Sample(points[(edges[:-1] + edges[1:]) // 2], np.add.reduceat(masses, edges[:-1])))
+    offsets = gauss_nodes(points, masses, edges[:-1], edges[1:], 1)[0][:, 0]
+    return fold._replace(training=Sample(points[edges[:-1]] + offsets, np.add.reduceat(masses, edges[:-1])))
 
 
 def unrounded_points(sample: Sample, folds: list[Fold]) -> Floats:

@@ -28,7 +28,6 @@ from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import ISE
 
 _REACH = 2000.0  # bandwidths from a mode that a lattice can cover
-_RIVAL_HEIGHT = 0.6
 _FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
 
 # From sorted points, their weights, the shape and the places where modes may be: a basis, and the points that it uses.
@@ -123,7 +122,7 @@ class Projections(Search[Weighting]):
             choices = peak, bulk, (peak[0], 2 * bulk[1]), (2 * bulk[0], peak[1]), (peak[0] / 2, peak[1] / 2)
             return list({tuple(np.rint(np.log2(each))): SeedAndSpreads(seeds[0], each) for each in choices}.values())
         if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
-            seeds += list(turning.rival_modes(_RIVAL_HEIGHT)[:3, None])
+            seeds += list(turning.rival_modes()[:, None])
         return [SeedAndSpreads(seed) for seed in seeds]
 
     @cached_property

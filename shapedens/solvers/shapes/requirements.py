@@ -10,7 +10,7 @@ import numpy as np
 
 from shapedens.base.arrays import ANYWHERE, Floats, Range
 from shapedens.base.errors import ShapedensError
-from shapedens.solvers.shapes.shape import Shape, Signs
+from shapedens.solvers.shapes.shape import MARGIN, Shape, Signs, shared_shape
 from shapedens.spec.constraints.kernel import (
     Bell,
     Combined,
@@ -98,14 +98,14 @@ class Requirements:
         lower, upper = min(center - reach, self.extremes[0]), max(center + reach, self.extremes[1])
         return max(lower, self.bounds[0]), min(upper, self.bounds[1])
 
-    def shapes(self, bounds: Range) -> list[Shape]:
+    def shapes(self, bounds: Range, margin: float = MARGIN) -> list[Shape]:
         """The shape to solve for. If places were given, it is preceded by the shape without them.
 
         Solving that first gives a good start, and the same fit when a fit's own options are passed back.
         """
         self._check_places()
         given = self.modes is not None or self.inflections is not None
-        return [Shape(self._signs(located, bounds), *bounds) for located in (False, True)[: 1 + given]]
+        return [shared_shape(self._signs(located, bounds), bounds, margin) for located in (False, True)[: 1 + given]]
 
     def _signs(self, located: bool, bounds: Range) -> tuple[Signs, ...]:
         signs = []
@@ -164,8 +164,8 @@ def without_places(constraint: KernelConstraint) -> KernelConstraint:
     """The constraint with its modes, inflections and centre left to be found."""
     if isinstance(constraint, Combined):
         return Combined(tuple(map(without_places, constraint.parts)))
-    places = {name: None for name in ("mode", "at", "inflections", "center") if hasattr(constraint, name)}
-    return replace(constraint, **places)
+    given = [name for name in ("mode", "at", "inflections", "center") if getattr(constraint, name, None) is not None]
+    return replace(constraint, **dict.fromkeys(given)) if given else constraint
 
 
 def _given_modes(constraint: KernelConstraint) -> tuple[float, ...] | None:

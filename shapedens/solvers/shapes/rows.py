@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
 from shapedens.base.jit import lean, record_type
-from shapedens.densities.gaussian_sums import hermite_sums
 
 INEQUALITY, EQUALITY, SOFT = 0, 1, 2
 
-# A row is sign · f⁽ᵒʳᵈᵉʳ⁾ / f at a place. It asks that `value` plus its change be at least 0, exactly 0, or,
-# if SOFT, that the square of that sum, over twice `softness`, be added to the objective.
+# A row is sign · q at a place, for q = f⁽ᵒʳᵈᵉʳ⁾ / f. With r = `value` plus its change, an INEQUALITY asks for r ≥ 0,
+# an EQUALITY for r = 0, and a SOFT row adds r² / (2 softness) to the objective.
 ROW = record_type(
     [
         ("place", float),
@@ -21,10 +19,7 @@ ROW = record_type(
         ("curvature", float),  # of ±q at a local minimum; 0 at a fixed place
         ("multiplier", float),
         ("kept", float),  # the multiplier, while another program is solved
-        (
-            "drift",
-            float,
-        ),  # the slope of q, if the place drifts with the kernels around it; NaN if it is fixed
+        ("drift", float),  # the slope of q, if the place moves with the kernels around it; NaN if it is fixed
         ("ratio", float),  # f⁽ᵒʳᵈᵉʳ⁾ / f
         ("density", float),  # f, relative to the nearest kernel
         ("nearest", float),  # squared distance to that kernel
@@ -49,8 +44,7 @@ PATTERN = record_type(
     ]
 )
 
-EXACT_REACH = 8.0
-ROUGH_REACH = 6.0
+ROW_REACH = 7.0  # a kernel this far from a row's place is below 1e-10 of its peak, and is left out
 
 
 @lean
@@ -66,11 +60,9 @@ def required_sign(pattern: np.record, place: float) -> float:
 
 
 @lean
-def fill_row(row: np.record, points: Floats, masses: Floats, place: float, order: int, sign: float) -> tuple:
-    """Make `row` the inequality sign · q ≥ 0 at `place`, and give the derivatives there."""
-    sums, row.nearest = hermite_sums(points, masses, place, EXACT_REACH)
+def add_row(rows: np.ndarray, count: int, place: float, order: int, sign: float, least: float) -> int:
+    """Append the inequality sign · q ≥ `least` at a fixed place, with q still to be evaluated. Gives the new count."""
+    row = rows[count]
     row.place, row.order, row.sign, row.kind = place, order, sign, INEQUALITY
-    row.density, row.ratio = sums[0], sums[order] / sums[0]
-    row.value, row.softness, row.curvature, row.multiplier = sign * row.ratio, 0.0, 0.0, 0.0
-    row.drift = np.nan
-    return sums
+    row.value, row.softness, row.curvature, row.multiplier, row.drift = -least, 0.0, 0.0, 0.0, np.nan
+    return count + 1

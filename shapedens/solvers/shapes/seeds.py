@@ -9,6 +9,8 @@ from shapedens.densities.gaussian_sums import log_kernel_sums
 from shapedens.densities.sign_changes import prominent_turns, turning_points
 from shapedens.solvers.shapes.shape import Shape
 
+_RIVAL_HEIGHT = 0.7  # of the highest mode
+
 
 def heights_at(kernels: tuple[Floats, Floats], places: Floats) -> Floats:
     logs = np.empty(len(places))
@@ -54,11 +56,12 @@ class TurningPoints:
                     choices.append(places)
         return choices
 
-    def rival_modes(self, share: float) -> Floats:
-        """Modes other than the highest that reach `share` of its height, the highest first."""
+    def rival_modes(self) -> Floats:
+        """Up to three modes other than the highest that are nearly as high, the highest first."""
         heights = self.heights[::2]
-        by_height = np.argsort(-heights, kind="stable")[1:]
-        return self.places[::2][by_height[heights[by_height] > share * heights.max()]]
+        by_height = (-heights).argsort(kind="stable")
+        rivals = by_height[1:4]
+        return self.places[2 * rivals[heights[rivals] > _RIVAL_HEIGHT * heights[by_height[0]]]]
 
     def flanks(self, mode: float) -> Range:
         """How far on each side of `mode` the curve first falls as low as a normal one is at its inflections."""

@@ -49,7 +49,7 @@ class Shape:
     def moved(self, origin: float, unit: float) -> "Shape":
         """The shape in the coordinate (t − origin) / unit. Each pattern reads the same from either end."""
         if not self.is_located and not self.is_bounded:
-            return _interned(self)
+            return self
         direction = 1 if unit > 0 else -1
 
         def move(limits: Range) -> Range:
@@ -97,7 +97,7 @@ class Shape:
     @cached_property
     def patterns(self) -> np.ndarray:
         """The signs as compiled code reads them, with sign changes still to be placed."""
-        return _patterns(self.signs).copy()
+        return _patterns(self.signs)
 
     @cached_property
     def orders(self) -> list[int]:
@@ -160,9 +160,9 @@ class Shape:
 
 
 @lru_cache(maxsize=64)
-def _interned(shape: Shape) -> Shape:
-    """The first shape equal to this one, whose tables are already built."""
-    return shape
+def shared_shape(signs: tuple[Signs, ...], bounds: Range, margin: float) -> Shape:
+    """Equal shapes are one object, so that its tables are built once."""
+    return Shape(signs, *bounds, margin)
 
 
 @lru_cache(maxsize=64)

@@ -3,33 +3,38 @@
 The pattern holds everywhere if it holds at the local minima of ±q. Each of those is a row of the next program.
 """
 
-import math
-
 import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.jit import inner, lean, plain
+from shapedens.densities.gaussian_sums import hermite_sums
+from shapedens.densities.sign_changes import STEP
 from shapedens.solvers.shapes.ordering import sort_by
-from shapedens.solvers.shapes.profile import BEND, PLACE, SLOPE, STEP, VALUE, scaled, slide_sign_changes, trace
-from shapedens.solvers.shapes.rows import EQUALITY, MAX_SIGN_CHANGES, ROW, SOFT, fill_row, required_sign
+from shapedens.solvers.shapes.profile import NODE, scaled, slide_sign_changes, trace
+from shapedens.solvers.shapes.rows import EQUALITY, MAX_SIGN_CHANGES, ROW, ROW_REACH, SOFT, add_row, required_sign
 
-_NEARLY_ACTIVE = 0.25
-_NEARLY_FLAT = 0.1
+_NEARLY_ACTIVE = 0.05  # a place where ±q is above this gets no row
 _SLOPE_MARGIN = 100.0  # times the margin, where q is 0 and its slope carries the sign
 _SAME_SITE = 0.6
 
 
 @lean
-def _polish_minimum(row: np.record, points: Floats, masses: Floats, place: float, order: int, sign: float) -> None:
-    """Newton steps to the local minimum of sign · q near `place`."""
+def _evaluate(row: np.record, points: Floats, masses: Floats) -> None:
+    """Work out q at the row's place. A row with curvature first takes Newton steps to its minimum."""
+    shift = 0.0
     for _ in range(5):
-        _, slope, bend = scaled(fill_row(row, points, masses, place, order, sign), order)
-        row.curvature, row.drift = max(sign * bend, 1e-12), slope
-        shift = -sign * slope / row.curvature
+        row.place += min(max(shift, -0.05), 0.05)
+        sums, row.nearest = hermite_sums(points, masses, row.place, ROW_REACH)
+        row.density, row.ratio = sums[0], sums[row.order] / sums[0] if row.order else 0.0
+        if row.curvature == 0:
+            break
+        _, row.drift, bend = scaled(sums, row.order)
+        row.curvature = max(row.sign * bend, 1e-12)
+        shift = -row.sign * row.drift / row.curvature
         if abs(shift) < 2e-3:
             row.value -= row.curvature * shift * shift / 2
-            return
-        place += min(max(shift, -0.05), 0.05)
+            break
+    row.value += row.sign * row.ratio
 
 
 @lean
@@ -46,39 +51,28 @@ def _distance_to_anchor(pattern: np.record, place: float, lower: float, upper: f
 
 @lean
 def _interior_rows(
-    pattern: np.record, profile: Floats, points: Floats, masses: Floats, lower: float, upper: float,
-    margin: float, rows: np.ndarray, count: int,
-) -> int:  # fmt: skip
-    """Rows at the low minima of ±q, and at nodes where it is so flat that the minima may jump."""
+    pattern: np.record, profile: np.ndarray, lower: float, upper: float, margin: float, rows: np.ndarray, count: int
+) -> int:
+    """Rows at the low minima of ±q, and at the low nodes between them, to which the minima may jump."""
     for j in range(1, len(profile) - 1):
-        place, bend = profile[j, PLACE], profile[j, BEND]
+        place, bend = profile[j].place, profile[j].bend
         sign = required_sign(pattern, place)
-        value = sign * profile[j, VALUE]
-        if sign == 0 or value > _NEARLY_ACTIVE:
+        if sign == 0 or sign * profile[j].value > _NEARLY_ACTIVE:
             continue
-        clearance = _distance_to_anchor(pattern, place, lower, upper)
-        if sign * bend > 0 and min(place - lower, upper - place) > 1e-3:
-            _polish_minimum(rows[count], points, masses, place, pattern.order, sign)
-        elif bend == 0 and value < _NEARLY_FLAT and clearance > STEP:
-            beside_minimum = False
-            for k in (j - 1, j + 1):
-                beside_minimum |= sign * profile[k, BEND] > 0 and abs(profile[k, PLACE] - place) < STEP * 0.75
-            if beside_minimum:
-                continue
-            fill_row(rows[count], points, masses, place, pattern.order, sign)
-            rows[count].drift = profile[j, SLOPE]
-        else:
-            continue
-        rows[count].value -= margin
-        count += 1
+        is_minimum = sign * bend > 0 and min(place - lower, upper - place) > 1e-3
+        is_apart = bend == 0 and _distance_to_anchor(pattern, place, lower, upper) > STEP
+        for k in (j - 1, j + 1):
+            is_apart &= sign * profile[k].bend <= 0 or abs(profile[k].place - place) > STEP * 0.75
+        if is_minimum or is_apart:
+            count = add_row(rows, count, place, pattern.order, sign, margin)
+            rows[count - 1].curvature, rows[count - 1].drift = is_minimum, profile[j].slope
     return count
 
 
 @lean
 def _anchor_rows(
-    pattern: np.record, points: Floats, masses: Floats, lower: float, upper: float, margin: float,
-    rows: np.ndarray, count: int,
-) -> int:  # fmt: skip
+    pattern: np.record, points: Floats, lower: float, upper: float, margin: float, rows: np.ndarray, count: int
+) -> int:
     """Rows at sign changes that were given or limited, and at the bounds."""
     order, sign = pattern.order, pattern.first_sign
     for k in range(pattern.count):
@@ -88,29 +82,22 @@ def _anchor_rows(
         last = k == pattern.count - 1 or latest < pattern.earliest[k + 1]
         for place, side in ((earliest, sign * first), (latest, -sign * last)):
             if lower < place < upper and earliest < latest and side != 0:
-                fill_row(rows[count], points, masses, place, order, side)
-                rows[count].value -= margin
-                count += 1
+                count = add_row(rows, count, place, order, side, margin)
         if lower < earliest == latest < upper:
-            fill_row(rows[count], points, masses, earliest, order, sign)
-            rows[count].kind = EQUALITY
-            fill_row(rows[count + 1], points, masses, earliest, order + 1, -sign)
-            rows[count + 1].value -= _SLOPE_MARGIN * margin
-            count += 2
+            count = add_row(rows, count, earliest, order, sign, 0.0)
+            rows[count - 1].kind = EQUALITY
+            count = add_row(rows, count, earliest, order + 1, -sign, _SLOPE_MARGIN * margin)
         sign = -sign
-    for bound, inward in ((lower, 1.0), (upper, -1.0)):
+    for bound, inward, outermost in ((lower, 1.0, points[0]), (upper, -1.0, points[-1])):
         sign = required_sign(pattern, bound + 1e-9 * inward)
-        if math.isinf(bound) or sign == 0 or max(points[0] - bound, bound - points[-1]) > 0:
+        if sign == 0 or inward * (outermost - bound) > 0:  # no reflected kernel is near
             continue
         if sign != required_sign(pattern, bound + STEP / 4 * inward):  # let a sign change reach the bound
             continue
         if order % 2:  # reflection makes q vanish
-            fill_row(rows[count], points, masses, bound, order + 1, sign * inward)
-            rows[count].value -= _SLOPE_MARGIN * margin
+            count = add_row(rows, count, bound, order + 1, sign * inward, _SLOPE_MARGIN * margin)
         else:
-            fill_row(rows[count], points, masses, bound, order, sign)
-            rows[count].value -= margin
-        count += 1
+            count = add_row(rows, count, bound, order, sign, margin)
     return count
 
 
@@ -118,24 +105,22 @@ def _anchor_rows(
 def _cusp_rows(pattern: np.record, points: Floats, masses: Floats, margin: float, rows: np.ndarray, count: int) -> int:
     """A row on the slope of q wherever a sign change is about to split into three, as on a flat top.
 
-    The minimum that would stand for it vanishes just as it becomes feasible.
+    The minimum that would stand for it vanishes just as it becomes feasible. There q is a cubic, whose slope is
+    least at a distance of −q″ / q‴.
     """
     order, sign = pattern.order, pattern.first_sign
     for k in range(pattern.count):
-        crossing, sign = pattern.sign_changes[k], -sign
-        if pattern.gapped or not pattern.earliest[k] < crossing < pattern.latest[k]:
+        place, sign = pattern.sign_changes[k], -sign
+        if pattern.gapped or not pattern.earliest[k] < place < pattern.latest[k]:
             continue
-        row, place, slope, third = rows[count], crossing, 0.0, 1.0
-        for _ in range(3):  # Newton steps to where q is flattest
-            _, slope, bend = scaled(fill_row(row, points, masses, place, order, sign), order)
-            if sign * slope > _NEARLY_ACTIVE:
-                break
-            third = (scaled(fill_row(row, points, masses, place + 0.01, order, sign), order)[2] - bend) / 0.01
-            place -= min(max(bend / third, -0.3), 0.3)
-        if -0.004 < sign * slope <= _NEARLY_ACTIVE and sign * third > 0.1 and abs(place - crossing) < 0.3:
-            fill_row(row, points, masses, place, order + 1, sign)
-            row.value, row.drift, row.curvature = row.value - 10 * margin, 0.0, sign * third * (order < 3)
-            count += 1
+        _, slope, bend = scaled(hermite_sums(points, masses, place, ROW_REACH)[0], order)
+        if sign * slope > 5 * _NEARLY_ACTIVE:
+            continue
+        third = (scaled(hermite_sums(points, masses, place + 0.01, ROW_REACH)[0], order)[2] - bend) / 0.01
+        shift = -bend / third
+        if sign * (slope + bend * shift / 2) > -0.004 and sign * third > 0.1 and abs(shift) < 0.3:
+            count = add_row(rows, count, place + shift, order + 1, sign, 10 * margin)
+            rows[count - 1].curvature, rows[count - 1].drift = order < 3, 0.0  # Newton's steps need f⁽ᵒʳᵈᵉʳ⁺³⁾
     return count
 
 
@@ -162,16 +147,17 @@ def _inherit_multipliers(rows: np.ndarray, previous: np.ndarray) -> None:
 
 
 @lean
-def _add_shift_rows(ordered: np.ndarray, points: Floats, masses: Floats, rows: np.ndarray) -> int:
-    """Copy the rows, following each active minimum with a soft row for the depth that it gains by shifting."""
+def _add_shift_rows(ordered: np.ndarray, rows: np.ndarray) -> int:
+    """Copy the rows, following each active minimum with a soft row for the depth, q′² / 2q″, that shifting adds."""
     count = 0
     for j in range(len(ordered)):
         rows[count] = ordered[j]
         row = rows[count]
         count += 1
         if row.curvature > 0 and row.multiplier > 0:
+            rows[count] = row
             shift = rows[count]
-            fill_row(shift, points, masses, row.place, row.order + 1, 1.0)
+            shift.order, shift.sign, shift.curvature, shift.multiplier = row.order + 1, 1.0, 0.0, 0.0
             shift.kind, shift.value, shift.ratio, shift.drift = SOFT, 0.0, 0.0, 0.0
             shift.softness = max(row.curvature, 1e-3) / row.multiplier
             count += 1
@@ -189,26 +175,27 @@ def gather_rows(
     for rows, how much of it is used, and the worst violation in units of the margin.
     """
     nodes = int(min((points[-1] - points[0]) / STEP, len(points) * 16.0)) + 24
-    profile = np.empty((3 * nodes, 4))
+    profile = np.empty(3 * nodes, NODE)
     found = np.empty(len(patterns) * (2 * nodes + 3 * MAX_SIGN_CHANGES) + quadrature_nodes.shape[1], ROW)
     count = plain(0)
     for p in range(len(patterns)):
         pattern = patterns[p]
         traced = profile[: trace(points, masses, pattern.order, lower, upper, profile)]
         slide_sign_changes(pattern, traced)
-        count = _interior_rows(pattern, traced, points, masses, lower, upper, margin, found, count)
-        count = _anchor_rows(pattern, points, masses, lower, upper, margin, found, count)
+        count = _interior_rows(pattern, traced, lower, upper, margin, found, count)
+        count = _anchor_rows(pattern, points, lower, upper, margin, found, count)
         count = _cusp_rows(pattern, points, masses, margin, found, count)
+    for k in range(quadrature_nodes.shape[1]):
+        place, slope, curvature = quadrature_nodes[0, k], quadrature_nodes[1, k], quadrature_nodes[2, k]
+        row = found[count]
+        count = add_row(found, count, place, plain(0), 1.0, -slope / curvature)
+        row.kind, row.softness, row.multiplier = SOFT, 1 / curvature, -slope
     violation = 0.0
     for j in range(count):
-        miss = 500 * abs(found[j].value) if found[j].kind == EQUALITY else -found[j].value
-        violation = max(violation, miss / margin)
-    for k in range(quadrature_nodes.shape[1]):
-        row = found[count]
-        fill_row(row, points, masses, quadrature_nodes[0, k], plain(0), 1.0)
-        row.kind, row.ratio, row.softness = SOFT, 0.0, 1 / quadrature_nodes[2, k]
-        row.value, row.multiplier = quadrature_nodes[1, k] * row.softness, -quadrature_nodes[1, k]
-        count += 1
+        row = found[j]
+        _evaluate(row, points, masses)
+        if row.kind != SOFT:
+            violation = max(violation, (500 * abs(row.value) if row.kind == EQUALITY else -row.value) / margin)
     places, order = np.empty(count), np.empty((2, count), np.int64)
     for j in range(count):
         places[j], order[0, j] = found[j].place, j
@@ -217,4 +204,4 @@ def gather_rows(
     for j in range(count):
         rows[count + j] = found[order[0, j]]
     _inherit_multipliers(rows[count:], previous)
-    return rows, _add_shift_rows(rows[count:], points, masses, rows), violation
+    return rows, _add_shift_rows(rows[count:], rows), violation

@@ -1,7 +1,6 @@
 """The coordinates in which solvers for one fixed bandwidth work."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -60,8 +59,7 @@ class StandardisedConstraint:
         self.bounds, self.origin, self.unit = self.requirements.bounds_about(center), center, self.kde.bandwidth
 
     def shapes(self) -> list[Shape]:
-        shapes = (replace(shape, margin=self.margin) for shape in self.requirements.shapes(self.bounds))
-        moved = [shape.moved(self.origin, self.unit) for shape in shapes]
+        moved = [shape.moved(self.origin, self.unit) for shape in self.requirements.shapes(self.bounds, self.margin)]
         return [shape.folded() for shape in moved] if self.symmetric else moved
 
     def filled(self, density: KernelDensity, sign_changes: SignChanges) -> KernelConstraint:

@@ -6,13 +6,40 @@ that may move form an *exchange group*: swapping them leaves the curve as it is,
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
-from shapedens.densities.blocks import Blocks
-from shapedens.densities.gaussian_sums import box_starts
+from shapedens.base.arrays import Floats, Ints
+from shapedens.densities.gaussian_sums import box_starts, gauss_nodes
 from shapedens.densities.kernel import fold, reflections
 from shapedens.solvers.sharpening.layout import Bins
 from shapedens.solvers.sharpening.problem import Arrangement, Problem
 from shapedens.spec.matching import rematch
+
+_BLOCK_WIDTH = 1 / 16
+_PIECES_PER_PILE = 128
+
+
+class Blocks:
+    """Runs of close, sorted points, which also end before each of `cuts`. Two Gauss nodes stand for each."""
+
+    def __init__(self, points: Floats, weights: Floats, cuts: Ints) -> None:
+        self.weights, self.starts = weights, _split_piles(points, np.union1d(box_starts(points, _BLOCK_WIDTH), cuts))
+        self.sizes, self.weight = np.diff(self.starts, append=len(points)), np.add.reduceat(weights, self.starts)
+        offsets, shares = gauss_nodes(points, weights, self.starts, self.starts + self.sizes, 2)
+        middles = (offsets * shares).sum(axis=1)
+        self.center = points[self.starts] + middles
+        self.offsets, self.masses = (offsets.T - middles).copy(), (shares.T * self.weight).copy()  # (node, block)
+        self.deviation = points - np.repeat(self.center, self.sizes)
+
+    def mean(self, values: Floats) -> Floats:
+        return np.add.reduceat(self.weights * values, self.starts) / self.weight
+
+
+def _split_piles(points: Floats, edges: Ints) -> Ints:
+    """Cut a block that holds much of its neighbourhood, such as a pile of ties, so that it can spread."""
+    starts, sizes = edges[:-1], np.diff(edges)
+    around = np.searchsorted(points, points[starts] + 8, "right") - np.searchsorted(points, points[starts] - 8)
+    pieces = (sizes * _PIECES_PER_PILE // around).clip(1, sizes)
+    piece = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
+    return np.repeat(starts, pieces) + piece * np.repeat(sizes, pieces) // np.repeat(pieces, pieces)
 
 
 class BinnedPoints:
@@ -26,11 +53,11 @@ class BinnedPoints:
             if start is not None:
                 cuts = np.union1d(cuts, box_starts(start, 1 / 4))
             self.blocks = blocks = Blocks(homes, weight, cuts)
-            offset, mass = blocks.kernels()
+            offset, mass = blocks.offsets, blocks.masses
             homes, weight, mobility, spread = blocks.center, blocks.weight, mobility[blocks.starts], blocks.mean(spread)
         else:
             offset, mass = np.zeros((1, len(homes))), weight[None]
-        sign = np.ones(len(offset))
+        sign = np.array([1.0] * len(offset))
         if problem.is_bounded:
             maps = reflections(problem.lower, problem.upper)
             sign = np.repeat([direction for direction, _ in maps], len(offset))

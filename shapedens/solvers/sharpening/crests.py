@@ -1,10 +1,10 @@
 """Where a surface in the plane fails to climb toward its summit.
 
-Every kernel has a *route* to the summit, from kernel to kernel over high ground. A place's *beacon* is a few
+Every kernel has a *route* to the summit, from kernel to kernel over high ground. A place's *pivot* is a few
 bandwidths ahead on the route from there, so it leads around the bends of a ridge.
 
-On each circle about a beacon the surface has local maxima, and as the radius varies they trace *crests*. A lesser peak
-lies on a crest, at a place where the slope along it is 0. So the peak is gone once its crest climbs toward the beacon
+On each circle about a pivot the surface has local maxima, and as the radius varies they trace *crests*. A lesser peak
+lies on a crest, at a place where the slope along it is 0. So the peak is gone once its crest climbs toward the pivot
 throughout. Nothing is asked of the flanks.
 
 A *station* is a place on a crest at which the slope is watched. Lengths are in bandwidths.
@@ -69,7 +69,7 @@ def shortest_routes(surface: Surface, last: int, tolls: Floats) -> Ints:
 
 
 @lean
-def _beacon(surface: Surface, routes: Routes, x: float, y: float) -> tuple[float, float]:
+def _pivot(surface: Surface, routes: Routes, x: float, y: float) -> tuple[float, float]:
     """The first kernel beyond the look-ahead on the nearest kernel's route, or else the summit."""
     i, nearest = 0, nearest_square(surface, x, y) * (1 + 1e-9)
     while (surface.x[i] - x) ** 2 + (surface.y[i] - y) ** 2 > nearest and i < len(surface.x) - 1:
@@ -83,18 +83,18 @@ def _beacon(surface: Surface, routes: Routes, x: float, y: float) -> tuple[float
 
 @lean
 def _slide(surface: Surface, routes: Routes, x: float, y: float, parts: Floats) -> tuple[Station, float]:
-    """Slide from (x, y) around its beacon to a crest. Gives a station there, and the distance slid.
+    """Slide from (x, y) around its pivot to a crest. Gives a station there, and the distance slid.
 
     Its direction is along the crest. Slopes fall to 0 at the summit, so near it they are divided by the radius.
     They are also divided by the *relief*, the size of the curvature, so that a plateau is not asked to tilt much.
     """
-    beacon_x, beacon_y = _beacon(surface, routes, x, y)
-    radius, angle = max(math.hypot(x - beacon_x, y - beacon_y), _SPACING), math.atan2(y - beacon_y, x - beacon_x)
+    pivot_x, pivot_y = _pivot(surface, routes, x, y)
+    radius, angle = max(math.hypot(x - pivot_x, y - pivot_y), _SPACING), math.atan2(y - pivot_y, x - pivot_x)
     slid = step = 0.0
     for _ in range(8):
         slid += step
         cos, sin = math.cos(angle + slid / radius), math.sin(angle + slid / radius)
-        x, y = beacon_x + radius * cos, beacon_y + radius * sin
+        x, y = pivot_x + radius * cos, pivot_y + radius * sin
         here = examine(surface, x, y, parts)
         inward, sideways = -here.gx * cos - here.gy * sin, here.gy * cos - here.gx * sin
         arch = 2 * here.hxy * cos * sin - here.hxx * sin * sin - here.hyy * cos * cos - inward / radius  # −F″ around

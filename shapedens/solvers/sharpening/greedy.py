@@ -13,15 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.jit import compiled, lean
+from shapedens.base.jit import compiled, lean, record_type
 from shapedens.solvers.shapes.ordering import sort_by
-from shapedens.solvers.sharpening.grid import Grid, bears_nudge, fits_at, lift, put_at, put_back
+from shapedens.solvers.sharpening.grid import Grid, add_stamp, keeps_shape, stamp_at
 from shapedens.solvers.sharpening.layout import Bins, match_homes
 
 Veto = Callable[[int, float], bool] | None
 MAX_PASSES = 20_000
 _TRIALS_PER_CALL = 200_000  # short calls let Ctrl-C through
-STEPS, MOVEABLE, ORDERINGS, PASSES, TRIALS = range(5)
+_COUNTS = record_type([(name, np.int64) for name in ("steps", "moveable", "orderings", "passes", "trials")])
 
 
 class Sweeps(NamedTuple):
@@ -35,7 +35,7 @@ class Sweeps(NamedTuple):
     slot: Ints
     spare: Ints
     orderings: Ints  # a hash of each matching used so far
-    counts: Ints  # indexed by STEPS, MOVEABLE, ORDERINGS, PASSES and TRIALS
+    counts: np.ndarray  # one record; `steps` is the paper's S
     tolerance: float
     bisect: bool
 
@@ -48,15 +48,15 @@ def _rounded(length: float) -> float:
 
 @lean
 def _feasible(grid: Grid, bins: Bins, i: int, place: float, veto: Veto) -> bool:
-    if veto is None:
-        return fits_at(grid, bins, i, place)
-    return fits_at(grid, bins, i, place) and not veto(i, place)
+    trial = len(grid.stamps) - 1
+    fits = stamp_at(grid, bins, i, place, trial) and keeps_shape(grid, trial, 1.0, 0.0)
+    return fits if veto is None else fits and not veto(i, place)
 
 
 @lean
 def _step_out(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
     """Table A.2: step toward home, and stop before the first infeasible step."""
-    start, home, steps = search.y[i], search.target[i], search.counts[STEPS]
+    start, home, steps = search.y[i], search.target[i], search.counts[0].steps
     distance = abs(home - start)
     step = max(distance / steps, search.tolerance)
     reached = start
@@ -65,7 +65,7 @@ def _step_out(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> flo
         if not _feasible(grid, bins, i, place, veto):
             break
         reached = place
-        search.counts[TRIALS] += 1
+        search.counts[0].trials += 1
     return reached
 
 
@@ -73,31 +73,32 @@ def _step_out(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> flo
 def _bisect(search: Sweeps, grid: Grid, bins: Bins, i: int, veto: Veto) -> float:
     """Table A.1: halve the way home until a boundary of the feasible set is within the tolerance."""
     near, far = search.y[i], search.target[i]
-    nudged = near + math.copysign(search.tolerance, far - near)
-    best = nudged if _feasible(grid, bins, i, nudged, veto) else near
-    while abs(far - near) > max(search.tolerance, 1e-15 * abs(far)):
-        middle = (near + far) / 2
-        if _feasible(grid, bins, i, middle, veto):
-            near = best = middle
-        else:
-            far = middle
+    best, place = near, near + math.copysign(search.tolerance, far - near)
+    for halvings in range(_TRIALS_PER_CALL):
+        fits = _feasible(grid, bins, i, place, veto)
+        best = place if fits else best
+        if halvings:  # the first trial is a step of the tolerance, which leaves the bracket as it is
+            near, far = (place, far) if fits else (near, place)
+        if abs(far - near) <= max(search.tolerance, 1e-15 * abs(far)):
+            break
+        place = (near + far) / 2
     return best
 
 
 @lean
 def _prepare_sweep(search: Sweeps, grid: Grid, bins: Bins, veto: Veto) -> None:
     """Sort, unless that repeats an ordering. Then list the moveable points, farthest from home first."""
-    y, target, counts = search.y, search.target, search.counts
+    y, target, counts = search.y, search.target, search.counts[0]
     for i in range(len(y)):
         search.keys[i] = _rounded(y[i])
     sort_by(search.keys, search.ascending, search.spare)
     ordering = match_homes(bins.exchange_group, bins.group_start, search.ascending, search.spare, search.slot)
     repeated = False
-    for k in range(counts[ORDERINGS]):
+    for k in range(counts.orderings):
         repeated |= search.orderings[k] == ordering
     if not repeated:
-        search.orderings[counts[ORDERINGS]] = ordering
-        counts[ORDERINGS] += 1
+        search.orderings[counts.orderings] = ordering
+        counts.orderings += 1
         for i in range(len(y)):
             target[i] = bins.homes[search.slot[i]]
     moveable = 0
@@ -106,55 +107,55 @@ def _prepare_sweep(search: Sweeps, grid: Grid, bins: Bins, veto: Veto) -> None:
         if distance > search.tolerance and bins.mobility[i] > 0:
             nudge = math.copysign(search.tolerance, target[i] - y[i])
             if veto is None and search.tolerance <= grid.longest_nudge:
-                free = bears_nudge(grid, i, nudge)
+                free = keeps_shape(grid, i, 0.0, nudge)
             else:
-                lift(grid, i)
+                add_stamp(grid, i, -1.0)
                 free = _feasible(grid, bins, i, y[i] + nudge, veto)
-                put_back(grid, i)
+                add_stamp(grid, i, 1.0)
             search.sweep[moveable], search.keys[i] = i, -_rounded(distance)
             moveable += free
-    counts[MOVEABLE] = moveable
+    counts.moveable = moveable
     sort_by(search.keys, search.sweep[:moveable], search.spare)
 
 
 @compiled
 def run_passes(search: Sweeps, grid: Grid, bins: Bins, passes: int, veto: Veto) -> None:
     """Make up to `passes` sweeps through the moveable points."""
-    y, counts = search.y, search.counts
-    if counts[ORDERINGS] == 0:
-        _prepare_sweep(search, grid, bins, veto)
-    enough = counts[TRIALS] + _TRIALS_PER_CALL
-    for _ in range(passes):
-        if counts[MOVEABLE] == 0 or counts[TRIALS] > enough:
-            return
-        counts[TRIALS] += len(y)
-        any_moved = False
-        for i in search.sweep[: counts[MOVEABLE]]:
-            way = search.target[i] - y[i]
-            step = max(abs(way) / counts[STEPS], search.tolerance)
-            if not search.bisect and step <= grid.longest_nudge and not bears_nudge(grid, i, math.copysign(step, way)):
-                continue  # most first steps fail, and this finds out quickly
-            lift(grid, i)
-            place = _bisect(search, grid, bins, i, veto) if search.bisect else _step_out(search, grid, bins, i, veto)
-            if place == y[i]:
-                put_back(grid, i)
-            else:
-                put_at(grid, bins, i, place)
-                y[i], any_moved = place, True
-        counts[PASSES] += 1
+    y, counts = search.y, search.counts[0]
+    any_moved, enough = counts.orderings == 0, counts.trials + _TRIALS_PER_CALL
+    for done in range(passes + 1):
         if any_moved:
             _prepare_sweep(search, grid, bins, veto)
-        elif search.bisect or -search.keys[search.sweep[0]] <= search.tolerance * counts[STEPS] or counts[STEPS] >> 61:
-            counts[MOVEABLE] = 0
+        if done == passes or counts.moveable == 0 or counts.trials > enough:
+            return
+        counts.trials += len(y)
+        any_moved = False
+        for i in search.sweep[: counts.moveable]:
+            way = search.target[i] - y[i]
+            step = math.copysign(max(abs(way) / counts.steps, search.tolerance), way)
+            if not search.bisect and abs(step) <= grid.longest_nudge and not keeps_shape(grid, i, 0.0, step):
+                continue  # most first steps fail, and this finds out quickly
+            add_stamp(grid, i, -1.0)
+            place = _bisect(search, grid, bins, i, veto) if search.bisect else _step_out(search, grid, bins, i, veto)
+            if place != y[i]:
+                stamp_at(grid, bins, i, place, i)
+                y[i], any_moved = place, True
+            add_stamp(grid, i, 1.0)
+        counts.passes += 1
+        if any_moved:
+            continue
+        if search.bisect or -search.keys[search.sweep[0]] <= search.tolerance * counts.steps or counts.steps >> 61:
+            counts.moveable = 0
         else:
-            counts[STEPS] *= 2
+            counts.steps *= 2
 
 
 @compiled
 def place_all(grid: Grid, bins: Bins, y: Floats) -> bool:
     """Put the bins on an empty grid, and say whether the shape holds."""
     for i in range(len(y)):
-        put_at(grid, bins, i, y[i])
+        stamp_at(grid, bins, i, y[i], i)
+        add_stamp(grid, i, 1.0)
     feasible = True
     for allowance in grid.allowance:
         feasible &= allowance >= 0
@@ -162,20 +163,11 @@ def place_all(grid: Grid, bins: Bins, y: Floats) -> bool:
 
 
 def begin_search(start: Floats, tolerance: float, bisect: bool) -> Sweeps:
-    count = len(start)
-    return Sweeps(
-        start.copy(),
-        np.empty(count),
-        np.empty(count),
-        np.arange(count),
-        np.empty(count, np.int64),
-        np.empty(count, np.int64),
-        np.empty(count, np.int64),
-        np.empty(MAX_PASSES + 1, np.int64),
-        np.array([1, 0, 0, 0, 0]),
-        tolerance,
-        bisect,
-    )
+    count, counts = len(start), np.array([(1, 0, 0, 0, 0)], _COUNTS)
+    target, keys, ascending = np.empty(count), np.empty(count), np.arange(count)
+    sweep, slot, spare = ascending.copy(), ascending.copy(), ascending.copy()
+    orderings = np.empty(MAX_PASSES + 1, np.int64)
+    return Sweeps(start.copy(), target, keys, ascending, sweep, slot, spare, orderings, counts, tolerance, bisect)
 
 
 def finish_search(
@@ -188,18 +180,17 @@ def finish_search(
 ) -> bool:
     """Make up to `passes` passes, calling `observe` before the first and after each. True if none is left to make."""
     run = run_passes if veto is None else run_passes.py_func  # type: ignore[attr-defined]
-    counts = search.counts
-    last_pass = min(counts[PASSES] + passes, MAX_PASSES)
+    *_, made, trials = search.counts.item(0)
     # At a tiny tolerance, two points can zigzag along the boundary almost without end.
-    last_trial = counts[TRIALS] + 3_000_000 + 2000 * len(search.y)
+    last_pass, last_trial = min(made + passes, MAX_PASSES), trials + 3_000_000 + 2000 * len(search.y)
     if observe:
         run(search, grid, bins, 0, veto)
         observe()
-    while counts[PASSES] < last_pass and counts[TRIALS] < last_trial:
-        before = counts[PASSES]
-        run(search, grid, bins, 1 if observe else int(last_pass - before), veto)
-        if observe and counts[PASSES] > before:
+    while (before := made) < last_pass and trials < last_trial:
+        run(search, grid, bins, 1 if observe else last_pass - made, veto)
+        _, moveable, _, made, trials = search.counts.item(0)
+        if observe and made > before:
             observe()
-        if counts[MOVEABLE] == 0:
+        if moveable == 0:
             return True
     return False

@@ -38,8 +38,8 @@ class Grid(NamedTuple):
     zero: float
 
 
-@lean
-def _stamp(grid: Grid, bins: Bins, i: int, place: float, slot: int) -> bool:
+@compiled
+def stamp_at(grid: Grid, bins: Bins, i: int, place: float, slot: int) -> bool:
     """Compute what bin i at `place` adds to the cells. False if the grid does not reach there."""
     stretch = first_at_least(grid.ends, place)
     if stretch == len(grid.ends) or place < grid.begins[stretch]:
@@ -85,8 +85,9 @@ def _cost(grid: Grid, slot: int, p: int, factor: float, shift: float) -> int:
     return cost
 
 
-@lean
-def _add(grid: Grid, slot: int, factor: float) -> None:
+@compiled
+def add_stamp(grid: Grid, slot: int, factor: float) -> None:
+    """A factor of −1 lifts a bin off the grid, so that places can be tried for it, and 1 puts it on."""
     for p in range(len(grid.orders)):
         grid.allowance[p] -= _cost(grid, slot, p, factor, 0.0)
         stamp, values = grid.stamps[slot, p, 2:-1], grid.values[p, grid.stamp_cell[slot] + 2 :]
@@ -95,42 +96,15 @@ def _add(grid: Grid, slot: int, factor: float) -> None:
 
 
 @compiled
-def bears_nudge(grid: Grid, i: int, shift: float) -> bool:
-    """Whether the shape would hold if bin i, not lifted, moved by at most a cell.
+def keeps_shape(grid: Grid, slot: int, factor: float, shift: float) -> bool:
+    """Whether the shape would hold with `factor` times a stamp added, or with it shifted by at most a cell.
 
-    Interpolating its stamp is right to a hundredth of the move's effect, and much quicker than `fits_at`.
+    Interpolating a stamp is right to a hundredth of the shift's effect, and much quicker than making a new one.
     """
-    bears = True
-    for p in range(len(grid.orders)):
-        bears &= _cost(grid, i, p, 0.0, shift / grid.spacing) <= grid.allowance[p]
-    return bears
-
-
-@compiled
-def lift(grid: Grid, i: int) -> None:
-    """Take bin i off the grid, so that places can be tried for it."""
-    _add(grid, i, -1.0)
-
-
-@compiled
-def fits_at(grid: Grid, bins: Bins, i: int, place: float) -> bool:
-    """Whether the shape would hold with the lifted bin i at `place`."""
-    trial = len(grid.stamps) - 1
-    fits = _stamp(grid, bins, i, place, trial)
-    for p in range(len(grid.orders)):
-        fits = fits and _cost(grid, trial, p, 1.0, 0.0) <= grid.allowance[p]
-    return fits
-
-
-@compiled
-def put_back(grid: Grid, i: int) -> None:
-    _add(grid, i, 1.0)
-
-
-@compiled
-def put_at(grid: Grid, bins: Bins, i: int, place: float) -> None:
-    _stamp(grid, bins, i, place, i)
-    _add(grid, i, 1.0)
+    for p in range(len(grid.orders)):  # noqa: SIM110
+        if _cost(grid, slot, p, factor, shift / grid.spacing) > grid.allowance[p]:
+            return False
+    return True
 
 
 def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: bool = True) -> Grid:
@@ -181,7 +155,8 @@ def lay_grid(shape: Shape, bins: Bins, start: Floats, spacing: float, narrowed: 
 
 def _stretches(start: Floats, homes: Floats) -> tuple[list[float], list[float]]:
     """Bins that share a mode are never far apart, so none can get far from where some bin starts."""
-    lowest, highest = float(min(start.min(), homes.min())), float(max(start.max(), homes.max()))
+    both = np.concatenate((start, homes))
+    lowest, highest = both.item(both.argmin()), both.item(both.argmax())
     if highest - lowest < 500:
         return [lowest], [highest]
     places, counts = np.unique(start, return_counts=True)

@@ -131,17 +131,17 @@ def improve(
         return not all(rule(trial) for rule in rules)
 
     def observe() -> None:
-        sweep = order[state.sweep[: state.counts[greedy.MOVEABLE]]]
+        sweep = order[state.sweep[: state.counts[0].moveable]]
         status = np.empty(len(x), object)
         status[order] = np.where(np.abs(state.target - state.y) <= state.tolerance, "home", "pinned")
         status[sweep] = "moveable"
-        number, steps = state.counts[[greedy.PASSES, greedy.STEPS]].tolist()
+        number, steps = int(state.counts[0].passes), int(state.counts[0].steps)
         if trace:
             trace(Pass(number, in_data_units(state.y), in_data_units(state.target), tuple(status), sweep, steps))
 
     if not greedy.finish_search(state, grid, bins, veto if rules else None, observe if trace else None):
         warnings.warn(
-            f"improve stopped after {state.counts[greedy.PASSES]:,} passes with points still moveable; raise tol.",
+            f"improve stopped after {state.counts[0].passes:,} passes with points still moveable; raise tol.",
             ShapedensWarning,
             stacklevel=2,
         )

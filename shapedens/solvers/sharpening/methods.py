@@ -18,13 +18,12 @@ _AFTER_THE_DATA = (
     Start(starts.rival_modes, _descend, always=True),
     Start(starts.warped, _descend, always=True),
     Start(starts.unfinished, MultiStart.polish),
-    Start(starts.normal, _descend),
     Start(starts.piles, _descend),
     Start(starts.shrunk, _descend, always=True),
 )
 _FROM_THE_DATA = (
     Start(starts.placed, _descend, always=True),
-    Start(starts.placed_points, MultiStart.iron),
+    Start(starts.placed_points, MultiStart.deripple),
     Start(starts.data, _descend),
 )
 SQP = (*_FROM_THE_DATA, *_AFTER_THE_DATA, Start(starts.greedy, _descend))

@@ -19,8 +19,6 @@ from shapedens.solvers.sharpening.placement import is_worth_placing, place_hills
 from shapedens.solvers.sharpening.problem import Arrangement, Problem
 from shapedens.spec.objectives import RC, Custom, Objective
 
-_RIVAL_HEIGHT = 0.7  # a mode of the KDE this high, relative to the highest, may be the better choice
-_WIDEST_MARGIN = 1e-3
 _RC = RC()
 
 
@@ -58,7 +56,7 @@ class MultiStart(Search[Arrangement]):
     @cached_property
     def rivals(self) -> Floats:
         """Other places where a single, free mode may belong."""
-        return self.turning.rival_modes(_RIVAL_HEIGHT)[:3] if self.has_free_mode else np.empty(0)
+        return self.turning.rival_modes() if self.has_free_mode else np.empty(0)
 
     @cached_property
     def placed(self) -> Floats | None:
@@ -82,8 +80,8 @@ class MultiStart(Search[Arrangement]):
             seed = TurningPoints(self.binned.kernels(guess.y), self.shape).seeds(self.shape)[0]
         return Descent(self.binned, self.shape, guess.y, seed, margin, work)
 
-    def _minimise(self, guess: Guess, objective: Objective, margin: float) -> Descent:
-        descent = self.descent(guess, margin, self.work).minimise(objective)
+    def _minimise(self, guess: Guess, objective: Objective) -> Descent:
+        descent = self.descent(guess, self.shape.margin, self.work).minimise(objective)
         self.work = descent.work
         return descent
 
@@ -94,7 +92,7 @@ class MultiStart(Search[Arrangement]):
             found = self.binned.arrangement(self.descent(guess, self.shape.margin).project().y, converged)
         yield found
 
-    def iron(self, points: Floats) -> Iterator[Arrangement]:
+    def deripple(self, points: Floats) -> Iterator[Arrangement]:
         """Take places for the points themselves, or the nearest ones without the ripple of unequal weights."""
         found = Arrangement(self.problem, points, self.binned.gather(points), converged=False)
         if found.certify(self.wanted) is None:
@@ -108,7 +106,7 @@ class MultiStart(Search[Arrangement]):
 
     def descend(self, guess: Guess) -> Iterator[Arrangement]:
         """Run the SQP. Another objective goes on from the minimum of RC, which is the best behaved."""
-        if self.objective != _RC and (first := self._minimise(guess, _RC, self.shape.margin)).feasible:
+        if self.objective != _RC and (first := self._minimise(guess, _RC)).feasible:
             if guess.feasible:
                 yield from self.settle(guess, converged=False)
             guess = Guess(first.y, feasible=True)
@@ -116,12 +114,8 @@ class MultiStart(Search[Arrangement]):
 
     def polish(self, guess: Guess) -> Iterator[Arrangement]:
         """Run the SQP on the problem's own objective."""
-        margin, start = self.shape.margin, guess
-        while (descent := self._minimise(start, self.objective, margin)).feasible:
-            yield (found := self.binned.arrangement(descent.y, descent.converged))
-            if found.certify(self.wanted) is not None or margin > _WIDEST_MARGIN:
-                break
-            margin, start = 30 * margin, Guess(descent.y)  # a ripple too fine for the rows yields to a wider margin
+        if (descent := self._minimise(guess, self.objective)).feasible:
+            yield self.binned.arrangement(descent.y, descent.converged)
         for itself in self.settle(guess, converged=False) if guess.feasible else ():
             if descent.converged and self.best is not None and itself.cost < self.best.cost:
                 # A guess that is already the minimum beats the SQP's result by what the margin costs.

@@ -1,5 +1,6 @@
 """Symmetry by sharpening: the k-th lowest and k-th highest points become mirror images, and move as a pair."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -27,14 +28,15 @@ class Pairs:
 
         It is a whole number of steps from the innermost pair's middle, since its last digits depend on the units.
         """
-        low, high = np.clip([self.middle.min(), self.middle.max()], *limits).tolist()
-        precision = step / 1e3
-        nudges = step * np.array([[1], [-1]])
-        while high - low > precision and low < (center := (low + high) / 2) < high:
-            above, below = cost(np.abs(center - self.middle + nudges))
-            low, high = (low, center) if (above - below) @ self.weight > 0 else (center, high)
-        center = self.middle[0] + step * np.rint(((low + high) / 2 - self.middle[0]) / step)
-        return min(max(float(center), limits[0]), limits[1])
+        origin = float(self.middle[0])
+
+        def rises_after(steps: int) -> bool:
+            here, ahead = cost(np.abs(origin - self.middle + step * np.array([[steps], [steps + 1.0]])))
+            return bool((ahead - here) @ self.weight > 0)
+
+        first, last = (round((float(end) - origin) / step) for end in (self.middle.min(), self.middle.max()))
+        center = origin + step * (first + bisect_left(range(first, last), True, key=rises_after))
+        return min(max(center, limits[0]), limits[1])
 
     def unfold(self, radii: Floats, count: int) -> Floats:
         """Each point's signed distance from the centre: the mean over its pairs, if it is shared."""

@@ -86,7 +86,10 @@ class Problem:
         """Points that are at home get the data's exact values."""
         standardised = self.standardised
         homes = self.ordered if self.pairs is None else standardised.restore(self.exact)
-        places = np.where(np.abs(points - self.points) < 1e-11, homes, standardised.restore(points))
+        places = homes
+        if points is not self.points:
+            places = standardised.restore(points)
+            np.copyto(places, homes, where=np.abs(points - self.points) < 1e-11)
         return places.clip(*standardised.bounds) if self.is_bounded else places
 
 

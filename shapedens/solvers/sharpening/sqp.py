@@ -22,7 +22,6 @@ from shapedens.spec.losses import NO_LOSS, Loss
 
 DESCENDING, SETTLED, STOPPED, CONVERGED, FEASIBLE, FAILED = range(6)  # the first three are still at work
 _MAX_RESTORATIONS = 30
-_PATIENCE = 8  # steps without progress after which a nearly feasible point counts as a minimum
 _MAX_RELAXED = 80
 _WORK_PER_ENTRY = 100  # of finding and differentiating the rows
 
@@ -32,9 +31,7 @@ CONTROL = record_type(
         ("steps", np.int64),
         ("restorations", np.int64),
         ("relaxed", np.int64),  # steps that could not satisfy their rows
-        ("idle", np.int64),  # steps since `record` was set
         ("work", float),  # about how many multiplications the steps have taken
-        ("record", float),
         ("merit", float),  # the Lagrangian before the last step
         ("promised", float),  # by how much that step was to lower it
         ("step_norm", float),  # of that step
@@ -42,7 +39,7 @@ CONTROL = record_type(
         ("stiffness", float),  # a factor on the Hessian's floor, which keeps steps near the radius
     ]
 )
-FRESH = np.array([(DESCENDING, 0, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, MAX_RADIUS, 1.0)], CONTROL)
+FRESH = np.array([(DESCENDING, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, MAX_RADIUS, 1.0)], CONTROL)
 
 
 class Limits(NamedTuple):
@@ -57,17 +54,14 @@ class Limits(NamedTuple):
 
 
 @lean
-def _review(control: np.record, merit: float, negligible: float, nearly_feasible: bool) -> None:
-    """Judge the last step by what it delivered."""
+def _review(control: np.record, merit: float) -> None:
+    """Set the trust radius by the ratio of the last step's actual decrease to the predicted one."""
     if control.steps:
         delivered = (control.merit - merit) / max(control.promised, 1e-300)
         if delivered < 0.1:
             control.radius = max(min(control.radius, control.step_norm) / 2, 1e-3)
         elif delivered > 0.5:
             control.radius = min(1.5 * control.radius, MAX_RADIUS)
-    control.idle += 1
-    if merit < control.record - 3 * negligible or not nearly_feasible or not control.steps:
-        control.record, control.idle = merit, 0
     control.merit = merit
 
 
@@ -76,18 +70,22 @@ def _descend(
     control: np.record, local: Linearisation, program: Program, tolerance: float, step: Floats, scratch: Floats
 ) -> float:
     """The step that lowers the objective, and the energy of its convex part."""
-    active = solve(program, local.force, RIDGE, tolerance, step)
-    energy, step_norm = energy_of(program, step), norm_of(local, step, program.rows)
-    control.stiffness = max(1.0, control.stiffness * math.sqrt(min(max(step_norm / control.radius, 0.3), 4.0)))
-    if step_norm < control.radius and lengthen(
-        program, active, local, step, step_norm, control.radius, energy / 100, scratch
-    ):
+    force, energy = local.force, 0.0
+    for is_first in (True, False):
+        active = solve(program, force, RIDGE, tolerance, step)
+        step_norm = control.step_norm = norm_of(local, step, program.rows)
+        if not is_first:
+            break
+        energy = energy_of(program, step)
+        control.stiffness = max(1.0, control.stiffness * math.sqrt(min(max(step_norm / control.radius, 0.3), 4.0)))
+        if step_norm >= control.radius or not lengthen(
+            program, active, local, step, step_norm, control.radius, energy / 100, scratch
+        ):
+            break
         # Solving again with the concave part linearised there respects the rows that were not active.
+        force = scratch[0]
         for i in range(len(step)):
-            scratch[0, i] = local.force[i] + local.excess[i] * step[i]
-        solve(program, scratch[0], RIDGE, tolerance, step)
-        step_norm = norm_of(local, step, program.rows)
-    control.step_norm = step_norm
+            force[i] = local.force[i] + local.excess[i] * step[i]
     return energy
 
 
@@ -151,13 +149,13 @@ def iterate(
         program = set_up(
             rows, entries, local.inverse_diagonal, plain(8 + 40 * (quadrature_nodes.shape[1] > 0)), plain(1)
         )
-        tolerance = min(max(0.1, violation / 100) * limits.margin, max(1e-4, limits.margin / 10))
+        tolerance = limits.margin / 10
         descending = control.phase == DESCENDING
-        energy, debt, negligible = 0.0, 0.0, limits.tolerance * (size + limits.quadrature_size) + 1e-10
+        energy, penalty, negligible = 0.0, 0.0, limits.tolerance * (size + limits.quadrature_size) + 1e-10
         if descending:
             for j in range(used):
-                debt -= rows[j].multiplier * rows[j].value * (rows[j].kind != SOFT)
-            _review(control, value + limits.quadrature_value + debt, negligible, violation * limits.margin < 1e-3)
+                penalty -= rows[j].multiplier * rows[j].value * (rows[j].kind != SOFT)
+            _review(control, value + limits.quadrature_value + penalty)
             energy = _descend(control, local, program, tolerance, step, scratch)
         if not descending or control.step_norm > 1.5 * control.radius:
             control.step_norm *= descending
@@ -167,10 +165,10 @@ def iterate(
             control.phase = FAILED
             break
         if descending:
-            control.promised = (debt + dot(local.force, step) + dot(local.quadrature_force, step)) / 2
+            control.promised = (penalty + dot(local.force, step) + dot(local.quadrature_force, step)) / 2
             control.steps += 1
             previous = rows
-            if max(energy, control.promised) < negligible or control.idle >= _PATIENCE:
+            if max(energy, control.promised) < negligible:
                 control.phase = SETTLED
             elif control.steps >= limits.max_steps or control.work > limits.max_work:
                 control.phase = STOPPED

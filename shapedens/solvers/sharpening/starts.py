@@ -1,6 +1,5 @@
 """The guesses from which sharpening begins. Each public function gives those of one kind for a search."""
 
-import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -49,9 +48,7 @@ def greedy(search: MultiStart, bisect: bool = False) -> Iterator[Guess]:
     for seed in search.seeds:
         for start in piled(search, seed):
             if (y := walk(binned, shape, binned.keep_fixed(start), bisect=bisect)) is not None:
-                yield Guess(
-                    y, seed if search.has_free_mode else None, feasible=True
-                )  # a single mode slides to its place
+                yield Guess(y, seed if search.has_free_mode else None, feasible=True)  # one mode slides to its place
                 break
 
 
@@ -97,7 +94,7 @@ def rival_modes(search: MultiStart) -> Iterator[Guess]:
     if search.best is None or search.placed is not None or not len(search.rivals):
         return
     mode = search.sign_changes[1][0]
-    places = np.concatenate(([mode], search.seeds[0], search.rivals))
+    places = np.array([mode, search.seeds[0][0], *search.rivals.tolist()])
     heights, distances = heights_at(search.binned.kernels(search.best.y), places), np.abs(places - mode)
     for rival in places[((heights > _SHOULDER * heights[0]) | (distances > 8)) & (distances > 1)][:3]:
         yield _closed_up(search, np.array([rival]))
@@ -128,20 +125,6 @@ def warped(search: MultiStart) -> Iterator[Guess]:
             y = (y + np.interp(y, before, after - before)).clip(shape.lower, shape.upper)
             break
     yield Guess(binned.keep_fixed(y))
-
-
-def normal(search: MultiStart) -> Iterator[Guess]:
-    """The quantiles of the normal curve whose inflections are the ones given."""
-    binned, shape, bell = search.binned, search.shape, search.shape.signs[-1]
-    if bell.order == 1 or not bell.ranges or any(low < high for low, high in bell.ranges):
-        return
-    given = np.array(bell.ranges)[[0, -1], 0]
-    is_folded, weight = bell.first_sign < 0, binned.bins.weight
-    middle = 0.0 if is_folded else given.mean()
-    variance = (given[1] - middle) ** 2 / (1 if bell.order == 2 else 3) - 1  # less the kernel's
-    levels = (weight.cumsum() - weight / 2) / weight.sum()
-    x = middle + math.sqrt(max(variance, 0.01)) * _normal_scores((1 + levels) / 2 if is_folded else levels)
-    yield Guess(binned.keep_fixed(fold(x, shape.lower, shape.upper)))
 
 
 def unfinished(search: MultiStart) -> Iterator[Guess]:
@@ -196,35 +179,24 @@ def _bells(search: MultiStart) -> Iterator[Guess]:
     homes, weight = binned.homes, binned.bins.weight
     low, middle, high = homes[weight.cumsum().searchsorted(weight.sum() * np.array([0.25, 0.5, 0.75]))]
     if shape.signs[0].first_sign > 0:
-        yield _shrunk(search, _smooth_quantiles(homes, weight, max(shape.orders)), middle)
+        yield _shrunk(search, _smooth_quantiles(homes, weight), middle)
     for bound in (shape.lower, shape.upper):
         if abs(bound - middle) < 2 * (high - low + 1) or shape.signs[0].first_sign < 0 == bound:
             mirrored = np.concatenate((homes, 2 * bound - homes))
             order = mirrored.argsort(kind="stable")
-            y = _smooth_quantiles(mirrored[order], np.tile(weight, 2)[order], max(shape.orders))
+            y = _smooth_quantiles(mirrored[order], np.tile(weight, 2)[order])
             yield _shrunk(search, y[order.argsort()[: len(homes)]], bound)
 
 
-def _normal_scores(levels: Floats) -> Floats:
+def _smooth_quantiles(points: Floats, weight: Floats) -> Floats:
+    """Places Q(z) at the points' normal scores z, where log Q′ is the convex parabola that fits the points best."""
     from scipy.special import ndtri  # slow to import, and only bells need it
 
-    return ndtri(levels.clip(1e-12, 1 - 1e-12))
-
-
-def _smooth_quantiles(points: Floats, weight: Floats, order: int) -> Floats:
-    """Places Q(z) at the points' normal scores z, where log Q′ is the convex parabola that fits the points best."""
-    total, below = weight.sum(), weight.cumsum() - weight / 2
-    scores = _normal_scores(below / total)
+    scores = ndtri(((weight.cumsum() - weight / 2) / weight.sum()).clip(1e-12, 1 - 1e-12))
     grid = np.linspace(-2, 2, 9)
     middles, slopes = grid[1:] - 0.25, np.diff(np.interp(grid, scores, points)) / 0.5
     fit = np.polynomial.polynomial.polyfit(middles, np.log(np.hypot(slopes, 0.3)), 2, w=np.exp(-(middles**2) / 2))
     between = (scores[1:] + scores[:-1]) / 2
     gaps = np.exp(fit[0] + between * (fit[1] + max(fit[2], 0) * between)) * np.diff(scores) + 1e-12
-    # Along a tail, derivative order − 1 only grows inward from what the last kernel gives it. That sets a least
-    # density for the mass beyond. The constants are the least with which a tail of equal kernels has the shape.
-    masses, before = np.diff(below), weight.cumsum()[:-1]
-    ends = (weight[0], before), (weight[-1], np.maximum(total - before, weight[-1]))
-    least = sum((last * (beyond / last) ** (1.06 - 1 / order)) ** -8.0 for last, beyond in ends) ** -0.125
-    gaps = masses / np.hypot(masses / gaps, (0.45 + 0.3 * order) * least)
     y = np.concatenate(([0], np.minimum(gaps, 1).cumsum()))
     return y + np.interp(0, scores, points - y)
