@@ -6,7 +6,6 @@ the cheapest candidate that the shape's certificate passes.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from shapedens.solvers.shapes.shape import Shape, SignChanges
@@ -39,13 +38,9 @@ class Search(Generic[C]):
 
     def __init__(self, shape: Shape, relaxed: "Search[C] | None") -> None:
         self.wanted, self.relaxed = shape, relaxed
+        self.shape = shape.rounded()  # as solvers see it
         self.best: C | None = None
         self.sign_changes: SignChanges = {}
-
-    @cached_property
-    def shape(self) -> Shape:
-        """The shape as solvers see it."""
-        return self.wanted.rounded()
 
     @property
     def is_finished(self) -> bool:

@@ -52,7 +52,7 @@ def sheather_jones(sums: PairSums) -> float:
         if abs(excess) < descent * _LONGEST_STEP:
             step = excess / descent
         log_h = log_h + step if low <= log_h + step <= high else (low + high) / 2
-        if abs(step) < 1e-7:  # the next step would be its square
+        if abs(step) < 1e-4:  # the next step would be its square
             break
     return math.exp(min(log_h, widest))
 

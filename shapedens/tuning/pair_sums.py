@@ -55,9 +55,9 @@ class PairSums:
                 f"Choosing a bandwidth needs at least two different values; got {count} value(s), none different."
             )
         self.size = max(sample.n_effective, 2.0)
-        self.origin = origin = self.values[(count - 1) // 2] / 2 + self.values[count // 2] / 2
+        self.origin = origin = self.values.item((count - 1) // 2) / 2 + self.values.item(count // 2) / 2
         self.points = self.values - origin
-        reach = float(max(self.points[-1], -self.points[0]))
+        reach = max(self.points.item(-1), -self.points.item(0))
         deviations = self.points / reach  # keeps squares finite in any units
         deviations -= self.shares @ deviations
         sd = reach * math.sqrt(float(self.shares @ deviations**2) * self.size / (self.size - 1))
@@ -65,7 +65,7 @@ class PairSums:
         self.unit = min(sd, (third - first) / 1.349) or sd
         self.points /= self.unit
         self.sd, self.iqr = sd / self.unit, (third - first) / self.unit
-        if self.values[0] < bounds[0] or self.values[-1] > bounds[1]:
+        if self.values.item(0) < bounds[0] or self.values.item(-1) > bounds[1]:
             bounds = ANYWHERE  # the fit will say what is wrong
         self.bounds = float(bounds[0] - origin) / self.unit, float(bounds[1] - origin) / self.unit
         self.floor = SMOOTHING_STEPS * sample.rounding_step / self.unit  # narrower kernels would show the rounding

@@ -1,7 +1,7 @@
 """The table of rules for a fixed bandwidth, which is the standard deviation of every kernel."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from shapedens.base.errors import match_name, positive_number
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
@@ -14,15 +14,13 @@ from shapedens.tuning.pair_sums import PairSums
 from shapedens.tuning.shape import shape_rule
 
 
-@dataclass(frozen=True)
-class Bandwidth:
+class Bandwidth(NamedTuple):
     value: float  # after `adjust`
     rule: str | None  # None for a number that was given
     notes: tuple[str, ...] = ()  # sentences for a summary
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     choose: Callable[..., float]
     follows_detail: bool = True  # and so would take rounding for structure
     constrained: bool = False  # also takes the constraint and `fit_at`
@@ -61,7 +59,7 @@ def choose_bandwidth(
     if 2 <= len(data) < RULES[name].fewest_points:
         note = f"The rule {name!r} needs {RULES[name].fewest_points} values, so {DEFAULT_RULE!r} was used."
         fallback = choose_bandwidth(data, DEFAULT_RULE, adjust, constraint)
-        return replace(fallback, notes=(note, *fallback.notes))
+        return fallback._replace(notes=(note, *fallback.notes))
     constraint = constraint or Unimodal()
     sums = PairSums(data, constraint.bounds) if RULES[name].constrained else PairSums(data)
     value = sums.unit * RULES[name].choose(sums, *((constraint, fit_at) if RULES[name].constrained else ()))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -32,12 +31,16 @@ class Requirements:
     def __init__(
         self, constraint: KernelConstraint, extremes: Range, bandwidth: float, ppf: Callable[[list[float]], Floats]
     ) -> None:
-        self.constraint, self.extremes, self.bandwidth, self._ppf = constraint, extremes, bandwidth, ppf
+        self.constraint, self.extremes, self.bandwidth = constraint, extremes, bandwidth
         self.bounds, self.bell = constraint.bounds, part_of(constraint, Bell)
         self.symmetric = part_of(constraint, Symmetric)
         self.modes = self._checked("the modes", _given_modes(constraint))
         self.inflections = self._checked("the inflections", self.bell.inflections if self.bell else None)
         check_within(self.bounds, *extremes, "the data")
+        self.tails = ANYWHERE  # the density rises up to the first place, and falls from the second
+        if tails := part_of(constraint, MonotoneTails):
+            left, right = ppf([tails.left or 0.0, tails.right or 1.0]).tolist()
+            self.tails = left if tails.left else -math.inf, right if tails.right else math.inf
 
     def _checked(self, what: str, places: tuple[float, ...] | None) -> tuple[float, ...] | None:
         if places is not None:
@@ -45,15 +48,6 @@ class Requirements:
             if max(self.extremes[0] - places[0], places[-1] - self.extremes[1]) > WIDEST * self.bandwidth:
                 raise ShapedensError(f"{what.capitalize()} must lie within 1e15 bandwidths of the data; got {places}.")
         return places
-
-    @cached_property
-    def tails(self) -> Range:
-        """The density rises up to the first place and falls from the second."""
-        tails = part_of(self.constraint, MonotoneTails)
-        if tails is None:
-            return ANYWHERE
-        left, right = self._ppf([tails.left or 0.0, tails.right or 1.0]).tolist()
-        return left if tails.left else -math.inf, right if tails.right else math.inf
 
     @property
     def center_range(self) -> Range:
@@ -108,15 +102,14 @@ class Requirements:
         return [shared_shape(self._signs(located, bounds), bounds, margin) for located in (False, True)[: 1 + given]]
 
     def _signs(self, located: bool, bounds: Range) -> tuple[Signs, ...]:
-        signs = []
-        counts = [part.k if isinstance(part, Modes) else 1 for part in self.constraint.parts if part.max_modes]
+        signs, most = [], self.constraint.max_modes
         if located and self.modes is not None:
             ranges = [(self.modes[0],) * 2]
             for before, mode in pairwise(self.modes):
                 ranges += [(before, mode), (mode, mode)]
             signs.append(Signs(1, 1.0, tuple(ranges)))
-        elif self.tails != ANYWHERE or (counts and not self.bell):
-            signs.append(Signs(1, 1.0, (self.tails,) * (2 * min(counts, default=1) - 1), gapped=not counts))
+        elif self.tails != ANYWHERE or (most and not self.bell):
+            signs.append(Signs(1, 1.0, (self.tails,) * (2 * (most or 1) - 1), gapped=not most))
         if self.bell:
             order, places = self.bell.order, self.inflections if located else None
             if order == 3 and bounds != ANYWHERE:  # only on the whole line does the strict form imply this

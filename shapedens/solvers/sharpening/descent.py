@@ -57,7 +57,7 @@ class Descent:
     ) -> None:
         self.binned, self.shape, self.bins = binned, shape, binned.bins
         self.y = _untied(start, self.bins.mobility, shape) if binned.has_ties else start.copy()
-        self.ascending, self.slot = self.y.argsort(), np.empty(len(start), np.int64)
+        self.ascending, self.slot = self.y.argsort(kind="stable"), np.empty(len(start), np.int64)
         spreads = (1.0, 1.0) if shape.orders == [1] else spreads_about(seed[0], start, self.bins.weight)
         self.patterns = seeded_patterns(shape, seed, spreads)
         self.rows, self.margin, self.work = _NO_ROWS, margin, work
@@ -123,13 +123,12 @@ class Descent:
 
 def _untied(y: Floats, mobility: Floats, shape: Shape) -> Floats:
     """Identical points get identical steps, so separate them slightly first."""
-    ordered = np.sort(y)
-    if not (ordered[1:] == ordered[:-1]).any():
-        return y.copy()
-    order = np.argsort(y, kind="stable")
-    first, last = np.searchsorted(ordered, ordered), np.searchsorted(ordered, ordered, "right") - 1
-    nudges = np.empty(len(y))
-    nudges[order] = 0.02 * (np.arange(len(y)) - (first + last) / 2) / np.maximum(last - first, 1)
+    order = y.argsort(kind="stable")
+    ordered, nudges = y[order], np.empty(len(y))
+    edges = np.concatenate(([0], (ordered[1:] != ordered[:-1]).nonzero()[0] + 1, [len(y)]))
+    sizes = edges[1:] - edges[:-1]
+    middles = (edges[:-1] + (sizes - 1) / 2).repeat(sizes)
+    nudges[order] = 0.02 * (np.arange(len(y)) - middles) / np.maximum(sizes - 1, 1).repeat(sizes)
     return (y + nudges * mobility).clip(shape.lower, shape.upper)
 
 

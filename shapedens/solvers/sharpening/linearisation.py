@@ -33,7 +33,8 @@ class Linearisation(NamedTuple):
     quadrature_force: Floats  # minus the gradient of what the quadrature nodes measure
     inverse_diagonal: Floats  # the inverse of a positive diagonal, which stands in for the Hessian's
     excess: Floats  # by how much that diagonal overstates the Hessian's
-    step_limit: Floats  # the model of the loss holds for steps well below this
+    per_step_limit: Floats  # the model of the loss holds for steps well below 1 / this
+    ahead: Ints  # the first bin 2 further on, or the bin itself if that is beyond a void
 
 
 @lean
@@ -41,8 +42,12 @@ def arrange(local: Linearisation, bins: Bins, y: Floats, ascending: Ints, slot: 
     """Sort the bins, match them to their homes, and lay out their kernels."""
     sort_by(y, ascending, spare)
     match_homes(bins.exchange_group, bins.group_start, ascending, spare, slot)
+    ahead = 0
     for rank in range(len(y)):
         i = ascending[rank]
+        while ahead < len(y) - 1 and y[ascending[ahead]] < y[i] + 2:
+            ahead += 1
+        local.ahead[rank] = ahead if y[ascending[ahead]] < y[i] + 8 else rank
         local.places[rank] = y[i]
         local.pull[rank] = local.quadrature_force[rank] = local.excess[rank] = 0.0
         for layer in range(len(bins.sign)):
@@ -115,7 +120,7 @@ def model_objective(
         safe = max(abs(curvature), floor * stiffness)
         local.force[rank], local.excess[rank] = -weight * slope, weight * (safe - curvature)
         local.inverse_diagonal[rank] = bins.mobility[i] / (weight * safe)
-        local.step_limit[rank] = 4 + abs(d)
+        local.per_step_limit[rank] = 1 / (4 + abs(d))
         total += weight * cost
         size += weight * abs(slope) * min(abs(d), 20.0) / 2
     return total, size

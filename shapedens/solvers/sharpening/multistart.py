@@ -48,15 +48,10 @@ class MultiStart(Search[Arrangement]):
     def seeds(self) -> list[Floats]:
         return self.turning.seeds(self.shape)
 
-    @cached_property
+    @property
     def has_free_mode(self) -> bool:
         shape = self.shape
         return shape.orders == [1] and len(self.seeds[0]) == 1 and not shape.is_located and not self.problem.pairs
-
-    @cached_property
-    def rivals(self) -> Floats:
-        """Other places where a single, free mode may belong."""
-        return self.turning.rival_modes() if self.has_free_mode else np.empty(0)
 
     @cached_property
     def placed(self) -> Floats | None:
@@ -67,7 +62,7 @@ class MultiStart(Search[Arrangement]):
         if self.has_free_mode:  # the mode in the middle of the data may be the heaviest
             modes = self.turning.places[::2]
             central = modes[np.abs(modes - points[len(points) // 2]).argmin()]
-            seeds = list(np.unique([seeds[0][0], central, *self.rivals])[:, None])
+            seeds = list(np.unique([seeds[0][0], central, *self.turning.rival_modes()])[:, None])
         return min((place_hills(self.problem, self.shape, seed) for seed in seeds), key=lambda each: each.cost).points
 
     @cached_property

@@ -38,10 +38,11 @@ class Problem:
             reverse = (-self.ordered).argsort(kind="stable")  # tied points keep their order
             self.order, self.ordered, self.weights = self.order[reverse], self.ordered[reverse], self.weights[reverse]
         self.has_mask = sample.movable is not None and not sample.movable.all()
-        self.mobility = np.ones(len(sample)) if sample.movable is None else sample.movable[self.order].astype(float)
+        count = len(self.ordered)
+        self.mobility = np.zeros(count) + (1.0 if sample.movable is None else sample.movable[self.order])
         self.pairs = Pairs(self.ordered, self.weights) if standardised.symmetric else None
         if self.pairs is None:
-            self.exact, self.spread = standardised.standardise(self.ordered), np.zeros(len(sample))
+            self.exact, self.spread = standardised.standardise(self.ordered), np.zeros(count)
         else:
             self._pair_up(self.pairs)
         self.is_plain = sample.weights is None and not self.has_mask and self.pairs is None

@@ -124,8 +124,9 @@ def iterate(
     control, (layers, count) = controls[0], bins.mass.shape
     by_rank, centers, masses = np.empty((12, count)), np.empty((layers, count)), np.empty((layers, count))
     local = Linearisation(
-        by_rank[0], centers, masses, by_rank[1], by_rank[2], by_rank[3], by_rank[4], by_rank[5], by_rank[6]
-    )
+        by_rank[0], centers, masses, by_rank[1], by_rank[2], by_rank[3], by_rank[4], by_rank[5], by_rank[6],
+        np.empty(count, np.int64),
+    )  # fmt: skip
     step, scratch = by_rank[7], by_rank[8:]
     kernels, indices = np.empty((3, layers * count)), np.empty((2, layers * count), np.int64)
     for k in range(layers * count):

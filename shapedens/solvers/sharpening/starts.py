@@ -91,10 +91,12 @@ def data_if_masked(search: MultiStart) -> Iterable[Guess]:
 
 def rival_modes(search: MultiStart) -> Iterator[Guess]:
     """Where the best fit has a shoulder nearly as high as its peak, the peak may belong there."""
-    if search.best is None or search.placed is not None or not len(search.rivals):
+    if search.best is None or search.placed is not None or not search.has_free_mode:
+        return
+    if not len(rivals := search.turning.rival_modes()):
         return
     mode = search.sign_changes[1][0]
-    places = np.array([mode, search.seeds[0][0], *search.rivals.tolist()])
+    places = np.array([mode, search.seeds[0][0], *rivals.tolist()])
     heights, distances = heights_at(search.binned.kernels(search.best.y), places), np.abs(places - mode)
     for rival in places[((heights > _SHOULDER * heights[0]) | (distances > 8)) & (distances > 1)][:3]:
         yield _closed_up(search, np.array([rival]))
@@ -159,7 +161,7 @@ def _close_toward(points: Floats, place: float) -> Floats:
         return points
     split = points.searchsorted(place)
     joined = np.concatenate(([place], points[:split], [place], points[split:]))
-    along = (joined[1:] - joined[:-1]).clip(0, _WIDEST_GAP).cumsum()
+    along = (joined[1:] - joined[:-1]).clip(0.0, _WIDEST_GAP).cumsum()
     return np.concatenate((along[:split], along[split + 1 :])) + (place - along[split])
 
 

@@ -29,15 +29,11 @@ def local_step(places: Floats, step: Floats, place: float) -> float:
 @lean
 def norm_of(local: Linearisation, step: Floats, rows: np.ndarray) -> float:
     """The size of a step. Most rows move with the bins, so what counts is how far neighbours move apart."""
-    places, count, ahead, step_norm = local.places, len(step), 0, abs(step[0]) / local.step_limit[0]
-    for rank in range(count - 1):
-        while ahead < count - 1 and places[ahead] < places[rank] + 2:
-            ahead += 1
-        if places[ahead] < places[rank] + 8:
-            step_norm = max(step_norm, abs(step[ahead] - step[rank]))
-        if places[rank + 1] < places[rank] + 8:
-            step_norm = max(step_norm, abs(step[rank + 1] - step[rank]))
-        step_norm = max(step_norm, abs(step[rank + 1]) / local.step_limit[rank + 1])
+    places, step_norm = local.places, abs(step[-1]) * local.per_step_limit[-1]
+    for rank in range(len(step) - 1):
+        own, is_near = step[rank], places[rank + 1] < places[rank] + 8
+        apart = max(abs(step[np.uint64(local.ahead[rank])] - own), abs(step[rank + 1] - own) * is_near)
+        step_norm = max(step_norm, max(apart, abs(own) * local.per_step_limit[rank]))
     for j in range(len(rows)):
         if math.isnan(rows[j].drift):
             step_norm = max(step_norm, abs(local_step(places, step, rows[j].place)))
