@@ -3,7 +3,7 @@
 The loss of a fit f at a held-out point x is ∫ f² − 2 f(x). Its mean, the risk, is the integrated squared error but
 for a constant. Likelihood cannot serve, since many estimators give 0 to a point beyond their support.
 
-In a large sample, a limit on modes does little but level the bumps that chance puts on the KDE. So there the isotonic
+In a large sample, a shape does little but level the bumps that chance puts on the KDE. So there the isotonic
 regression of the KDE stands in for the solver's fit, and the cost hardly grows with n.
 """
 

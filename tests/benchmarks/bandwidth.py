@@ -1,6 +1,6 @@
 """MISE of the unimodal fit under each bandwidth rule, as a ratio to the KDE's at Sheather and Jones's.
 
-Usage: python -m tests.benchmarks.bandwidth [standard | fresh | cv] [--n-sim N] [--n-jobs N]
+Usage: python -m tests.benchmarks.bandwidth [standard | fresh | cv | large] [--n-sim N] [--n-jobs N]
 """
 
 import argparse
@@ -31,6 +31,7 @@ STUDIES = {  # densities, sizes, rules, samples
     "standard": (STANDARD, [25, 100, 500], ["SJ", "shape"], 1000),
     "fresh": (FRESH, [30, 100, 500], ["SJ", "shape"], 200),
     "cv": (STANDARD | FRESH, [100], ["shape", "cv"], 50),
+    "large": (STANDARD | FRESH, [5000], ["shape", "cv"], 10),
 }
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 import shapedens as sd
 from shapedens.data.sample import Sample, fold_numbers
 from shapedens.densities.kernel import KernelDensity
-from shapedens.tuning.cross_validation import held_out_risks
+from shapedens.tuning.cross_validation import held_out_risks, isotonic_risks
 from shapedens.tuning.pair_sums import PairSums
 from shapedens.tuning.rules import choose_bandwidth
 from tests.benchmarks.bandwidth import KDE
@@ -98,6 +98,45 @@ def test_held_out_risk_matches_its_closed_form_for_the_plain_kde():
         expected += w[out] @ (square - 2 * stats.norm.pdf(x[out, None], kept, h) @ p) / w.sum()
     [risk] = held_out_risks(Sample(x, w / w.mean()).folds(10), plain_kde, np.array([h]))
     assert risk == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("is_decreasing", [False, True])
+def test_isotonic_risks_differ_as_those_of_exact_kernels_on_a_fine_grid(is_decreasing):
+    x = np.random.default_rng(0).exponential(size=3000).clip(max=6) * np.random.default_rng(1).uniform(0.9, 1, 3000)
+    sums, widths = PairSums(Sample(x), (0, np.inf)), np.array([0.01, 0.04, 0.3])
+    folds, grid, expected = sums.sample.folds(3), np.arange(0.002, 8, 0.004), np.zeros(3)
+    for fold in folds:
+        for k, h in enumerate(widths):
+            images = np.r_[fold.training.values, -fold.training.values]
+            f = 2 * stats.norm.pdf(grid[:, None], images, h).mean(axis=1)
+            if is_decreasing:
+                f = optimize.isotonic_regression(f, increasing=False).x
+            expected[k] += fold.shares @ (0.004 * f @ f - 2 * np.interp(fold.held_out, grid, f))
+    risks = isotonic_risks(sums, folds, 1 if is_decreasing else None, widths / sums.unit) / sums.unit
+    assert np.diff(risks) == pytest.approx(np.diff(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "options"), [("gamma", (3,)), ("exponential", ()), ("laplace", ())])
+def test_cv_of_a_large_sample_chooses_as_the_solver_would(kind, options, monkeypatch):
+    x = getattr(np.random.default_rng(0), kind)(*options, size=2500)
+    quick = sd.select_bandwidth(x, "cv")
+    monkeypatch.setattr("shapedens.tuning.cross_validation._MOST_FITTED", len(x))
+    assert quick == pytest.approx(sd.select_bandwidth(x, "cv"), rel=0.1)
+
+
+def test_cv_of_a_million_normal_values_is_near_the_best_bandwidth():
+    x = np.random.default_rng(0).normal(size=10**6)
+    assert sd.select_bandwidth(x, "cv") == pytest.approx((4 / 3e6) ** 0.2, rel=0.15)
+
+
+@pytest.mark.parametrize("constraint", ["unimodal", "bimodal", "symmetric", "none"])
+@pytest.mark.parametrize("scale", [-3, 1e-100])
+def test_cv_of_a_large_sample_follows_the_units_and_ignores_an_outlier(constraint, scale):
+    rng = np.random.default_rng(0)
+    x, weights = np.r_[rng.gumbel(size=4999), 30], rng.uniform(1, 3, 5000)
+    plain = sd.select_bandwidth(x, "cv", weights=weights, constraint=constraint)
+    moved = sd.select_bandwidth(scale * np.r_[x[:-1], 1e12], "cv", weights=weights, constraint=constraint)
+    assert moved / abs(scale) == pytest.approx(plain, rel=0.01)
 
 
 def test_cv_of_the_plain_kde_agrees_with_ucv():

@@ -39,6 +39,9 @@ class System(NamedTuple):
     pivot: Floats
     damping: Floats
     compliance: Floats
+    per_height: Floats  # reciprocals, which each solve needs twice
+    per_rise: Floats
+    per_fall: Floats
 
 
 class Chain(NamedTuple):
@@ -54,7 +57,7 @@ def solve_chain(gaps: Floats, dips: Floats, masses: Floats, kappa: float, tolera
     count = len(masses)
     mean_mass = masses.sum() / count
     masses = masses / mean_mass
-    memory = np.zeros((20, count))
+    memory = np.zeros((23, count))
     state = _as_state(memory)
     _start(gaps, dips, masses, kappa, state)
     multiplier, error = float(count), np.inf
@@ -100,7 +103,7 @@ def _factor(gaps: Floats, dips: Floats, kappa: float, multiplier: float, state: 
     """Set up and eliminate the Newton system, and return the area."""
     y, area_slope, pivot = state.height, system.area_slope, system.pivot
     for i in range(len(y)):
-        area_slope[i], pivot[i] = 0.0, state.price[i] / y[i]
+        area_slope[i], pivot[i], system.per_height[i] = 0.0, state.price[i] / y[i], 1 / y[i]
     area = 0.0
     for i in range(len(gaps)):
         reach, per_rise, per_fall = kappa * gaps[i], 1 / state.rise_slack[i], 1 / state.fall_slack[i]
@@ -119,7 +122,7 @@ def _factor(gaps: Floats, dips: Floats, kappa: float, multiplier: float, state: 
             left, right = left * (1 - lean), right * (1 + lean)
         area_slope[i] += left
         area_slope[i + 1] += right
-        system.compliance[i] = reach / stiffness
+        system.per_rise[i], system.per_fall[i], system.compliance[i] = per_rise, per_fall, reach / stiffness
         system.damping[i] = 1 / (1 + pivot[i] * reach * system.compliance[i])
         pivot[i + 1] += pivot[i] * system.damping[i]
     return area
@@ -158,11 +161,11 @@ def _direction(
     for i in range(len(masses)):
         mass = max(masses[i], barrier)
         target = min(max(mass - step.height[i] * step.price[i], mass / 2), 2 * mass)
-        step.price[i] = target / state.height[i]
+        step.price[i] = target * system.per_height[i]
         point[i] = step.price[i] - multiplier * system.area_slope[i]
     for i in range(len(gaps)):
-        rise = (barrier - step.rise_slack[i] * step.rise_force[i]) / state.rise_slack[i]
-        fall = (barrier - step.fall_slack[i] * step.fall_force[i]) / state.fall_slack[i]
+        rise = (barrier - step.rise_slack[i] * step.rise_force[i]) * system.per_rise[i]
+        fall = (barrier - step.fall_slack[i] * step.fall_force[i]) * system.per_fall[i]
         step.rise_force[i], step.fall_force[i] = rise, fall
         gap[i] = (fall - rise) * system.compliance[i] / (kappa * gaps[i])
     change = (_solve(gaps, kappa, system, point, gap) - shortfall) / response
@@ -170,14 +173,14 @@ def _direction(
     crowding = unsettled = 0.0
     for i in range(len(masses)):
         step.height[i] = point[i] - change * unit_point[i]
-        relative = step.height[i] / state.height[i]
+        relative = step.height[i] * system.per_height[i]
         step.price[i] -= state.price[i] * (1 + relative)
         crowding = max(crowding, -1.1 * relative)
         unsettled += masses[i] * relative**2
     for i in range(len(gaps)):
         slope = gap[i] - change * unit_gap[i]
         step.rise_slack[i], step.fall_slack[i] = -slope, slope
-        rise, fall = slope / state.rise_slack[i], -slope / state.fall_slack[i]
+        rise, fall = slope * system.per_rise[i], -slope * system.per_fall[i]
         step.rise_force[i] -= state.rise_force[i] * (1 - rise)
         step.fall_force[i] -= state.fall_force[i] * (1 - fall)
         forces = max(-step.rise_force[i] / state.rise_force[i], -step.fall_force[i] / state.fall_force[i])
@@ -206,8 +209,8 @@ def _advance(
     gaps: Floats, dips: Floats, masses: Floats, kappa: float, multiplier: float, memory: Floats
 ) -> tuple[float, float]:
     """Take one step. Returns the area's multiplier, and the distance from the optimum for each point."""
-    count, state, step, loads = len(masses), _as_state(memory), _as_state(memory[6:]), memory[16:]
-    system = System(memory[12], memory[13], memory[14], memory[15])
+    count, state, step, loads = len(masses), _as_state(memory), _as_state(memory[6:]), memory[19:]
+    system = System(memory[12], memory[13], memory[14], memory[15], memory[16], memory[17], memory[18])
     shortfall = 1 - _factor(gaps, dips, kappa, multiplier, state, system)
     for i in range(count):
         loads[2, i], loads[3, i] = system.area_slope[i], 0.0

@@ -17,7 +17,7 @@ from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity, mirror_images
 from shapedens.solvers.reweighting.bases import Basis, DataBasis, LatticeBasis
-from shapedens.solvers.reweighting.program import MassProgram
+from shapedens.solvers.reweighting.program import MixtureProgram
 from shapedens.solvers.reweighting.projection import project
 from shapedens.solvers.search import Search, Start, find_best
 from shapedens.solvers.shapes.seeds import TurningPoints, seeded_patterns, spreads_about
@@ -126,7 +126,7 @@ class Projections(Search[Weighting]):
         return [SeedAndSpreads(seed) for seed in seeds]
 
     @cached_property
-    def program(self) -> tuple[MassProgram, Mask | slice]:
+    def program(self) -> tuple[MixtureProgram, Mask | slice]:
         shape, points = self.wanted, self.kde.places  # the program is convex, and needs no rounding
         given = [low for signs in shape.signs for low, high in signs.ranges if low == high]
         modes = np.union1d([guess.seed[::2] for guess in self.guesses], given)
@@ -134,7 +134,7 @@ class Projections(Search[Weighting]):
             low, high = shape.signs[0].ranges[0]
             modes = np.union1d(points[(points >= low) & (points <= high)], modes)
         basis, used = self.make_basis(points, self.kde.masses, shape, modes)
-        return MassProgram(basis, shape), used
+        return MixtureProgram(basis, shape), used
 
     def project(self, guess: SeedAndSpreads, overshoot: float) -> Iterator[Weighting]:
         program, used = self.program

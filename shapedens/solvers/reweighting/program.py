@@ -17,7 +17,7 @@ _NEARLY_ZERO = 1e-11  # the derivative there
 _RIDGE = 1e-7  # the cost of changing the masses where the curve does not show it, relative to the ISE
 
 
-class MassProgram:
+class MixtureProgram:
     """The unknowns are the changes in the masses. The ISE is a sum of squares over quadrature nodes."""
 
     def __init__(self, basis: Basis, shape: Shape) -> None:

@@ -7,7 +7,7 @@ closes in on where the solution changes sign.
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.solvers.reweighting.program import MassProgram
+from shapedens.solvers.reweighting.program import MixtureProgram
 from shapedens.solvers.shapes.shape import Signs
 
 _MAX_SOLVES = 30
@@ -34,9 +34,8 @@ class Gaps:
     def _gap_ends(self) -> tuple[Floats, Floats]:
         if self.signs.gapped:
             return self.earliest, self.latest
-        return np.maximum(self.sign_changes - self.gaps, self.earliest), np.minimum(
-            self.sign_changes + self.gaps, self.latest
-        )
+        low, high = self.sign_changes - self.gaps, self.sign_changes + self.gaps
+        return np.maximum(low, self.earliest), np.minimum(high, self.latest)
 
     def required(self) -> Floats:
         """The sign for each row, or 0."""
@@ -48,10 +47,7 @@ class Gaps:
         any_wrong, any_held, sign_changes = False, False, self.sign_changes
         edges = np.r_[self.places[0] - 1e-3, self.places, self.places[-1] + 1e-3]
         for k, (low, high) in enumerate(zip(*self._gap_ends(), strict=True)):
-            before, after = (
-                sign_changes[k - 1] if k else -np.inf,
-                sign_changes[k + 1] if k + 1 < len(sign_changes) else np.inf,
-            )
+            before, after = np.concatenate(([-np.inf], sign_changes, [np.inf]))[[k, k + 2]]
             first, stop = np.searchsorted(self.places, (max(low, before), min(high, after)))
             if first >= stop or self.signs.gapped:
                 continue
@@ -68,7 +64,9 @@ class Gaps:
         return any_wrong, any_held
 
 
-def project(program: MassProgram, patterns: np.ndarray, overshoot: float, to_beat: float) -> tuple[Floats | None, bool]:
+def project(
+    program: MixtureProgram, patterns: np.ndarray, overshoot: float, to_beat: float
+) -> tuple[Floats | None, bool]:
     """Masses whose sign changes are found from those of `patterns`, and whether they converged."""
     derivatives = [derivative for derivative, _ in program.signed]
     gaps = [

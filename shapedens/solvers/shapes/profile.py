@@ -11,7 +11,7 @@ from shapedens.base.arrays import Floats
 from shapedens.base.jit import lean, plain, record_type
 from shapedens.densities.gaussian_sums import hermite_sums, next_node
 from shapedens.densities.sign_changes import PAD, STEP
-from shapedens.solvers.shapes.rows import ROW_REACH
+from shapedens.solvers.shapes.rows import row_reach
 
 # `bend` is 0 at a node of the grid, 1 at a minimum of q and −1 at a maximum.
 NODE = record_type([("place", float), ("value", float), ("slope", float), ("bend", float)])
@@ -52,7 +52,7 @@ def trace(points: Floats, masses: Floats, order: int, lower: float, upper: float
     place, end = max(lower, points[0] - pad), min(upper, points[-1] + pad)
     count = plain(0)
     while count + 3 <= len(profile):
-        value, slope, _ = scaled(hermite_sums(points, masses, place, ROW_REACH - 1)[0], order)
+        value, slope, _ = scaled(hermite_sums(points, masses, place, row_reach(order) - 1)[0], order)
         if count:
             count = _add_extrema(profile, count, place, value, slope)
         profile[count].place, profile[count].value = place, value

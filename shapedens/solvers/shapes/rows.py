@@ -44,7 +44,11 @@ PATTERN = record_type(
     ]
 )
 
-ROW_REACH = 7.0  # a kernel this far from a row's place is below 1e-10 of its peak, and is left out
+
+@lean
+def row_reach(order: int) -> float:
+    """Kernels further than this from a row's place are left out: their Heₖ(u) exp(−u² / 2) is below 1e-9."""
+    return 6.5 + order / 2
 
 
 @lean

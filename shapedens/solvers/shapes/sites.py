@@ -11,9 +11,10 @@ from shapedens.densities.gaussian_sums import hermite_sums
 from shapedens.densities.sign_changes import STEP
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.profile import NODE, scaled, slide_sign_changes, trace
-from shapedens.solvers.shapes.rows import EQUALITY, MAX_SIGN_CHANGES, ROW, ROW_REACH, SOFT, add_row, required_sign
+from shapedens.solvers.shapes.rows import EQUALITY, MAX_SIGN_CHANGES, ROW, SOFT, add_row, required_sign, row_reach
 
-_NEARLY_ACTIVE = 0.05  # a place where ±q is above this gets no row
+_NEARLY_ACTIVE = 0.25  # a minimum of ±q above this gets no row
+_NEARLY_FLAT = 0.05  # nor does a node above this times the order
 _SLOPE_MARGIN = 100.0  # times the margin, where q is 0 and its slope carries the sign
 _SAME_SITE = 0.6
 
@@ -24,7 +25,7 @@ def _evaluate(row: np.record, points: Floats, masses: Floats) -> None:
     shift = 0.0
     for _ in range(5):
         row.place += min(max(shift, -0.05), 0.05)
-        sums, row.nearest = hermite_sums(points, masses, row.place, ROW_REACH)
+        sums, row.nearest = hermite_sums(points, masses, row.place, row_reach(row.order))
         row.density, row.ratio = sums[0], sums[row.order] / sums[0] if row.order else 0.0
         if row.curvature == 0:
             break
@@ -60,7 +61,8 @@ def _interior_rows(
         if sign == 0 or sign * profile[j].value > _NEARLY_ACTIVE:
             continue
         is_minimum = sign * bend > 0 and min(place - lower, upper - place) > 1e-3
-        is_apart = bend == 0 and _distance_to_anchor(pattern, place, lower, upper) > STEP
+        is_flat = bend == 0 and sign * profile[j].value < _NEARLY_FLAT * pattern.order
+        is_apart = is_flat and _distance_to_anchor(pattern, place, lower, upper) > STEP
         for k in (j - 1, j + 1):
             is_apart &= sign * profile[k].bend <= 0 or abs(profile[k].place - place) > STEP * 0.75
         if is_minimum or is_apart:
@@ -113,10 +115,10 @@ def _cusp_rows(pattern: np.record, points: Floats, masses: Floats, margin: float
         place, sign = pattern.sign_changes[k], -sign
         if pattern.gapped or not pattern.earliest[k] < place < pattern.latest[k]:
             continue
-        _, slope, bend = scaled(hermite_sums(points, masses, place, ROW_REACH)[0], order)
-        if sign * slope > 5 * _NEARLY_ACTIVE:
+        _, slope, bend = scaled(hermite_sums(points, masses, place, row_reach(order))[0], order)
+        if sign * slope > _NEARLY_ACTIVE:
             continue
-        third = (scaled(hermite_sums(points, masses, place + 0.01, ROW_REACH)[0], order)[2] - bend) / 0.01
+        third = (scaled(hermite_sums(points, masses, place + 0.01, row_reach(order))[0], order)[2] - bend) / 0.01
         shift = -bend / third
         if sign * (slope + bend * shift / 2) > -0.004 and sign * third > 0.1 and abs(shift) < 0.3:
             count = add_row(rows, count, place + shift, order + 1, sign, 10 * margin)

@@ -10,7 +10,7 @@ from shapedens.base.arrays import Floats, Ints
 from shapedens.densities.gaussian_sums import box_starts, gauss_nodes
 from shapedens.densities.kernel import fold, reflections
 from shapedens.solvers.sharpening.layout import Bins
-from shapedens.solvers.sharpening.problem import Arrangement, Problem
+from shapedens.solvers.sharpening.problem import Arrangement, SharpeningProblem
 from shapedens.spec.matching import rematch
 
 _BLOCK_WIDTH = 1 / 16
@@ -43,9 +43,9 @@ def _split_piles(points: Floats, edges: Ints) -> Ints:
 
 
 class BinnedPoints:
-    """`start` holds places for the points, at which a search is to begin. No block is stretched far by it."""
+    """`start` holds places for the points, at which a search is to begin. A block spans at most 1/4 there."""
 
-    def __init__(self, problem: Problem, start: Floats | None = None, in_blocks: bool = True) -> None:
+    def __init__(self, problem: SharpeningProblem, start: Floats | None = None, in_blocks: bool = True) -> None:
         self.problem, self.blocks = problem, None
         homes, weight, mobility, spread = problem.points, problem.weights, problem.mobility, problem.spread
         if in_blocks and problem.is_large:

@@ -16,7 +16,7 @@ from shapedens.densities.kernel import KernelDensity
 from shapedens.solvers.sharpening import greedy
 from shapedens.solvers.sharpening.binned import BinnedPoints, exchange_labels
 from shapedens.solvers.sharpening.grid import lay_grid
-from shapedens.solvers.sharpening.problem import Problem
+from shapedens.solvers.sharpening.problem import SharpeningProblem
 from shapedens.spec.constraints.kernel import Unimodal
 from shapedens.spec.matching import rematch
 from shapedens.spec.objectives import RC, ObjectiveLike, Pointwise, as_objective
@@ -92,7 +92,7 @@ def improve(
     mask = np.ones(len(x), bool) if movable is None else _as_mask(movable, len(x))
     measure = RC() if objective is None else as_objective(objective)
 
-    problem = Problem(Sample(np.where(mask, x, v), movable=mask), Unimodal(), bandwidth, RC())
+    problem = SharpeningProblem(Sample(np.where(mask, x, v), movable=mask), Unimodal(), bandwidth, RC())
     (shape,), order, standardised = problem.shapes, problem.order, problem.standardised
     problem.points = problem.exact  # a start on the boundary of the shape must not be rounded across it
     bins = BinnedPoints(problem, in_blocks=False).bins

@@ -15,7 +15,7 @@ from shapedens.base.jit import inner, lean
 from shapedens.densities.gaussian_sums import exp_negative, first_at_least
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.quadratic import add_multiple
-from shapedens.solvers.shapes.rows import ROW_REACH
+from shapedens.solvers.shapes.rows import row_reach
 from shapedens.solvers.sharpening.layout import Bins, match_homes
 from shapedens.spec.losses import NO_LOSS, Loss, loss_terms
 
@@ -86,7 +86,7 @@ def differentiate_rows(local: Linearisation, sign: Floats, rows: np.ndarray) -> 
     size = 0
     for j in range(len(rows)):
         row = rows[j]
-        radius = math.sqrt(row.nearest + (ROW_REACH - 1) ** 2)  # a gradient needs fewer digits than a value
+        radius = math.sqrt(row.nearest + (row_reach(row.order) - 1) ** 2)  # a gradient needs fewer digits
         row.low = first_at_least(local.places, row.place - radius)
         row.high, row.start = first_at_least(local.places, row.place + radius), size
         size += row.high - row.low
@@ -113,10 +113,10 @@ def model_objective(
             mirror = loss_terms(loss, d - apart)
             slope = (slope + mirror[1] * (d - apart)) / 2
             cost, secant, curvature = (cost + mirror[0]) / 2, (secant + mirror[1]) / 2, (curvature + mirror[2]) / 2
-        # Newton's curvature is safe only where the constraints already balance the pull toward home.
+        # From the secant ρ′ / d toward Newton's ρ″, by the share of the slope w ρ′ that the rows' pull Aᵀλ balances.
         balance = min(max(local.pull[rank] / (weight * slope), 0.0), 1.0) if slope != 0 else 0.0
         curvature = secant + balance * (curvature - secant) + local.excess[rank] / weight
-        floor = _LEAST_DENSITY_CURVATURE if loss.family == NO_LOSS else secant
+        floor = _LEAST_DENSITY_CURVATURE if loss.family == NO_LOSS else secant * max(1.0, abs(d) / 10)
         safe = max(abs(curvature), floor * stiffness)
         local.force[rank], local.excess[rank] = -weight * slope, weight * (safe - curvature)
         local.inverse_diagonal[rank] = bins.mobility[i] / (weight * safe)

@@ -8,7 +8,7 @@ from shapedens.data.sample import Sample
 from shapedens.solvers.search import Start, find_best
 from shapedens.solvers.sharpening import starts
 from shapedens.solvers.sharpening.multistart import MultiStart
-from shapedens.solvers.sharpening.problem import Arrangement, Problem
+from shapedens.solvers.sharpening.problem import Arrangement, SharpeningProblem
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import Objective
@@ -45,7 +45,7 @@ def sharpen(
     objective: Objective,
 ) -> Solution:
     """Move the sample's points as little as `method` can, by `objective`, so that their KDE has the shape."""
-    problem = Problem(sample, constraint, bandwidth, objective)
+    problem = SharpeningProblem(sample, constraint, bandwidth, objective)
     unchanged = Arrangement(problem, problem.points, problem.points, converged=True)
     if (found := find_best(partial(MultiStart, problem), problem.shapes, unchanged, method)) is None:
         hint = "Let more points move" if problem.has_mask else "Leave the places to be found"

@@ -16,7 +16,7 @@ from shapedens.solvers.shapes.shape import Shape
 from shapedens.solvers.sharpening.binned import BinnedPoints
 from shapedens.solvers.sharpening.descent import MAX_WORK, Descent
 from shapedens.solvers.sharpening.placement import is_worth_placing, place_hills
-from shapedens.solvers.sharpening.problem import Arrangement, Problem
+from shapedens.solvers.sharpening.problem import Arrangement, SharpeningProblem
 from shapedens.spec.objectives import RC, Custom, Objective
 
 _RC = RC()
@@ -31,7 +31,7 @@ class Guess(NamedTuple):
 class MultiStart(Search[Arrangement]):
     """Nothing is worked out until a start asks for it, so data that have the shape cost one certificate."""
 
-    def __init__(self, problem: Problem, shape: Shape, relaxed: "MultiStart | None") -> None:
+    def __init__(self, problem: SharpeningProblem, shape: Shape, relaxed: "MultiStart | None") -> None:
         super().__init__(shape, relaxed)
         self.problem, self.work = problem, MAX_WORK
         self.objective = _RC if isinstance(problem.objective, Custom) else problem.objective

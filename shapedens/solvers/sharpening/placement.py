@@ -14,7 +14,7 @@ from shapedens.base.arrays import Floats, Ints, Range
 from shapedens.solvers.shapes.quadratic import minimise
 from shapedens.solvers.shapes.rows import ROW
 from shapedens.solvers.shapes.shape import Shape
-from shapedens.solvers.sharpening.problem import Problem
+from shapedens.solvers.sharpening.problem import SharpeningProblem
 from shapedens.spec.objectives import L
 
 _ROUNDS = 25
@@ -29,7 +29,7 @@ class Placement(NamedTuple):
     cost: float
 
 
-def is_worth_placing(problem: Problem, shape: Shape) -> bool:
+def is_worth_placing(problem: SharpeningProblem, shape: Shape) -> bool:
     points = problem.points
     if shape.orders != [1] or problem.has_mask or (points[-1] - points[0] <= _WIDE and not problem.is_large):
         return False
@@ -37,7 +37,7 @@ def is_worth_placing(problem: Problem, shape: Shape) -> bool:
     return problem.is_large or np.minimum(np.diff(points), np.minimum(beyond, beyond[::-1])).sum() > _WIDE
 
 
-def place_hills(problem: Problem, shape: Shape, seed: Floats) -> Placement:
+def place_hills(problem: SharpeningProblem, shape: Shape, seed: Floats) -> Placement:
     """Cut the data at the seed's antimodes, and make each part unimodal."""
     power = problem.objective.alpha if isinstance(problem.objective, L) else 1.0
     (signs,), cuts = shape.signs, np.searchsorted(problem.points, seed[1::2])
@@ -57,7 +57,8 @@ def _place(points: Floats, weights: Floats, modes: Range, anchored: bool, power:
         return Placement(points, float(weights.sum()))
     if weights.min() == weights.max():
         return _place_in_order(points, weights, weights, modes, anchored, power)
-    # A heavy point would keep all the tail before it dense. It goes only as far as the light ones make room for it.
+    # A kernel of weight w needs a density near w around it. So a heavy point's home is moved in to where a trial
+    # placement reaches 0.8 w, lest it keep the whole tail that dense.
     usual = _CROWDING * weights.mean()
     trial = _place_in_order(points, weights, np.full(len(points), usual), modes, anchored, power).points
     density = (weights[1:] + weights[:-1]) / 2 / np.maximum(np.diff(trial), 1e-12)
@@ -78,14 +79,10 @@ def _rank_of(points: Floats, place: float) -> int:
 def _place_in_order(
     points: Floats, weights: Floats, bulk: Floats, modes: Range, anchored: bool, power: float
 ) -> Placement:
-    """Along a tail, the density stays high enough to hide a kernel of the greatest `bulk` still to come."""
+    """Along a tail, gap ≤ widest gap · mass / b, where b is the greatest `bulk` further out."""
     count = len(points)
     first, last = (_rank_of(points, mode) for mode in modes)
-    masses, widest, bulkiest = (
-        (weights[1:] + weights[:-1]) / 2,
-        np.full(count - 1, np.inf),
-        np.empty(count - 1),
-    )
+    masses, widest, bulkiest = (weights[1:] + weights[:-1]) / 2, np.full(count - 1, np.inf), np.empty(count - 1)
     tails = np.arange(first), np.arange(count - 2, last - 1, -1)  # their gaps, from the end inward
     for tail in tails:
         bulkiest[tail] = np.maximum.accumulate(np.maximum(bulk[tail], bulk[tail + 1]))
@@ -119,7 +116,7 @@ def _place_in_order(
 
 
 def _widest_gaps(from_end: Floats) -> Floats:
-    """Gaps of d ripple as exp(−2π² / d²), which their widening over the rest of the tail must outweigh."""
+    """Kernels d apart ripple as exp(−2π² / d²). At the k-th gap from the end, that may be 1 / 300k."""
     return _RIPPLE / np.sqrt(np.log(300 * from_end))
 
 
@@ -153,7 +150,7 @@ def _gap_rows(spans: Floats, outward: Floats, longest: Floats) -> tuple[np.ndarr
 def _falling(spacings: Floats, masses: Floats, bulkiest: Floats) -> Floats:
     """From the end of a tail inward: gaps per mass as near to those given as a strictly falling density allows."""
     shares = np.maximum.accumulate(np.maximum(spacings[::-1], 1e-12))[::-1] * bulkiest
-    # A gap that is the widest for k points from the end must be preceded by one fit for k + 1.
+    # If a gap is _widest_gaps(k), the next one inward may be at most _widest_gaps(k + 1).
     wide = np.flatnonzero(shares > 0.9)
     room = np.exp((_RIPPLE / shares[wide]) ** 2) / 300 - (wide + 1)
     shares[wide] = _widest_gaps(np.maximum.accumulate(np.maximum(room, 0)) + (wide + 1.0))

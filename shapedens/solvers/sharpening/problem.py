@@ -23,7 +23,7 @@ from shapedens.spec.objectives import RC, Objective, Pointwise
 LARGE = 1500  # with more points than this, it pays to group close ones
 
 
-class Problem:
+class SharpeningProblem:
     """`points` are the data in bandwidths and in ascending order, or under symmetry the radii of their pairs.
 
     Solvers see them and their `weights` rounded; `exact` and `exact_weights` are not.
@@ -67,7 +67,7 @@ class Problem:
         self.spread = rounded(standardised.standardise(pairs.middle))
         self.mobility = (pairs.low != pairs.high).astype(float)  # a middle point stays at the centre
 
-    def rehomed(self, points: Floats, order: Ints) -> "Problem":
+    def rehomed(self, points: Floats, order: Ints) -> "SharpeningProblem":
         """As solvers see it, the problem whose homes are `points`, which ascend in `order`."""
         twin = copy.copy(self)
         twin.points, twin.weights, twin.mobility = points[order], self.weights[order], self.mobility[order]
@@ -98,7 +98,7 @@ class Problem:
 class Arrangement:
     """A candidate: new places for the problem's points, in bandwidths, and `y` for the bins that they came from."""
 
-    problem: Problem
+    problem: SharpeningProblem
     points: Floats
     y: Floats
     converged: bool

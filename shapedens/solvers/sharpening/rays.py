@@ -22,7 +22,7 @@ _SECTOR = 2.0  # the greatest width of the arc over which pieces are pooled
 _LONGEST = 400  # bounds the work for a wild value
 
 
-class Transport(NamedTuple):
+class MassPieces(NamedTuple):
     """For each piece of mass: its old kernel, its new kernel, and its fraction of the old."""
 
     origins: Ints
@@ -30,19 +30,19 @@ class Transport(NamedTuple):
     parts: Floats
 
 
-def spread_along_rays(density: BivariateKernelDensity, next_kernel: Ints) -> tuple[BivariateKernelDensity, Transport]:
+def spread_along_rays(density: BivariateKernelDensity, next_kernel: Ints) -> tuple[BivariateKernelDensity, MassPieces]:
     """`next_kernel` gives each kernel's route to the summit."""
     is_cut_off = _is_cut_off(density, next_kernel)
     kept, cut_off = np.flatnonzero(~is_cut_off), np.flatnonzero(is_cut_off)
     if not len(cut_off):
-        return density, Transport(kept, kept, np.ones(len(kept)))
+        return density, MassPieces(kept, kept, np.ones(len(kept)))
     places, pieces = _rays(density, cut_off)
     centres = np.r_[density.centres[kept], places]
     order = centres[:, 0].argsort(kind="stable")  # which keeps the descent's programs banded
     targets = order.argsort()[np.r_[np.arange(len(kept)), len(kept) + pieces.targets]]
     origins, parts = np.r_[kept, pieces.origins], np.r_[np.ones(len(kept)), pieces.parts]
     shares = np.maximum(np.bincount(targets, density.shares[origins] * parts), LEAST_SHARE)
-    return BivariateKernelDensity(density.chart, centres[order], shares), Transport(origins, targets, parts)
+    return BivariateKernelDensity(density.chart, centres[order], shares), MassPieces(origins, targets, parts)
 
 
 def _is_cut_off(density: BivariateKernelDensity, next_kernel: Ints) -> Mask:
@@ -54,7 +54,7 @@ def _is_cut_off(density: BivariateKernelDensity, next_kernel: Ints) -> Mask:
     return heights(density.surface, centres) - lowest > math.log(_DEEP)
 
 
-def _rays(density: BivariateKernelDensity, kernels: Ints) -> tuple[Floats, Transport]:
+def _rays(density: BivariateKernelDensity, kernels: Ints) -> tuple[Floats, MassPieces]:
     """New centres a bandwidth apart along the rays, and how the mass of the `kernels` is shared among them."""
     chart, summit = density.chart, density.peaks.places[0]
     away = density.centres[kernels] - summit
@@ -72,7 +72,7 @@ def _rays(density: BivariateKernelDensity, kernels: Ints) -> tuple[Floats, Trans
     targets = np.unique(sectors * _LONGEST + step, return_inverse=True)[1]
     masses = np.maximum(density.shares[kernels][source] * parts, LEAST_SHARE)
     means = [np.bincount(targets, masses * column) / np.bincount(targets, masses) for column in places.T]
-    return np.column_stack(means), Transport(kernels[source], targets, parts)
+    return np.column_stack(means), MassPieces(kernels[source], targets, parts)
 
 
 def _overshoots(summit: Floats, away: Floats) -> Floats:

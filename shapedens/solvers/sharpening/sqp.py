@@ -22,6 +22,7 @@ from shapedens.spec.losses import NO_LOSS, Loss
 
 DESCENDING, SETTLED, STOPPED, CONVERGED, FEASIBLE, FAILED = range(6)  # the first three are still at work
 _MAX_RESTORATIONS = 30
+_PATIENCE = 8  # steps without progress after which a nearly feasible point counts as a minimum
 _MAX_RELAXED = 80
 _WORK_PER_ENTRY = 100  # of finding and differentiating the rows
 
@@ -31,15 +32,17 @@ CONTROL = record_type(
         ("steps", np.int64),
         ("restorations", np.int64),
         ("relaxed", np.int64),  # steps that could not satisfy their rows
+        ("idle", np.int64),  # steps since `least_merit` was set
         ("work", float),  # about how many multiplications the steps have taken
-        ("merit", float),  # the Lagrangian before the last step
+        ("least_merit", float),
+        ("merit", float),  # the Lagrangian, objective − Σ multiplier · value, before the last step
         ("promised", float),  # by how much that step was to lower it
         ("step_norm", float),  # of that step
         ("radius", float),
         ("stiffness", float),  # a factor on the Hessian's floor, which keeps steps near the radius
     ]
 )
-FRESH = np.array([(DESCENDING, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, MAX_RADIUS, 1.0)], CONTROL)
+FRESH = np.array([(DESCENDING, 0, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, MAX_RADIUS, 1.0)], CONTROL)
 
 
 class Limits(NamedTuple):
@@ -54,7 +57,7 @@ class Limits(NamedTuple):
 
 
 @lean
-def _review(control: np.record, merit: float) -> None:
+def _review(control: np.record, merit: float, negligible: float, nearly_feasible: bool) -> None:
     """Set the trust radius by the ratio of the last step's actual decrease to the predicted one."""
     if control.steps:
         delivered = (control.merit - merit) / max(control.promised, 1e-300)
@@ -62,6 +65,9 @@ def _review(control: np.record, merit: float) -> None:
             control.radius = max(min(control.radius, control.step_norm) / 2, 1e-3)
         elif delivered > 0.5:
             control.radius = min(1.5 * control.radius, MAX_RADIUS)
+    control.idle += 1
+    if merit < control.least_merit - 3 * negligible or not nearly_feasible or not control.steps:
+        control.least_merit, control.idle = merit, 0
     control.merit = merit
 
 
@@ -150,13 +156,13 @@ def iterate(
         program = set_up(
             rows, entries, local.inverse_diagonal, plain(8 + 40 * (quadrature_nodes.shape[1] > 0)), plain(1)
         )
-        tolerance = limits.margin / 10
+        tolerance = min(max(0.1, violation / 100) * limits.margin, max(1e-4, limits.margin / 10))
         descending = control.phase == DESCENDING
         energy, penalty, negligible = 0.0, 0.0, limits.tolerance * (size + limits.quadrature_size) + 1e-10
         if descending:
             for j in range(used):
                 penalty -= rows[j].multiplier * rows[j].value * (rows[j].kind != SOFT)
-            _review(control, value + limits.quadrature_value + penalty)
+            _review(control, value + limits.quadrature_value + penalty, negligible, violation * limits.margin < 1e-3)
             energy = _descend(control, local, program, tolerance, step, scratch)
         if not descending or control.step_norm > 1.5 * control.radius:
             control.step_norm *= descending
@@ -169,7 +175,7 @@ def iterate(
             control.promised = (penalty + dot(local.force, step) + dot(local.quadrature_force, step)) / 2
             control.steps += 1
             previous = rows
-            if max(energy, control.promised) < negligible:
+            if max(energy, control.promised) < negligible or control.idle >= _PATIENCE:
                 control.phase = SETTLED
             elif control.steps >= limits.max_steps or control.work > limits.max_work:
                 control.phase = STOPPED

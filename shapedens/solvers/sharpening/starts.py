@@ -81,7 +81,7 @@ def data(search: MultiStart) -> Iterable[Guess]:
     """The data with their gaps closed. Noise in a higher derivative is too much for the SQP, and is smoothed first."""
     if search.shape.orders != [1]:
         return _bells(search)
-    return (_closed_up(search, seed) for seed in search.seeds if search.placed is None)  # which is the better start
+    return (_closed_up(search, seed) for seed in search.seeds if search.placed is None)  # else `placed` is better
 
 
 def data_if_masked(search: MultiStart) -> Iterable[Guess]:
