@@ -16,7 +16,7 @@ from shapedens.densities.kernel import KernelDensity
 from shapedens.solvers.sharpening import greedy
 from shapedens.solvers.sharpening.binned import BinnedPoints, exchange_labels
 from shapedens.solvers.sharpening.grid import lay_grid
-from shapedens.solvers.sharpening.problem import Problem
+from shapedens.solvers.sharpening.problem import SharpeningProblem
 from shapedens.spec.constraints.kernel import Unimodal
 from shapedens.spec.matching import rematch
 from shapedens.spec.objectives import RC, ObjectiveLike, Pointwise, as_objective
@@ -92,7 +92,7 @@ def improve(
     mask = np.ones(len(x), bool) if movable is None else _as_mask(movable, len(x))
     measure = RC() if objective is None else as_objective(objective)
 
-    problem = Problem(Sample.of(np.where(mask, x, v)).with_columns(movable=mask), Unimodal(), bandwidth, RC())
+    problem = SharpeningProblem(Sample.of(np.where(mask, x, v)).with_columns(movable=mask), Unimodal(), bandwidth, RC())
     (shape,), order, standardised = problem.shapes, problem.order, problem.standardised
     problem.points = problem.exact  # a start on the boundary of the shape must not be rounded across it
     bins = BinnedPoints(problem, in_blocks=False).bins
@@ -131,17 +131,17 @@ def improve(
         return not all(rule(trial) for rule in rules)
 
     def observe() -> None:
-        sweep = order[state.sweep[: state.counts[greedy.MOVEABLE]]]
+        sweep = order[state.sweep[: state.counts[0].moveable]]
         status = np.empty(len(x), object)
         status[order] = np.where(np.abs(state.target - state.y) <= state.tolerance, "home", "pinned")
         status[sweep] = "moveable"
-        number, steps = state.counts[[greedy.PASSES, greedy.STEPS]].tolist()
+        number, steps = int(state.counts[0].passes), int(state.counts[0].steps)
         if trace:
             trace(Pass(number, in_data_units(state.y), in_data_units(state.target), tuple(status), sweep, steps))
 
     if not greedy.finish_search(state, grid, bins, veto if rules else None, observe if trace else None):
         warnings.warn(
-            f"improve stopped after {state.counts[greedy.PASSES]:,} passes with points still moveable; raise tol.",
+            f"improve stopped after {state.counts[0].passes:,} passes with points still moveable; raise tol.",
             ShapedensWarning,
             stacklevel=2,
         )

@@ -15,7 +15,7 @@ from shapedens.base.jit import inner, lean
 from shapedens.densities.gaussian_sums import exp_negative, first_at_least
 from shapedens.solvers.shapes.ordering import sort_by
 from shapedens.solvers.shapes.quadratic import add_multiple
-from shapedens.solvers.shapes.rows import ROUGH_REACH
+from shapedens.solvers.shapes.rows import row_reach
 from shapedens.solvers.sharpening.layout import Bins, match_homes
 from shapedens.spec.losses import NO_LOSS, Loss, loss_terms
 
@@ -33,7 +33,8 @@ class Linearisation(NamedTuple):
     quadrature_force: Floats  # minus the gradient of what the quadrature nodes measure
     inverse_diagonal: Floats  # the inverse of a positive diagonal, which stands in for the Hessian's
     excess: Floats  # by how much that diagonal overstates the Hessian's
-    step_limit: Floats  # the model of the loss holds for steps well below this
+    per_step_limit: Floats  # the model of the loss holds for steps well below 1 / this
+    ahead: Ints  # the first bin 2 further on, or the bin itself if that is beyond a void
 
 
 @lean
@@ -41,8 +42,12 @@ def arrange(local: Linearisation, bins: Bins, y: Floats, ascending: Ints, slot: 
     """Sort the bins, match them to their homes, and lay out their kernels."""
     sort_by(y, ascending, spare)
     match_homes(bins.exchange_group, bins.group_start, ascending, spare, slot)
+    ahead = 0
     for rank in range(len(y)):
         i = ascending[rank]
+        while ahead < len(y) - 1 and y[ascending[ahead]] < y[i] + 2:
+            ahead += 1
+        local.ahead[rank] = ahead if y[ascending[ahead]] < y[i] + 8 else rank
         local.places[rank] = y[i]
         local.pull[rank] = local.quadrature_force[rank] = local.excess[rank] = 0.0
         for layer in range(len(bins.sign)):
@@ -81,7 +86,7 @@ def differentiate_rows(local: Linearisation, sign: Floats, rows: np.ndarray) -> 
     size = 0
     for j in range(len(rows)):
         row = rows[j]
-        radius = math.sqrt(row.nearest + ROUGH_REACH * ROUGH_REACH) + 0.2
+        radius = math.sqrt(row.nearest + (row_reach(row.order) - 1) ** 2)  # a gradient needs fewer digits
         row.low = first_at_least(local.places, row.place - radius)
         row.high, row.start = first_at_least(local.places, row.place + radius), size
         size += row.high - row.low
@@ -101,29 +106,21 @@ def model_objective(
     total = size = 0.0
     for rank in range(len(ascending)):
         i = ascending[rank]
-        d, apart, weight = (
-            local.places[rank] - bins.homes[slot[i]],
-            bins.spread[slot[i]],
-            bins.weight[i],
-        )
+        d, apart, weight = local.places[rank] - bins.homes[slot[i]], bins.spread[slot[i]], bins.weight[i]
         cost, secant, curvature = loss_terms(loss, d + apart)
         slope = secant * (d + apart)
         if apart != 0:
             mirror = loss_terms(loss, d - apart)
             slope = (slope + mirror[1] * (d - apart)) / 2
-            cost, secant, curvature = (
-                (cost + mirror[0]) / 2,
-                (secant + mirror[1]) / 2,
-                (curvature + mirror[2]) / 2,
-            )
-        # Newton's curvature is safe only where the constraints already balance the pull toward home.
+            cost, secant, curvature = (cost + mirror[0]) / 2, (secant + mirror[1]) / 2, (curvature + mirror[2]) / 2
+        # From the secant ρ′ / d toward Newton's ρ″, by the share of the slope w ρ′ that the rows' pull Aᵀλ balances.
         balance = min(max(local.pull[rank] / (weight * slope), 0.0), 1.0) if slope != 0 else 0.0
         curvature = secant + balance * (curvature - secant) + local.excess[rank] / weight
         floor = _LEAST_DENSITY_CURVATURE if loss.family == NO_LOSS else secant * max(1.0, abs(d) / 10)
         safe = max(abs(curvature), floor * stiffness)
         local.force[rank], local.excess[rank] = -weight * slope, weight * (safe - curvature)
         local.inverse_diagonal[rank] = bins.mobility[i] / (weight * safe)
-        local.step_limit[rank] = 4 + abs(d)
+        local.per_step_limit[rank] = 1 / (4 + abs(d))
         total += weight * cost
         size += weight * abs(slope) * min(abs(d), 20.0) / 2
     return total, size

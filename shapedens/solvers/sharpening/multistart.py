@@ -16,11 +16,9 @@ from shapedens.solvers.shapes.shape import Shape
 from shapedens.solvers.sharpening.binned import BinnedPoints
 from shapedens.solvers.sharpening.descent import MAX_WORK, Descent
 from shapedens.solvers.sharpening.placement import is_worth_placing, place_hills
-from shapedens.solvers.sharpening.problem import Arrangement, Problem
+from shapedens.solvers.sharpening.problem import Arrangement, SharpeningProblem
 from shapedens.spec.objectives import RC, Custom, Objective
 
-_RIVAL_HEIGHT = 0.7  # a mode of the KDE this high, relative to the highest, may be the better choice
-_WIDEST_MARGIN = 1e-3
 _RC = RC()
 
 
@@ -33,7 +31,7 @@ class Guess(NamedTuple):
 class MultiStart(Search[Arrangement]):
     """Nothing is worked out until a start asks for it, so data that have the shape cost one certificate."""
 
-    def __init__(self, problem: Problem, shape: Shape, relaxed: "MultiStart | None") -> None:
+    def __init__(self, problem: SharpeningProblem, shape: Shape, relaxed: "MultiStart | None") -> None:
         super().__init__(shape, relaxed)
         self.problem, self.work = problem, MAX_WORK
         self.objective = _RC if isinstance(problem.objective, Custom) else problem.objective
@@ -50,15 +48,10 @@ class MultiStart(Search[Arrangement]):
     def seeds(self) -> list[Floats]:
         return self.turning.seeds(self.shape)
 
-    @cached_property
+    @property
     def has_free_mode(self) -> bool:
         shape = self.shape
         return shape.orders == [1] and len(self.seeds[0]) == 1 and not shape.is_located and not self.problem.pairs
-
-    @cached_property
-    def rivals(self) -> Floats:
-        """Other places where a single, free mode may belong."""
-        return self.turning.rival_modes(_RIVAL_HEIGHT)[:3] if self.has_free_mode else np.empty(0)
 
     @cached_property
     def placed(self) -> Floats | None:
@@ -69,7 +62,7 @@ class MultiStart(Search[Arrangement]):
         if self.has_free_mode:  # the mode in the middle of the data may be the heaviest
             modes = self.turning.places[::2]
             central = modes[np.abs(modes - points[len(points) // 2]).argmin()]
-            seeds = list(np.unique([seeds[0][0], central, *self.rivals])[:, None])
+            seeds = list(np.unique([seeds[0][0], central, *self.turning.rival_modes()])[:, None])
         return min((place_hills(self.problem, self.shape, seed) for seed in seeds), key=lambda each: each.cost).points
 
     @cached_property
@@ -82,8 +75,8 @@ class MultiStart(Search[Arrangement]):
             seed = TurningPoints(self.binned.kernels(guess.y), self.shape).seeds(self.shape)[0]
         return Descent(self.binned, self.shape, guess.y, seed, margin, work)
 
-    def _minimise(self, guess: Guess, objective: Objective, margin: float) -> Descent:
-        descent = self.descent(guess, margin, self.work).minimise(objective)
+    def _minimise(self, guess: Guess, objective: Objective) -> Descent:
+        descent = self.descent(guess, self.shape.margin, self.work).minimise(objective)
         self.work = descent.work
         return descent
 
@@ -94,7 +87,7 @@ class MultiStart(Search[Arrangement]):
             found = self.binned.arrangement(self.descent(guess, self.shape.margin).project().y, converged)
         yield found
 
-    def iron(self, points: Floats) -> Iterator[Arrangement]:
+    def deripple(self, points: Floats) -> Iterator[Arrangement]:
         """Take places for the points themselves, or the nearest ones without the ripple of unequal weights."""
         found = Arrangement(self.problem, points, self.binned.gather(points), converged=False)
         if found.certify(self.wanted) is None:
@@ -108,7 +101,7 @@ class MultiStart(Search[Arrangement]):
 
     def descend(self, guess: Guess) -> Iterator[Arrangement]:
         """Run the SQP. Another objective goes on from the minimum of RC, which is the best behaved."""
-        if self.objective != _RC and (first := self._minimise(guess, _RC, self.shape.margin)).feasible:
+        if self.objective != _RC and (first := self._minimise(guess, _RC)).feasible:
             if guess.feasible:
                 yield from self.settle(guess, converged=False)
             guess = Guess(first.y, feasible=True)
@@ -116,12 +109,8 @@ class MultiStart(Search[Arrangement]):
 
     def polish(self, guess: Guess) -> Iterator[Arrangement]:
         """Run the SQP on the problem's own objective."""
-        margin, start = self.shape.margin, guess
-        while (descent := self._minimise(start, self.objective, margin)).feasible:
-            yield (found := self.binned.arrangement(descent.y, descent.converged))
-            if found.certify(self.wanted) is not None or margin > _WIDEST_MARGIN:
-                break
-            margin, start = 30 * margin, Guess(descent.y)  # a ripple too fine for the rows yields to a wider margin
+        if (descent := self._minimise(guess, self.objective)).feasible:
+            yield self.binned.arrangement(descent.y, descent.converged)
         for itself in self.settle(guess, converged=False) if guess.feasible else ():
             if descent.converged and self.best is not None and itself.cost < self.best.cost:
                 # A guess that is already the minimum beats the SQP's result by what the margin costs.
