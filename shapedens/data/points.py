@@ -29,6 +29,9 @@ class WeightedPoints:
     def nobs(self) -> int:
         return self.stand_for or len(self)
 
+    def take(self, chosen: Ints) -> WeightedPoints:
+        return WeightedPoints(self.values[chosen], None if self.weights is None else normalised(self.weights[chosen]))
+
     @cached_property
     def order(self) -> Ints:
         """Ascending. Tied points go by weight, and then by whether they may move."""

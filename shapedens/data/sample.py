@@ -137,28 +137,3 @@ class Sample:
         totals = Totals.of_weights(untied.weights)
         totals = totals.overdispersed(totals.size / self.design.size)
         return measure_dispersion(untied.values, totals, recording.location_and_scale, recording.step)
-
-    def __getattr__(self, name: str) -> Any:  # TRANSITIONAL
-        if name == "n_effective":
-            return self.design.size
-        if name == "rounding_step":
-            return self.recording.step
-        if name == "has_sampling_weights":
-            return self.design.sampling_weights is not None
-        if name == "turnbull":
-            return self.rows.distribution
-        if name == "folds":
-            from shapedens.data.folds import folds
-
-            return lambda *args: folds(self, *args)
-        if name == "take":
-            return lambda chosen: Sample(self.recording.of(self.rows.take(chosen)))
-        if name == "with_values":
-            return lambda values: Sample(self.recording.of(replace(self.rows, values=values, low=None, high=None)))
-        if name != "recording" and not name.startswith("_"):
-            for part in (self.rows, self.points, self.recording, self.design, self.rows.origin):
-                if (hasattr(type(part), name) and name != "index") or name in getattr(part, "__dict__", ()):
-                    return getattr(part, name)
-            if name == "index":
-                return self.rows.origin.index
-        raise AttributeError(name)

@@ -43,24 +43,26 @@ def fit_adaptive(
     extremes, unit = (ordered.item(0), ordered.item(-1)), sample.recording.location_and_scale[1]
     # Until there is a curve, its tails are taken to reach halfway to the median, which leaves a centre some room.
     ladder = _ladder(sample, Requirements(constraint, extremes, unit, lambda q: quantile(np.add(q, 0.5) / 2)))
-    rung, groups = ladder.climb(constraint.max_modes, bend), ladder.bins
+    rung, bins = ladder.climb(constraint.max_modes, bend), ladder.bins
     kernel = rung.kernel if adjust == 1 else rung.kernel.adjusted(adjust)
     unshaped = problem = rung.problem if adjust == 1 else ladder.problem(kernel)
 
     # A solution without the given places stands if it has them anyway, so a fit's own options give the same fit.
     needs = Requirements(constraint, extremes, unit, unshaped.curve.ppf)
-    shapes = [shape.moved(groups.origin, groups.unit) for shape in needs.shapes(ladder.bounds)]
+    shapes = [shape.moved(bins.origin, bins.unit) for shape in needs.shapes(ladder.bounds)]
     if ladder.is_symmetric:
-        needs.check_center(groups.origin)
+        needs.check_center(bins.origin)
         shapes = [shape.symmetrised() for shape in shapes]
     for shape in shapes:
         if shape.is_located and (ladder.is_symmetric or certify(problem.curve, shape) is None):
             places = {place for signs in shape.signs for ends in signs.ranges for place in ends if math.isfinite(place)}
             problem = ladder.problem(kernel, tuple(places))
         if ladder.is_symmetric or sample.rows.movable is not None:
-            problem = replace(problem, is_symmetric=ladder.is_symmetric, free_shares=rows.free_shares(problem, sample))
+            problem = replace(
+                problem, is_symmetric=ladder.is_symmetric, free_shares=rows.free_shares(problem, sample.points)
+            )
         is_solved = problem is rung.problem and objective == _RC and shape == rung.shape
-        shaped = rung.shaped if is_solved else method.shape_masses(problem, sample, shape, objective, rng)
+        shaped = rung.shaped if is_solved else method.shape_masses(problem, sample.points, shape, objective, rng)
         changes = shaped and (shaped.sign_changes if shape is shapes[-1] else certify(shaped.curve, shapes[-1]))
         if shaped and changes is not None:
             break
@@ -72,13 +74,13 @@ def fit_adaptive(
     restored = {order: curve.basis.restore(np.array(found)).tolist() for order, found in changes.items()}
     solution = Solution(
         curve,
-        needs.filled(restored, lambda: curve.modes, groups.origin),
+        needs.filled(restored, lambda: curve.modes, bins.origin),
         shaped.converged,
-        rows.objective_value(problem, sample, shaped, objective or ISE()),
-        partial(rows.moved, problem, sample, curve) if objective else None,
-        rows.weights(problem, sample, curve) if method.gives_weights else None,
+        rows.objective_value(problem, sample.points, shaped, objective or ISE()),
+        partial(rows.moved, problem, sample.points, curve) if objective else None,
+        rows.weights(problem, sample.points, curve) if method.gives_weights else None,
     )
-    center, spread = groups.origin + groups.unit * kernel.scale.center, groups.unit * kernel.scale.spread
+    center, spread = bins.origin + bins.unit * kernel.scale.center, bins.unit * kernel.scale.spread
     scale = Asinh(center, spread, problem.bandwidth / kernel.width)
     notes = _notes(ladder, kernel, unshaped)
     return solution, AdaptiveSmoother(problem.bandwidth, ADAPTIVE, notes, scale, unshaped.curve)
@@ -97,9 +99,9 @@ def _center_of_symmetry(sample: Sample, limits: Range) -> float:
     """The mean on the fitted scale, which is efficient for light tails and robust to heavy ones, within `limits`."""
     center = sample.recording.location_and_scale[0]
     for _ in range(_CENTERING_STEPS * (limits[0] < limits[1])):
-        groups = BinnedSample.of(sample, ANYWHERE, center)
-        spread = straightened_scale(groups.with_mirror_image(), (0.0, 0.0))[1]
-        center += groups.unit * spread * math.sinh(groups.shares @ np.arcsinh(groups.points / spread))
+        bins = BinnedSample.of(sample, ANYWHERE, center)
+        spread = straightened_scale(bins.with_mirror_image(), (0.0, 0.0))[1]
+        center += bins.unit * spread * math.sinh(bins.shares @ np.arcsinh(bins.points / spread))
     return min(max(center, limits[0]), limits[1])
 
 

@@ -89,7 +89,7 @@ class CurveEstimate:
 
 
 def fit_curve(sample: Sample, shape: CurveShape, smoothing: float, is_weighted: bool) -> CurveEstimate:
-    design, y = DesignMatrix(sample), sample.rows.values[:, 1]
+    design, y = DesignMatrix(sample.points, sample.names[0]), sample.rows.values[:, 1]
     is_proportion = bool(y.min() >= 0 and y.max() <= 1 and (is_weighted or not (y % 1).any()))
     imposed = _imposed(shape, is_proportion)
     cases = cases_in(design, imposed)

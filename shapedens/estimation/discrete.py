@@ -1,11 +1,12 @@
 """Fitting a discrete variable: which estimators smooth its probabilities, and how the others are made to serve."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Range
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density
@@ -13,7 +14,6 @@ from shapedens.densities.scales import IDENTITY, Scale
 from shapedens.densities.whole_numbers import Above, WholeNumbers
 from shapedens.estimation.stages import Stage
 from shapedens.solvers.solution import Solution
-from shapedens.solvers.whole_numbers import possible_range
 from shapedens.spec.constraints import as_constraint
 from shapedens.spec.constraints.base import Constraint
 from shapedens.spec.constraints.kernel import Bounded, KernelConstraint, Modes, Symmetric, Unconstrained, Unimodal
@@ -57,6 +57,20 @@ class Summing(Stage):
         found = {type(part): part for part in solution.constraint.parts if not isinstance(part, _EDGED)}
         parts = [found.get(type(part), part) for part in self.asked.parts]
         return replace(super().back(solution), constraint=as_constraint(parts))
+
+
+def possible_range(sample: Sample, bounds: Range) -> Range:
+    """Half a unit beyond the least and greatest possible numbers, atoms aside. A count is not negative."""
+    rest, atoms = sample.continuous or sample, sample.recording.atoms.points
+    least, greatest = rest.points.ordered.item(0), rest.points.ordered.item(-1)
+    if least < bounds[0] or greatest > bounds[1]:
+        raise ShapedensError(
+            f"The data must lie within the bounds, {bounds[0]:g} to {bounds[1]:g}; they run from {least:g} to "
+            f"{greatest:g}."
+        )
+    lower = bounds[0] if math.isfinite(bounds[0]) or least < 0 else 0.0
+    lower, upper = float(np.ceil(lower)), float(np.floor(min(bounds[1], rest.recording.limits[1])))
+    return lower - 0.5 + (lower in atoms), upper + 0.5 - (upper in atoms)
 
 
 def for_the_curve(constraint: Constraint, sample: Sample, scale: Scale) -> Constraint:

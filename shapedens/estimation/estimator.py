@@ -1,7 +1,7 @@
 """An estimator is a checked recipe that can be fitted to any sample; an estimate is one such fit."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -15,7 +15,8 @@ from shapedens.densities.scales import IDENTITY, TRANSFORMS, Scale
 from shapedens.densities.whole_numbers import WholeNumbers, frequencies
 from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.adaptation import fit_adaptive
-from shapedens.estimation.discrete import Summing, for_the_curve, limits_only_modes
+from shapedens.estimation.bulk_folds import bulk_folds
+from shapedens.estimation.discrete import Summing, for_the_curve, limits_only_modes, possible_range
 from shapedens.estimation.methods import METHODS, WHITTAKER, methods_for
 from shapedens.estimation.smoothing import ADAPTIVE, FixedSmoother, Smoother
 from shapedens.estimation.stages import BesideAtoms, Imputing, OnScale, Repeating, Stage
@@ -46,7 +47,9 @@ class Estimator:
         if sample.continuous is None:
             return Estimate(self, sample, Solution(PointMasses(*sample.recording.atoms), self.constraint, True))
         if estimator.method == WHITTAKER:
-            return Estimate(estimator, sample, METHODS[WHITTAKER].solve(sample, self.constraint, self.adjust))
+            cells, limits = sample.continuous.rows.cells, possible_range(sample, self.constraint.bounds)
+            solution = METHODS[WHITTAKER].solve(cells, self.constraint, sample.recording.atoms, limits, self.adjust)
+            return Estimate(estimator, sample, solution)
         of_curve = estimator._of_curve(sample)
         stages, points = estimator.stages(sample)
         try:
@@ -123,7 +126,7 @@ class Estimator:
     def _smooth(self, sample: Sample, rng: Seed) -> tuple[Solution, Smoother | None]:
         method, shape = METHODS[self.method], cast(KernelConstraint, self.constraint)
         if not self.uses_kernel:
-            return method.solve(sample, self.constraint), None
+            return self._solve(rng, sample, self.constraint), None
         if sample.dim > 1:
             from shapedens.estimation.bivariate import BivariateSmoother
 
@@ -132,22 +135,22 @@ class Estimator:
         if self.bandwidth is None:
             return fit_adaptive(sample, shape, method, self.objective, self.adjust, self.scale.bend, rng)
         smoother = self.fixed_smoother(sample)
-        return self._solve(rng, sample, shape, smoother.value, self.objective), smoother
+        return self._solve(rng, sample, shape, smoother.value), smoother
 
     def fixed_smoother(self, sample: Sample) -> FixedSmoother:
         shape = without_places(cast(KernelConstraint, self.constraint))  # a part of the data may not reach them
 
         def fit_at(part: Sample, bandwidth: float) -> Univariate:
-            return cast(Univariate, self._solve(0, part, shape, bandwidth, self.objective).density)
+            return cast(Univariate, self._solve(0, part, shape, bandwidth).density)
 
         chosen = choose_bandwidth(sample, self.bandwidth, self.adjust, self.constraint, fit_at)
         return FixedSmoother(chosen.value, chosen.rule, chosen.notes, self.constraint.bounds)
 
-    def _solve(
-        self, rng: Seed, sample: Sample, constraint: Constraint, bandwidth: float, objective: Objective | None
-    ) -> Solution:
-        method, given = METHODS[self.method], {"bandwidth": bandwidth, "objective": objective, "rng": rng}
-        return method.solve(sample, constraint, **{name: given[name] for name in method.options if name in given})
+    def _solve(self, rng: Seed, sample: Sample, constraint: Constraint, bandwidth: float | None = None) -> Solution:
+        method = METHODS[self.method]
+        given = {"bandwidth": bandwidth, "objective": self.objective, "rng": rng, "folds": partial(bulk_folds, sample)}
+        options = {name: given[name] for name in method.options if name in given}
+        return method.solve(sample.points, constraint, **options)
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,7 +52,7 @@ class Ladder:
 
     @classmethod
     def of(cls, sample: Sample, given: Range, limits: Range, center: float | None = None) -> "Ladder":
-        cells = max(limits[0], sample.signed_range[0]), min(limits[1], sample.signed_range[1])
+        cells = max(limits[0], sample.points.signed_range[0]), min(limits[1], sample.points.signed_range[1])
         return cls(sample, BinnedSample.of(sample, cells, center), given, limits, center is not None)
 
     @property
@@ -63,11 +63,11 @@ class Ladder:
     def problem(self, kernel: AdaptiveKernel, places: tuple[float, ...] = ()) -> MassProblem:
         """The curve of some kernels, with a knot at each of `places`."""
         bins, limits = self.bins, self.bins.standardised(self.limits)
-        zeros = bins.standardised(self.sample.signed_range)
+        zeros = bins.standardised(self.sample.points.signed_range)
         if self.is_symmetric:
             reach = max(-bins.reach[0], bins.reach[1])
             bins, zeros, places = bins._replace(reach=(-reach, reach)), ANYWHERE, (*places, *(-t for t in places))
-        size = self.sample.n_effective / self.sample.dispersion.factor
+        size = self.sample.design.size / self.sample.recording.dispersion.factor
         placed = place_kernels(bins.points, bins.shares, kernel, size, limits, zeros)
         curve = tabulate(bins, kernel, placed, self.bounds, places, self.is_symmetric)
         bandwidth = bins.unit * kernel.width * kernel.scale.stretch(0.0)
@@ -78,8 +78,8 @@ class Ladder:
         """The first rung that is close enough or, if none is, the closest."""
         signs = (Signs(1, 1.0, (ANYWHERE,) * (2 * modes - 1)),) if modes else ()
         shape, rungs = Shape(signs, *self.bins.standardised(self.bounds)), []
-        recorded = BinnedSample.of(self.sample, None, self.bins.origin) if self.sample.rounding_step else self.bins
-        chance = math.sqrt((1 if modes else self.sample.dispersion.factor) / self.sample.n_effective)
+        recorded = BinnedSample.of(self.sample, None, self.bins.origin) if self.sample.recording.step else self.bins
+        chance = math.sqrt((1 if modes else self.sample.recording.dispersion.factor) / self.sample.design.size)
         twice_the_dip = 0.0  # until it is needed
         for kernel in self._kernels(modes, bend):
             problem = self.problem(kernel)
@@ -94,11 +94,11 @@ class Ladder:
         return min(rungs, key=lambda rung: rung.distance)
 
     def _kernels(self, modes: int | None, bend: float) -> Iterator[AdaptiveKernel]:
-        bins, (factor, resolution) = self.bins, self.sample.dispersion
+        bins, (factor, resolution) = self.bins, self.sample.recording.dispersion
         bins, centers = (bins.with_mirror_image(), (0.0, 0.0)) if self.is_symmetric else (bins, ANYWHERE)
         bins = bins.blurred(resolution / bins.unit) if resolution else bins
         size = min(bins.size, max(bins.size / factor + _LEVELLED * bool(modes), 2.0))
-        least_width = max(SMOOTHING_STEPS * self.sample.rounding_step, resolution) / bins.unit
+        least_width = max(SMOOTHING_STEPS * self.sample.recording.step, resolution) / bins.unit
         for _ in range(_RUNGS):
             taken = bins if size >= bins.size else bins._replace(size=size)
             kernel = choose_kernel(taken, bins.standardised(self.given), modes, least_width, centers, bend)

@@ -14,7 +14,7 @@ from shapedens.spec.constraints.likelihood import Decreasing, Increasing, Lipsch
 
 @dataclass(frozen=True)
 class Method:
-    """A solver is called as `solve(sample, constraint, **options)`."""
+    """A solver is called as `solve(points, constraint, **options)`."""
 
     solver: str  # imported on first use, which keeps `import shapedens` quick
     constraints: tuple[type[Constraint], ...]
@@ -59,11 +59,11 @@ METHODS = {
         "reweighting.methods:reweight", _KERNEL, ("bandwidth",), on_masses="reweight", gives_weights=True, effort=3
     ),
     "adjusted": Method("reweighting.methods:adjusted", _KERNEL, ("bandwidth",), on_masses="reweight"),
-    "plmle": Method("likelihood.lipschitz:plmle", (Lipschitz,), multivariate=True),
-    "cones": Method("likelihood.lipschitz:cones", (Lipschitz,), multivariate=True),
+    "plmle": Method("likelihood.lipschitz:plmle", (Lipschitz,), ("folds",), multivariate=True),
+    "cones": Method("likelihood.lipschitz:cones", (Lipschitz,), ("folds",), multivariate=True),
     "grenander": Method("likelihood.grenander:grenander", (Decreasing, Increasing), stepped=True),
     "active-set": Method("likelihood.log_concave:log_concave", (LogConcave,)),
-    "penalised": Method("likelihood.penalised:penalised", (Smooth,)),
+    "penalised": Method("likelihood.penalised:penalised", (Smooth,), ("folds",)),
     WHITTAKER: Method("whole_numbers:whittaker", ()),
 }
 

@@ -1,1 +1,1 @@
-"""Optimisers. Each takes a `Sample` and a constraint, and gives a `Solution`."""
+"""Optimisers. Each takes weighted points and a constraint, and gives a `Solution`."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Range
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.tally import CellTally, Tally
 from shapedens.densities.piecewise import PiecewisePolynomial
 from shapedens.densities.whole_numbers import WholeNumbers, frequencies
 from shapedens.solvers.solution import Solution
@@ -28,11 +28,9 @@ _MEAN_TOLERANCE, _GREATEST_TILT, _MOST_TILTS = 1e-4, 2.0, 30  # the first two go
 _COMMON_SHARE, _COMMON_COUNT = 0.01, 20  # a value with both has a bin to itself
 
 
-def whittaker(sample: Sample, constraint: KernelConstraint, adjust: float = 1.0) -> Solution:
-    rest, atoms = sample.continuous, sample.recording.atoms
-    assert rest is not None
-    values, _, totals = rest.rows.cells
-    limits = possible_range(sample, constraint.bounds)
+def whittaker(cells: CellTally, constraint: KernelConstraint, atoms: Tally, limits: Range, adjust: float) -> Solution:
+    """`cells` are the values that are not atoms, and `limits` lie half a unit beyond the possible numbers."""
+    values, _, totals = cells
     if len(values) == 1:  # as a resample may be
         return Solution(WholeNumbers(frequencies(values, totals.masses), *atoms), constraint, True)
     masses = totals.masses * (totals.size / totals.masses.sum())
@@ -64,12 +62,13 @@ def whittaker(sample: Sample, constraint: KernelConstraint, adjust: float = 1.0)
     return Solution(density, _filled(constraint, density), True)
 
 
-def resampled_modes(sample: Sample, bounds: Range) -> Callable[[int, np.random.Generator], Floats]:
+def resampled_modes(cells: CellTally, atoms: Floats, limits: Range) -> Callable[[int, np.random.Generator], Floats]:
     """A function that draws, for so many resamples, the ends of the highest bin once they are smoothed a little."""
-    values, _, totals = sample.rows.cells
-    rest, atoms = (sample.continuous or sample).rows.cells, sample.recording.atoms.points
-    edges = _with_empty_bins(_edges(rest.low, rest.masses), possible_range(sample, bounds))
-    is_atom, sizes = np.isin(values, atoms), _off_atoms(edges, atoms)
+    values, _, totals = cells
+    is_atom = np.isin(values, atoms)
+    rest = is_atom if is_atom.all() else ~is_atom
+    edges = _with_empty_bins(_edges(values[rest], totals.masses[rest]), limits)
+    sizes = _off_atoms(edges, atoms)
     labels = np.where(is_atom, len(sizes) + np.searchsorted(atoms, values), np.searchsorted(edges, values) - 1)
     held, labels = np.unique(labels, return_inverse=True)
     pooled = totals.pooled(labels)
@@ -84,20 +83,6 @@ def resampled_modes(sample: Sample, bounds: Range) -> Callable[[int, np.random.G
         return ends[held[counts[:, held].argmax(axis=1)]]
 
     return draw
-
-
-def possible_range(sample: Sample, bounds: Range) -> Range:
-    """Half a unit beyond the least and greatest possible numbers, atoms aside. A count is not negative."""
-    rest, atoms = sample.continuous or sample, sample.recording.atoms.points
-    least, greatest = rest.points.ordered.item(0), rest.points.ordered.item(-1)
-    if least < bounds[0] or greatest > bounds[1]:
-        raise ShapedensError(
-            f"The data must lie within the bounds, {bounds[0]:g} to {bounds[1]:g}; they run from {least:g} to "
-            f"{greatest:g}."
-        )
-    lower = bounds[0] if math.isfinite(bounds[0]) or least < 0 else 0.0
-    lower, upper = float(np.ceil(lower)), float(np.floor(min(bounds[1], rest.recording.limits[1])))
-    return lower - 0.5 + (lower in atoms), upper + 0.5 - (upper in atoms)
 
 
 def _middles(edges: Floats) -> Floats:

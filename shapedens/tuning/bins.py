@@ -37,13 +37,14 @@ class BinnedSample(NamedTuple):
     @classmethod
     def of(cls, sample: Sample, bounds: tuple[float, float] | None, origin: float | None = None) -> "BinnedSample":
         """Rounded values are spread over their cells within `bounds`, if any. The origin is by default the median."""
-        step, size, (median, unit) = sample.rounding_step, max(sample.n_effective, 2.0), sample.location_and_scale
-        values, weights = _unrounded(sample, bounds) if step and bounds else (sample.ordered, sample.ordered_weights)
+        step, (median, unit) = sample.recording.step, sample.recording.location_and_scale
+        size, ordered = max(sample.design.size, 2.0), sample.points.ordered
+        values, weights = _unrounded(sample, bounds) if step and bounds else (ordered, sample.points.ordered_weights)
         origin, unit = (median, unit) if origin is None else (origin, math.hypot(unit, origin - median))
         if step:  # more observations would only ask for kernels narrow enough to show the rounding
             size = min(size, max((3 * min(unit / step, 1e6)) ** 5, 1000.0))
         lower, upper = bounds or (-math.inf, math.inf)
-        lowest, highest = max(sample.ordered.item(0) - step / 2, lower), min(sample.ordered.item(-1) + step / 2, upper)
+        lowest, highest = max(ordered.item(0) - step / 2, lower), min(ordered.item(-1) + step / 2, upper)
         lowest, highest = min(lowest, values.item(0)), max(highest, values.item(-1))
         reach = (lowest - origin) / unit, (highest - origin) / unit
         return cls(origin, unit, *_binned(values, weights, origin, unit, size), size, reach, step / unit)
@@ -68,7 +69,7 @@ class BinnedSample(NamedTuple):
         return self._replace(points=points, shares=shares, size=2 * self.size, reach=(-reach, reach))
 
     def blurred(self, resolution: float) -> "BinnedSample":
-        count = len(self.points) + round(10 * math.sqrt(self.size))
+        count = len(self.points) + min(round(10 * math.sqrt(self.size)), _MOST_PIECES)
         points, shares = blurred_quantiles(self.points, self.shares, resolution, count, self.reach)
         points, shares = _binned(points, shares, 0.0, 1.0, self.size)
         return self._replace(points=points, shares=shares)
@@ -99,8 +100,8 @@ class BinnedSample(NamedTuple):
 
 def _unrounded(sample: Sample, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
     """Each recorded value cut into equal pieces across its rounding cell, at a cost that does not grow with ties."""
-    masses, (low, high) = sample.tally.masses, sample.rounding.own_cells(bounds)
-    pieces = np.ceil(masses * (0.999 * min(sample.n_effective, _MOST_PIECES) / masses.sum())).astype(np.int64)
+    masses, (low, high) = sample.points.tally.masses, sample.recording.rounding.own_cells(bounds)
+    pieces = np.ceil(masses * (0.999 * min(sample.design.size, _MOST_PIECES) / masses.sum())).astype(np.int64)
     return even_pieces(low, high, masses, pieces)
 
 

@@ -49,7 +49,7 @@ class Smoothing(NamedTuple):
 
 def cross_scaled(sample: Sample) -> Floats:
     """The standardised distinct points as x (1 + y²) and y (1 + x²), which are skewed even if a column is not."""
-    points, masses = sample.tally
+    points, masses = sample.points.tally
     moments = joint_moments(points, masses / masses.sum())
     scores = (points - moments.mean) / moments.sd
     return scores * (1 + scores[:, ::-1] ** 2)
@@ -58,7 +58,7 @@ def cross_scaled(sample: Sample) -> Floats:
 def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
     """The chart mirrors each column whose sign is negative, so that a sample and its mirror images share one."""
     scales = tuple(map(_scale, sample.margins))
-    points, masses = sample.tally
+    points, masses = sample.points.tally
     shares = masses / masses.sum()
     if (chart := _whitening(scales, sample, signs)) is None:
         raise TooLittleData(
@@ -78,8 +78,8 @@ def choose_smoothing(sample: Sample, signs: Floats) -> Smoothing:
 
 def _effective_size(sample: Sample) -> float:
     """Rows that are each repeated k times make both columns overdispersed by k."""
-    factor = math.sqrt(math.prod(margin.dispersion.factor for margin in sample.margins))
-    return max(sample.n_effective / factor, 2.0)
+    factor = math.sqrt(math.prod(margin.recording.dispersion.factor for margin in sample.margins))
+    return max(sample.design.size / factor, 2.0)
 
 
 def _scale(margin: Sample) -> Asinh:
@@ -88,9 +88,9 @@ def _scale(margin: Sample) -> Asinh:
     The likelihood closes in on a heap, such as zeros. The other values then span many units of asinh, and each unit of
     a kernel's width multiplies a value by e. The widest kernel is the normal with the column's moments on the scale.
     """
-    fitted, unit, (values, masses) = fit_scale(margin), margin.location_and_scale[1], margin.tally
+    fitted, unit, (values, masses) = fit_scale(margin), margin.recording.location_and_scale[1], margin.points.tally
     nearest, following = np.partition(np.abs(values - fitted.center), 1)[:2]
-    least = max(_LEAST_SPREAD * margin.rounding_step, float(following - nearest) / 2)  # halfway to the next value
+    least = max(_LEAST_SPREAD * margin.recording.step, float(following - nearest) / 2)  # halfway to the next value
     spread = max(min(fitted.spread, _MOST_SPREAD * unit), least)
     offsets, shares = (values - fitted.center) / spread, masses / masses.sum()
     sd = joint_moments(values[:, None], shares).sd.item() / spread
@@ -109,8 +109,8 @@ def _scale(margin: Sample) -> Asinh:
 
 def _whitening(scales: tuple[Asinh, ...], sample: Sample, signs: Floats) -> Chart | None:
     """The chart that whitens the points within the fences, or all of them if those lie on a line. None if all do."""
-    plain, (points, masses) = Chart(scales, np.zeros(2), np.eye(2)), sample.tally
-    deciles = np.transpose([margin.quantile((0.1, 0.9)) for margin in sample.margins])
+    plain, (points, masses) = Chart(scales, np.zeros(2), np.eye(2)), sample.points.tally
+    deciles = np.transpose([margin.rows.quantile((0.1, 0.9)) for margin in sample.margins])
     z, (low, high) = plain.on_scales(points), plain.on_scales(deciles)
     inside = (np.abs(z - (low + high) / 2) <= _FENCE * (high - low)).all(axis=1)
     return _principal_axes(scales, z[inside], masses[inside], signs) or _principal_axes(scales, z, masses, signs)
@@ -129,10 +129,10 @@ def _principal_axes(scales: tuple[Asinh, ...], z: Floats, masses: Floats, signs:
 
 def _step_on_scale(margin: Sample, scale: Asinh) -> float:
     """The root mean square, over the rows, of a column's rounding step on its scale."""
-    if not margin.rounding_step:
+    if not margin.recording.step:
         return 0.0
-    steps = margin.rounding_step / np.hypot(scale.spread, margin.ordered - scale.center)
-    return math.sqrt(margin.shares @ steps**2)
+    steps = margin.recording.step / np.hypot(scale.spread, margin.points.ordered - scale.center)
+    return math.sqrt(margin.points.shares @ steps**2)
 
 
 def _widest_lattice_gap(chart: Chart, steps: Floats) -> float:

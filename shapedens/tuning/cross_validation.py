@@ -15,7 +15,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.progress import progress_bar
-from shapedens.data.folds import Fold
+from shapedens.data.folds import Fold, folds
 from shapedens.data.sample import Sample
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.gaussian_sums import cover_between
@@ -59,7 +59,7 @@ def isotonic_risks(sums: PairSums, folds: list[Fold], max_modes: int | None, wid
     from scipy.ndimage import gaussian_filter1d
 
     origin, unit = sums.origin, widths[0] * sums.unit
-    quantiles = (sums.sample.quantile(np.linspace(0, 1, math.isqrt(len(sums.sample)))) - origin) / unit
+    quantiles = (sums.sample.rows.quantile(np.linspace(0, 1, math.isqrt(len(sums.sample)))) - origin) / unit
     lower, upper = (bound / widths[0] for bound in sums.bounds)
     middles, step = cover_between(quantiles, lower, upper, step=0.5, reach=12.0)
     held_out = np.array([_binned((fold.held_out - origin) / unit, fold.shares, middles, step) for fold in folds])
@@ -76,18 +76,18 @@ def isotonic_risks(sums: PairSums, folds: list[Fold], max_modes: int | None, wid
 
 def _binned(places: Floats, shares: Floats, middles: Floats, step: float) -> Floats:
     nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, places)
-    return np.bincount(nearest, shares * (np.abs(places - middles[nearest]) < 0.501 * step), len(middles))
+    return np.bincount(nearest, shares * (np.abs(places - middles[nearest]) < 0.501 * step), len(middles)).astype(float)
 
 
 def cross_validated(sums: PairSums, constraint: KernelConstraint, fit_at: FitAt) -> float:
     """Minimise a cubic through the risks at ½ to 2 times Sheather and Jones's bandwidth. It irons out their jumps."""
     sample, is_large = sums.sample, len(sums.sample) > _MOST_FITTED
     widths = max(sheather_jones(sums), sums.floor) * 2 ** np.linspace(-1, 1, 7)
-    widths, folds = widths[widths >= sums.floor], sample.folds(10, constraint.bounds)
+    widths, turns = widths[widths >= sums.floor], folds(sample, 10, constraint.bounds)
     if is_large:
-        risks = isotonic_risks(sums, folds, constraint.max_modes, widths)
+        risks = isotonic_risks(sums, turns, constraint.max_modes, widths)
     else:
-        risks = sums.unit * held_out_risks(folds, fit_at, widths * sums.unit)
+        risks = sums.unit * held_out_risks(turns, fit_at, widths * sums.unit)
     fine = np.linspace(math.log(widths[0]), math.log(widths[-1]), 201)
     best = math.exp(fine[np.argmin(np.polynomial.Polynomial.fit(np.log(widths), risks, 3)(fine))])
     return best * symmetry_factor(constraint) if is_large else best

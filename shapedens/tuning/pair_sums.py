@@ -44,36 +44,37 @@ def _pair_moments(places: Floats, masses: Floats, kernels: Floats, shares: Float
 class PairSums:
     """Sums over the pairs of a sample. All lengths are in `unit`, a robust standard deviation.
 
-    With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w². Kernels are reflected at `bounds`.
+    With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w², and with clusters that over
+    their design effect. Kernels are reflected at `bounds`.
     """
 
     def __init__(self, sample: Sample, bounds: Range = ANYWHERE) -> None:
         count = len(sample)
-        self.sample, self.values, self.shares = sample, sample.ordered, sample.shares
+        self.sample, self.values, self.shares = sample, sample.points.ordered, sample.points.shares
         if count < 2 or self.values[0] == self.values[-1]:
             raise ShapedensError(
                 f"Choosing a bandwidth needs at least two different values; got {count} value(s), none different."
             )
-        self.size = max(sample.n_effective, 2.0)
+        self.size = max(sample.design.size / sample.rows.design_effect, 2.0)
         self.origin = origin = self.values.item((count - 1) // 2) / 2 + self.values.item(count // 2) / 2
         self.points = self.values - origin
         reach = max(self.points.item(-1), -self.points.item(0))
         deviations = self.points / reach  # keeps squares finite in any units
         deviations -= self.shares @ deviations
         sd = reach * math.sqrt(float(self.shares @ deviations**2) * self.size / (self.size - 1))
-        first, third = sample.quantile((0.25, 0.75)).tolist()
+        first, third = sample.rows.quantile((0.25, 0.75)).tolist()
         self.unit = min(sd, (third - first) / 1.349) or sd
         self.points /= self.unit
         self.sd, self.iqr = sd / self.unit, (third - first) / self.unit
         if self.values.item(0) < bounds[0] or self.values.item(-1) > bounds[1]:
             bounds = ANYWHERE  # the fit will say what is wrong
         self.bounds = float(bounds[0] - origin) / self.unit, float(bounds[1] - origin) / self.unit
-        self.floor = SMOOTHING_STEPS * sample.rounding_step / self.unit  # narrower kernels would show the rounding
+        self.floor = SMOOTHING_STEPS * sample.recording.step / self.unit  # narrower kernels would show the rounding
         self._nodes, self._resolution = (self.points, self.shares), 0.0
 
     def log_heights(self, levels: Floats, width: float) -> Floats:
         """The log of the KDE at the sample's quantiles of these levels, up to a constant."""
-        places = (self.sample.quantile(levels) - self.origin) / self.unit
+        places = (self.sample.rows.quantile(levels) - self.origin) / self.unit
         logs = np.empty(len(places))
         log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, logs)
         return logs

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from shapedens.base.errors import match_name, positive_number
+from shapedens.base.notes import Topic
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.spec.constraints.base import Constraint
@@ -63,8 +64,8 @@ def choose_bandwidth(
     constraint = constraint or Unimodal()
     sums = PairSums(data, constraint.bounds) if RULES[name].constrained else PairSums(data)
     value = sums.unit * RULES[name].choose(sums, *((constraint, fit_at) if RULES[name].constrained else ()))
-    floor, notes = SMOOTHING_STEPS * data.rounding_step, []
-    rounded = f"The data appear to be rounded to steps of {data.rounding_step:.4g}"
+    floor, notes = SMOOTHING_STEPS * data.recording.step, []
+    rounded = f"The data appear to be rounded to steps of {data.recording.step:.4g}"
     if value < floor and RULES[name].follows_detail:
         notes.append(
             f"{rounded}. The rule's bandwidth, {value:.4g}, would show them as ripples, so it was raised "
@@ -73,4 +74,4 @@ def choose_bandwidth(
         value = floor
     elif max(value, adjust * value) < floor:
         notes.append(f"{rounded}, which a bandwidth below {floor:.4g} shows as ripples.")
-    return Bandwidth(adjust * value, name, tuple(notes))
+    return Bandwidth(adjust * value, name, tuple(map(Topic.ROUNDING.note, notes)))

@@ -32,7 +32,7 @@ def print_table(heading, rows):
 def quartile_error(record, truth, samples):
     """The mean squared error of each quartile over Kaplan and Meier's or Turnbull's, averaged over the three."""
     fits = [fit(record(truth, 500, np.random.default_rng(seed))) for seed in range(samples)]
-    found = np.array([[each.ppf(QUARTILES), each.sample.quantile(QUARTILES)] for each in fits])
+    found = np.array([[each.ppf(QUARTILES), each.sample.rows.quantile(QUARTILES)] for each in fits])
     ours, theirs = np.nanmean((found - truth.ppf(QUARTILES)) ** 2, axis=0)
     return f"{np.mean(ours / theirs):.2f}"
 

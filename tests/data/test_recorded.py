@@ -39,9 +39,9 @@ def test_counts_and_repeated_rows_make_one_sample(weighted):
 def test_right_censoring_gives_kaplan_and_meier():
     sample = as_sample(sd.Surv(LUNG.days, LUNG.died))
     theirs = stats.ecdf(stats.CensoredData.right_censored(LUNG.days, LUNG.died == 0)).cdf
-    np.testing.assert_allclose(sample.cdf(np.arange(1100)), theirs.evaluate(np.arange(1100)), atol=1e-12)
-    np.testing.assert_array_equal(sample.quantile([0.25, 0.5, 0.75, 0.96]), [170, 310, 550, np.nan])  # R's survfit
-    assert sample.observed_range == (-np.inf, 1022)
+    np.testing.assert_allclose(sample.rows.cdf(np.arange(1100)), theirs.evaluate(np.arange(1100)), atol=1e-12)
+    np.testing.assert_array_equal(sample.rows.quantile([0.25, 0.5, 0.75, 0.96]), [170, 310, 550, np.nan])  # R's survfit
+    assert sample.rows.observed_range == (-np.inf, 1022)
 
 
 def test_left_censoring_is_right_censoring_in_a_mirror():
@@ -64,7 +64,7 @@ def test_turnbulls_estimate_is_the_likeliest_on_any_support():
         tol=1e-14,
     )
     sample = as_sample(sd.Surv(low, high, "interval2"), weights=weights)
-    chances = sample.cdf(high) - np.where(low == high, sample.cdf(low, "left"), sample.cdf(low))
+    chances = sample.rows.cdf(high) - np.where(low == high, sample.rows.cdf(low, "left"), sample.rows.cdf(low))
     np.testing.assert_allclose(chances, covers @ best.x, atol=1e-4)
 
 
@@ -140,7 +140,7 @@ ORDINARY = {
 def test_counts_scales_and_rounding_give_no_atoms_and_no_heaps(kind):
     for seed, n in enumerate([100, 300, 300, 2000, 2000, 50_000]):
         sample = as_sample(ORDINARY[kind](np.random.default_rng(seed), n))
-        assert (sample.at_atom, sample.heaping) == (None, None)
+        assert (sample.recording.at_atom, sample.recording.heaping) == (None, None)
 
 
 @pytest.mark.parametrize("n", [500, 20_000])
@@ -161,12 +161,12 @@ def test_heaps_are_named_are_not_atoms_and_are_undone(record, named, n):
     x = rng.normal(85, 12, n)
     sample = as_sample(record(x, rng))
     assert named in notes(sample)
-    assert sample.at_atom is None
-    low, high, (_, masses, _) = sample.unrounded_cells()
-    t = np.linspace(*sample.quantile([0.01, 0.99]), 200)
+    assert sample.recording.at_atom is None
+    low, high, (_, masses, _) = sample.recording.unrounded_cells()
+    t = np.linspace(*sample.rows.quantile([0.01, 0.99]), 200)
     cdf = ((t[:, None] - low) / np.maximum(high - low, 1e-12)).clip(0, 1) @ masses / n
     # Across a cell w wide, an even spread is off by up to w² max |f′| / 8, which is 0.021 for w = 10.
-    error, as_recorded = (np.abs(each - stats.ecdf(x).cdf.evaluate(t)).max() for each in (cdf, sample.cdf(t)))
+    error, as_recorded = (np.abs(each - stats.ecdf(x).cdf.evaluate(t)).max() for each in (cdf, sample.rows.cdf(t)))
     assert error < min(0.021, as_recorded / 2) + 0.4 / n**0.5
 
 
@@ -217,7 +217,7 @@ def test_an_atom_takes_its_part_of_the_rows_censored_before_it():
 def test_values_below_a_limit_do_not_join_the_zeros():
     x = np.random.default_rng(0).lognormal(size=400)
     sample = as_sample(sd.Surv(np.r_[np.zeros(100), x.clip(0.5)], np.r_[np.ones(100), x > 0.5], "left"))
-    np.testing.assert_allclose(sample.atoms, [[0], [0.2]])
+    np.testing.assert_allclose(sample.recording.atoms, [[0], [0.2]])
 
 
 def test_whole_weights_on_distinct_values_may_be_counts():
@@ -231,7 +231,7 @@ def test_follow_up_ends_at_a_last_event_that_holds_what_censoring_left_over():
     times, limits = 10 * rng.weibull(1.5, 100), rng.uniform(0, 12, 100)
     observed = sd.Surv(np.r_[np.minimum(times, limits), 12], np.r_[times <= limits, True])
     fit = sd.fit_shape_constrained(observed)
-    assert fit.sample.observed_range == (-np.inf, 12)
+    assert fit.sample.rows.observed_range == (-np.inf, 12)
     assert fit.conf_int(quantile=0.95, shortfall=0.5)["upper"].tolist() == [np.inf, np.inf]
     assert dict(row[:2] for row in fit.summary().tables[1].rows)["99% quantile"] == "above 12.00"
     early_losses = sd.Surv(times, times > np.quantile(times, 0.1))
@@ -241,8 +241,8 @@ def test_follow_up_ends_at_a_last_event_that_holds_what_censoring_left_over():
 def test_values_under_a_detection_limit_lie_below_one_that_was_measured_at_it():
     values = np.r_[np.full(23, 0.5), np.linspace(0.6, 5, 77)]
     fit = sd.fit_shape_constrained(sd.Surv(values, np.arange(100) >= 20, type="left"), transform="log")
-    assert fit.sample.cdf([0.5], "left") == pytest.approx(0.2)
-    assert fit.sample.cdf([0.5]) == pytest.approx(0.23)
+    assert fit.sample.rows.cdf([0.5], "left") == pytest.approx(0.2)
+    assert fit.sample.rows.cdf([0.5]) == pytest.approx(0.23)
     assert fit.conf_int(quantile=0.1)["lower"].item() == 0
     assert "Censoring hides any mode below 0.5." in fit.unimodality_test(n_boot=19, rng=0).notes
 

@@ -51,15 +51,17 @@ def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(desi
     fitted = fit(**DESIGNS[design](UNSEEN["logistic"], 1500, rng))
     local, sample = fit_locally(fitted.estimate), fitted.sample
     smoother, volumes = local.smoother, np.diff(local.edges)
-    low, high = (local.scale.forward(end)[:, None] for end in sample.ends)
+    low, high = (local.scale.forward(end)[:, None] for end in sample.rows.ends)
     edges = np.r_[local.edges, np.inf]
     covered = np.clip((np.minimum(high, edges[1:]) - np.maximum(low, edges[:-1])) / np.r_[volumes, 1], 0, 1)
     covered[:, -1] *= local.hidden[1] > 0
     bare = np.flatnonzero(covered.sum(axis=1) == 0)
     covered[bare, np.searchsorted(local.edges[1:-1], low[bare, 0])] = 1
-    weights = rng.multinomial(1500, np.full(1500, 1 / 1500), 2000) * (1 if sample.weights is None else sample.weights)
+    weights = rng.multinomial(1500, np.full(1500, 1 / 1500), 2000) * (
+        1 if sample.rows.weights is None else sample.rows.weights
+    )
     pilots = np.tile(np.r_[local.masses, local.hidden[1]] + 1e-6, (2000, 1))
-    for _ in range(1 if sample.is_exact else 40):
+    for _ in range(1 if sample.rows.is_exact else 40):
         masses = pilots * (weights / (pilots @ covered.T) @ covered) / weights.sum(axis=1, keepdims=True)
         heights = masses[:, :-1] @ smoother.T
         pilots = np.column_stack((heights * volumes, masses[:, -1])).clip(1e-6)

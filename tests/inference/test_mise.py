@@ -115,10 +115,15 @@ def test_simulated_samples_are_recorded_as_the_data_were(name):
     design = population_of(fitted.estimate.density if name == "atom" else truth, fitted.estimate)
 
     def features(sample):
-        low, high, (counts, masses, _) = sample.cells
+        low, high, (counts, masses, _) = sample.rows.cells
         kinds = [np.isinf(low), np.isinf(high), low < high, counts > 4]
-        below = sample.cdf([-1.1, 0.1, 1.1])
-        return [*(kinds @ masses / masses.sum()), *below, sample.n_effective / 4000, sample.atoms.masses.sum()]
+        below = sample.rows.cdf([-1.1, 0.1, 1.1])
+        return [
+            *(kinds @ masses / masses.sum()),
+            *below,
+            sample.design.size / 4000,
+            sample.recording.atoms.masses.sum(),
+        ]
 
     simulated = np.mean([features(design.draw(rng)) for _ in range(5)], axis=0)
     fresh = np.mean([features(as_sample(**record(truth, 4000, rng))) for _ in range(5)], axis=0)

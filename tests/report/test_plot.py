@@ -23,8 +23,8 @@ def test_a_plot_holds_the_estimate_the_kde_and_a_histogram_of_area_one():
     assert fit.plot(ax) is ax
     estimate, kde = (line.get_data() for line in ax.lines)
     assert estimate[1] == pytest.approx(fit.pdf(estimate[0]))
-    width = sd.select_bandwidth(fit.sample.values, "SJ")
-    assert kde[1] == pytest.approx(norm.pdf(kde[0][:, None], fit.sample.values, width).mean(axis=1), abs=2e-5)
+    width = sd.select_bandwidth(fit.sample.rows.values, "SJ")
+    assert kde[1] == pytest.approx(norm.pdf(kde[0][:, None], fit.sample.rows.values, width).mean(axis=1), abs=2e-5)
     bars = ax.patches[0].get_data()
     assert bars.values @ np.diff(bars.edges) == pytest.approx(1)
     assert (ax.get_xlabel(), ax.get_ylim()[0]) == ("miles", 0)

@@ -303,7 +303,7 @@ def test_an_analysis_that_fails_in_one_group_leaves_the_others_in_their_rows(tmp
     from shapedens.report.column.analysis import conf_int
 
     def fail_first(fit, **options):
-        if fit.sample.ordered[0] < 50:
+        if fit.sample.points.ordered[0] < 50:
             raise sd.ShapedensError("No interval here.")
         return conf_int(fit, **options)
 

@@ -16,7 +16,7 @@ RIVERS = sd.datasets.load("rivers")["miles"].to_numpy(float)
 
 
 def plain_kde(sample, bandwidth):
-    return KernelDensity(sample.values, bandwidth, sample.weights)
+    return KernelDensity(sample.rows.values, bandwidth, sample.rows.weights)
 
 
 def test_the_default_beats_the_kde_and_sharpening_at_the_kdes_bandwidth():

@@ -118,7 +118,10 @@ class ClusterDesign(SamplingDesign):
     def unit_errors(self, influences: Floats) -> Floats:
         masses, count = self.totals.masses, len(self.units.copies)
         return np.array(
-            [self.units.centred(self._scale * np.bincount(self.unit, masses * row, count)) for row in influences]
+            [
+                self.units.centred(self._scale * np.bincount(self.unit, masses * row, count).astype(float))
+                for row in influences
+            ]
         )
 
     def pivots(self, totals: Totals, influence: Floats, level: float, draw: Batches) -> Floats:

@@ -10,6 +10,7 @@ from scipy.special import betaincinv
 
 from shapedens.base.arrays import Floats, Ints, Seed
 from shapedens.data.sampling.totals import Totals
+from shapedens.estimation.discrete import possible_range
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.bands.band import CALIBRATED_TAIL, CONTRADICTION_LEVEL, Band, contradiction
 from shapedens.inference.bands.tightening import Limits, tighten
@@ -127,7 +128,9 @@ def most_probable_interval(
     estimate: Estimate, level: float, n_boot: int, rng: Seed, n_jobs: int | None
 ) -> tuple[float, float]:
     """A percentile interval for the most probable number, from the smoothed probabilities of resamples."""
-    draw = resampled_modes(estimate.sample, known_support(estimate))
+    sample = estimate.sample
+    limits = possible_range(sample, known_support(estimate))
+    draw = resampled_modes(sample.rows.cells, sample.recording.atoms.points, limits)
     modes = draw_in_batches(draw, n_boot, _BATCH, rng, n_jobs, "Mode interval")
     low = np.quantile(modes[:, 0], (1 - level) / 2, method="lower")
     high = np.quantile(modes[:, 1], (1 + level) / 2, method="higher")

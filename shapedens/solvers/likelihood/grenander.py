@@ -5,13 +5,13 @@ from scipy.optimize import isotonic_regression
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.piecewise import Staircase
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.likelihood import Decreasing, Increasing
 
 
-def grenander(sample: Sample, constraint: Decreasing | Increasing) -> Solution:
+def grenander(sample: WeightedPoints, constraint: Decreasing | Increasing) -> Solution:
     """Pool the histogram that has an edge at every observation until it is monotone."""
     decreasing = isinstance(constraint, Decreasing)
     bound = constraint.bounds[0 if decreasing else 1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.joint.cone_cells import Arcs
 from shapedens.densities.joint.cones import ConeDensity
 from shapedens.densities.joint.frame import Frame
@@ -18,7 +18,7 @@ def _in_frame(points: Floats, masses: Floats) -> tuple[Frame, Floats, Floats]:
     """A frame, and the points sorted within it: the same for data that are moved, scaled or mirrored."""
     frame = Frame.around(points)
     frame = Frame(frame.centre, frame.units * orientation(points, masses))
-    turned = Sample.of(frame.inward(points), masses)
+    turned = WeightedPoints(frame.inward(points), masses)
     return frame, turned.ordered, turned.ordered_weights
 
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.folds import Fold
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.joint.frame import WILD, Frame
 from shapedens.solvers.likelihood.line import fit_line
 from shapedens.solvers.likelihood.orientation import require_distinct
-from shapedens.solvers.likelihood.roughness import Choice, Fitter, bulk_folds, choose, typical_height, unrounded_points
+from shapedens.solvers.likelihood.roughness import Choice, Fitter, Folds, choose, typical_height, unrounded_points
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.likelihood import Lipschitz
 
@@ -45,16 +46,16 @@ class LineProblem:
         return fit_line(self.points, self.masses, kappa, self.unit, self.cones, tolerance)
 
 
-def plmle(sample: Sample, constraint: Lipschitz) -> Solution:
+def plmle(sample: WeightedPoints, constraint: Lipschitz, *, folds: Folds) -> Solution:
     """The most likely Lipschitz density that is linear between the points, or on their Delaunay simplices."""
-    return _solve(sample, constraint, "plmle", PLMLE_LIMITS)
+    return _solve(sample, constraint, folds, "plmle", PLMLE_LIMITS)
 
 
-def cones(sample: Sample, constraint: Lipschitz) -> Solution:
+def cones(sample: WeightedPoints, constraint: Lipschitz, *, folds: Folds) -> Solution:
     """The most likely of all Lipschitz densities, which is the highest of a cone at each point."""
     if constraint.norm != 2:
         raise ShapedensError("method 'cones' takes only norm=2; got norm='inf', which method 'plmle' takes.")
-    return _solve(sample, constraint, "cones", CONES_LIMITS)
+    return _solve(sample, constraint, folds, "cones", CONES_LIMITS)
 
 
 def _set_up(method: str, constraint: Lipschitz, scale: Floats, points: Floats, masses: Floats) -> LipschitzProblem:
@@ -67,7 +68,9 @@ def _set_up(method: str, constraint: Lipschitz, scale: Floats, points: Floats, m
     return MeshProblem(points, masses, scale, euclidean=constraint.norm == 2)
 
 
-def _solve(sample: Sample, constraint: Lipschitz, method: str, limits: dict[int, tuple[int, int]]) -> Solution:
+def _solve(
+    sample: WeightedPoints, constraint: Lipschitz, folds: Folds, method: str, limits: dict[int, tuple[int, int]]
+) -> Solution:
     dim = sample.dim
     if dim not in limits:
         other = f" Method 'plmle' takes up to {max(PLMLE_LIMITS)}." if dim in PLMLE_LIMITS else ""
@@ -86,7 +89,9 @@ def _solve(sample: Sample, constraint: Lipschitz, method: str, limits: dict[int,
     problem = setup(points, masses)
     kappa, how, notes = constraint.kappa, "given", tuple[str, ...]()
     if kappa is None:
-        kappa, (_, how, notes) = _cross_validate(sample, scale, setup, most_in_fold)
+        kappa, (_, how, notes) = _cross_validate(
+            sample, folds(10 if dim == 1 and len(sample) < 500 else 5), scale, setup, most_in_fold
+        )
     density, converged = problem.fit(kappa)
 
     details: dict[str, float | int | str] = {"κ": kappa, "κ chosen by": how}
@@ -121,8 +126,9 @@ def _scale(points: Floats, masses: Floats, constraint: Lipschitz, dim: int) -> F
     return frame.units * deviations
 
 
-def _cross_validate(sample: Sample, scale: Floats, setup: Setup, most_in_fold: int) -> tuple[float, Choice]:
-    folds = bulk_folds(sample, 10 if sample.dim == 1 and len(sample) < 500 else 5)
+def _cross_validate(
+    sample: WeightedPoints, folds: list[Fold], scale: Floats, setup: Setup, most_in_fold: int
+) -> tuple[float, Choice]:
     guess = _typical_slope(unrounded_points(sample, folds), scale)
 
     def fitter(points: Floats, masses: Floats) -> Fitter:

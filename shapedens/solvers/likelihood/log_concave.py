@@ -12,7 +12,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.jit import compiled, inner
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.piecewise import PiecewiseExponential
 from shapedens.solvers.likelihood.orientation import require_distinct
 from shapedens.solvers.solution import Solution
@@ -22,7 +22,7 @@ MAX_ROUNDS = 200
 _TOLERANCE = 1e-10  # on the gain from a new knot, as a share of the total mass
 
 
-def log_concave(sample: Sample, constraint: LogConcave) -> Solution:
+def log_concave(sample: WeightedPoints, constraint: LogConcave) -> Solution:
     points, masses = sample.tally
     require_distinct(points)
     # A power of two, so that scaling is exact. Only differences of the points are ever used.

@@ -12,11 +12,12 @@ from scipy.linalg.lapack import dpbtrf, dpbtrs
 
 from shapedens.base.arrays import Floats, Mask
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.folds import Fold
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.piecewise import PiecewisePolynomial
 from shapedens.solvers.likelihood.orientation import middle, require_distinct
-from shapedens.solvers.likelihood.roughness import Choice, Fitter, bulk_folds, choose, typical_height, unrounded_points
+from shapedens.solvers.likelihood.roughness import Choice, Fitter, Folds, choose, typical_height, unrounded_points
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.likelihood import Smooth
 
@@ -31,14 +32,14 @@ _TO_BERNSTEIN = np.array([[1, 4, 1, 0], [0, 4, 2, 0], [0, 2, 4, 0], [0, 1, 4, 1]
 _ROWS, _COLUMNS = np.tril_indices(4)
 
 
-def penalised(sample: Sample, constraint: Smooth) -> Solution:
+def penalised(sample: WeightedPoints, constraint: Smooth, *, folds: Folds) -> Solution:
     points, masses = sample.tally
     require_distinct(points)
     finest = float(np.spacing(np.abs(points[[0, -1]]).max()))  # closer knots would be rounded together
     how, notes = "given", tuple[str, ...]()
     penalty = constraint.penalty
     if penalty is None:
-        step, (_, how, notes) = _cross_validate(sample)
+        step, (_, how, notes) = _cross_validate(sample, folds(5))
         penalty = _penalty_at(max(step, 2 * finest), sample.nobs)
     step = (300 / sample.nobs) ** 0.2 * penalty**0.2 / _CELLS
     if step < finest:
@@ -49,10 +50,11 @@ def penalised(sample: Sample, constraint: Smooth) -> Solution:
     return Solution(density, replace(constraint, penalty=penalty), converged, details=details, notes=notes)
 
 
-def _drawn_in_tails(density: PiecewisePolynomial, sample: Sample) -> tuple[str, ...]:
+def _drawn_in_tails(density: PiecewisePolynomial, sample: WeightedPoints) -> tuple[str, ...]:
     """A lone value's bump is so rough that the maximiser gives it less than its share of the mass."""
     shares = np.array([0.01, 0.5, 0.99])
-    observed, fitted = sample.quantile(shares), density.ppf(shares)
+    observed = np.interp(shares, sample.shares.cumsum() - sample.shares / 2, sample.ordered)
+    fitted = density.ppf(shares)
     return tuple(
         f"The penalty takes mass from isolated values, so the {shares[end]:.0%} quantile is nearer the median than "
         "the sample's. The default, adaptive kernels keep a long tail."
@@ -79,9 +81,8 @@ def _penalty_at(step: float, count: int) -> float:
     return penalty
 
 
-def _cross_validate(sample: Sample) -> tuple[float, Choice]:
+def _cross_validate(sample: WeightedPoints, folds: list[Fold]) -> tuple[float, Choice]:
     """The distance between knots, which stands for the penalty at any n."""
-    folds = bulk_folds(sample, 5)
     unrounded = unrounded_points(sample, folds)
     width = 0.55 * len(unrounded) ** -0.09 / typical_height(unrounded)
 

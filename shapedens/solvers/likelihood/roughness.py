@@ -11,10 +11,9 @@ from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.base.progress import progress_bar
 from shapedens.data.folds import Fold
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
+from shapedens.data.tally import Tally
 from shapedens.densities.gaussian_sums import gauss_nodes
-from shapedens.densities.joint.frame import WILD, Frame
-from shapedens.solvers.likelihood.orientation import orientation
 from shapedens.tuning.cross_validation import held_out_losses
 
 # Candidates are numbered by a doubling scale. At 0 is a guess from the density's height; higher is rougher.
@@ -23,6 +22,7 @@ _ALWAYS_TRIED = 4
 _PATIENCE = 4  # how far the search goes beyond the best candidate so far
 _HELD_OUT = 20_000  # points that a fold is scored on, at most, in several dimensions
 
+Folds = Callable[[int], list[Fold]]  # up to so many
 Fitter = Callable[[float], Any]  # from a candidate to a density that knows the integral of its square
 
 
@@ -32,35 +32,23 @@ class Choice(NamedTuple):
     notes: tuple[str, ...]
 
 
-def bulk_folds(sample: Sample, count: int) -> list[Fold]:
-    """Folds of the sample without its wild values, moved and mirrored in a way that no tuning constant notices."""
-    near = sample.take(sample.order)
-    columns = near.values.reshape(len(near), -1)
-    inner = near.take(np.abs(Frame.around(columns).inward(columns)).max(axis=1) < WILD)
-    if len(inner.tally.points) > sample.dim:
-        near = inner
-    turned = (near.values - np.median(near.values, axis=0)) * orientation(near.ordered, near.ordered_weights)
-    return near.with_values(turned).folds(count) if len(near) >= 2 * sample.dim + 3 else []
-
-
-def _thinned(fold: Fold, most: int, rng: np.random.Generator) -> Fold:
-    """The fold with at most `most` points to train on. On the line each is the mean of a run of neighbours."""
-    points, masses = fold.training.tally
+def _thinned(fold: Fold, most: int, rng: np.random.Generator) -> tuple[Fold, Tally]:
+    """The fold, and at most `most` points to train on. On the line each is the mean of a run of neighbours."""
+    training = fold.training.points
+    points, masses = training.tally
     if len(points) <= most:
-        return fold
+        return fold, training.tally
     if points.ndim > 1:
-        held = rng.permutation(len(fold.shares))[:_HELD_OUT]
-        return Fold(
-            fold.training.take(rng.permutation(len(fold.training))[:most]), fold.held_out[held], fold.shares[held]
-        )
+        held, kept = rng.permutation(len(fold.shares))[:_HELD_OUT], rng.permutation(len(training))[:most]
+        return Fold(fold.training, fold.held_out[held], fold.shares[held]), training.take(kept).tally
     edges = np.concatenate(([0], np.linspace(1, len(points) - 1, most - 1).astype(np.int64), [len(points)]))
     offsets = gauss_nodes(points, masses, edges[:-1], edges[1:], 1)[0][:, 0]
-    return fold._replace(training=Sample.of(points[edges[:-1]] + offsets, np.add.reduceat(masses, edges[:-1])))
+    return fold, WeightedPoints(points[edges[:-1]] + offsets, np.add.reduceat(masses, edges[:-1])).tally
 
 
-def unrounded_points(sample: Sample, folds: list[Fold]) -> Floats:
+def unrounded_points(sample: WeightedPoints, folds: list[Fold]) -> Floats:
     """The distinct points whose spacing gives the first guess."""
-    points = Sample.of(np.concatenate([fold.held_out for fold in folds])).tally.points if folds else np.empty(0)
+    points = WeightedPoints(np.concatenate([fold.held_out for fold in folds])).tally.points if folds else np.empty(0)
     return points if len(points) > sample.dim + 2 else sample.tally.points
 
 
@@ -83,9 +71,9 @@ def choose(folds: list[Fold], most: int, fitter: Callable[[Floats, Floats], Fitt
     `fitter` readies a fold's distinct points, at most `most`, and their masses to be fitted at any candidate.
     """
     trials, rng = [], np.random.default_rng(0)
-    for fold in (_thinned(fold, most, rng) for fold in folds):
+    for fold, training in (_thinned(fold, most, rng) for fold in folds):
         with suppress(TooLittleData):  # the fold held out the few points that keep the rest from being collinear
-            trials.append((fold, fitter(*fold.training.tally)))
+            trials.append((fold, fitter(*training)))
     if not trials:
         note = f"There are too few distinct points to cross-validate {name}, so it follows from their spacing."
         return Choice(-2.0, "rule of thumb", (note,))

@@ -7,7 +7,7 @@ import numpy as np
 
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import as_generator
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.solvers.masses.problem import MassProblem
 from shapedens.solvers.masses.rows import objective_value
 from shapedens.solvers.masses.search import Shaped
@@ -17,16 +17,18 @@ from shapedens.spec.objectives import ISE, RC, Custom, Objective
 _ROUNDS = 200
 
 
-def sharpen(problem: MassProblem, _: Sample, shape: Shape, objective: Objective, rng: Seed) -> Shaped | None:
+def sharpen(problem: MassProblem, _: WeightedPoints, shape: Shape, objective: Objective, rng: Seed) -> Shaped | None:
     """A user's function has no derivatives, so it is measured and not minimised."""
     return problem.shaped(shape, RC() if isinstance(objective, Custom) else objective)
 
 
-def reweight(problem: MassProblem, _: Sample, shape: Shape, objective: None, rng: Seed) -> Shaped | None:
+def reweight(problem: MassProblem, _: WeightedPoints, shape: Shape, objective: None, rng: Seed) -> Shaped | None:
     return problem.shaped(shape, ISE())
 
 
-def population(problem: MassProblem, sample: Sample, shape: Shape, objective: Objective, rng: Seed) -> Shaped | None:
+def population(
+    problem: MassProblem, sample: WeightedPoints, shape: Shape, objective: Objective, rng: Seed
+) -> Shaped | None:
     """For a user's function, a random search over the price of a move at each place. Every trial has the shape."""
     best = sharpen(problem, sample, shape, objective, rng)
     if not isinstance(objective, Custom) or best is None or best.curve is problem.start:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.gaussian_sums import compress, log_kernel_sums
 from shapedens.densities.spline import SplineDensity
 from shapedens.solvers.masses.costs import Cost, cost_of
@@ -18,7 +18,7 @@ def _on_scale(problem: MassProblem, values: Floats) -> Floats:
     return problem.scale.forward(problem.curve.basis.standardise(values))
 
 
-def free_shares(problem: MassProblem, sample: Sample) -> Floats | float:
+def free_shares(problem: MassProblem, sample: WeightedPoints) -> Floats | float:
     """The part of each kernel's mass that comes from rows which may move."""
     if sample.movable is None or sample.movable.all() or not sample.movable.any():
         return float(sample.movable is None or sample.movable.all())
@@ -36,7 +36,7 @@ def _change(problem: MassProblem, curve: SplineDensity, objective: Objective) ->
     return cost, np.maximum(curve.masses - fixed, 0)
 
 
-def moved(problem: MassProblem, sample: Sample, curve: SplineDensity) -> Floats:
+def moved(problem: MassProblem, sample: WeightedPoints, curve: SplineDensity) -> Floats:
     """Where the mass at each row went, in the data's units."""
     values = sample.values.copy()
     if curve is not problem.curve:
@@ -48,14 +48,14 @@ def moved(problem: MassProblem, sample: Sample, curve: SplineDensity) -> Floats:
     return values
 
 
-def weights(problem: MassProblem, sample: Sample, curve: SplineDensity) -> Floats:
+def weights(problem: MassProblem, sample: WeightedPoints, curve: SplineDensity) -> Floats:
     """Each row's weight times the factor by which the density there changed, scaled to sum to 1."""
     factors = np.exp(curve.logpdf(sample.values) - problem.curve.logpdf(sample.values))
     factors *= 1.0 if sample.weights is None else sample.weights
     return factors / factors.sum()
 
 
-def objective_value(problem: MassProblem, sample: Sample, shaped: Shaped, objective: Objective) -> float:
+def objective_value(problem: MassProblem, sample: WeightedPoints, shaped: Shaped, objective: Objective) -> float:
     curve, value = shaped.curve, shaped.cost
     if isinstance(objective, Custom):
         return objective.of_rows(moved(problem, sample, curve), sample.values)

@@ -10,7 +10,7 @@ from scipy.interpolate import BSpline
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.data.sampling.totals import Totals
 from shapedens.densities.scales import Asinh
 
@@ -23,11 +23,11 @@ _EVEN_ENOUGH = 1.3  # times the least sum of squared gaps
 class DesignMatrix:
     """Places run from 0 to 1 over the predictor's range. Responses are measured from `mean`, in units of `spread`."""
 
-    def __init__(self, sample: Sample) -> None:
-        x, y = sample.rows.values.T
-        self.row_weights = w = np.ones(len(x)) if sample.rows.weights is None else sample.rows.weights
+    def __init__(self, sample: WeightedPoints, predictor: str) -> None:
+        x, y = sample.values.T
+        self.row_weights = w = np.ones(len(x)) if sample.weights is None else sample.weights
         self.size, distinct = len(x), np.unique(x)
-        _require_places(len(distinct), sample)
+        _require_places(len(distinct), predictor)
         self.range, scale = (float(distinct[0]), float(distinct[-1])), _evening_scale(distinct)
         segments = min(round(24 * max(self.size / 1000, 1) ** (1 / 4)), 80)
         first, last = scale.forward(distinct[[0, -1]]).tolist()
@@ -42,7 +42,7 @@ class DesignMatrix:
         self.bin_of_row = (np.cumsum(counts > 0) - 1)[bins]
         self.totals = Totals.of_weights(w).pooled(self.bin_of_row)
         self.counts, self.weights = self.totals.counts, self.totals.masses
-        _require_places(len(self.counts), sample)
+        _require_places(len(self.counts), predictor)
         self.mean = float(np.sum(w * y) / self.size)
         self.spread = float(np.abs(y - self.mean).max()) or 1.0
         self.responses = (y - self.mean) / self.spread
@@ -85,9 +85,9 @@ def _evening_scale(distinct: Floats) -> Asinh:
     return Asinh(float(centers[unevenness[straightest].argmin()]), float(spreads[straightest, 0]))
 
 
-def _require_places(count: int, sample: Sample) -> None:
+def _require_places(count: int, predictor: str) -> None:
     if count < FEWEST_PLACES:
         raise TooLittleData(
-            f"A curve needs at least {FEWEST_PLACES} distinct values of {sample.names[0]!r}, not too close together; "
+            f"A curve needs at least {FEWEST_PLACES} distinct values of {predictor!r}, not too close together; "
             f"got {count}."
         )

@@ -13,7 +13,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints, Mask, Range
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity, mirror_images
 from shapedens.solvers.reweighting.bases import Basis, DataBasis, LatticeBasis
@@ -168,7 +168,7 @@ _STARTS = (
 )
 
 
-def _fit(make_basis: MakeBasis, sample: Sample, constraint: KernelConstraint, *, bandwidth: float) -> Solution:
+def _fit(make_basis: MakeBasis, sample: WeightedPoints, constraint: KernelConstraint, *, bandwidth: float) -> Solution:
     kde = KernelDensity(sample.values, bandwidth, sample.weights, constraint.bounds)
     standardised = StandardisedConstraint(constraint, kde, sample.ordered)
     if standardised.symmetric:

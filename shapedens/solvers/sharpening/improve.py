@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError, ShapedensWarning, finite_vector, look_up, positive_number
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.kernel import KernelDensity
 from shapedens.solvers.sharpening import greedy
 from shapedens.solvers.sharpening.binned import BinnedPoints, exchange_labels
@@ -92,7 +92,7 @@ def improve(
     mask = np.ones(len(x), bool) if movable is None else _as_mask(movable, len(x))
     measure = RC() if objective is None else as_objective(objective)
 
-    problem = SharpeningProblem(Sample.of(np.where(mask, x, v)).with_columns(movable=mask), Unimodal(), bandwidth, RC())
+    problem = SharpeningProblem(WeightedPoints(np.where(mask, x, v), movable=mask), Unimodal(), bandwidth, RC())
     (shape,), order, standardised = problem.shapes, problem.order, problem.standardised
     problem.points = problem.exact  # a start on the boundary of the shape must not be rounded across it
     bins = BinnedPoints(problem, in_blocks=False).bins

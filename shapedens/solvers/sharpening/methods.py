@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.solvers.search import Start, find_best
 from shapedens.solvers.sharpening import starts
 from shapedens.solvers.sharpening.multistart import MultiStart
@@ -38,7 +38,7 @@ GREEDY_THEN_SQP = (
 
 def sharpen(
     method: Sequence[Start],
-    sample: Sample,
+    sample: WeightedPoints,
     constraint: KernelConstraint,
     *,
     bandwidth: float,

@@ -11,7 +11,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity, mirror_images
 from shapedens.solvers.shapes.shape import Shape, SignChanges, rounded
@@ -29,7 +29,9 @@ class SharpeningProblem:
     Solvers see them and their `weights` rounded; `exact` and `exact_weights` are not.
     """
 
-    def __init__(self, sample: Sample, constraint: KernelConstraint, bandwidth: float, objective: Objective) -> None:
+    def __init__(
+        self, sample: WeightedPoints, constraint: KernelConstraint, bandwidth: float, objective: Objective
+    ) -> None:
         self.objective = objective
         self.kde = KernelDensity(sample.values, bandwidth, sample.weights, constraint.bounds)
         self.standardised = standardised = StandardisedConstraint(constraint, self.kde, sample.ordered)
