@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats, Range
 from shapedens.base.errors import ShapedensError
-from shapedens.base.jit import compiled
+from shapedens.base.jit import accumulate, compiled
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, exp_negative, log_kernel_sums
-from shapedens.densities.kernel import UNBOUNDED, mirror_images
+from shapedens.densities.kernel import mirror_images
 
 _FEW_POINTS = 150  # summing over all their pairs is quicker than compressing them
 
@@ -34,46 +34,47 @@ def _pair_moments(places: Floats, masses: Floats, kernels: Floats, shares: Float
         for j in range(len(near)):
             square = (near[j] - place) * (near[j] - place)
             term = mass * near_shares[j] * exp_negative(0.5 * square)
-            zeroth += term
-            second += term * square
-            fourth += term * square * square
-            sixth += term * square * square * square
+            zeroth = accumulate(zeroth, term)
+            second = accumulate(second, term * square)
+            fourth = accumulate(fourth, term * square * square)
+            sixth = accumulate(sixth, term * square * square * square)
     return zeroth, second, fourth, sixth
 
 
 class PairSums:
     """Sums over the pairs of a sample. All lengths are in `unit`, a robust standard deviation.
 
-    With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w². Kernels are reflected at `bounds`.
+    With sampling weights, `size` is Kish's effective size (Σ w)² / Σ w², and with clusters that over
+    their design effect. Kernels are reflected at `bounds`.
     """
 
-    def __init__(self, sample: Sample, bounds: tuple[float, float] = UNBOUNDED) -> None:
+    def __init__(self, sample: Sample, bounds: Range = ANYWHERE) -> None:
         count = len(sample)
-        self.sample, self.values, self.shares = sample, sample.ordered, sample.shares
+        self.sample, self.values, self.shares = sample, sample.points.ordered, sample.points.shares
         if count < 2 or self.values[0] == self.values[-1]:
             raise ShapedensError(
                 f"Choosing a bandwidth needs at least two different values; got {count} value(s), none different."
             )
-        self.size = max(sample.n_effective, 2.0)
-        origin = self.values[count // 2]
+        self.size = max(sample.design.size / sample.rows.design_effect, 2.0)
+        self.origin = origin = self.values.item((count - 1) // 2) / 2 + self.values.item(count // 2) / 2
         self.points = self.values - origin
-        reach = float(max(self.points[-1], -self.points[0]))
+        reach = max(self.points.item(-1), -self.points.item(0))
         deviations = self.points / reach  # keeps squares finite in any units
         deviations -= self.shares @ deviations
         sd = reach * math.sqrt(float(self.shares @ deviations**2) * self.size / (self.size - 1))
-        first, third = sample.quantile((0.25, 0.75)).tolist()
+        first, third = sample.rows.quantile((0.25, 0.75)).tolist()
         self.unit = min(sd, (third - first) / 1.349) or sd
         self.points /= self.unit
         self.sd, self.iqr = sd / self.unit, (third - first) / self.unit
-        if self.values[0] < bounds[0] or self.values[-1] > bounds[1]:
-            bounds = UNBOUNDED  # the fit will say what is wrong
+        if self.values.item(0) < bounds[0] or self.values.item(-1) > bounds[1]:
+            bounds = ANYWHERE  # the fit will say what is wrong
         self.bounds = float(bounds[0] - origin) / self.unit, float(bounds[1] - origin) / self.unit
-        self.floor = SMOOTHING_STEPS * sample.rounding_step / self.unit  # narrower kernels would show the rounding
+        self.floor = SMOOTHING_STEPS * sample.recording.step / self.unit  # narrower kernels would show the rounding
         self._nodes, self._resolution = (self.points, self.shares), 0.0
 
     def log_heights(self, levels: Floats, width: float) -> Floats:
         """The log of the KDE at the sample's quantiles of these levels, up to a constant."""
-        places = (self.sample.quantile(levels) - self.values[len(self.values) // 2]) / self.unit
+        places = (self.sample.rows.quantile(levels) - self.origin) / self.unit
         logs = np.empty(len(places))
         log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, logs)
         return logs
@@ -106,6 +107,6 @@ class PairSums:
         return self._nodes[0] / width, self._nodes[1]
 
     def _reflected(self, nodes: Floats, masses: Floats, width: float) -> tuple[Floats, Floats]:
-        if self.bounds == UNBOUNDED:
+        if self.bounds == ANYWHERE:
             return nodes, masses
         return mirror_images(nodes, masses, self.bounds[0] / width, self.bounds[1] / width)

@@ -1,9 +1,10 @@
 """The table of rules for a fixed bandwidth, which is the standard deviation of every kernel."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from shapedens.base.errors import match_name, positive_number
+from shapedens.base.notes import Topic
 from shapedens.data.recording.rounding import SMOOTHING_STEPS
 from shapedens.data.sample import Sample
 from shapedens.spec.constraints.base import Constraint
@@ -14,15 +15,13 @@ from shapedens.tuning.pair_sums import PairSums
 from shapedens.tuning.shape import shape_rule
 
 
-@dataclass(frozen=True)
-class Bandwidth:
+class Bandwidth(NamedTuple):
     value: float  # after `adjust`
     rule: str | None  # None for a number that was given
     notes: tuple[str, ...] = ()  # sentences for a summary
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     choose: Callable[..., float]
     follows_detail: bool = True  # and so would take rounding for structure
     constrained: bool = False  # also takes the constraint and `fit_at`
@@ -61,12 +60,12 @@ def choose_bandwidth(
     if 2 <= len(data) < RULES[name].fewest_points:
         note = f"The rule {name!r} needs {RULES[name].fewest_points} values, so {DEFAULT_RULE!r} was used."
         fallback = choose_bandwidth(data, DEFAULT_RULE, adjust, constraint)
-        return replace(fallback, notes=(note, *fallback.notes))
+        return fallback._replace(notes=(note, *fallback.notes))
     constraint = constraint or Unimodal()
     sums = PairSums(data, constraint.bounds) if RULES[name].constrained else PairSums(data)
     value = sums.unit * RULES[name].choose(sums, *((constraint, fit_at) if RULES[name].constrained else ()))
-    floor, notes = SMOOTHING_STEPS * data.rounding_step, []
-    rounded = f"The data appear to be rounded to steps of {data.rounding_step:.4g}"
+    floor, notes = SMOOTHING_STEPS * data.recording.step, []
+    rounded = f"The data appear to be rounded to steps of {data.recording.step:.4g}"
     if value < floor and RULES[name].follows_detail:
         notes.append(
             f"{rounded}. The rule's bandwidth, {value:.4g}, would show them as ripples, so it was raised "
@@ -75,4 +74,4 @@ def choose_bandwidth(
         value = floor
     elif max(value, adjust * value) < floor:
         notes.append(f"{rounded}, which a bandwidth below {floor:.4g} shows as ripples.")
-    return Bandwidth(adjust * value, name, tuple(notes))
+    return Bandwidth(adjust * value, name, tuple(map(Topic.ROUNDING.note, notes)))

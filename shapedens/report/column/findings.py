@@ -11,8 +11,9 @@ import numpy as np
 from shapedens.inference.bands.band import Band
 from shapedens.report.column import remedies
 from shapedens.report.column.analysis import Analysis, span
-from shapedens.report.column.differences import differences
+from shapedens.report.column.differences import differences, medians
 from shapedens.report.column.facts import FAR, notable_peaks
+from shapedens.report.column.key_figures import label_of
 from shapedens.report.column.recording import recording
 from shapedens.report.column.remedies import Trouble
 from shapedens.report.subject import MAX_SHOWN
@@ -30,7 +31,8 @@ class Contradiction(Finding):
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
-    yield from differences(analysis) if analysis.subject.several else [_description(analysis)]
+    yield medians(analysis) if analysis.subject.several else _description(analysis)
+    yield from differences(analysis)
     yield from recording(analysis)
     contradictions = [*_too_many_peaks(analysis)] or [*_misfit(analysis)]
     if not contradictions:
@@ -42,6 +44,27 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         else:
             has_advice, call = True, analysis.subject.call.text(**remedy[1])
             yield kind(f"{trouble.text} A fit {remedy[0]} suits these data better.", caution=True, call=call)
+    yield from _outside_intervals(analysis)
+
+
+def _outside_intervals(analysis: Analysis) -> Iterator[Finding]:
+    outside = {
+        j: names
+        for j, found in analysis.intervals.items()
+        if (names := [name for name in found if found[name].is_outside and analysis.facts[j].is_measured(name)])
+    }
+    if outside:
+        (j, (name, *others)), write, where = next(iter(outside.items())), analysis.ruler, analysis.subject.where
+        interval = analysis.intervals[j][name]
+        text = (
+            f"The estimated {label_of(name).lower()}{where([j])} is {write(interval.estimate)}, which lies outside the "
+            f"interval that the data give with no shape or smoothing, {span(interval.limits, write)}."
+        )
+        if others:
+            text += f" Likewise for the {joined(label_of(other).lower() for other in others)}."
+        if len(outside) > 1:
+            text += f" Some figures{where(list(outside)[1:])} lie outside theirs too."
+        yield Finding(text, caution=True)
 
 
 def _description(analysis: Analysis) -> Finding:
@@ -53,7 +76,9 @@ def _description(analysis: Analysis) -> Finding:
             text += f" ({percent(analysis.settings.level)} confidence interval {span(ends, write)})"
     if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
         first, last = fit.density.ppf([0.05, 0.95])
-        text += f", and nine values in ten lie between {write(first)} and {write(last)}"
+        text += (
+            f", and {'at least ' * analysis.is_discrete}nine values in ten lie between {write(first)} and {write(last)}"
+        )
     return Finding(f"{text}. {_outline(analysis)}".rstrip())
 
 
@@ -66,7 +91,7 @@ def _outline(analysis: Analysis) -> str:
         return ""
     if len(modes) == 1 or len(notable_peaks(fit.curve)) <= 1:
         first, median, last = fit.curve.ppf([0.05, 0.5, 0.95])
-        lean = (first + last - 2 * median) / (last - first)
+        lean = (first + last - 2 * median) / (last - first + 2 * fit.has_bars)  # whole numbers lean a step by chance
         is_skewed = abs(lean) > _LEAN and not analysis.verdicts.rejected
         tail = f", with a long tail of {'high' if lean > 0 else 'low'} values" if is_skewed else ""
         return f"{subject} peaks {fit.peak_text(write, 'at ')}{tail}."

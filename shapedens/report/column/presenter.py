@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -30,7 +31,7 @@ QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 class ColumnPresenter(Analysis):
     @property
     def title(self) -> str:
-        return self.subject.titled(f"Density of {self.name}")
+        return self.subject.titled(f"{'Distribution' if self.is_discrete else 'Density'} of {self.name}")
 
     @property
     def contents(self) -> Contents:
@@ -61,10 +62,13 @@ class ColumnPresenter(Analysis):
     def topics(self) -> list[str]:
         samples, tested = [fit.sample for fit in self.fits], self.includes("findings", "unimodality")
         used = {
+            "discrete": self.is_discrete,
             "atoms": any(len(sample.recording.atoms.points) for sample in samples),
             "censoring": not all(sample.rows.is_exact for sample in samples),
+            "entry": samples[0].rows.entry is not None,
+            "design": not samples[0].design.is_independent,
             "intervals": self.includes("findings", "estimate"),
-            "band": self.includes("estimate", "fit"),
+            "exact-band" if self.is_discrete else "band": self.includes("estimate", "fit"),
             "comparison": self.subject.several and self.includes("findings", "comparison"),
             "test": tested,
             "count": tested and bool(self.peak_counts),
@@ -79,14 +83,17 @@ class ColumnPresenter(Analysis):
         return [*self.solver_notes(), *(self.test_notes() if self.has_curves else ())]
 
     def solver_notes(self) -> list[str]:
-        heaps = (heaping_notes(fit.sample) for fit in self.fits)
+        heaps = (heaping_notes(fit.sample) for fit in self.fits if not self.is_discrete)
         return [*self.subject.merged(heaps), *super().solver_notes()]
 
     def own_numbers(self, position: int) -> dict[str, Any]:
         fit = self.facts[position]
-        mean, deviation, *_ = fit.density.moments()
-        row = {"mode": fit.density.mode, "mean": mean, "std": deviation}
-        row |= dict(zip(("q25", "median", "q75"), fit.quartiles.tolist(), strict=True))
+        # What censoring hides is missing here, as it is in the report.
+        mean, deviation, *_ = fit.density.moments() if fit.has_moments else (math.nan,) * 2
+        mode, (first, last) = fit.density.mode, fit.sample.rows.observed_range
+        row = {"mode": mode if first <= mode <= last else math.nan, "mean": mean, "std": deviation}
+        for name, level, value in zip(("q25", "median", "q75"), (0.25, 0.5, 0.75), fit.quartiles.tolist(), strict=True):
+            row[name] = value if fit.hidden_side(level) is None else math.nan
         row |= {"modes": len(fit.density.modes), "unsharpened_modes": len(fit.estimate.unsharpened.modes)}
         if fit.movement is not None:
             row |= {"moved": fit.movement.beyond(MOVED), "largest_move": float(fit.movement.bandwidths.max())}
@@ -113,7 +120,7 @@ class ColumnPresenter(Analysis):
         [fit], cells, record = self.facts, self.records[0], super().solution_record()
         scales = {self.on_scale("Number of modes"): fit.estimate.working, "Number of modes": fit.estimate}
         for label, estimate in scales.items():
-            record[label] = f"{len(estimate.density.modes):,} (ordinary KDE: {len(estimate.ordinary.modes):,})"
+            record[label] = f"{len(estimate.density.modes):,} ({self.baseline}: {len(estimate.ordinary.modes):,})"
         if (movement := fit.movement) is not None:
             record["Points moved"] = f"{cells['Moved']} of {cells['n']}"
         if movement is not None and movement.beyond(MOVED):
@@ -128,7 +135,10 @@ class ColumnPresenter(Analysis):
         if self.subject.factors:
             return
         [fit], write = self.facts, self.ruler
-        curves, rows = {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve else {}), []
+        curves, rows = (
+            {"Estimate": fit.density} | ({"Ordinary KDE": fit.kde} if fit.has_curve and not fit.has_bars else {}),
+            [],
+        )
         if fit.has_moments:
             forms = {"Mean": write, "Standard deviation": write, "Skewness": Ruler(10), "Excess kurtosis": Ruler(10)}
             moments = zip(*(curve.moments() for curve in curves.values()), sample_moments(fit), strict=True)

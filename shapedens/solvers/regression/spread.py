@@ -39,7 +39,7 @@ def log_spread(basis: Basis, residuals: Floats, leverages: Floats, means: Floats
     typical = basis.sums(sizes) / basis.counts
     scatters = kept * np.maximum(basis.sums(sizes**2) - basis.counts * typical**2, 0)
     templates = line_or(basis, np.log(np.abs(means) + _LEAST * np.abs(means).max() + 1e-300))
-    smoother = Smoother(basis, basis.counts * kept, templates, _LEAST_PENALTY)
+    smoother = Smoother(basis, kept * basis.counts, templates, _LEAST_PENALTY)
     logs = start + math.log(smoother.weights @ (typical * np.exp(-_POWER * start)) / smoother.total) / _POWER
     for _ in range(16):
         expected = np.exp(_POWER * logs)

@@ -11,24 +11,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import Floats, Ints, Mask
+from shapedens.base.arrays import Floats, Ints, Mask, Range
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity, mirror_images
 from shapedens.solvers.reweighting.bases import Basis, DataBasis, LatticeBasis
-from shapedens.solvers.reweighting.program import MassProgram
+from shapedens.solvers.reweighting.program import MixtureProgram
 from shapedens.solvers.reweighting.projection import project
 from shapedens.solvers.search import Search, Start, find_best
 from shapedens.solvers.shapes.seeds import TurningPoints, seeded_patterns, spreads_about
-from shapedens.solvers.shapes.shape import Range, Shape, SignChanges
+from shapedens.solvers.shapes.shape import Shape, SignChanges
 from shapedens.solvers.shapes.standardised import StandardisedConstraint
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import ISE
 
 _REACH = 2000.0  # bandwidths from a mode that a lattice can cover
-_RIVAL_HEIGHT = 0.6
 _FLOOR = 5e-11  # of the peak: a derivative smaller than this has no sign
 
 # From sorted points, their weights, the shape and the places where modes may be: a basis, and the points that it uses.
@@ -123,11 +122,11 @@ class Projections(Search[Weighting]):
             choices = peak, bulk, (peak[0], 2 * bulk[1]), (2 * bulk[0], peak[1]), (peak[0] / 2, peak[1] / 2)
             return list({tuple(np.rint(np.log2(each))): SeedAndSpreads(seeds[0], each) for each in choices}.values())
         if len(seeds[0]) == 1 and not shape.is_located and shape.signs[0].first_sign > 0:
-            seeds += list(turning.rival_modes(_RIVAL_HEIGHT)[:3, None])
+            seeds += list(turning.rival_modes()[:, None])
         return [SeedAndSpreads(seed) for seed in seeds]
 
     @cached_property
-    def program(self) -> tuple[MassProgram, Mask | slice]:
+    def program(self) -> tuple[MixtureProgram, Mask | slice]:
         shape, points = self.wanted, self.kde.places  # the program is convex, and needs no rounding
         given = [low for signs in shape.signs for low, high in signs.ranges if low == high]
         modes = np.union1d([guess.seed[::2] for guess in self.guesses], given)
@@ -135,7 +134,7 @@ class Projections(Search[Weighting]):
             low, high = shape.signs[0].ranges[0]
             modes = np.union1d(points[(points >= low) & (points <= high)], modes)
         basis, used = self.make_basis(points, self.kde.masses, shape, modes)
-        return MassProgram(basis, shape), used
+        return MixtureProgram(basis, shape), used
 
     def project(self, guess: SeedAndSpreads, overshoot: float) -> Iterator[Weighting]:
         program, used = self.program
@@ -169,7 +168,7 @@ _STARTS = (
 )
 
 
-def _fit(make_basis: MakeBasis, sample: Sample, constraint: KernelConstraint, *, bandwidth: float) -> Solution:
+def _fit(make_basis: MakeBasis, sample: WeightedPoints, constraint: KernelConstraint, *, bandwidth: float) -> Solution:
     kde = KernelDensity(sample.values, bandwidth, sample.weights, constraint.bounds)
     standardised = StandardisedConstraint(constraint, kde, sample.ordered)
     if standardised.symmetric:

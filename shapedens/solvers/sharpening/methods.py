@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.solvers.search import Start, find_best
 from shapedens.solvers.sharpening import starts
 from shapedens.solvers.sharpening.multistart import MultiStart
-from shapedens.solvers.sharpening.problem import Arrangement, Problem
+from shapedens.solvers.sharpening.problem import Arrangement, SharpeningProblem
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.spec.objectives import Objective
@@ -18,13 +18,12 @@ _AFTER_THE_DATA = (
     Start(starts.rival_modes, _descend, always=True),
     Start(starts.warped, _descend, always=True),
     Start(starts.unfinished, MultiStart.polish),
-    Start(starts.normal, _descend),
     Start(starts.piles, _descend),
     Start(starts.shrunk, _descend, always=True),
 )
 _FROM_THE_DATA = (
     Start(starts.placed, _descend, always=True),
-    Start(starts.placed_points, MultiStart.iron),
+    Start(starts.placed_points, MultiStart.deripple),
     Start(starts.data, _descend),
 )
 SQP = (*_FROM_THE_DATA, *_AFTER_THE_DATA, Start(starts.greedy, _descend))
@@ -39,14 +38,14 @@ GREEDY_THEN_SQP = (
 
 def sharpen(
     method: Sequence[Start],
-    sample: Sample,
+    sample: WeightedPoints,
     constraint: KernelConstraint,
     *,
     bandwidth: float,
     objective: Objective,
 ) -> Solution:
     """Move the sample's points as little as `method` can, by `objective`, so that their KDE has the shape."""
-    problem = Problem(sample, constraint, bandwidth, objective)
+    problem = SharpeningProblem(sample, constraint, bandwidth, objective)
     unchanged = Arrangement(problem, problem.points, problem.points, converged=True)
     if (found := find_best(partial(MultiStart, problem), problem.shapes, unchanged, method)) is None:
         hint = "Let more points move" if problem.has_mask else "Leave the places to be found"

@@ -11,7 +11,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sample import Sample
+from shapedens.data.points import WeightedPoints
 from shapedens.densities.gaussian_sums import compress
 from shapedens.densities.kernel import KernelDensity, mirror_images
 from shapedens.solvers.shapes.shape import Shape, SignChanges, rounded
@@ -23,13 +23,15 @@ from shapedens.spec.objectives import RC, Objective, Pointwise
 LARGE = 1500  # with more points than this, it pays to group close ones
 
 
-class Problem:
+class SharpeningProblem:
     """`points` are the data in bandwidths and in ascending order, or under symmetry the radii of their pairs.
 
     Solvers see them and their `weights` rounded; `exact` and `exact_weights` are not.
     """
 
-    def __init__(self, sample: Sample, constraint: KernelConstraint, bandwidth: float, objective: Objective) -> None:
+    def __init__(
+        self, sample: WeightedPoints, constraint: KernelConstraint, bandwidth: float, objective: Objective
+    ) -> None:
         self.objective = objective
         self.kde = KernelDensity(sample.values, bandwidth, sample.weights, constraint.bounds)
         self.standardised = standardised = StandardisedConstraint(constraint, self.kde, sample.ordered)
@@ -38,10 +40,11 @@ class Problem:
             reverse = (-self.ordered).argsort(kind="stable")  # tied points keep their order
             self.order, self.ordered, self.weights = self.order[reverse], self.ordered[reverse], self.weights[reverse]
         self.has_mask = sample.movable is not None and not sample.movable.all()
-        self.mobility = np.ones(len(sample)) if sample.movable is None else sample.movable[self.order].astype(float)
+        count = len(self.ordered)
+        self.mobility = np.zeros(count) + (1.0 if sample.movable is None else sample.movable[self.order])
         self.pairs = Pairs(self.ordered, self.weights) if standardised.symmetric else None
         if self.pairs is None:
-            self.exact, self.spread = standardised.standardise(self.ordered), np.zeros(len(sample))
+            self.exact, self.spread = standardised.standardise(self.ordered), np.zeros(count)
         else:
             self._pair_up(self.pairs)
         self.is_plain = sample.weights is None and not self.has_mask and self.pairs is None
@@ -66,7 +69,7 @@ class Problem:
         self.spread = rounded(standardised.standardise(pairs.middle))
         self.mobility = (pairs.low != pairs.high).astype(float)  # a middle point stays at the centre
 
-    def rehomed(self, points: Floats, order: Ints) -> "Problem":
+    def rehomed(self, points: Floats, order: Ints) -> "SharpeningProblem":
         """As solvers see it, the problem whose homes are `points`, which ascend in `order`."""
         twin = copy.copy(self)
         twin.points, twin.weights, twin.mobility = points[order], self.weights[order], self.mobility[order]
@@ -86,7 +89,10 @@ class Problem:
         """Points that are at home get the data's exact values."""
         standardised = self.standardised
         homes = self.ordered if self.pairs is None else standardised.restore(self.exact)
-        places = np.where(np.abs(points - self.points) < 1e-11, homes, standardised.restore(points))
+        places = homes
+        if points is not self.points:
+            places = standardised.restore(points)
+            np.copyto(places, homes, where=np.abs(points - self.points) < 1e-11)
         return places.clip(*standardised.bounds) if self.is_bounded else places
 
 
@@ -94,7 +100,7 @@ class Problem:
 class Arrangement:
     """A candidate: new places for the problem's points, in bandwidths, and `y` for the bins that they came from."""
 
-    problem: Problem
+    problem: SharpeningProblem
     points: Floats
     y: Floats
     converged: bool
