@@ -101,8 +101,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--transform", help="'log' imposes the shape on the logs, and answers in the data's units")
     add("--weights", metavar="COLUMN", help="sampling weights")
     add("--counts", metavar="COLUMN", help="how often each row occurred")
-    add("--cluster", metavar="COLUMN", help="rows that share a value may depend on each other")
-    add("--strata", metavar="COLUMN", help="the strata within which clusters or rows were drawn")
     add("--atoms", type=_values, metavar="VALUES", help="point masses, as in 0,100; or none (default: found)")
     add(
         "--discrete",
@@ -112,6 +110,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--movable", metavar="COLUMN", help="1 for each row that sharpening may move, 0 for the rest")
     add("--seed", type=int, help=f"for a random method, and for a report's resampling (default: {SEED})")
+    add = source.add_argument_group("the sampling design").add_argument
+    add("--cluster", metavar="COLUMN", help="rows that share a value may depend on each other")
+    add("--strata", metavar="COLUMN", help="the strata within which clusters or rows were drawn")
     add = source.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
     add("--sep", help="the character between fields, or 'tab' or 'space'")
     add("--decimal", metavar="MARK", help="'.' or ','")
@@ -249,10 +250,11 @@ def _fit_curve(options: argparse.Namespace) -> Any:
     given = [_object("constraint", text, Constraint) for text in options.constraint or ["monotone"]]
     shapes = [shape for each in given for shape in (each if isinstance(each, list) else [each])]
     arguments = {"formula": options.formula, "constraint": shapes if len(shapes) > 1 else shapes[0]}
-    arguments |= {"weights": options.weights, "smoothing": options.smoothing}
-    with _opened(options, [options.weights]) as (table, source):
+    columns = {name: getattr(options, name) for name in ("weights", "cluster", "strata")}
+    arguments |= columns | {"smoothing": options.smoothing}
+    with _opened(options, list(columns.values())) as (table, source):
         call = CommandCall(arguments, function="fit_shape_regression", source=source)
-        return regress(table.frame, call, {"weights": options.weights}, None)
+        return regress(table.frame, call, columns, None)
 
 
 def _print_summary(options: argparse.Namespace) -> None:

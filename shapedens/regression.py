@@ -26,6 +26,8 @@ def fit_shape_regression(
     *,
     formula: str | None = None,
     weights: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     smoothing: float | None = None,
 ) -> Curve | GroupedCurves:
     """Estimate the mean of a response as a smooth function of one predictor that has a given shape.
@@ -41,6 +43,9 @@ def fit_shape_regression(
         "y ~ x", or "y ~ x | g" for a curve in each group. A table of just x and y, in that order, needs none.
     weights
         The number of trials behind a proportion, or else precisions as in R's `lm`; or the name of their column.
+    cluster, strata
+        Labels, or the name of their column. Rows of one cluster may depend on each other. Clusters lie within strata.
+        With either, `weights` may be sampling weights.
     smoothing
         A factor on the penalty that is chosen from the data. Above 1 it gives a smoother curve.
 
@@ -57,7 +62,7 @@ def fit_shape_regression(
     """
     if isinstance(constraint, str) and "~" in constraint:
         raise ShapedensError(f"The second argument is the constraint. Pass the formula as formula={constraint!r}.")
-    columns = {"weights": weights}
+    columns = {"weights": weights, "cluster": cluster, "strata": strata}
     arguments = {"formula": formula, "constraint": constraint, **as_written(**columns), "smoothing": smoothing}
     caller = sys._getframe(1)
     scope = ChainMap(dict(caller.f_locals), caller.f_globals)

@@ -5,14 +5,16 @@ That is a projection of the spline's coefficients in that smoother's metric.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
+from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.solvers.regression.basis import Basis
 from shapedens.solvers.regression.families import MeanFit, Measurements, Proportions
 from shapedens.solvers.regression.projection import project
@@ -45,7 +47,7 @@ class Spline:
 
 @dataclass(frozen=True, eq=False)
 class CurveEstimate:
-    sample: Sample  # the predictor and the response. Their weights are precisions or trials, which the basis holds.
+    sample: Sample  # the predictor and the response. Without a design, only the basis has weights.
     shape: CurveShape  # as asked for
     imposed: CurveShape  # with the direction that was found, and a proportion's bounds
     smoothing: float
@@ -116,7 +118,11 @@ def fit_curve(
             f"A curve needs at least {_FEWEST_PLACES} distinct values of {sample.names[0]!r}, not too close together; "
             f"got {min(len(x), 1) if basis is None else len(basis.places)}."
         )
-    fit = Measurements(basis, y) if trials is None else Proportions(basis, y)
+    family = Measurements if trials is None else Proportions
+    if isinstance(design := sample.design, ClusterDesign):
+        fit = _fit_by_design(partial(family, basis, y), design, len(x) if trials is None else trials.sum())
+    else:
+        fit, sample = family(basis, y), sample.with_columns(weights=None)
     unsharpened = Spline(fit, _smoothed(fit, smoothing), (0.0, 1.0) if is_share else (-np.inf, np.inf))
     lower, upper = max(shape.lower, unsharpened.bounds[0]), min(shape.upper, unsharpened.bounds[1])
     bounded = replace(shape, lower=lower, upper=upper) if lower < upper else shape
@@ -128,7 +134,35 @@ def fit_curve(
     coefficients, _, case = project(found.heights, np.eye(len(root)), [found.case])
     converged = bool((case.rows @ coefficients - case.least >= -_EXACT * np.abs(case.rows).sum(axis=1)).all())
     curve = Spline(fit, coefficients, (imposed.lower, imposed.upper))
-    return CurveEstimate(sample.with_columns(weights=None), shape, imposed, smoothing, curve, unsharpened, converged)
+    return CurveEstimate(sample, shape, imposed, smoothing, curve, unsharpened, converged)
+
+
+def _fit_by_design(fit_with: Callable[[float], MeanFit], design: ClusterDesign, size: float) -> MeanFit:
+    """With the design effect on slow waves in the predictor, which are what a smoother could take for the curve.
+
+    It is measured from residuals, which a rough curve would hide. So each unit starts as one of the `size` observations.
+    """
+    if not design.freedom:
+        raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
+    fit = fit_with(max(size / max(design.freedom + 1, _FEWEST_PLACES), 1))
+    for _ in range(2):
+        weights, waves = fit.linked.smoother.weights, fit.basis.cosines(5)
+        waves = (waves - (waves @ weights / weights.sum())[:, None]) * weights * fit.link_slopes
+        assumed = np.sum(waves**2 * fit.noise.variances / fit.basis.weights) / fit.effect
+        fit = fit_with(float(np.clip(np.sum(unit_errors(fit, design, waves) ** 2) / assumed, 1, max(size / 3, 1))))
+    return fit
+
+
+def unit_errors(fit: MeanFit, design: ClusterDesign, influences: Floats) -> Floats:
+    """Each unit's part in the error of `influences` @ the bins' mean responses.
+
+    A unit draws the curve to itself, so its residuals are divided by what its leverage leaves, as in a jackknife.
+    """
+    basis, found = fit.basis, fit.linked
+    weights = basis.row_weights * (found.smoother.weights / basis.weights)[basis.bin_of_row]
+    left = 1 - design.leverages(basis.bin_of_row, weights, basis.matrix @ found.plain_root())
+    of_mean = influences * (basis.weights.sum() / basis.weights)
+    return design.errors_by_class(basis.bin_of_row, of_mean, fit.residuals / left.clip(0.1) ** 0.5)
 
 
 def _kept(smoothing: float) -> float:

@@ -115,7 +115,9 @@ class Curve(Presented):
         (found,) = invert(self.estimate, np.ravel(y).tolist(), level)
         if math.isnan(found.estimate):
             first, last = self.predict(self.estimate.basis.range)
-            raise ShapedensError(f"y must be a height that the curve reaches, from {first:.6g} to {last:.6g}; got {y!s}.")
+            raise ShapedensError(
+                f"y must be a height that the curve reaches, from {first:.6g} to {last:.6g}; got {y!s}."
+            )
         return found
 
     @property

@@ -1,6 +1,6 @@
 """Regression: accuracy and time beside R's scam, if it is installed, and the calibration of bands, intervals and tests.
 
-python -m tests.benchmarks.regression [accuracy] [speed] [bands] [assays] [hard] [compare] [test] [--samples N]
+python -m tests.benchmarks.regression [study ...] [--samples N]
 """
 
 import subprocess
@@ -17,11 +17,14 @@ from tests.regression.designs import (
     HARD_BANDS,
     HARD_INVERSES,
     HELD_OUT,
+    LAYOUTS,
     PREDICTORS,
     TUNING,
     TWINS,
     assay_coverage,
     band_coverage,
+    cluster_coverage,
+    cluster_rejections,
     draw,
     fit,
     hard_band_coverage,
@@ -31,6 +34,7 @@ from tests.regression.designs import (
 )
 
 GRID = np.linspace(0.02, 0.98, 97)
+CORRELATIONS = 0, 0.1, 0.6
 
 
 def scam(tables):
@@ -112,6 +116,20 @@ def compare(samples, rng):
         show(name, rejections(rng, name, samples or 300), power, covered)
 
 
+def clusters(samples, rng):
+    head("x varies", "Response", "Clusters", *(f"ρ = {each}" for each in CORRELATIONS))
+    for binary, layout, count in product([False, True], LAYOUTS, [15, 40, 200]):
+        found = (cluster_coverage(rng, samples or 360, count, each, layout, binary) for each in CORRELATIONS)
+        show(layout, "0/1" if binary else "normal", count, *("{:.3f}, {:.3f} ({:.2f})".format(*each) for each in found))
+
+
+def cluster_tests(samples, rng):
+    head("x varies", "Clusters", *(f"ρ = {each}" for each in CORRELATIONS))
+    for layout, count in product(LAYOUTS, [15, 40, 200]):
+        found = (cluster_rejections(rng, samples or 240, count, each, layout) for each in CORRELATIONS)
+        show(layout, count, *("{:.3f}, {:.3f}, {:.3f}".format(*each) for each in found))
+
+
 def test(samples, rng):
     def level(x):
         return 0.5 + 0 * x
@@ -130,4 +148,4 @@ def test(samples, rng):
 
 
 if __name__ == "__main__":
-    run_studies(__doc__, accuracy, speed, bands, assays, hard, compare, test)
+    run_studies(__doc__, accuracy, speed, bands, assays, hard, compare, clusters, cluster_tests, test)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import shapedens as sd
+from tests.samplings import clustered
 
 # Each curve rises by about 1 over [0, 1].
 TUNING = {
@@ -83,6 +84,10 @@ def fit(table, constraint="monotone", **options):
     return sd.fit_shape_regression(table, constraint, formula="y ~ x" + " | g" * ("g" in table), **options)
 
 
+def as_chance(curve):
+    return lambda x: np.clip(curve(x), 0, 1)
+
+
 def covers(band, heights):
     return bool(np.all((band.lower <= heights) & (heights <= band.upper)))
 
@@ -90,7 +95,7 @@ def covers(band, heights):
 def band_coverage(rng, curves, samples, n, noise, predictor):
     """For each sample, of the curves in turn, whether the band holds the truth, and its median width."""
     found = []
-    for curve in np.resize(list(curves), samples):
+    for curve in np.resize(list(map(as_chance, curves) if noise == "0/1" else curves), samples):
         band = fit(draw(rng, curve, n, noise, predictor)).confidence_band(n_boot=500, rng=rng)
         found.append((covers(band, curve(PREDICTORS[predictor][1](band.x))), np.median(band.upper - band.lower)))
     return np.array(found).T
@@ -210,3 +215,36 @@ def ratio_coverage(rng, name, samples):
     """The power against a ratio of 1.5, and how often its interval holds it."""
     found = pd.concat([twins(rng, name, 1.5).compare(at=0.5, rng=rng).to_frame() for _ in range(samples)])
     return (found["pvalue"] <= 0.05).mean(), ((found["lower"] <= 1.5) & (found["upper"] >= 1.5)).mean()
+
+
+LAYOUTS = {"within clusters": 0.0, "mostly between": 0.95, "between clusters": 1.0}  # the correlation of x's scores
+
+
+def in_clusters(rng, curve, clusters, correlation, layout, binary=False):
+    """Unequal clusters, with two ways to form groups. For 0/1 rows the correlation is that of a latent normal."""
+    table = clustered(stats.norm(), clusters, correlation, rng)
+    shared, own = rng.normal(size=clusters)[table["cluster"]], rng.normal(size=len(table))
+    x = special.ndtr(LAYOUTS[layout] ** 0.5 * shared + (1 - LAYOUTS[layout]) ** 0.5 * own)
+    return table.assign(x=x, y=special.ndtr(table["y"]) < curve(x) if binary else curve(x) + 0.2 * table["y"])
+
+
+def cluster_coverage(rng, samples, *design):
+    """Of the band and of the inverse of ½, and the band's median width."""
+    found = []
+    for truth in np.resize(list(map(as_chance, HELD_OUT.values())), samples):
+        curve = fit(in_clusters(rng, truth, *design), cluster="cluster")
+        band, half = curve.confidence_band(n_boot=500, rng=rng), optimize.brentq(lambda x, f=truth: f(x) - 0.5, 0, 1)
+        _, _, lower, upper = curve.invert([0.5]).iloc[0]
+        found.append((covers(band, truth(band.x)), lower <= half <= upper, np.median(band.upper - band.lower)))
+    return np.mean(found, axis=0)
+
+
+def cluster_rejections(rng, samples, *design):
+    """Of true nulls: by `compare` for groups of whole clusters and for groups within them, and by the shape's test."""
+    found = []
+    for truth in np.resize(list(HELD_OUT.values()), samples):
+        table, level = (in_clusters(rng, each, *design) for each in (truth, lambda x: 0.5 + 0 * x))
+        tests = [fit(table.assign(g=table[g]), cluster="cluster").compare(rng=rng) for g in ("between", "within")]
+        tests.append(fit(level, "increasing", cluster="cluster").shape_test(n_boot=39, rng=rng))
+        found.append([each.pvalue <= 0.05 for each in tests])
+    return np.mean(found, axis=0)

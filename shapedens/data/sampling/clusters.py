@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -135,15 +136,27 @@ class ClusterDesign(SamplingDesign):
     def variance(self, totals: Totals, influences: Floats) -> Floats:
         return np.sum(self.unit_errors(influences) ** 2, axis=1)
 
-    def variances_by_class(self, labels: Ints, influences: Floats) -> tuple[Floats, Floats]:
-        """The variances for influences that go by each row's class: under this design, and were rows independent."""
+    def _by_class(self, labels: Ints, values: Floats, count: int) -> Any:
+        """The totals of the rows' values, with a row for each unit and a column for each class."""
         from scipy.sparse import coo_array
 
+        return coo_array((values, (self.unit, labels)), (len(self.units.copies), count))
+
+    def errors_by_class(self, labels: Ints, influences: Floats, residuals: Floats | float = 1.0) -> Floats:
+        """`unit_errors`, for influences that go by each row's class, times the row's residual."""
+        totals = self._by_class(labels, self.totals.masses * residuals, influences.shape[1])
+        return np.array([self.units.centred(self._scale * (totals @ row)) for row in influences])
+
+    def variances_by_class(self, labels: Ints, influences: Floats) -> tuple[Floats, Floats]:
+        """The variances for influences that go by each row's class: under this design, and were rows independent."""
         pooled = self.totals.pooled(labels, influences.shape[1])
         influences = influences - (influences @ pooled.masses / pooled.masses.sum())[:, None]
-        masses = coo_array((self.totals.masses, (self.unit, labels)), (len(self.units.copies), influences.shape[1]))
-        errors = (self.units.centred(self._scale * totals) for totals in (masses @ influences.T).T)
-        return np.array([each @ each for each in errors]), pooled.variance(influences)
+        return np.sum(self.errors_by_class(labels, influences) ** 2, axis=1), pooled.variance(influences)
+
+    def leverages(self, labels: Ints, weights: Floats, root: Floats) -> Floats:
+        """For each row, how far a smoother R Rᵀ W follows a shift of its unit. R has a row for each class."""
+        totals = self._by_class(labels, weights, len(root))
+        return sum((totals @ column) ** 2 for column in root.T)[self.unit] / np.bincount(self.unit, weights)[self.unit]
 
     def effect_on_mean(self, values: Floats) -> float:
         """Kish's design effect: the variance of the mean, over that of as many plain observations."""

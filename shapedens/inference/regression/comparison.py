@@ -16,7 +16,7 @@ from shapedens.base.errors import ShapedensError, as_generator, finite_number
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.groups.comparison import checked_reference
 from shapedens.inference.levels import checked_level, holm
-from shapedens.inference.regression.errors import debiased
+from shapedens.inference.regression.errors import Debiased, debiased, debiasing_of_dose
 from shapedens.inference.regression.inverse import invert
 from shapedens.inference.replicate import draw_in_batches
 
@@ -105,10 +105,13 @@ def _pvalue(first: CurveEstimate, second: CurveEstimate, rng: np.random.Generato
     parts = np.array([a.errors, unit * b.errors]) ** 2
     terms = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(x)), _MOST_TERMS - 1).T / parts.sum(axis=0)
     terms = terms[: min(len(x), len(first.basis.places), len(second.basis.places))]
-    triangle = np.linalg.qr((terms @ np.hstack((a.loadings, unit * b.loadings))).T, mode="r")
+    loadings, shared = np.hstack((a.loadings, unit * b.loadings)), unit * a.sampling.shared_with(b.sampling)
+    covariance = terms @ (loadings @ loadings.T - shared - shared.T) @ terms.T
+    triangle = np.linalg.cholesky(covariance + np.diag(1e-9 * np.sum((terms @ loadings) ** 2, axis=1)))
     shares = 1 / np.arange(1, len(terms) + 1)
-    statistic = shares @ np.linalg.lstsq(triangle.T, terms @ differences)[0] ** 2
+    statistic = shares @ np.linalg.solve(triangle, terms @ differences) ** 2
     freedom = 1 / np.mean(((parts / parts.sum(axis=0)) ** 2 / [a.freedom, b.freedom]).sum(axis=0))  # Satterthwaite's
+    freedom = min(freedom, max(each.sample.design.freedom for each in (first, second))) if shared.any() else freedom
 
     def draw(count: int, generator: np.random.Generator) -> Floats:
         return generator.chisquare(1, (count, len(shares))) @ shares * freedom / generator.chisquare(freedom, count)
@@ -117,19 +120,26 @@ def _pvalue(first: CurveEstimate, second: CurveEstimate, rng: np.random.Generato
     return float(1 + np.sum(draws >= statistic)) / (1 + _RESAMPLES)
 
 
-def _log_dose(estimate: CurveEstimate, height: float, level: float) -> Floats:
-    """With its limits. A predictor such as log(dose) is one already."""
+def _log_dose(estimate: CurveEstimate, height: float, level: float) -> tuple[Floats, Debiased]:
+    """With its limits, and the curve there. A predictor such as log(dose) is a log already."""
     doses, name = np.array(invert(estimate, [height], level)[0]), estimate.sample.names[0]
+    there = debiased(estimate, np.nan_to_num(estimate.basis.place(doses[:1])).clip(0, 1), debiasing_of_dose(estimate))
+    there = there._replace(sampling=there.sampling._replace(mixing=estimate.imposed.direction * there.sampling.mixing))
     if logarithm := _LOGARITHM.fullmatch(name):
-        return doses * math.log(float(logarithm[1] or math.e))
+        return doses * math.log(float(logarithm[1] or math.e)), there
     if estimate.basis.range[0] < 0:
         raise ShapedensError(f"A ratio needs doses that are not negative; {name!r} has {estimate.basis.range[0]:g}.")
     with np.errstate(divide="ignore"):
-        return np.log(doses.clip(0))
+        return np.log(doses.clip(0)), there
 
 
-def _ratio(own: Floats, base: Floats) -> list[float]:
-    """Zou and Donner's limits for a difference, from those of its two terms."""
+def _ratio(of_group: tuple[Floats, Debiased], of_base: tuple[Floats, Debiased]) -> list[float]:
+    """Zou and Donner's limits for a difference, from those of its two terms and their correlation."""
+    (own, a), (base, b) = of_group, of_base
+    correlation = (a.sampling.shared_with(b.sampling) / (a.errors * b.errors)).item()
     with np.errstate(invalid="ignore", over="ignore"):
-        below, above = np.hypot(own[1:] - own[0], base[:0:-1] - base[0])
+        margins = np.abs([own[1:] - own[0], base[:0:-1] - base[0]])
+        below, above = np.sqrt(
+            np.sum(margins**2, axis=0) - 2 * correlation * np.nan_to_num(margins.prod(axis=0), posinf=0)
+        )
         return np.exp(own[0] - base[0] + np.array([0, -below, above])).tolist()

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special
 
 from shapedens.base.arrays import Floats
+from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.data.sampling.totals import Totals
-from shapedens.estimation.curves import CurveEstimate
+from shapedens.estimation.curves import CurveEstimate, unit_errors
 
 _LEAP, _NEARBY = 1.25, 4  # times the change over so many bins on each side, or as far as the stretch is long
 
@@ -23,15 +24,40 @@ class Debiasing(NamedTuple):
 WHOLE_CURVE, ONE_DOSE = Debiasing(0.01, 6.0), Debiasing(0.5, 1.1)
 
 
-def sampling_covariance(estimate: CurveEstimate, influences: Floats) -> tuple[Floats, Floats]:
-    """The covariance of `influences` @ the bins' mean responses, and its degrees of freedom near each bin.
+def debiasing_of_dose(estimate: CurveEstimate) -> Debiasing:
+    return ONE_DOSE if estimate.is_binomial else WHOLE_CURVE
 
-    Nothing else in a regression's inference assumes that the rows are independent.
+
+class Errors(NamedTuple):
+    """Of some figures. They are `loadings` times standard normals, with variances known on `freedom` near each bin."""
+
+    loadings: Floats
+    freedom: Floats
+    by_unit: Floats  # the parts that are due to units which other groups may share, before the `mixing`
+    mixing: Floats
+
+    def shared_with(self, other: "Errors") -> Floats:
+        """The covariance with another group's figures."""
+        return self.mixing @ (self.by_unit @ other.by_unit.T) @ other.mixing.T
+
+
+def sampling_errors(estimate: CurveEstimate, mixing: Floats, influences: Floats) -> Errors:
+    """Of `mixing` @ `influences` @ the bins' mean responses.
+
+    Under a design they are the sandwich's. Few units may lie near a place and agree by chance, so each variance is
+    made up to that of the fitted noise, which has the design effect of the whole curve.
     """
-    basis, noise = estimate.basis, estimate.fit.noise
+    basis, noise, design = estimate.basis, estimate.fit.noise, estimate.sample.design
     totals = Totals.of_weights(basis.row_weights).pooled(basis.bin_of_row)
     of_sums = influences / totals.masses
-    return (of_sums * totals.residual_variances(noise.variances)) @ of_sums.T, noise.freedom
+    fitted = mixing @ root_of((of_sums * totals.residual_variances(noise.variances)) @ of_sums.T)
+    if not isinstance(design, ClusterDesign):
+        return Errors(fitted, noise.freedom, influences[:, :0], mixing)
+    by_unit = unit_errors(estimate.fit, design, influences)
+    sandwich = mixing @ root_of(by_unit @ by_unit.T)
+    lacking = 1 - np.sum(sandwich**2, axis=1) / np.sum(fitted**2, axis=1)
+    loadings = np.hstack((sandwich, fitted * np.sqrt(lacking.clip(0))[:, None]))
+    return Errors(loadings, noise.freedom.clip(max=design.freedom), by_unit, mixing)
 
 
 def root_of(covariance: Floats) -> Floats:
@@ -47,6 +73,7 @@ class Debiased(NamedTuple):
     loadings: Floats
     freedom: Floats
     leaps: list[slice]  # of the places
+    sampling: Errors
 
     @property
     def errors(self) -> Floats:
@@ -76,11 +103,11 @@ def debiased(estimate: CurveEstimate, places: Floats, debiasing: Debiasing = WHO
     root = found.plain_root(debiasing.penalty)
     smoother = root @ (basis.matrix @ root).T * found.smoother.weights
     coefficients = found.coefficients + smoother @ (found.responses - basis.matrix @ found.coefficients)
-    noise, freedom = sampling_covariance(estimate, smoother * estimate.fit.link_slopes)
     unseen, matrix = np.eye(len(root)) - smoother @ basis.matrix, basis.at(places)
-    loadings = matrix @ root_of(noise + debiasing.bias * unseen @ found.covariance @ unseen.T)
-    freedom = 1 / np.interp(places, basis.places, 1 / freedom)
-    return Debiased(matrix @ coefficients, loadings, freedom, _leaps(estimate, places))
+    noise = sampling_errors(estimate, matrix, smoother * estimate.fit.link_slopes)
+    loadings = np.hstack((noise.loadings, matrix @ root_of(debiasing.bias * unseen @ found.covariance @ unseen.T)))
+    freedom = 1 / np.interp(places, basis.places, 1 / noise.freedom)
+    return Debiased(matrix @ coefficients, loadings, freedom, _leaps(estimate, places), noise)
 
 
 def _leaps(estimate: CurveEstimate, places: Floats) -> list[slice]:

@@ -11,7 +11,7 @@ from shapedens.base.errors import ShapedensError, finite_number
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.levels import checked_level
 from shapedens.inference.regression.bands import PER_SEGMENT
-from shapedens.inference.regression.errors import ONE_DOSE, WHOLE_CURVE, Debiased, debiased
+from shapedens.inference.regression.errors import Debiased, debiased, debiasing_of_dose
 
 _FURTHEST = 2  # times the range of the doses, on their scale
 
@@ -37,7 +37,7 @@ def invert(estimate: CurveEstimate, heights: Iterable[float], level: float) -> l
         )
     places, tail = basis.grid(PER_SEGMENT), (1 - checked_level(level)) / 2
     center, curve, found = (
-        debiased(estimate, places, ONE_DOSE if estimate.is_binomial else WHOLE_CURVE),
+        debiased(estimate, places, debiasing_of_dose(estimate)),
         estimate.curve.at_places(places),
         [],
     )

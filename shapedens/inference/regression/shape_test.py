@@ -16,7 +16,7 @@ from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError
 from shapedens.data.sampling.totals import normal_errors
 from shapedens.estimation.curves import CurveEstimate, cases_in
-from shapedens.inference.regression.errors import root_of, sampling_covariance
+from shapedens.inference.regression.errors import sampling_errors
 from shapedens.inference.replicate import replicate, resample_count
 from shapedens.solvers.regression.projection import project
 from shapedens.spec.curve_shape import Inequalities
@@ -55,10 +55,11 @@ def shape_test(estimate: CurveEstimate, n_boot: int | None, rng: Seed, n_jobs: i
         raise ShapedensError("shape_test needs a curve with a shape to test; this one has constraint='none'.")
     n_boot = resample_count("n_boot", n_boot, _RESAMPLES, 19)
     averages = [_averages(estimate, count) for count in _RUNS]
-    covariance, freedom = sampling_covariance(estimate, np.concatenate(averages))
-    errors = np.split(np.sqrt(covariance.diagonal()), np.cumsum([len(each) for each in averages[:-1]]))
+    stacked = np.concatenate(averages)
+    loadings, freedom, *_ = sampling_errors(estimate, np.eye(len(stacked)), stacked)
+    errors = np.split(np.linalg.norm(loadings, axis=1), np.cumsum([len(each) for each in averages[:-1]]))
     lengths = [_runs(estimate, *pair, freedom) for pair in zip(averages, errors, strict=True)]
-    task = partial(_null_distances, lengths, root_of(covariance))
+    task = partial(_null_distances, lengths, loadings)
     draws = replicate(task, n_boot, rng=rng, n_jobs=n_jobs, label="Test of the shape")
     distances = np.array([[runs.distance for runs in lengths], *draws.results])
     # Each length is put on the scale of its own resamples, and a sample is judged by its most extreme length.

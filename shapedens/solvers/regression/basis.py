@@ -92,6 +92,11 @@ class Basis:
         """The weighted sum of squares within each bin."""
         return self.sums(self.row_weights * (of_rows - self.means(of_rows)[self.bin_of_row]) ** 2)
 
+    def cosines(self, count: int) -> Floats:
+        """A row for each of the slowest waves in the ranks of the predictor, at the bins."""
+        ranks = (np.cumsum(self.counts) - self.counts / 2) / len(self.x)
+        return np.cos(np.pi * ranks * np.arange(1, count + 1)[:, None])
+
     def spline(self, coefficients: Floats) -> BSpline:
         """A function of the place, which is NaN outside the range."""
         return BSpline.construct_fast(self.knots, coefficients, 3, extrapolate=False)

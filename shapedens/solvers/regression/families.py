@@ -16,7 +16,7 @@ from shapedens.solvers.regression.templates import curve_templates, line_or
 
 _MOST_ROUNDS = 16
 _FEWEST_FREEDOM = 4  # the error of a log spread is about normal, so it never gives the tails that fewer would
-_BINOMIAL, _OVERDISPERSED = VariancePrior(1.0, 1e6), VariancePrior(2.0, 1.0)
+_OVERDISPERSED = VariancePrior(2.0, 1.0)
 _HETEROGENEITY = 0.15  # the level of Pearson's test, which has little power at a few doses
 
 
@@ -35,11 +35,16 @@ class MeanFit(ABC):
     linked: Posterior  # on the scale of the link, and weighted by the noise
     direct: Posterior  # of the responses themselves, with only the weights that were given
     origin, unit = 0.0, 1.0
+    effect: float  # the factor on every variance, for rows that are not independent
     link_slopes: Floats | float = 1.0  # at the bins
 
     @property
     @abstractmethod
     def noise(self) -> Noise: ...
+
+    @property
+    @abstractmethod
+    def residuals(self) -> Floats: ...
 
     def link(self, height: float) -> float:
         """From the data's units."""
@@ -53,7 +58,8 @@ class MeanFit(ABC):
 class Measurements(MeanFit):
     """The mean is weighted by the spread, which is that of the residuals."""
 
-    def __init__(self, basis: Basis, y: Floats) -> None:
+    def __init__(self, basis: Basis, y: Floats, effect: float | None = None) -> None:
+        self.effect = effect or 1.0
         self.origin = float(basis.row_weights @ y / basis.weights.sum())
         self.unit = float(np.abs(y - self.origin).max()) or 1.0
         self.responses = self._residuals = (y - self.origin) / self.unit
@@ -62,7 +68,7 @@ class Measurements(MeanFit):
             self.direct = found = self._smooth(np.zeros(len(basis.places)))
             if (basis := basis.finer(found.coefficients, basis.weights / found.variance)) is self.basis:
                 break
-        for _ in range(3 if is_uneven(self.basis, self._residuals) else 0):
+        for _ in range(3 if is_uneven(self.basis, self._residuals, self.effect) else 0):
             leverages = ((self.basis.matrix @ found.plain_root()) ** 2).sum(axis=1) * found.smoother.weights
             logs = self.basis.matrix @ self._spread(leverages).coefficients
             if np.ptp(logs - self._logs) < SETTLED:
@@ -74,13 +80,17 @@ class Measurements(MeanFit):
         basis, self._logs, precisions = self.basis, logs, np.exp(-2 * logs)
         smoother = Smoother(basis, basis.weights * precisions, curve_templates(basis))
         scatter = float(basis.scatters(self._residuals) @ precisions)
-        self.linked = Posterior(smoother, basis.means(self.responses), scatter, len(basis.x))
+        self.linked = Posterior(smoother, basis.means(self.responses), scatter, len(basis.x) / self.effect)
         self._residuals = basis.residuals(self.responses, self.linked.coefficients)
         return self.linked
 
     def _spread(self, leverages: Floats) -> Posterior:
         means = self.origin + self.unit * self.linked.coefficients
-        return log_spread(self.basis, self._residuals, leverages, means, self._logs)
+        return log_spread(self.basis, self._residuals, leverages, means, self._logs, self.effect)
+
+    @property
+    def residuals(self) -> Floats:
+        return self._residuals
 
     @cached_property
     def noise(self) -> Noise:
@@ -90,7 +100,7 @@ class Measurements(MeanFit):
         # var log s = 1 / 2ν. Heavy tails leave the level of the variance less sure than the spread's shape.
         excess = max(squares @ squares / squares.sum() ** 2 - 3 / len(squares), 0)
         freedom = np.maximum(1 / (2 * spread.bin_variances + excess), min(_FEWEST_FREEDOM, residual))
-        return Noise(squares.sum() / residual * relative, freedom)
+        return Noise(self.effect * squares.sum() / residual * relative, freedom)
 
 
 class Proportions(MeanFit):
@@ -100,8 +110,8 @@ class Proportions(MeanFit):
     nothing of that one by one, so those with one value of the predictor are a batch, just as if given as a share.
     """
 
-    def __init__(self, basis: Basis, y: Floats) -> None:
-        self.basis, self.responses, self._freedom = basis, y, math.inf
+    def __init__(self, basis: Basis, y: Floats, effect: float | None = None) -> None:
+        self.basis, self.responses, self._freedom, self.effect = basis, y, math.inf, effect or 1.0
         rows, trials, shares = np.arange(len(y)), basis.row_weights, y
         if not (y % 1).any():
             _, rows, batch = np.unique(basis.x, return_index=True, return_inverse=True)
@@ -111,14 +121,14 @@ class Proportions(MeanFit):
             (rows, trials, shares),
             logit((basis.sums(basis.row_weights * y) + 0.5) / (basis.weights + 1)),
         )
-        if trials.mean() >= 2:
+        if effect is None and trials.mean() >= 2:
             logits = self._iterate(logits, _OVERDISPERSED)
             misfits = self.basis.weights * (self.basis.means(y) - expit(logits)) ** 2 + self._scatters()
             freedom = max(len(rows) - self.linked.leverages.sum(), 0.5)
             if chdtrc(freedom, np.sum(misfits * self.link_slopes)) < _HETEROGENEITY and self.linked.variance > 1:
                 self._freedom = freedom + _OVERDISPERSED.freedom
         if not self.is_overdispersed:
-            self._iterate(logits, _BINOMIAL)
+            self._iterate(logits, VariancePrior(self.effect, 1e9))
         smoother = Smoother(self.basis, self.basis.weights, line_or(self.basis))
         self.direct = Posterior(smoother, self.basis.means(y), float(self._scatters().sum()), len(rows))
 
@@ -134,7 +144,7 @@ class Proportions(MeanFit):
 
     def _iterate(self, logits: Floats, prior: VariancePrior) -> Floats:
         """From some logits of the bins to those that are fitted."""
-        basis, total = None, self.basis.weights.sum()
+        basis, total = None, self.basis.weights.sum() / self.effect
         for left in reversed(range(_MOST_ROUNDS)):
             if basis is not self.basis:
                 basis, scatters = self.basis, self._scatters()
@@ -153,8 +163,12 @@ class Proportions(MeanFit):
 
     @cached_property
     def noise(self) -> Noise:
-        factors = np.full(len(self.basis.places), self.linked.variance if self.is_overdispersed else 1.0)
+        factors = np.full(len(self.basis.places), self.linked.variance if self.is_overdispersed else self.effect)
         return Noise(factors / self.link_slopes, np.full_like(factors, min(self._freedom, 1e9)))
+
+    @property
+    def residuals(self) -> Floats:
+        return self.responses - expit(self.basis.matrix @ self.linked.coefficients)[self.basis.bin_of_row]
 
     def link(self, height: float) -> float:
         return float(logit(min(max(height, 0), 1)))

@@ -19,16 +19,17 @@ _LEAST_PENALTY = 1e-4  # some six degrees of freedom: a rougher spread would fol
 _LEAST = 0.01  # times the mean size, so that a stretch of equal responses does not get all the weight
 
 
-def is_uneven(basis: Basis, residuals: Floats) -> bool:
+def is_uneven(basis: Basis, residuals: Floats, effect: float) -> bool:
     """Koenker's test, at 20%, against three cosines in the ranks of the predictor."""
     sizes = np.cbrt(basis.row_weights * residuals**2)
     sizes -= sizes.mean()
-    ranks = (np.cumsum(basis.counts) - basis.counts / 2) / len(sizes)
-    scores = np.cos(np.pi * ranks * np.array([[1], [2], [3]])) @ basis.sums(sizes)
-    return bool(2 * scores @ scores > 4.64 * (sizes @ sizes))
+    scores = basis.cosines(3) @ basis.sums(sizes)
+    return bool(2 * scores @ scores > 4.64 * effect * (sizes @ sizes))
 
 
-def log_spread(basis: Basis, residuals: Floats, leverages: Floats, means: Floats, start: Floats) -> Posterior:
+def log_spread(
+    basis: Basis, residuals: Floats, leverages: Floats, means: Floats, start: Floats, effect: float
+) -> Posterior:
     """The log of the rows' spread, up to a constant, by Fisher's scoring from the `start` at each bin.
 
     A bin counts by the share of its noise that the curve has left in it. One template is a power of the curve, whose
@@ -44,7 +45,9 @@ def log_spread(basis: Basis, residuals: Floats, leverages: Floats, means: Floats
     for _ in range(16):
         expected = np.exp(_POWER * logs)
         working = logs + (typical / expected - 1) / _POWER
-        found = Posterior(smoother, working, float(scatters @ (_POWER * expected) ** -2), smoother.total + 1, _NORMAL)
+        found = Posterior(
+            smoother, working, float(scatters @ (_POWER * expected) ** -2), smoother.total / effect + 1, _NORMAL
+        )
         if np.ptp(step := basis.matrix @ found.coefficients - logs) < SETTLED:
             break
         logs = logs + step.clip(-1, 1)
