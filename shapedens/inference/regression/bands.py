@@ -110,14 +110,18 @@ def curve_band(
 
 def _limits(estimate: CurveEstimate, places: Floats, center: Debiased, tail: float) -> Floats:
     """Lower and upper, in the data's units."""
-    fit, basis = estimate.fit, estimate.basis
-    limits = center.limits(center.margins(tail))
-    if estimate.is_binomial:  # a logit never reaches 0 or 1, but beyond the last success or failure the truth may
-        limits = special.expit(limits)
-        for end in 0, 1:
+    fit, margins = estimate.fit, center.margins(tail)
+    if estimate.is_binomial:
+        # Korn and Graubard's limits: Clopper and Pearson's, for as many trials as would give this margin.
+        shares = special.expit(center.heights.clip(-30, 30))
+        successes, failures = (special.ndtri(tail) / margins) ** 2 / [1 - shares, shares]
+        lower, upper = special.betaincinv([successes, successes + 1], [failures + 1, failures], [[tail], [1 - tail]])
+        limits, basis = center.spanning_leaps(np.array([lower, upper])), fit.basis
+        for end in 0, 1:  # a logit never reaches 0 or 1, but beyond the last success or failure the truth may
             others = basis.places[basis.means(fit.responses) != end]
             limits[end, (places < others.min(initial=2)) | (places > others.max(initial=-1))] = end
         return limits
+    limits = center.limits(margins)
     # Where rows are lacking nothing bounds the mean, so it is taken to lie within half their range of the responses.
     low, high = fit.responses.min(), fit.responses.max()
     return fit.origin + fit.unit * limits.clip(1.5 * low - high / 2, 1.5 * high - low / 2)

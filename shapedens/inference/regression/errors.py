@@ -21,7 +21,7 @@ class Debiasing(NamedTuple):
 
 
 # A band has to hold where the smoother is at its worst. An assay's doses are few, and its logit is nearly straight.
-WHOLE_CURVE, ONE_DOSE = Debiasing(0.01, 6.0), Debiasing(0.5, 1.1)
+WHOLE_CURVE, ONE_DOSE = Debiasing(0.01, 6.0), Debiasing(0.05, 0.8)
 
 
 def debiasing_of_dose(estimate: CurveEstimate) -> Debiasing:
@@ -84,8 +84,12 @@ class Debiased(NamedTuple):
         return -special.stdtrit(self.freedom, tail) * self.errors
 
     def limits(self, margins: Floats | float) -> Floats:
-        """Lower and upper. A leap may come anywhere in its stretch."""
-        lower, upper = limits = self.heights + np.array([[-1], [1]]) * margins
+        """Lower and upper."""
+        return self.spanning_leaps(self.heights + np.array([[-1], [1]]) * margins)
+
+    def spanning_leaps(self, limits: Floats) -> Floats:
+        """A leap may come anywhere in its stretch."""
+        lower, upper = limits
         for leap in self.leaps:
             lower[leap], upper[leap] = (
                 np.minimum(lower[leap], lower[leap][[0, -1]].min()),

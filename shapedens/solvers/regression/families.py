@@ -99,7 +99,7 @@ class Measurements(MeanFit):
         squares = basis.row_weights * self._residuals**2 / relative[basis.bin_of_row] + 1e-24
         # var log s = 1 / 2ν. Heavy tails leave the level of the variance less sure than the spread's shape.
         excess = max(squares @ squares / squares.sum() ** 2 - 3 / len(squares), 0)
-        freedom = np.maximum(1 / (2 * spread.bin_variances + excess), min(_FEWEST_FREEDOM, residual))
+        freedom = np.maximum(1 / (2 * spread.bin_variances + excess), min(_FEWEST_FREEDOM, len(squares) / 2 - 1))
         return Noise(self.effect * squares.sum() / residual * relative, freedom)
 
 
