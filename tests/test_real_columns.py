@@ -105,13 +105,13 @@ def test_round_off_does_not_hide_the_ties_of_a_difference():
 
 def test_round_off_is_removed_from_millions_of_rows_too():
     values = np.r_[0.3, 0.1 + 0.2, np.arange(1, 20)].repeat(50_000)
-    assert len(np.unique(Sample.of(values).without_round_off().values)) == 20
+    assert len(np.unique(Sample.of(values).without_round_off().rows.values)) == 20
 
 
 @pytest.mark.parametrize("copies", [1, 5, 20])
 def test_rows_that_are_each_repeated_so_often_have_that_overdispersion(copies):
     rng = np.random.default_rng(copies)
-    factors = [Sample.of(rng.gamma(4, size=500).repeat(copies)).dispersion.factor for _ in range(30)]
+    factors = [Sample.of(rng.gamma(4, size=500).repeat(copies)).recording.dispersion.factor for _ in range(30)]
     assert np.median(factors) == pytest.approx(copies, rel=0.15)
 
 
@@ -120,7 +120,7 @@ def test_the_bends_of_a_rounded_density_are_not_lumps(step):
     rng = np.random.default_rng(0)
     for truth in (*ONE_MODE.values(), TWO_MODES):
         x = (truth.ppf(rng.random(20_000)) / (step * truth.std())).round()
-        assert Sample.of(x).dispersion.factor == 1
+        assert Sample.of(x).recording.dispersion.factor == 1
 
 
 @pytest.mark.parametrize(("name", "most"), list(zip(LUMPY, [0.088, 0.088, 0.079, 0.017, 0.075, 0.04], strict=True)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapedens.base.arrays import ANYWHERE, Floats, Range
+from shapedens.base.arrays import ANYWHERE, Floats, Ints, Range
 from shapedens.data.points import normalised
 from shapedens.data.sample import Sample
 from shapedens.data.sampling.design import fold_numbers
@@ -17,6 +17,10 @@ class Fold(NamedTuple):
     training: Sample
     held_out: Floats  # each value where it may have lain before it was rounded
     shares: Floats  # of the held-out values, in the whole sample's weight
+    rows: Ints  # of the sample, from which they come
+
+    def scored_on(self, chosen: Ints | slice) -> "Fold":
+        return Fold(self.training, self.held_out[chosen], self.shares[chosen], self.rows[chosen])
 
 
 def folds(sample: Sample, count: int, bounds: Range = ANYWHERE, is_discrete: bool = False) -> list[Fold]:
@@ -24,16 +28,32 @@ def folds(sample: Sample, count: int, bounds: Range = ANYWHERE, is_discrete: boo
 
     A held-out point that ties with a training point would reward a spike there. So a few ties stay together in
     one fold, and a rounded value is scored not where it was recorded but somewhere in its cell.
+    The ties of a discrete variable are what is to be predicted. A cluster is held out whole.
     """
+    rows = sample.points.order
     if sample.rows.counts is not None:
         sample = sample.repeated.with_columns(counts=None)
+        rows = np.asarray(sample.rows.positions)[sample.points.order]
     points, size = sample.points, len(sample)
-    if is_discrete:  # ties are then what is to be predicted
-        numbers, values, shares = fold_numbers(size, count), points.ordered, points.shares
-        return [
-            Fold(Sample.of(values[~out], normalised(shares[~out])), values[out], shares[out])
-            for out in (numbers == number for number in range(numbers.max() + 1))
-        ]
+    clusters = sample.design.fold_units(points.values.reshape(size, -1)[:, 0])
+    unrounded, units = (points.ordered, np.arange(size)) if is_discrete else _unrounded(sample, bounds)
+    units = units if clusters is None else clusters[points.order]
+    numbers = fold_numbers(units.max() + 1, count)[units]
+    return [
+        Fold(
+            Sample.of(points.ordered[~out], normalised(points.shares[~out])),
+            unrounded[out],
+            points.shares[out],
+            rows[out],
+        )
+        for out in (numbers == number for number in range(numbers.max() + 1))
+        if len(tally(points.ordered[~out], points.shares[~out]).points) > sample.dim * (not is_discrete)
+    ]
+
+
+def _unrounded(sample: Sample, bounds: Range) -> tuple[Floats, Ints]:
+    """Where each ordered value may have lain, and a number for it, which those that stay together share."""
+    points, size = sample.points, len(sample)
     unrounded = points.ordered.reshape(size, -1).copy()
     ranks, is_rounded = np.empty(unrounded.shape), False
     shuffle = np.random.default_rng(1).random(size)
@@ -46,12 +66,4 @@ def folds(sample: Sample, count: int, bounds: Range = ANYWHERE, is_discrete: boo
     units = np.unique(ranks if sample.dim > 1 else ranks[:, 0], axis=0, return_inverse=True)[1].ravel()
     if is_rounded and units.max() < max(size / _FEW_TIES, 30):
         units = np.arange(size)
-    if (clusters := sample.design.fold_units(points.values.reshape(size, -1)[:, 0])) is not None:
-        units = clusters[points.order]
-    numbers = fold_numbers(units.max() + 1, count)[units]
-    scored = unrounded.reshape(points.values.shape)
-    return [
-        Fold(Sample.of(points.ordered[~out], normalised(points.shares[~out])), scored[out], points.shares[out])
-        for out in (numbers == number for number in range(numbers.max() + 1))
-        if len(tally(points.ordered[~out], points.shares[~out]).points) > sample.dim
-    ]
+    return unrounded.reshape(points.values.shape), units

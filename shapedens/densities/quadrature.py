@@ -103,6 +103,8 @@ def weighted_moments(values: Floats, weights: Floats | None) -> tuple[float, flo
     """Mean, standard deviation, skewness and excess kurtosis of a discrete distribution."""
     mean = np.average(values, weights=weights)
     reach = np.abs(values - mean).max()  # keeps fourth powers finite in any units
+    if not reach:
+        return float(mean), 0.0, np.nan, np.nan
     scaled = (values - mean) / reach
     second, third, fourth = (np.average(scaled**power, weights=weights) for power in (2, 3, 4))
     return float(mean), float(reach * np.sqrt(second)), float(third / second**1.5), float(fourth / second**2 - 3)

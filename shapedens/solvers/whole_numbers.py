@@ -16,7 +16,7 @@ from shapedens.densities.piecewise import PiecewisePolynomial
 from shapedens.densities.whole_numbers import WholeNumbers, frequencies
 from shapedens.solvers.solution import Solution
 from shapedens.spec.constraints.kernel import Combined, KernelConstraint, Unimodal, part_of
-from shapedens.tuning.isotonic import monotone_runs
+from shapedens.tuning.isotonic import levelled_heights
 from shapedens.tuning.log_probabilities import smoothed_heights
 
 _BINS = 64  # over the data
@@ -158,10 +158,10 @@ def _with_mean(
 def _projected(heights: Floats, widths: Floats, modes: int | None, peak: int | None) -> Floats:
     """The most likely heights with so many modes, or with one in the bin `peak`."""
     if peak is None:
-        return heights if modes is None else monotone_runs(heights * widths, widths, 2 * modes)[1] / widths
+        return heights if modes is None else levelled_heights(heights * widths, widths, 2 * modes)
 
     def rising(order: np.ndarray) -> None:
-        heights[order] = monotone_runs(heights[order] * widths[order], widths[order], 1)[1] / widths[order]
+        heights[order] = levelled_heights(heights[order] * widths[order], widths[order], 1)
 
     heights, bins = heights.copy(), np.arange(len(heights))
     for side in filter(len, (bins[:peak], bins[:peak:-1])):

@@ -22,7 +22,7 @@ from shapedens.densities.gaussian_sums import cover_between
 from shapedens.densities.quadrature import gauss_legendre
 from shapedens.spec.constraints.kernel import KernelConstraint
 from shapedens.tuning.classical import sheather_jones
-from shapedens.tuning.isotonic import monotone_runs
+from shapedens.tuning.isotonic import levelled_heights
 from shapedens.tuning.pair_sums import PairSums
 from shapedens.tuning.shape import symmetry_factor
 
@@ -69,7 +69,7 @@ def isotonic_risks(sums: PairSums, folds: list[Fold], max_modes: int | None, wid
         for k, width in enumerate(widths / widths[0]):
             masses = gaussian_filter1d((totals - own) / (1 - share), width / step, mode="reflect")
             if max_modes:
-                masses = monotone_runs(masses.clip(1e-300), np.ones(len(masses)), 2 * max_modes)[1]
+                masses = levelled_heights(masses.clip(1e-300), np.ones(len(masses)), 2 * max_modes)
             risks[k] += masses @ (share * masses - 2 * own)
     return risks / (step * widths[0])
 

@@ -67,3 +67,9 @@ def monotone_runs(masses: Floats, widths: Floats, runs: int) -> list[list[int]]:
         found.append(_block_edges(previous[starts[edge]], starts.item(edge) * stride, edge))
         edge = found[-1][0]
     return [_block_edges(rising[0], 0, edge), *found[::-1]]
+
+
+def levelled_heights(masses: Floats, widths: Floats, runs: int) -> Floats:
+    """The height of each bin, once each of the `runs` is monotone."""
+    edges = np.unique(np.concatenate(monotone_runs(masses, widths, runs)))
+    return (np.add.reduceat(masses, edges[:-1]) / np.add.reduceat(widths, edges[:-1])).repeat(np.diff(edges))

@@ -29,11 +29,11 @@ def test_counts_and_repeated_rows_make_one_sample(weighted):
     )
     levels = np.linspace(0, 1, 301)
     assert table.nobs == rows.nobs == counts.sum()
-    assert table.n_effective == pytest.approx(rows.n_effective)
-    assert table.has_sampling_weights == weighted
-    np.testing.assert_allclose(np.vstack(table.cells), np.vstack(rows.cells))
-    np.testing.assert_allclose(table.quantile(levels), rows.quantile(levels), atol=1e-8)
-    np.testing.assert_allclose(table.cdf(x), rows.cdf(x))
+    assert table.design.size == pytest.approx(rows.design.size)
+    assert (table.design.sampling_weights is not None) == weighted
+    np.testing.assert_allclose(np.vstack(table.rows.cells), np.vstack(rows.rows.cells))
+    np.testing.assert_allclose(table.rows.quantile(levels), rows.rows.quantile(levels), atol=1e-8)
+    np.testing.assert_allclose(table.rows.cdf(x), rows.rows.cdf(x))
 
 
 def test_right_censoring_gives_kaplan_and_meier():
@@ -47,8 +47,10 @@ def test_right_censoring_gives_kaplan_and_meier():
 def test_left_censoring_is_right_censoring_in_a_mirror():
     right, left = (as_sample(sd.Surv(sign * LUNG.days, LUNG.died, kind)) for sign, kind in ((1, "right"), (-1, "left")))
     # A left-censored value may equal its limit, so ties with a limit differ a little.
-    np.testing.assert_allclose(left.cdf(-np.arange(0.5, 1000)), 1 - right.cdf(np.arange(0.5, 1000)), atol=1e-3)
-    assert left.observed_range == (-1022, np.inf)
+    np.testing.assert_allclose(
+        left.rows.cdf(-np.arange(0.5, 1000)), 1 - right.rows.cdf(np.arange(0.5, 1000)), atol=1e-3
+    )
+    assert left.rows.observed_range == (-1022, np.inf)
 
 
 def test_turnbulls_estimate_is_the_likeliest_on_any_support():
@@ -73,7 +75,7 @@ def test_every_spelling_of_brackets_is_the_same_sample():
     cut = pd.cut(x, edges)
     low, high = (np.array([getattr(cell, end, np.nan) for cell in cut]) for end in ("left", "right"))
     expected = as_sample(sd.Surv(low, high, "interval2"))
-    assert expected.n_missing == 1
+    assert expected.rows.origin.n_missing == 1
     for spelling in (
         cut,
         pd.Series(cut),
@@ -81,7 +83,7 @@ def test_every_spelling_of_brackets_is_the_same_sample():
         pd.DataFrame({"y": cut}),
         pd.arrays.IntervalArray.from_arrays(low, high),
     ):
-        np.testing.assert_array_equal(np.vstack(as_sample(spelling).cells), np.vstack(expected.cells))
+        np.testing.assert_array_equal(np.vstack(as_sample(spelling).rows.cells), np.vstack(expected.rows.cells))
 
 
 @pytest.mark.parametrize("event", [[1, 0, 1], [2, 1, 2], [True, False, True], pd.array([1, 0, 1], "Int64")])
@@ -180,7 +182,7 @@ def test_incomes_have_atoms_at_zero_and_at_the_top_code_among_their_heaps(seed):
     rng = np.random.default_rng(seed)
     earned = heaped(rng.lognormal(10.5, 0.7, 5000), rng, {1000: 0.3, 5000: 0.2}).clip(max=150_000)
     incomes = np.where(rng.random(5000) < 0.2, 0, earned)
-    places, shares = as_sample(incomes).atoms
+    places, shares = as_sample(incomes).recording.atoms
     assert places.tolist() == [0, 150_000]
     np.testing.assert_allclose(shares, [np.mean(incomes == place) for place in places])
     assert all(words in notes(incomes) for words in ("150,000, may be a top code", "censoring", "steps of 1,000"))
@@ -189,29 +191,29 @@ def test_incomes_have_atoms_at_zero_and_at_the_top_code_among_their_heaps(seed):
 @pytest.mark.parametrize(("code", "decimals"), [(-9.99, 2), (-999, 0), (9999, 8)])
 def test_a_far_atom_may_be_a_missing_code(code, decimals):
     x = np.r_[np.full(50, code), np.random.default_rng(0).normal(40, 3, 450).round(decimals)]
-    assert as_sample(x).atoms.points.tolist() == [code]
+    assert as_sample(x).recording.atoms.points.tolist() == [code]
     assert f"--na={code}" in notes(x)
     assert notes(x, atoms=[]) == ""
 
 
 def test_values_next_to_an_atom_do_not_hide_it():
     x = np.r_[np.zeros(600), 1e-13, np.random.default_rng(0).exponential(size=399)]
-    np.testing.assert_allclose(as_sample(x).atoms, [[0], [0.6]])
+    np.testing.assert_allclose(as_sample(x).recording.atoms, [[0], [0.6]])
 
 
 def test_zeros_among_brackets_are_an_atom():
     answers = [0] * 20 + [pd.Interval(0, 10)] * 30 + [pd.Interval(10, 30)] * 40 + [pd.Interval(30, np.inf)] * 10
-    np.testing.assert_allclose(as_sample(answers).atoms, [[0], [0.2]])
+    np.testing.assert_allclose(as_sample(answers).recording.atoms, [[0], [0.2]])
 
 
 @pytest.mark.parametrize("name", ["danish", "stamps", "rivers", "galaxies", "precip"])
 def test_duplicates_in_published_measurements_are_not_atoms(name):
-    assert as_sample(sd.datasets.load(name).select_dtypes("number").iloc[:, -1]).at_atom is None
+    assert as_sample(sd.datasets.load(name).select_dtypes("number").iloc[:, -1]).recording.at_atom is None
 
 
 def test_an_atom_takes_its_part_of_the_rows_censored_before_it():
     time, event = np.r_[1.5, 2.5, np.full(6, 4.0), 5.5, 6.5], np.r_[1, 0, np.ones(8)]
-    np.testing.assert_allclose(as_sample(sd.Surv(time, event), atoms=[4]).atoms.masses, 0.9 * 6 / 8)
+    np.testing.assert_allclose(as_sample(sd.Surv(time, event), atoms=[4]).recording.atoms.masses, 0.9 * 6 / 8)
 
 
 def test_values_below_a_limit_do_not_join_the_zeros():
@@ -235,7 +237,7 @@ def test_follow_up_ends_at_a_last_event_that_holds_what_censoring_left_over():
     assert fit.conf_int(quantile=0.95, shortfall=0.5)["upper"].tolist() == [np.inf, np.inf]
     assert dict(row[:2] for row in fit.summary().tables[1].rows)["99% quantile"] == "above 12.00"
     early_losses = sd.Surv(times, times > np.quantile(times, 0.1))
-    assert as_sample(early_losses).observed_range == (-np.inf, np.inf)
+    assert as_sample(early_losses).rows.observed_range == (-np.inf, np.inf)
 
 
 def test_values_under_a_detection_limit_lie_below_one_that_was_measured_at_it():
@@ -269,7 +271,7 @@ def test_counted_rows_are_untied_within_their_own_runs():
 
 
 def test_zeros_beside_a_handful_of_measurements_are_an_atom():
-    assert as_sample(np.r_[np.zeros(50), 0.7, 1.2, 3.9, 4.4, 8.1, 15.6]).atoms.points.tolist() == [0]
+    assert as_sample(np.r_[np.zeros(50), 0.7, 1.2, 3.9, 4.4, 8.1, 15.6]).recording.atoms.points.tolist() == [0]
     days = np.r_[np.zeros(56), 1, 2, 3, 4, 7, 8, 9, 10, np.full(16, 10.4)]
     fit = sd.fit_shape_constrained(sd.Surv(days, days < 10.4))
     assert fit.atoms.to_dict() == {0: pytest.approx(0.7)}

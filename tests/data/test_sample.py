@@ -38,7 +38,7 @@ VALUES = [1, 2, 4, 7, 8, 9, 15]
     ids=lambda data: type(data).__name__,
 )
 def test_every_container_gives_the_same_floats(data):
-    values = as_sample(data).values
+    values = as_sample(data).rows.values
     assert values.tolist() == VALUES
     assert values.dtype == np.float64
     assert values.flags.c_contiguous
@@ -58,7 +58,11 @@ def test_every_container_gives_the_same_floats(data):
 )
 def test_missing_values_are_dropped_and_counted(data):
     sample = as_sample(data)
-    assert (sample.rows.values.tolist(), sample.n_missing, list(sample.labels())) == ([1, 4], 1, [0, 2])
+    assert (sample.rows.values.tolist(), sample.rows.origin.n_missing, list(sample.rows.labels())) == (
+        [1, 4],
+        1,
+        [0, 2],
+    )
 
 
 @pytest.mark.parametrize(
@@ -104,14 +108,14 @@ def test_too_many_rows_are_refused(monkeypatch):
 
 def test_rows_without_weight_are_dropped_and_equal_weights_vanish():
     sample = as_sample([0, 1, 9, np.inf], weights=[3, 3, 0, 0])
-    assert (sample.rows.values.tolist(), sample.rows.weights, sample.n_weightless) == ([0, 1], None, 2)
+    assert (sample.rows.values.tolist(), sample.rows.weights, sample.rows.origin.n_weightless) == ([0, 1], None, 2)
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1, 5e307])
 def test_weights_have_mean_one_in_any_units(scale):
     sample = as_sample([1, 2, 3, 4], weights=scale * np.array([1, 3, np.nan, 2]))
     assert sample.rows.weights == pytest.approx([0.5, 1.5, 1])
-    assert (sample.n_missing, sample.design.size) == (1, pytest.approx(36 / 14))
+    assert (sample.rows.origin.n_missing, sample.design.size) == (1, pytest.approx(36 / 14))
 
 
 def test_companions_are_matched_by_name_or_by_index():
@@ -145,4 +149,4 @@ def test_a_sample_shares_no_memory_with_its_input():
     for sample in (as_sample(values), as_sample(values, weights=weights), as_sample(pd.Series(values, copy=False))):
         assert not np.shares_memory(sample.rows.values, values)
         assert sample.rows.weights is None or not np.shares_memory(sample.rows.weights, weights)
-        assert pickle.loads(pickle.dumps(sample)).values.tolist() == [1, 2, 4]
+        assert pickle.loads(pickle.dumps(sample)).rows.values.tolist() == [1, 2, 4]

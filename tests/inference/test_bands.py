@@ -66,13 +66,15 @@ def test_the_standard_error_matches_that_of_rows_resampled_and_fitted_again(desi
         heights = masses[:, :-1] @ smoother.T
         pilots = np.column_stack((heights * volumes, masses[:, -1])).clip(1e-6)
     central = slice(*local.central_bins(0.05))
-    # Near the last follow-up few rows are left, and the standard error is too large by a factor that varies by sample.
-    is_followed = (local.scale.inverse(local.edges[:-1])[central] < 2.55) | (design != "right-censored")
+    # Where few rows are still at risk, the standard error allows for one more event than was seen.
+    at_risk = np.sum(low >= local.edges[:-1], axis=0)[central]
+    is_followed = (at_risk >= 20) | (design != "right-censored")
     for draws in (heights, local.resampled_heights(2000, rng)):
         ratios = (np.std(local.root(draws), axis=0) / local.root_error)[central]
         assert np.median(ratios) == pytest.approx(1, abs=0.04)
         assert ratios.max() < 1.25
-        assert ratios[is_followed].min() > 0.75
+        assert ratios[is_followed].min() > 0.9
+        assert ratios.min() > 0.65
 
 
 @pytest.mark.parametrize("kind", ["simultaneous", "pointwise"])

@@ -300,14 +300,14 @@ def test_a_pdf_is_laid_out_once_however_empty_its_last_page(small, pdf, monkeypa
 
 
 def test_an_analysis_that_fails_in_one_group_leaves_the_others_in_their_rows(tmp_path, monkeypatch):
-    from shapedens.report.column.analysis import conf_int
+    from shapedens.report.column.analysis import figures_of
 
     def fail_first(fit, **options):
         if fit.sample.points.ordered[0] < 50:
             raise sd.ShapedensError("No interval here.")
-        return conf_int(fit, **options)
+        return figures_of(fit, **options)
 
-    monkeypatch.setattr("shapedens.report.column.analysis.conf_int", fail_first)
+    monkeypatch.setattr("shapedens.report.column.analysis.figures_of", fail_first)
     values = np.random.default_rng(0).normal(size=80) + np.repeat([0, 100], 40)
     fits = sd.fit_shape_constrained({"y": values, "g": np.repeat(["a", "b"], 40)}, formula="y ~ g")
     text = words(fits.report(tmp_path / "a.html", sections="estimate"))

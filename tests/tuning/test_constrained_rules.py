@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import shapedens as sd
+from shapedens.data.folds import folds
 from shapedens.data.sample import Sample
 from shapedens.data.sampling.design import fold_numbers
 from shapedens.densities.kernel import KernelDensity
@@ -83,9 +84,9 @@ def test_bounds_follow_a_mirror():
 
 @pytest.mark.parametrize("n", [8, 9, 50, 101])
 def test_folds_are_even_and_the_same_from_either_end(n):
-    folds = fold_numbers(n, 10)
-    assert folds.tolist() == folds[::-1].tolist()
-    assert np.ptp(np.bincount(folds)) <= 3
+    numbers = fold_numbers(n, 10)
+    assert numbers.tolist() == numbers[::-1].tolist()
+    assert np.ptp(np.bincount(numbers)) <= 3
 
 
 def test_held_out_risk_matches_its_closed_form_for_the_plain_kde():
@@ -97,23 +98,23 @@ def test_held_out_risk_matches_its_closed_form_for_the_plain_kde():
         kept, p = x[~out], w[~out] / w[~out].sum()
         square = p @ stats.norm.pdf(kept[:, None], kept, np.sqrt(2) * h) @ p
         expected += w[out] @ (square - 2 * stats.norm.pdf(x[out, None], kept, h) @ p) / w.sum()
-    [risk] = held_out_risks(Sample.of(x, w / w.mean()).folds(10), plain_kde, np.array([h]))
+    [risk] = held_out_risks(folds(Sample.of(x, w / w.mean()), 10), plain_kde, np.array([h]))
     assert risk == pytest.approx(expected, rel=1e-7)
 
 
 @pytest.mark.parametrize("is_decreasing", [False, True])
 def test_isotonic_risks_differ_as_those_of_exact_kernels_on_a_fine_grid(is_decreasing):
     x = np.random.default_rng(0).exponential(size=3000).clip(max=6) * np.random.default_rng(1).uniform(0.9, 1, 3000)
-    sums, widths = PairSums(Sample(x), (0, np.inf)), np.array([0.01, 0.04, 0.3])
-    folds, grid, expected = sums.sample.folds(3), np.arange(0.002, 8, 0.004), np.zeros(3)
-    for fold in folds:
+    sums, widths = PairSums(Sample.of(x), (0, np.inf)), np.array([0.01, 0.04, 0.3])
+    turns, grid, expected = folds(sums.sample, 3), np.arange(0.002, 8, 0.004), np.zeros(3)
+    for fold in turns:
         for k, h in enumerate(widths):
             images = np.r_[fold.training.values, -fold.training.values]
             f = 2 * stats.norm.pdf(grid[:, None], images, h).mean(axis=1)
             if is_decreasing:
                 f = optimize.isotonic_regression(f, increasing=False).x
             expected[k] += fold.shares @ (0.004 * f @ f - 2 * np.interp(fold.held_out, grid, f))
-    risks = isotonic_risks(sums, folds, 1 if is_decreasing else None, widths / sums.unit) / sums.unit
+    risks = isotonic_risks(sums, turns, 1 if is_decreasing else None, widths / sums.unit) / sums.unit
     assert np.diff(risks) == pytest.approx(np.diff(expected), abs=1e-3)
 
 

@@ -6,7 +6,7 @@ from shapedens.data.sample import Sample
 
 
 def rounding_step(values):
-    return Sample.of(values).rounding_step
+    return Sample.of(values).recording.step
 
 
 Z = np.random.default_rng(0).normal(size=5000)

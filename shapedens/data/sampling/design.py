@@ -65,6 +65,12 @@ class SamplingDesign:
         """Of the mean of each row of influences. They, and `totals`, are for the observations' `classes`."""
         return totals.variance(influences)
 
+    def error_of_mean(self, rows: Ints, terms: Floats, shares: Floats) -> float:
+        """The standard error of a weighted mean of terms, each of which is due to one of the rows."""
+        parts = np.bincount(rows, shares * (terms - np.average(terms, weights=shares)), self.length) / shares.sum()
+        influence = parts * (self.totals.masses.sum() / self.totals.masses)
+        return float(np.sqrt(self.variance(self.totals, influence[None])[0]))
+
     def unit_errors(self, influences: Floats) -> Floats:
         """The part of each mean's error that is due to each unit that other groups may share. Here there is none."""
         return np.empty((len(influences), 0))
@@ -86,11 +92,11 @@ class SamplingDesign:
             return Totals.of_counts(np.diff(starts, append=self.length).astype(np.float64))
         return self.totals.regrouped(lambda total: np.add.reduceat(total[order], starts))
 
-    def draw_counts(self, chances: Floats, rng: np.random.Generator) -> Ints:
-        """How many of a new sample's observations have each of some outcomes."""
+    def draw_counts(self, chances: Floats, rng: np.random.Generator, effect: float = 1.0) -> Ints:
+        """How many of a new sample's observations have each of some outcomes. A design `effect` makes them fewer."""
         # Rounding errors must not choose numpy's way to draw a binomial, which changes at a chance of ½.
         chances = (chances / chances.sum()).astype(np.float32).astype(np.float64)
-        return rng.multinomial(self.nobs, chances / chances.sum())
+        return rng.multinomial(self.nobs if effect == 1 else max(round(self.nobs / effect), 3), chances / chances.sum())
 
 
 def fold_numbers(size: int, count: int) -> Ints:

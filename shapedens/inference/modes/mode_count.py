@@ -128,6 +128,8 @@ def count_modes(
     max_modes: int = 8,
     weights: Any = None,
     counts: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     atoms: Any = None,
     discrete: bool | None = None,
     n_boot: int | None = None,
@@ -150,6 +152,8 @@ def count_modes(
         Sampling weights.
     counts : array_like, optional
         How often each row occurred.
+    cluster, strata : array_like, optional
+        How the rows were sampled, as for `fit_shape_constrained`.
     atoms : list of float, optional
         The values that are point masses, which are left out. By default they are found; `[]` allows none.
     discrete : bool, optional
@@ -176,7 +180,8 @@ def count_modes(
     fewest = max(round(1 / (1 - level)) - 1, 1)  # with fewer, no p-value could reject
     n_boot = resample_count("n_boot", n_boot, max(DEFAULT_RESAMPLES, 10 * fewest), fewest)
     plan = Resampling(n_boot, as_generator(rng), n_jobs, _ENOUGH)
-    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms, discrete=discrete)
+    columns = {"weights": weights, "counts": counts, "cluster": cluster, "strata": strata}
+    sample = as_sample(data, atoms=atoms, discrete=discrete, **columns)
     sample = testable("count_modes", sample.without_round_off())
     knots = Knots.of(spread := as_histogram(sample))
     tests = [

@@ -81,8 +81,8 @@ def _dip(sample: Sample, plan: Resampling, fitted: Estimate | None, *, sharpen: 
 
 def _critical_bandwidth(sample: Sample, plan: Resampling, _: Estimate | None, *, hall_york: bool) -> _Outcome:
     rest = _without_atoms(sample)
-    if rest.design.sampling_weights is not None or not rest.rows.is_exact:
-        refused = "weights" if rest.rows.is_exact else "censored values or brackets"
+    if rest.design.sampling_weights is not None or not (rest.rows.is_exact and rest.design.is_independent):
+        refused = "weights, clusters or strata" if rest.rows.is_exact else "censored values or brackets"
         raise ShapedensError(f"Tests of the critical bandwidth cannot use {refused}. Use 'sharpened' or 'dip'.")
     statistic, task = (critical.hall_york if hall_york else critical.silverman)(rest)
     draws = replicate(task, plan.n_boot, rng=plan.rng, n_jobs=plan.n_jobs, label="Test of unimodality")
@@ -115,6 +115,8 @@ def unimodality_test(
     *,
     weights: Any = None,
     counts: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
     atoms: Any = None,
     discrete: bool | None = None,
     n_boot: int | None = None,
@@ -137,6 +139,8 @@ def unimodality_test(
         Sampling weights, for the first two methods.
     counts : array_like, optional
         How often each row occurred.
+    cluster, strata : array_like, optional
+        How the rows were sampled, as for `fit_shape_constrained`. Clusters need one of the first two methods.
     atoms : list of float, optional
         The values that are point masses. By default they are found; `[]` allows none.
     discrete : bool, optional
@@ -159,7 +163,8 @@ def unimodality_test(
     0.001
     """
     plan = Resampling(resample_count("n_boot", n_boot, DEFAULT_RESAMPLES, 1), rng, n_jobs)
-    sample = as_sample(data, weights=weights, counts=counts, atoms=atoms, discrete=discrete)
+    columns = {"weights": weights, "counts": counts, "cluster": cluster, "strata": strata}
+    sample = as_sample(data, atoms=atoms, discrete=discrete, **columns)
     return _run(sample.without_round_off(), method, plan)
 
 
@@ -200,7 +205,16 @@ def _run(sample: Sample, method: str, plan: Resampling, fitted: Estimate | None 
     return UnimodalityTest(statistic, found.pvalue, method, test.name, nobs, found.drawn, found.failures, notes)
 
 
-def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None, counts: Any = None, atoms: Any = ()) -> float:
+def critical_bandwidth(
+    data: Any,
+    modes: int = 1,
+    *,
+    weights: Any = None,
+    counts: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
+    atoms: Any = (),
+) -> float:
     """The least bandwidth at which the Gaussian KDE has at most a given number of modes.
 
     Parameters
@@ -213,6 +227,8 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None, counts
         Sampling weights.
     counts : array_like, optional
         How often each row occurred.
+    cluster, strata : array_like, optional
+        How the rows were sampled, as for `fit_shape_constrained`. They only leave out rows with no label.
     atoms : list of float or None
         Point masses to leave out; None finds them.
 
@@ -227,7 +243,8 @@ def critical_bandwidth(data: Any, modes: int = 1, *, weights: Any = None, counts
     1.0
     """
     modes = whole_number("modes", modes, 1, MAX_ROWS)
-    sample = _one_column("critical_bandwidth", as_sample(data, weights=weights, counts=counts, atoms=atoms))
+    columns = {"weights": weights, "counts": counts, "cluster": cluster, "strata": strata}
+    sample = _one_column("critical_bandwidth", as_sample(data, atoms=atoms, **columns))
     if not sample.rows.is_exact:
         raise ShapedensError("critical_bandwidth cannot use censored values or brackets: a KDE needs exact values.")
     points, masses = _without_atoms(sample).points.tally

@@ -5,7 +5,6 @@ of curve are fitted to each: the estimate, the same kernels with no shape impose
 bandwidth under each of some rules.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, singledispatch
@@ -19,7 +18,6 @@ from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, as_generator
 from shapedens.data.folds import Fold, folds
 from shapedens.data.sample import Sample
-from shapedens.data.sampling.totals import Totals
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.kernel import KernelDensity
 from shapedens.densities.whole_numbers import WholeNumbers
@@ -190,27 +188,26 @@ def _cross_validate(estimate: Estimate, rest: Sample, rng: Generator, n_jobs: in
         draws = replicate(task, len(turns), rng=rng, n_jobs=n_jobs, label="Cross-validation")
     except ShapedensError:
         return None
-    differences, shares = np.concatenate(draws.results, axis=1)
+    differences, shares, rows = np.concatenate(draws.results, axis=1)
     differences *= (1 - estimate.sample.recording.atoms.masses.sum()) ** 2
-    mean = np.average(differences, weights=shares)
-    return float(mean), math.sqrt(Totals.of_weights(shares).variance(differences - mean))
+    return float(np.average(differences, weights=shares)), rest.design.error_of_mean(
+        rows.astype(int), differences, shares
+    )
 
 
 def _held_out_differences(
     estimator: Estimator, turns: list[Fold], is_discrete: bool, index: int, rng: Generator
 ) -> Floats:
-    training, held_out, shares = turns[index]
-    scored = slice(None, None, 1 + len(shares) // _MOST_HELD_OUT)
-    recording = replace(training.recording, given_atoms=(), given_discrete=is_discrete)
-    fold = Fold(Sample(recording), held_out[scored], shares[scored])
-    curves = _curves(estimator.fit(fold.training, rng), [])
+    fold = turns[index].scored_on(slice(None, None, 1 + len(turns[index].rows) // _MOST_HELD_OUT))
+    recording = replace(fold.training.recording, given_atoms=(), given_discrete=is_discrete)
+    curves = _curves(estimator.fit(Sample(recording), rng), [])
     nodes, volumes = curves[0].quadrature(curves[1], size=8192)
     constrained, unsharpened = (
         held_out_losses(fold, curve, float(volumes @ curve.pdf_or_pmf(nodes) ** 2)) for curve in curves
     )
     differences = constrained - unsharpened
     differences[np.abs(differences) < _ROUND_OFF * np.abs(unsharpened).mean()] = 0  # or it could pass for a loss
-    return np.array([differences, fold.shares])
+    return np.array([differences, fold.shares, fold.rows])
 
 
 def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[str, ...]:
@@ -219,6 +216,8 @@ def _notes(estimate: Estimate, from_fit: bool, cross_validated: bool) -> tuple[s
         notes = ["The errors are those of the probabilities, summed over the whole numbers."]
     if np.isfinite(estimate.sample.rows.observed_range).any():
         notes.append("The errors are measured only where censoring does not hide the values.")
+    if estimate.sample.rows.design_effect > 1:
+        notes.append("The simulated rows are independent, and fewer than the data's by the effect of the design.")
     if from_fit:
         shape = estimate.estimator.constraint.description
         notes.append(f"The samples were drawn from the fit, so the MISE figures assume that the density is {shape}.")

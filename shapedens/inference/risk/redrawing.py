@@ -35,7 +35,8 @@ class Population:
     weights: Floats  # of an observation with that outcome
 
     def draw(self, rng: np.random.Generator) -> Sample:
-        counts, exact = np.split(self.data.design.draw_counts(self.masses / self.weights, rng), [self.coarse.shape[1]])
+        outcomes = self.data.design.draw_counts(self.masses / self.weights, rng, self.data.rows.design_effect)
+        counts, exact = np.split(outcomes, [self.coarse.shape[1]])
         # Beyond a table of huge counts, the truth's tails hold millions of values. Fewer then stand for them.
         if (each := -(-exact.sum() // max(len(self.data.rows.cells.low), _MOST_EXACT))) > 1:
             exact = rng.binomial(exact, 1 / each)

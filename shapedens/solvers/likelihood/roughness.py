@@ -40,7 +40,7 @@ def _thinned(fold: Fold, most: int, rng: np.random.Generator) -> tuple[Fold, Tal
         return fold, training.tally
     if points.ndim > 1:
         held, kept = rng.permutation(len(fold.shares))[:_HELD_OUT], rng.permutation(len(training))[:most]
-        return Fold(fold.training, fold.held_out[held], fold.shares[held]), training.take(kept).tally
+        return fold.scored_on(held), training.take(kept).tally
     edges = np.concatenate(([0], np.linspace(1, len(points) - 1, most - 1).astype(np.int64), [len(points)]))
     offsets = gauss_nodes(points, masses, edges[:-1], edges[1:], 1)[0][:, 0]
     return fold, WeightedPoints(points[edges[:-1]] + offsets, np.add.reduceat(masses, edges[:-1])).tally

@@ -141,7 +141,7 @@ def test_tied_points_part():
 @pytest.mark.parametrize(("n", "bandwidth"), [(700, "shape"), (2500, "shape"), (20_000, None)])
 def test_large_samples(kind, n, bandwidth):
     x = SAMPLERS[kind](np.random.default_rng(n), n)
-    large, greedy = fit(x, bandwidth=bandwidth), fit(x, method="greedy", bandwidth=bandwidth)
+    large, greedy = (fit(x, method=method, bandwidth=bandwidth, discrete=False) for method in (None, "greedy"))
     assert_has_shape(large)
     assert_has_shape(greedy)
     assert large.converged or kind in ("pareto", "clusters")  # a flat stretch of hundreds of bandwidths
