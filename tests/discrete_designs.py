@@ -4,6 +4,7 @@ import numpy as np
 from scipy import stats
 
 import shapedens as sd
+from shapedens.inference.intervals.table import USUAL, figures_of, intervals
 
 NUMBERS = np.arange(600)
 
@@ -77,6 +78,20 @@ def band_covers(fitted, chances, kind="simultaneous"):
     band = fitted.confidence_band(kind=kind)
     truth = chances[band.x.astype(int)]
     return (band.lower <= truth) & (truth <= band.upper)
+
+
+def intervals_cover(chances, n, count, rng, *constraint):
+    """For default fits: the mean, the SD, each quartile, and the share above each quartile of the truth."""
+    quartiles = np.searchsorted(chances.cumsum(), np.array([0.25, 0.5, 0.75]) - 1e-12)
+    mean = chances @ NUMBERS
+    truths = np.r_[mean, (chances @ (NUMBERS - mean) ** 2) ** 0.5, quartiles, 1 - chances.cumsum()[quartiles]].round(9)
+    asked = [*USUAL, *(("exceedance", float(place)) for place in quartiles)]
+    held = []
+    for x in samples(chances, n, count, rng):
+        found = intervals(figures_of(sd.fit_shape_constrained(x, *constraint).estimate, 0.95, rng, None), asked)
+        lower, upper = np.transpose([each.ends for each in found])
+        held.append((lower <= truths) & (truths <= upper))
+    return np.mean(held, axis=0)
 
 
 def holds_a_mode(fitted, chances, rng):

@@ -103,6 +103,14 @@ def test_round_off_does_not_hide_the_ties_of_a_difference():
     assert sd.select_bandwidth(change, "SJ") == pytest.approx(sd.select_bandwidth(change.round(1), "SJ"))
 
 
+@pytest.mark.parametrize("factor", [1e9, 1e20])
+def test_small_values_beside_huge_ones_are_not_round_off(factor):
+    x = np.random.default_rng(0).lognormal(5, 1, 200) * np.repeat([1, factor], 100)
+    fitted = sd.fit_shape_constrained(x, "none", transform="log")
+    assert fitted.atoms.empty
+    assert fitted.ppf(0.1) == pytest.approx(np.quantile(x, 0.1), rel=0.3)
+
+
 def test_round_off_is_removed_from_millions_of_rows_too():
     values = np.r_[0.3, 0.1 + 0.2, np.arange(1, 20)].repeat(50_000)
     assert len(np.unique(Sample.of(values).without_round_off().rows.values)) == 20

@@ -1,4 +1,7 @@
-"""Counts and rating scales: python -m tests.benchmarks.discrete [accuracy] [coverage] [level] [real] [--samples N]"""
+"""Counts and rating scales.
+
+python -m tests.benchmarks.discrete [accuracy] [intervals] [coverage] [level] [real] [--samples N]
+"""
 
 import numpy as np
 
@@ -31,6 +34,23 @@ def coverage(samples, rng):
             show(name, n, everywhere, anywhere, np.mean([designs.holds_a_mode(fit, chances, rng) for fit in fits]))
 
 
+def intervals(samples, rng):
+    head("Coverage at 95%", "n", "Mean", "SD", "Least of the quartiles", "Least of three shares")
+    chosen = (
+        "Poisson(0.8)",
+        "Poisson(3)",
+        "geometric(0.4)",
+        "geometric(0.08)",
+        "scale 4 9 22 38 27",
+        "scale 3 7 15 30 45",
+    )
+    every = {name: designs.HELD_OUT[name] for name in chosen} | designs.TWO_PEAKS
+    for name, chances in (every | {"Poisson(2), 70% more zeros": designs.with_zeros(0.7, designs.poisson(2))}).items():
+        for n in SIZES:
+            held = designs.intervals_cover(chances, n, samples or 1000, rng)
+            show(name, n, *held[:2], held[2:5].min(), held[5:].min())
+
+
 def level(samples, rng):
     head("Rejections of one mode at 5%", *(f"n = {n}" for n in SIZES))
     for name, chances in (SOME | designs.TWO_PEAKS).items():
@@ -60,4 +80,4 @@ def real(samples, rng):
 
 
 if __name__ == "__main__":
-    run_studies(__doc__, accuracy, coverage, level, real)
+    run_studies(__doc__, accuracy, intervals, coverage, level, real)

@@ -77,8 +77,23 @@ def test_doctor_visits_have_the_samples_share_and_mean(constraint):
     assert (found.sf(0), found.mean()) == pytest.approx((0.202, 0.302), abs=0.004)
 
 
+def test_doctor_visits_have_the_plain_intervals():
+    table = fit(VISITS).conf_int(exceedance=0), fit(VISITS).conf_int(rng=0)
+    wilson = stats.binomtest(int(np.sum(VISITS > 0)), len(VISITS)).proportion_ci(method="wilsoncc")
+    assert table[0].loc[0, ["lower", "upper"]].tolist() == pytest.approx(wilson, abs=1e-4)
+    assert table[1].loc[0, ["lower", "upper"]].tolist() == pytest.approx([0.302 - 0.022, 0.302 + 0.022], abs=0.003)
+
+
 def test_a_frequency_table_has_its_own_exceedance():
-    assert fit(range(9), counts=[50, 149, 224, 224, 168, 101, 50, 22, 12]).sf(3) == pytest.approx(0.353, abs=0.005)
+    table = fit(range(9), counts=[50, 149, 224, 224, 168, 101, 50, 22, 12]).conf_int(exceedance=3)
+    assert table.loc[0, ["estimate", "lower", "upper"]].tolist() == pytest.approx([0.353, 0.323, 0.384], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("chances", "constraint"), [(designs.poisson(2), "unimodal"), (designs.scale(5, 10, 20, 40, 25), sd.Bounded(1, 5))]
+)
+def test_the_intervals_of_a_count_and_of_a_scale_cover(chances, constraint):
+    assert designs.intervals_cover(chances, 500, 150, np.random.default_rng(0), constraint).min() >= 0.91
 
 
 def test_a_scale_ends_at_its_bounds_and_hardly_leaks_without_them():

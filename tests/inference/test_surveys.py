@@ -98,6 +98,30 @@ def test_a_group_within_one_cluster_has_open_ends():
     assert "few clusters" in str(districts.summary())
 
 
+def test_tests_of_modes_take_the_design():
+    rng = np.random.default_rng(0)
+    cluster = np.arange(12).repeat(100)
+    x = np.where(cluster < 6, -2, 2) + 0.3 * rng.normal(size=12)[cluster] + rng.normal(size=1200)
+    by_fit = sd.fit_shape_constrained(x, cluster=cluster).unimodality_test(n_boot=199, rng=0).pvalue
+    assert sd.unimodality_test(x, n_boot=199, rng=0).pvalue == 0.005 < by_fit
+    assert sd.unimodality_test(x, cluster=cluster, n_boot=199, rng=0).pvalue == pytest.approx(by_fit, rel=0.5)
+    assert sd.count_modes(x, cluster=cluster, max_modes=1, rng=0).pvalues[0] == pytest.approx(by_fit, rel=0.5)
+    with pytest.raises(sd.ShapedensError, match="cannot use weights, clusters or strata"):
+        sd.unimodality_test(x, "silverman", cluster=cluster)
+
+
+def test_clusters_of_copies_have_the_risk_and_the_bandwidth_of_one_row_each():
+    x, cluster = np.random.default_rng(0).normal(size=100), np.arange(100).repeat(8)
+    copies = x[cluster] + np.random.default_rng(1).normal(0, 0.01, 800)
+    widths = sd.select_bandwidth(x, "nrd0"), sd.select_bandwidth(copies, "nrd0", cluster=cluster)
+    assert widths[1] == pytest.approx(widths[0], rel=0.03)
+    plain, clustered = (
+        sd.fit_shape_constrained(data, **design).compare_mise("normal", n_sim=60, rng=0).to_frame()["mise"].iloc[0]
+        for data, design in ((x, {}), (copies, {"cluster": cluster}))
+    )
+    assert clustered == pytest.approx(plain, rel=0.35)
+
+
 def test_summaries_state_the_design():
     assert "independent rows" in str(fit(SCHOOLS["score"]).summary())
     summary = " ".join(str(fit(SCHOOLS, formula="score", **DESIGN).summary()).split())

@@ -109,7 +109,7 @@ def test_isotonic_risks_differ_as_those_of_exact_kernels_on_a_fine_grid(is_decre
     turns, grid, expected = folds(sums.sample, 3), np.arange(0.002, 8, 0.004), np.zeros(3)
     for fold in turns:
         for k, h in enumerate(widths):
-            images = np.r_[fold.training.values, -fold.training.values]
+            images = np.r_[fold.training.rows.values, -fold.training.rows.values]
             f = 2 * stats.norm.pdf(grid[:, None], images, h).mean(axis=1)
             if is_decreasing:
                 f = optimize.isotonic_regression(f, increasing=False).x

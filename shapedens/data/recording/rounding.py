@@ -23,12 +23,17 @@ def run_lengths(ordered: Floats) -> Ints:
     spread = ordered.item(-1 - size // 4) - ordered.item(size // 4)
     if size < 2 or gaps.min() > max(1e-3 / size, 1e-12) * spread:
         return np.ones(size, dtype=np.int64)
-    for noise, most_runs in ((1e-3 * spread / size, 0.9 * size), (1e-12 * spread, size - 1), (0.0, size - 1)):
-        if np.count_nonzero(gaps > noise) + 1 <= most_runs:
+    for noise, tied_share in ((1e-3 * spread / size, 0.1), (1e-12 * spread, 0.0), (0.0, 0.0)):
+        if size - 1 - np.count_nonzero(gaps > noise) > tied_share * size:
             edges = np.flatnonzero(np.concatenate(([True], gaps > noise, [True])))
-            # What looks like noise may be all the spread of a few far clusters.
-            if not noise or (len(edges) > 3 and np.max(ordered[edges[1:] - 1] - ordered[edges[:-1]]) <= noise):
-                return np.diff(edges)
+            runs = np.diff(edges)
+            if not noise:
+                return runs
+            # What looks like noise may be all the spread of a few far clusters, or of the values of least magnitude.
+            others = size - runs.max()
+            is_widespread = len(runs) > 2 and others - (len(runs) - 1) > tied_share * others
+            if is_widespread and np.max(ordered[edges[1:] - 1] - ordered[edges[:-1]]) <= noise:
+                return runs
     return np.ones(size, dtype=np.int64)
 
 
