@@ -1,7 +1,4 @@
-"""Delimited text. The csv module splits it into rows, but a regular body is left to pandas, which is far quicker.
-
-In a regular body, every row has the table's number of fields. pandas cannot tell, so the bytes are scanned first.
-"""
+"""Delimited text. pandas reads a *regular* body, whose rows all have the table's width; the csv module any other."""
 
 import csv
 import io
@@ -71,35 +68,38 @@ class Delimited:
             return cells[0] != "#" and (not is_word(cells[0]) or any(map(is_number, cells)))
         return len(cells) > 1 or not is_word(cells[0]) if re.match(r"#\S", cells[0]) else any(cells[1:])
 
-    def parse(self, layout: Layout, wanted: list[int], decimal: str | None, usual_na: bool) -> Any:
-        """Of a regular body: the columns, each row's line, and whether labels are tidy. Codes like 01 stay text."""
+    def parse(self, layout: Layout, wanted: list[int], decimal: str | None, usual_na: bool, kept: Any = None) -> Any:
+        """Of a body that is regular, or whose `kept` lines are: the columns, their lines, and if labels are tidy."""
         data, first, width, usual = self.data, layout.first_line, layout.width, layout.usual_mark
+        if by_number := kept and [b"", *data.splitlines(keepends=True)]:
+            data = b"".join(by_number[line] for line in (*range(first), *kept))
         mark = decimal or next(certain_marks(*layout.sample), "\a")  # with which 1.000 stays as it is spelt
         if mark == "\a" and usual.encode() in data:  # 1.459 is a decimal only if no column has 735 beside it
             marked = [{usual in cell for cell in cells if is_number(cell)} for cells in layout.first_columns()]
             mark = usual if {True} in marked and {True, False} not in marked else mark
         start = len("".join(islice(self._lines(), first - 1)).encode()) + 3 * data.startswith("\ufeff".encode())
-        lines, found = self._scan(start, mark, width, first, whole := len(wanted) == width)
+        lines, found = self._scan(data, start, mark, width, first, whole := len(wanted) == width)
         tail = data[data.rfind(b"\n", 0, -12 * len(data) // (len(lines) + 1)) + 1 :][-99_999:].decode(errors="ignore")
         last: Any = [*enumerate(csv.reader(tail.rstrip().splitlines()[-12:], delimiter=self.sep))]
-        if not len(lines) or max(self.skipped, default=0) > layout.header_line or layout.footer(last) < len(last):
+        has_others = max(self.skipped, default=0) > layout.header_line or layout.footer(last) < len(last)
+        if len(lines) != len(kept) if kept else not len(lines) or has_others:
             return None
         spelt = {j: object for cells in layout.sample for j, c in enumerate(cells) if len(c) > 15 and c.isdigit()}
         for j, cells in enumerate(layout.first_columns()) if "01" in found or {"1.1", "1.10"} <= found else ():
             few = len(cells) <= min(LOOK_AHEAD // 2, 11 + len(lines) // 5) or padded_code(cells)
             spelt |= {j: object} if few and j in layout.numeric and ("01" in found or mark in "".join(cells)) else {}
         markers = [text for text in MISSING if not text or (usual_na and data.find(ord(text[0]), start) >= 0)]
-        threaded = (long := len(data) > _BLOCK) and self.path and first == 2  # pandas uses threads only on a path
+        threaded = (long := len(data) > _BLOCK) and self.path and first == 2 and not kept  # threads need a path
         options = {"sep": self.sep, "decimal": mark, "skipinitialspace": "padded" in found, "low_memory": long}
         options |= {"na_values": markers, "keep_default_na": False, "dtype": spelt or None, "header": None}
         options |= {"usecols": None if whole else wanted} | ({"header": 0, "names": range(width)} if threaded else {})
         with suppress(pd.errors.ParserError), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(self.path if threaded else io.BytesIO(data[start:]), compression=None, **options)
-            return frame.shape == (len(lines), len(wanted)) and (frame, lines, not found & {"untidy", "spaced"})
+            return frame.shape == (len(lines), len(wanted)) and (frame, kept or lines, not found & {"untidy", "spaced"})
 
-    def _scan(self, start: int, mark: str, width: int, first: int, whole: bool) -> tuple[Any, set[str]]:
+    def _scan(self, data: bytes, start: int, mark: str, width: int, first: int, whole: bool) -> tuple[Any, set[str]]:
         """The line on which each row starts, or none if the body is not regular, and its kinds of cell."""
-        data, sep, outline, found = self.data, self.sep, bytearray(), set[str]()  # an outline lacks cells' contents
+        sep, outline, found = self.sep, bytearray(), set[str]()  # an outline lacks cells' contents
         row, contents = f"{sep * (width - 1)}\n".encode(), bytes(range(256)).translate(None, f'"\n{sep}'.encode())
         while start < len(data):
             end = data.find(b"\n", start + _BLOCK) + 1 or len(data)

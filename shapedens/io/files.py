@@ -107,9 +107,9 @@ def _read(stream: IO[bytes], suffix: str, expected: Sequence[str], options: dict
         raise ShapedensError(f"sep must be one character, 'tab' or 'space'; got {sep!r}.")
     if suffix in TYPED:
         table = read_typed(stream, suffix, expected, encoding, na)
-    elif suffix in SPREADSHEETS:
-        table = Converter(Layout(Sheet(stream, suffix, sheet, expected), header, expected), decimal, na).read()
     else:
-        table = Converter(Layout(Delimited(stream, encoding, sep, decimal), header, expected), decimal, na).read()
+        is_sheet = suffix in SPREADSHEETS
+        source = Sheet(stream, suffix, sheet, expected) if is_sheet else Delimited(stream, encoding, sep, decimal)
+        table = Converter(Layout(source, header, expected), decimal, na).read()
     table.notes.extend(f"No cell that was read matches --na {marker!r}." for marker in na.unmatched.values() if marker)
     return table

@@ -1,7 +1,6 @@
-"""Finding where a table starts and ends.
+"""Where a table starts and ends. Its body is the block of rows that have numbers where typical rows do.
 
-Its body is the block of rows that agree in type: they have numbers where typical rows do. The header is the row above
-that block which is most like names. Whatever is left out gets a note, so that a wrong guess is never silent.
+The header is the row above that is most like names. What is left out gets a note, so no wrong guess is silent.
 """
 
 import re

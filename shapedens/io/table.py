@@ -29,8 +29,9 @@ class Converter:
     def read(self) -> FileContents:
         layout, names = self.layout, mentioned(self.layout.names, self.layout.expected) or self.layout.names
         wanted = [j for j, name in enumerate(layout.names) if names is layout.names or name in names]
-        parsed = layout.source.sep and layout.source.parse(layout, wanted, self.decimal, self.na.are_usual)
-        cells, self.lines, tidy = parsed or (*layout.body(wanted), False)
+        text, asked = layout.source.sep and layout.source, (layout, wanted, self.decimal, self.na.are_usual)
+        split: Any = None if (parsed := text and text.parse(*asked)) else layout.body(wanted)
+        cells, self.lines, tidy = (parsed := parsed or (text and text.parse(*asked, split[1]))) or (*split, False)
         frame = cells if parsed else pd.DataFrame(cells, dtype=object)
         dtypes = dict(zip(wanted, frame.dtypes.to_numpy(), strict=True))
         for j, dtype in dtypes.items():
