@@ -1,12 +1,17 @@
 """Measure coverage, level, power and time under clusters and under delayed entry.
 
-    python -m tests.benchmarks.surveys [clusters] [pairs] [entry] [times] [--samples N]
+    python -m tests.benchmarks.surveys [clusters] [pairs] [entry] [peer] [times] [--samples N]
 
 Each study prints a Markdown table of docs/surveys.md.
 """
 
 import itertools
+import subprocess
+import tempfile
 import time
+import timeit
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -92,6 +97,35 @@ def entry(samples, rng):
         show(name, n, *measure_entry(truth, n, samples or 400, rng))
 
 
+def _large_survey(n, rng):
+    cluster = rng.integers(n // 20, size=n)
+    values = rng.gamma(4, size=n) + rng.normal(size=n // 20)[cluster]
+    return pd.DataFrame({"y": values, "w": rng.uniform(1, 3, n), "cluster": cluster, "stratum": cluster % 10})
+
+
+def peer(_, rng):
+    """Each interval's half-width over Student's t, as a share of the standard error of R's survey; then the times."""
+    large, design = _large_survey(100_000, rng), {"weights": "w", "cluster": "cluster", "strata": "stratum"}
+    with tempfile.TemporaryDirectory() as name:
+        large.to_csv((folder := Path(name)) / "large.csv", index=False)
+        theirs = float(subprocess.check_output(["Rscript", Path(__file__).with_name("survey.R"), folder]))
+        tables = {path.stem: pd.read_csv(path) for path in folder.iterdir()}
+    head("Design", "Domain", "Rows", "Mean", "Shares", "Quartiles")
+    for (name, domain), errors in tables["errors"].groupby(["name", "domain"], sort=False):
+        fit = sd.fit_shape_constrained(tables[name], formula="y" if domain == "all" else "y ~ domain", **design)
+        fit, cells = fit if domain == "all" else fit[domain], []
+        for statistic in ("mean", "exceedance", "quantile"):
+            rows = errors[errors["statistic"] == statistic]
+            ours = fit.conf_int(**{} if statistic == "mean" else {statistic: rows["at"]}, rng=0)[: len(rows)]
+            ratios = (ours["upper"] - ours["lower"]).to_numpy() / 2 / stats.t.ppf(0.975, rows["df"]) / rows["error"]
+            cells.append(", ".join(f"{ratio:.2f}".replace("inf", "open").replace("nan", "–") for ratio in ratios))
+        show(name, domain, fit.nobs, *cells)
+    fits = [sd.fit_shape_constrained(large, formula="y", **design) for _ in range(6)]
+    for label, asked, some in (("the quartiles", {"quantile": QUARTILES}, fits[:3]), ("its usual table", {}, fits[3:])):
+        ours = min(timeit.timeit(partial(fit.conf_int, rng=0, **asked), number=1) for fit in some)
+        print(f"conf_int of {label}: {ours:.3f} s; svyquantile: {theirs:.3f} s, or {theirs / ours:.0f} times as long")
+
+
 def times(_, rng):
     verbs = {
         "fit": lambda fit: fit,
@@ -107,11 +141,13 @@ def times(_, rng):
 
     head("Rows", "Clusters", *(f"{name}, ms" for name in verbs), *(f"{name}, ratio" for name in verbs))
     for n in (1000, 100_000, 1_000_000):
-        cluster = rng.integers(n // 20, size=n)
-        table = pd.DataFrame({"y": rng.gamma(4, size=n), "w": rng.uniform(1, 3, n), "c": cluster, "s": cluster % 10})
+        table = _large_survey(n, rng)
         found = [
             np.min(
-                [[seconds(table, verb, cluster="c", strata="s"), seconds(table, verb)] for _ in range(3 + 9000 // n)],
+                [
+                    [seconds(table, verb, cluster="cluster", strata="stratum"), seconds(table, verb)]
+                    for _ in range(3 + 9000 // n)
+                ],
                 axis=0,
             )
             for verb in verbs.values()
@@ -122,4 +158,4 @@ def times(_, rng):
 
 
 if __name__ == "__main__":
-    run_studies(__doc__, clusters, pairs, entry, times)
+    run_studies(__doc__, clusters, pairs, entry, peer, times)
