@@ -30,13 +30,13 @@ _SIDES = ("lower", "upper")
 _OUTWARD = np.array([-1.0, 1.0])
 
 
-class Limits(NamedTuple):
+class DataInterval(NamedTuple):
     centre: float  # the figure in the data
     ends: Floats
     score: Score  # whose mean errs as the figure does
     notes: tuple[str, ...] = ()
 
-    def mapped(self, increasing: Callable[[Floats], Floats]) -> Limits:
+    def mapped(self, increasing: Callable[[Floats], Floats]) -> DataInterval:
         return self._replace(centre=float(increasing(np.array(self.centre))), ends=increasing(self.ends))
 
 
@@ -54,7 +54,7 @@ class Figures:
     def _deviate(self) -> float:
         return self.data.sample.design.deviate(self.level)
 
-    def of(self, statistic: str, at: float) -> tuple[float, Limits]:
+    def of(self, statistic: str, at: float) -> tuple[float, DataInterval]:
         value, limits = getattr(self, statistic)(at)
         if self.data.sample.design.freedom:
             return value, limits
@@ -62,7 +62,7 @@ class Figures:
         note = "The rows lie in a single cluster, which gives no measure of their error."
         return value, limits._replace(ends=np.array([0, np.inf]) if statistic == "sd" else ends, notes=(note,))
 
-    def quantile(self, p: float) -> tuple[float, Limits]:
+    def quantile(self, p: float) -> tuple[float, DataInterval]:
         """Between two fractional order statistics."""
         data, rows = self.data, self.data.sample.rows
         size = data.size_at(p)
@@ -85,10 +85,10 @@ class Figures:
             notes.append(f"The estimate is for the values before they were rounded. As recorded, it is {recorded:.6g}.")
             if rows.origin.may_be_censored:  # times are rounded up or down as often as to the nearest
                 ends = _hull(ends, recorded)
-        limits = Limits(centre, ends.clip(*data.support), above(centre), tuple(notes))
+        limits = DataInterval(centre, ends.clip(*data.support), above(centre), tuple(notes))
         return float(self.density.ppf(p)), limits
 
-    def exceedance(self, t: float) -> tuple[float, Limits]:
+    def exceedance(self, t: float) -> tuple[float, DataInterval]:
         """Wilson's interval, for a count that is blurred over a few neighbours of `t` and so varies less."""
         data, rows, notes = self.data, self.data.sample.rows, list[str]()
         place = float(np.clip(t, *rows.observed_range))
@@ -111,7 +111,7 @@ class Figures:
             notes.append(self._censoring_note(side))
         elif t != place:
             share, ends = float(t < place), np.full(2, float(t < place))
-        return float(self.density.sf(t)), Limits(share, ends.clip(0, 1), above(place), tuple(notes))
+        return float(self.density.sf(t)), DataInterval(share, ends.clip(0, 1), above(place), tuple(notes))
 
     def _wilson(self, shares: Floats, size: float) -> Floats:
         shares, squared = shares.clip(0, 1), self._deviate**2
@@ -119,14 +119,14 @@ class Figures:
         margins = self._deviate * np.sqrt(size * shares * (1 - shares) + squared / 4)
         return (size * shares + squared / 2 + margins * _OUTWARD) / (size + squared)
 
-    def mean(self, _: float) -> tuple[float, Limits]:
+    def mean(self, _: float) -> tuple[float, DataInterval]:
         return self.density.mean(), self._mean_of(lambda x: x).mapped(lambda x: x.clip(*self.data.support))
 
-    def restricted_mean(self, t: float) -> tuple[float, Limits]:
+    def restricted_mean(self, t: float) -> tuple[float, DataInterval]:
         limits = self._mean_of(lambda x: np.minimum(x, t)).mapped(lambda x: x.clip(min(self.data.support[0], t), t))
         return t + self.density.expect(lambda x: x - t, ub=t), limits
 
-    def sd(self, _: float) -> tuple[float, Limits]:
+    def sd(self, _: float) -> tuple[float, DataInterval]:
         data = self.data
         mean, widest = data.shares @ data.places, (data.support[1] - data.support[0]) / 2
         unit = np.abs(data.places - mean).max() or 1.0  # keeps squares finite in any units
@@ -138,7 +138,7 @@ class Figures:
             limits.ends[1] = limits.centre / root**3 if root > 0 else np.inf
         return self.density.std(), limits.mapped(lambda x: np.minimum(unit * np.sqrt(x.clip(0) / kept), widest))
 
-    def shortfall(self, p: float) -> tuple[float, Limits]:
+    def shortfall(self, p: float) -> tuple[float, DataInterval]:
         """q + E (X − q)⁺ / (1 − p) at the p-quantile q, whose own error matters only to second order."""
         data, q, (fitted, quantile) = self.data, float(self.data.quantile(p)), self.quantile(p)
         limits = self._mean_of(lambda x: q + np.maximum(x - q, 0) / (1 - p))
@@ -154,7 +154,7 @@ class Figures:
         value = fitted + self.density.expect(lambda x: x - fitted, lb=fitted) / (1 - p)
         return value, limits._replace(ends=limits.ends.clip(quantile.ends[0], data.support[1]))
 
-    def gini(self, _: float) -> tuple[float, Limits]:
+    def gini(self, _: float) -> tuple[float, DataInterval]:
         """G = E |X − Y| / 2μ, whose influence at x is (E |x − Y| − G x) / μ − G."""
         data = self.data
         if (least := data.sample.rows.ends[1].min()) < 0 or not data.places.any():
@@ -171,7 +171,7 @@ class Figures:
             limits.ends[0] = 0
         return gini_index(*self.density._mass_rule()), limits
 
-    def _mean_of(self, score: Score) -> Limits:
+    def _mean_of(self, score: Score) -> DataInterval:
         """For a score that is convex or monotone."""
         data, scores, notes = self.data, score(self.data.places), list[str]()
         centre = float(data.shares @ scores)
@@ -201,7 +201,7 @@ class Figures:
             if data.hidden[side] and (change := data.hidden[side] * (at_ends[side] - scores[-side])):
                 ends[int(change > 0)] += change
                 notes.append(self._censoring_note(side))
-        return Limits(centre, ends, score, tuple(notes))
+        return DataInterval(centre, ends, score, tuple(notes))
 
     def _pivots(self, influence: Floats) -> Floats:
         sample, count = self.data.sample, resamples_for((1 + self.level) / 2, None, _RESAMPLES)
