@@ -111,14 +111,14 @@ class _Tuner:
         ]
         # Symmetry, whether required or found in the data, allows both edges or neither.
         is_symmetric = centers[0] == centers[1] or math.isclose(found[0].evidence, found[1].evidence, rel_tol=1e-7)
-        scored = []
+        scored, effect = [], max(edge.effect if edge.evidence > 0 else 1.0 for edge in found)
         for low, high in product(*((False, True) if edge.evidence > 0 else (False,) for edge in found)):
             if low == high or not is_symmetric:
                 edges = found[0].place if low else -math.inf, found[1].place if high else math.inf
                 bounds = max(edges[0], given[0]), min(edges[1], given[1])
                 trial = self.trial(self.fit(edges, bounds, centers), edges, bounds)
                 credit = (low and credits[0]) + (high and credits[1]) - _EDGE_COST * (low or high)
-                scored.append((trial.log_likelihood + credit, trial))
+                scored.append((trial.log_likelihood / effect + credit, trial))
         return max(scored)[1]
 
     def straighten(self, fitted: _Trial) -> tuple[KernelScale, float]:

@@ -33,6 +33,7 @@ class BinnedSample(NamedTuple):
     reach: tuple[float, float]  # the outer ends of the lowest and highest rounding cells
     step: float = 0.0  # of the rounding, over which values were spread
     core: tuple[float, float] = (-math.inf, math.inf)  # outliers beyond this were left out
+    end_effects: tuple[float, float] = (1.0, 1.0)  # the size is smaller by these at each end, where weights are heavy
 
     @classmethod
     def of(cls, sample: Sample, bounds: tuple[float, float] | None, origin: float | None = None) -> "BinnedSample":
@@ -47,7 +48,8 @@ class BinnedSample(NamedTuple):
         lowest, highest = max(ordered.item(0) - step / 2, lower), min(ordered.item(-1) + step / 2, upper)
         lowest, highest = min(lowest, values.item(0)), max(highest, values.item(-1))
         reach = (lowest - origin) / unit, (highest - origin) / unit
-        return cls(origin, unit, *_binned(values, weights, origin, unit, size), size, reach, step / unit)
+        points, shares = _binned(values, weights, origin, unit, size)
+        return cls(origin, unit, points, shares, size, reach, step / unit, end_effects=_end_effects(sample))
 
     def standardised(self, ends: tuple[float, float]) -> tuple[float, float]:
         return (ends[0] - self.origin) / self.unit, (ends[1] - self.origin) / self.unit
@@ -96,6 +98,13 @@ class BinnedSample(NamedTuple):
         points, kept = self.points[start:stop], self.shares[start:stop]
         core = points.item(0) if start else -math.inf, points.item(-1) if stop < len(places) else math.inf
         return self._replace(points=points, shares=kept / kept.sum(), size=max(self.size * kept.sum(), 2.0), core=core)
+
+
+def _end_effects(sample: Sample) -> tuple[float, float]:
+    if sample.design.sampling_weights is None:
+        return 1.0, 1.0
+    order, count = sample.points.order, math.isqrt(len(sample))
+    return sample.design.effect_among(order[:count]), sample.design.effect_among(order[-count:])
 
 
 def _unrounded(sample: Sample, bounds: tuple[float, float]) -> tuple[Floats, Floats]:

@@ -18,18 +18,19 @@ _GRADUAL = 0.65  # the mean log spacing that a jump is tested against: a gamma(2
 class Edge(NamedTuple):
     place: float  # standardised, as the bins are
     evidence: float  # the log likelihood ratio of a jump to a gradual rise
+    effect: float = 1.0  # of the weights there, which divides any log likelihood ratio
 
 
 def possible_edge(bins: BinnedSample, side: int, bound: float) -> Edge:
     """Where the lower (0) or upper (1) edge would be: at `bound` if that is finite, or else just beyond the data."""
     if math.isfinite(bins.core[side]):
         return Edge(bound, -math.inf)
-    inward = 1 - 2 * side
-    evidence, spacing = _log_spacings(bins.points, bins.shares, bins.size, inward, bound)
+    inward, effect = 1 - 2 * side, bins.end_effects[side]
+    evidence, spacing = _log_spacings(bins.points, bins.shares, bins.size / effect, inward, bound)
     if math.isfinite(bound):
-        return Edge(bound, evidence)
+        return Edge(bound, evidence, effect)
     extreme = bins.points.item(-side)  # a jump lies one spacing beyond it on average
-    return Edge(extreme - inward * max(spacing, abs(bins.reach[side] - extreme)), evidence)
+    return Edge(extreme - inward * max(spacing, abs(bins.reach[side] - extreme)), evidence, effect)
 
 
 @compiled

@@ -209,6 +209,12 @@ def test_groups_that_enter_at_different_times_are_compared_at_the_level():
     assert np.mean(rejected) <= 0.1
 
 
+def test_the_heavy_weights_of_the_first_deaths_do_not_pass_for_an_edge():
+    rng, truth = np.random.default_rng(0), stats.weibull_min(2)
+    heights = [sd.fit_shape_constrained(delayed(truth, 1000, rng)).pdf(0.06) for _ in range(100)]
+    assert np.sum(np.greater(heights, 3 * truth.pdf(0.06))) <= 2
+
+
 def test_rows_that_nothing_links_to_the_rest_are_dropped_and_counted():
     entry = np.r_[0, 0, 5, np.linspace(10, 12, 30)]
     found = fit(sd.Surv(entry, entry + np.r_[1, 2, 0, np.linspace(3, 9, 30)], np.ones(33)))
