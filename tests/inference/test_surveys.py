@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import shapedens as sd
@@ -207,6 +208,19 @@ def test_groups_that_enter_at_different_times_are_compared_at_the_level():
         ]
         rejected.append(surveys.likeness_pvalue(samples) < 0.05)
     assert np.mean(rejected) <= 0.1
+
+
+@pytest.mark.parametrize("formula", ["Surv(entry, exit, died)", "Surv(entry, event=died, time2=exit)"])
+def test_a_summary_of_delayed_entry_names_the_exit_and_no_weights(formula):
+    summary = str(sd.fit_shape_constrained(sd.datasets.load("channing"), formula=formula).summary())
+    assert summary.startswith("Density of exit")
+    assert "weights" not in summary
+
+
+def test_a_tall_band_does_not_flatten_the_curve():
+    fit = sd.fit_shape_constrained(sd.datasets.load("schools"), formula="score ~ type", cluster="district")["H"]
+    ax = fit.plot(Figure().subplots(), band=True)
+    assert fit.pdf(fit.mode) < ax.get_ylim()[1] < 3.2 * fit.pdf(fit.mode)
 
 
 def test_the_heavy_weights_of_the_first_deaths_do_not_pass_for_an_edge():

@@ -69,7 +69,11 @@ class Terms:
         text = ast.unparse(node)
         for call in ast.walk(node):
             if isinstance(call, ast.Call) and (code := ast.unparse(call)).startswith("Surv("):
-                ends = call.args[: 2 if "interval2" in code.casefold() else 1]
+                given = dict(zip(("time", "time2", "event"), call.args, strict=False))
+                given |= {str(keyword.arg): keyword.value for keyword in call.keywords}
+                has_entry = "time2" in given and not isinstance(given.get("event", ast.Constant("")), ast.Constant)
+                names = ("time", "time2") if "interval2" in code.casefold() else ("time2" if has_entry else "time",)
+                ends = [given[name] for name in names if name in given]
                 text = text.replace(code, " to ".join(map(ast.unparse, ends)) or code)
         return re.sub(rf"{COLUMN}(\d+)", lambda match: str(self.keys[int(match[1])]), text)
 

@@ -28,10 +28,10 @@ class SamplingDesign:
     @cached_property
     def sampling_weights(self) -> Floats | None:
         """The weight of one observation in each row, with a mean of 1 over the observations; None if all are equal."""
-        if self.counts is None:
-            return self.weights
-        each = (1.0 if self.weights is None else self.weights) * (self.counts.sum() / self.length) / self.counts
-        return each if np.ptp(each) > 1e-12 * each.max() else None
+        each = self.weights
+        if self.counts is not None:
+            each = (1.0 if each is None else each) * (self.counts.sum() / self.length) / self.counts
+        return each if each is not None and np.ptp(each) > 1e-12 * each.max() else None
 
     @cached_property
     def size(self) -> float:

@@ -79,7 +79,7 @@ class Figures:
                 needed = math.log((1 - self.level) / 2) / (math.log(p) if side else math.log1p(-p))
                 notes.append(
                     f"The sample is too small to put {('a lower', 'an upper')[side]} limit on this quantile, which "
-                    f"takes {np.ceil(needed):,.9g} values."
+                    f"takes {np.ceil(needed):,.9g} {'' if rows.design.is_independent else 'independent '}values."
                 )
         if data.is_rounded and ((recorded := rows.quantile(p)) < ends[0] or recorded > ends[1]):
             notes.append(f"The estimate is for the values before they were rounded. As recorded, it is {recorded:.6g}.")

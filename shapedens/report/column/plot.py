@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _MOST_BRACKETS = 60
 _MOST_IN_RUG = 5000  # more would be a solid bar
+_BAND_HEIGHT = 3  # peaks of the curve; a taller band runs off the axes, lest it flatten the curve
 _RIDGE_HEIGHT = 1.35  # rows
 
 
@@ -66,7 +67,9 @@ def draw_fit(
     if rug:
         _draw_rug(ax, fit.exact_values[axis.thinned(fit.exact_values)], tint.get("color", GREY))
     if isinstance(band := options.band, Band):
+        tallest = max(ax.dataLim.y1, _BAND_HEIGHT * np.max(line.get_ydata()))
         band._within(axis.holds(band.x), axis.stretch).shade(ax, line.get_color() if "color" in style else BAND)
+        ax.dataLim.y1 = min(ax.dataLim.y1, tallest)
     _draw_atoms(ax, fit, axis, line.get_color(), named=alone)
     for limit, words in zip(fit.sample.rows.observed_range, fit.limit_names, strict=True):
         if axis.holds(np.array(limit)) and alone:
