@@ -6,7 +6,7 @@ from scipy import stats
 
 import shapedens as sd
 from shapedens.data.sample import Sample
-from tests.benchmarks.lumps import ONE_MODE, TWO_MODES, rejected, total_variation
+from tests.benchmarks.overdispersion import ONE_MODE, TWO_MODES, rejected, total_variation
 from tests.benchmarks.real_columns import figures, scores_of
 from tests.real_tables import column, columns_of, table, table_names
 from tests.recordings import LUMPY, significant
@@ -124,7 +124,7 @@ def test_rows_that_are_each_repeated_so_often_have_that_overdispersion(copies):
 
 
 @pytest.mark.parametrize("step", [0.03, 0.15, 0.3, 0.45])
-def test_the_bends_of_a_rounded_density_are_not_lumps(step):
+def test_the_bends_of_a_rounded_density_are_not_overdispersion(step):
     rng = np.random.default_rng(0)
     for truth in (*ONE_MODE.values(), TWO_MODES):
         x = (truth.ppf(rng.random(20_000)) / (step * truth.std())).round()
@@ -140,7 +140,7 @@ def test_lumps_are_smoothed_as_noise(name, most):
 
 
 @pytest.mark.parametrize("name", ["repeated rows", "repeated with noise", "heaped and converted", "two units"])
-def test_lumps_are_not_taken_for_modes_and_do_not_hide_them(name):
+def test_overdispersion_is_not_taken_for_modes_and_does_not_hide_them(name):
     rng = np.random.default_rng(0)
     assert rejected(ONE_MODE["gamma"], LUMPY[name], 20, rng) <= 0.15
     assert rejected(TWO_MODES, LUMPY[name], 10, rng) >= 0.7
@@ -162,7 +162,7 @@ def test_inches_written_as_whole_centimetres_are_not_heaps(deviation):
     assert own.pvalue == pytest.approx(expected.pvalue, abs=0.05)
 
 
-def test_the_wide_cells_of_significant_digits_are_not_lumps():
+def test_the_wide_cells_of_significant_digits_are_not_overdispersion():
     rng = np.random.default_rng(0)
     assert (
         np.median([sd.unimodality_test(significant(rng.gamma(6, 12.5, 20_000)), rng=0).pvalue for _ in range(5)]) > 0.2

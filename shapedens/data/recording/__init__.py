@@ -1,1 +1,1 @@
-"""How values were recorded: rounding, heaps, lumps, atoms and censoring."""
+"""How values were recorded: rounding, heaps, overdispersion, atoms and whole numbers."""

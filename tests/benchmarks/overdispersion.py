@@ -1,6 +1,6 @@
 """The default fit and the test of one mode on lumpy recordings of known densities.
 
-Usage: python -m tests.benchmarks.lumps [errors | rejections] [--samples N]
+Usage: python -m tests.benchmarks.overdispersion [errors | rejections] [--samples N]
 """
 
 import numpy as np
