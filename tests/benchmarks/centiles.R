@@ -1,0 +1,26 @@
+# Centiles of R's gamlss or qgam, for tests.benchmarks.centiles: Rscript centiles.R peer folder
+# Each k.train (x, y) and k.at (x) give k.csv, which has the centiles and the fit's CPU seconds. A failure gives none.
+peer <- commandArgs(TRUE)[1]
+setwd(commandArgs(TRUE)[2])
+levels <- c(0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
+suppressMessages(library(peer, character.only = TRUE))
+
+with_gamlss <- function() {
+  law <<- if (min(train$y) > 0) "BCTo" else "SHASHo"
+  seconds <- system.time(fit <- gamlss(y ~ pb(x), ~pb(x), ~pb(x), family = law, data = train), FALSE)
+  found <- predictAll(fit, newdata = at, data = train)
+  cbind(sapply(levels, get(paste0("q", law)), found$mu, found$sigma, found$nu, found$tau), seconds[["user.self"]])
+}
+
+with_qgam <- function() {
+  k <- min(20, length(unique(train$x)) - 1)
+  model <- lapply(sprintf(c("y ~ s(x, k = %d)", "~ s(x, k = %d)"), c(k, min(k, 10))), as.formula)
+  seconds <- system.time(fit <- mqgam(model, train, levels), FALSE)
+  cbind(sapply(levels, function(level) qdo(fit, level, predict, newdata = at)[seq_len(nrow(at))]), seconds[["user.self"]])
+}
+
+for (job in sub(".train", "", Sys.glob("*.train"))) {
+  train <- read.csv(paste0(job, ".train"))
+  at <- read.csv(paste0(job, ".at"))
+  try(write.csv(get(paste0("with_", peer))(), paste0(job, ".csv"), row.names = FALSE))
+}
