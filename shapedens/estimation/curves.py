@@ -162,7 +162,7 @@ def unit_errors(fit: MeanFit, design: ClusterDesign, influences: Floats) -> Floa
     weights = basis.row_weights * (found.smoother.weights / basis.weights)[basis.bin_of_row]
     left = 1 - design.leverages(basis.bin_of_row, weights, basis.matrix @ found.plain_root())
     of_mean = influences * (basis.weights.sum() / basis.weights)
-    return design.errors_by_class(basis.bin_of_row, of_mean, fit.residuals / left.clip(0.1) ** 0.5)
+    return design.errors_by_class(basis.bin_of_row, of_mean, fit.residuals / left.clip(0.2))
 
 
 def _kept(smoothing: float) -> float:

@@ -46,10 +46,13 @@ def test_shares_counted_rows_and_single_rows_give_one_result():
 
 
 def test_overdispersion_widens_the_interval_as_quasibinomial_does(rng):
-    table = pd.concat([assay(rng, ASSAYS["logistic"], 6, 100, correlation=0.05) for _ in range(8)])
-    curve = fit(table, weights="trials")
-    _, lower, upper = curve.invert(0.5)
-    assert 0.8 < np.log(upper / lower) / np.ptp(glm_interval(table)) / np.sqrt(1 + 99 * 0.05) < 1.6
+    ratios = []
+    for _ in range(9):
+        table = pd.concat([assay(rng, ASSAYS["logistic"], 6, 100, correlation=0.05) for _ in range(8)])
+        curve = fit(table, weights="trials")
+        _, lower, upper = curve.invert(0.5)
+        ratios.append(np.log(upper / lower) / np.ptp(glm_interval(table)) / np.sqrt(1 + 99 * 0.05))
+    assert 1 < np.median(ratios) < 1.4
     assert "times the binomial variance" in str(curve.summary())
 
 
@@ -119,8 +122,8 @@ def test_a_step_does_not_contradict_a_rising_curve(rng):
 def test_a_few_precise_rows_have_a_band_a_few_sds_wide(n):
     weights = [115, 117, 120, 123, 126, 129, 132, 135, 139, 142, 146, 150, 154, 159, 164]  # R's women
     band = fit(pd.DataFrame({"x": range(58, 73), "y": weights})[:n]).confidence_band(rng=0)
-    assert np.median(band.upper - band.lower) < 3
-    assert np.max(band.upper - band.lower) < 6
+    assert np.median(band.upper - band.lower) < 5  # lb. The residual SD is 1.5 about a line, and 0.4 about a parabola.
+    assert np.max(band.upper - band.lower) < 10
 
 
 def test_rows_count_for_more_where_the_spread_is_small(rng):

@@ -107,6 +107,11 @@ class ClusterDesign(SamplingDesign):
     def freedom(self) -> float:  # type: ignore[override]
         return self.units.freedom(self.unit_shares > 0)
 
+    @cached_property
+    def uneven_freedom(self) -> float:
+        """Satterthwaite's, which is less where the units differ in size."""
+        return self.units.freedom_of_difference(self.unit_shares, self.unit_shares)
+
     def deviate(self, level: float) -> float:
         return float(stdtrit(self.freedom, (1 + level) / 2)) if self.freedom else 1e3
 
@@ -156,7 +161,8 @@ class ClusterDesign(SamplingDesign):
     def leverages(self, labels: Ints, weights: Floats, root: Floats) -> Floats:
         """For each row, how far a smoother R Rᵀ W follows a shift of its unit. R has a row for each class."""
         totals = self._by_class(labels, weights, len(root))
-        return sum((totals @ column) ** 2 for column in root.T)[self.unit] / np.bincount(self.unit, weights)[self.unit]
+        followed: Any = sum((totals @ column) ** 2 for column in root.T)
+        return followed[self.unit] / np.bincount(self.unit, weights)[self.unit]
 
     def effect_on_mean(self, values: Floats) -> float:
         """Kish's design effect: the variance of the mean, over that of as many plain observations."""

@@ -13,6 +13,7 @@ import numpy as np
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.display import group_label
 from shapedens.base.errors import ShapedensError, as_generator, finite_number
+from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.groups.comparison import checked_reference
 from shapedens.inference.levels import checked_level, holm
@@ -111,7 +112,10 @@ def _pvalue(first: CurveEstimate, second: CurveEstimate, rng: np.random.Generato
     shares = 1 / np.arange(1, len(terms) + 1)
     statistic = shares @ np.linalg.solve(triangle, terms @ differences) ** 2
     freedom = 1 / np.mean(((parts / parts.sum(axis=0)) ** 2 / [a.freedom, b.freedom]).sum(axis=0))  # Satterthwaite's
-    freedom = min(freedom, max(each.sample.design.freedom for each in (first, second))) if shared.any() else freedom
+    if isinstance(design := first.sample.design, ClusterDesign) and isinstance(
+        other := second.sample.design, ClusterDesign
+    ):
+        freedom = min(freedom, design.units.freedom_of_difference(design.unit_shares, other.unit_shares))
 
     def draw(count: int, generator: np.random.Generator) -> Floats:
         return generator.chisquare(1, (count, len(shares))) @ shares * freedom / generator.chisquare(freedom, count)

@@ -21,7 +21,7 @@ class Debiasing(NamedTuple):
 
 
 # A band has to hold where the smoother is at its worst. An assay's doses are few, and its logit is nearly straight.
-WHOLE_CURVE, ONE_DOSE = Debiasing(0.01, 6.0), Debiasing(0.05, 0.8)
+WHOLE_CURVE, ONE_DOSE = Debiasing(0.01, 6.0), Debiasing(0.2, 0.95)
 
 
 def debiasing_of_dose(estimate: CurveEstimate) -> Debiasing:
@@ -57,7 +57,7 @@ def sampling_errors(estimate: CurveEstimate, mixing: Floats, influences: Floats)
     sandwich = mixing @ root_of(by_unit @ by_unit.T)
     lacking = 1 - np.sum(sandwich**2, axis=1) / np.sum(fitted**2, axis=1)
     loadings = np.hstack((sandwich, fitted * np.sqrt(lacking.clip(0))[:, None]))
-    return Errors(loadings, noise.freedom.clip(max=design.freedom), by_unit, mixing)
+    return Errors(loadings, noise.freedom.clip(max=design.uneven_freedom), by_unit, mixing)
 
 
 def root_of(covariance: Floats) -> Floats:

@@ -50,7 +50,7 @@ def invert(estimate: CurveEstimate, heights: Iterable[float], level: float) -> l
         else:
             along, limits = positions, np.array([center.limits(each) for each in margins])
         behind, ahead = sign * (limits.swapaxes(0, 1)[::sign] - linked)
-        ends = _first_root(along, *-ahead, -math.inf), _first_root(along[::-1], *behind[:, ::-1], math.inf)
+        ends = _first_root(along, -ahead, -math.inf), _first_root(along[::-1], behind[:, ::-1], math.inf)
         lower, upper = basis.at_position(np.array(ends))
         lower = max(lower, 0) if basis.range[0] >= 0 and math.isfinite(lower) else lower
         found.append(Inverse(crossing, float(np.fmin(lower, crossing)), float(np.fmax(upper, crossing))))
@@ -77,8 +77,9 @@ def _crossing(estimate: CurveEstimate, height: float) -> float:
     return float(basis.at_place(lows).mean())
 
 
-def _first_root(x: Floats, values: Floats, strict: Floats, if_at_once: float) -> float:
+def _first_root(x: Floats, both: Floats, if_at_once: float) -> float:
     """Where the values first fall to 0, once the `strict` ones have done so for the last time."""
+    values, strict = both
     ruled_out = (values > 0) | np.logical_or.accumulate(strict[::-1] > 0)[::-1]
     if not ruled_out[0]:
         return if_at_once

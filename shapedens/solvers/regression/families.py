@@ -15,6 +15,8 @@ from shapedens.solvers.regression.spread import SETTLED, is_uneven, log_spread
 from shapedens.solvers.regression.templates import curve_templates, line_or
 
 _MOST_ROUNDS = 16
+_SEEN = 0.3  # the share of a bin's variance that is read from its own residuals
+_SHARED = 1.5  # a factor on the degrees of freedom, since an error in the spread is common to many places
 _FEWEST_FREEDOM = 4  # the error of a log spread is about normal, so it never gives the tails that fewer would
 _OVERDISPERSED = VariancePrior(2.0, 1.0)
 _HETEROGENEITY = 0.15  # the level of Pearson's test, which has little power at a few doses
@@ -32,6 +34,7 @@ class MeanFit(ABC):
 
     basis: Basis
     responses: Floats
+    residuals: Floats
     linked: Posterior  # on the scale of the link, and weighted by the noise
     direct: Posterior  # of the responses themselves, with only the weights that were given
     origin, unit = 0.0, 1.0
@@ -41,10 +44,6 @@ class MeanFit(ABC):
     @property
     @abstractmethod
     def noise(self) -> Noise: ...
-
-    @property
-    @abstractmethod
-    def residuals(self) -> Floats: ...
 
     def link(self, height: float) -> float:
         """From the data's units."""
@@ -62,45 +61,42 @@ class Measurements(MeanFit):
         self.effect = effect or 1.0
         self.origin = float(basis.row_weights @ y / basis.weights.sum())
         self.unit = float(np.abs(y - self.origin).max()) or 1.0
-        self.responses = self._residuals = (y - self.origin) / self.unit
+        self.responses = self.residuals = (y - self.origin) / self.unit
         for _ in range(_MOST_ROUNDS):  # the knots come first, so that misfit cannot pass for noise
             self.basis = basis
             self.direct = found = self._smooth(np.zeros(len(basis.places)))
             if (basis := basis.finer(found.coefficients, basis.weights / found.variance)) is self.basis:
                 break
-        for _ in range(3 if is_uneven(self.basis, self._residuals, self.effect) else 0):
-            leverages = ((self.basis.matrix @ found.plain_root()) ** 2).sum(axis=1) * found.smoother.weights
-            logs = self.basis.matrix @ self._spread(leverages).coefficients
+        for _ in range(3 if is_uneven(self.basis, self.residuals, self.effect) else 0):
+            logs = self.basis.matrix @ self._spread().coefficients
             if np.ptp(logs - self._logs) < SETTLED:
                 break
-            found = self._smooth(logs - logs.mean())
+            self._smooth(logs - logs.mean())
 
     def _smooth(self, logs: Floats) -> Posterior:
         """With this log of the spread at each bin."""
         basis, self._logs, precisions = self.basis, logs, np.exp(-2 * logs)
         smoother = Smoother(basis, basis.weights * precisions, curve_templates(basis))
-        scatter = float(basis.scatters(self._residuals) @ precisions)
+        scatter = float(basis.scatters(self.residuals) @ precisions)
         self.linked = Posterior(smoother, basis.means(self.responses), scatter, len(basis.x) / self.effect)
-        self._residuals = basis.residuals(self.responses, self.linked.coefficients)
+        self.residuals = basis.residuals(self.responses, self.linked.coefficients)
         return self.linked
 
-    def _spread(self, leverages: Floats) -> Posterior:
+    def _spread(self) -> Posterior:
+        leverages = ((self.basis.matrix @ self.linked.plain_root()) ** 2).sum(axis=1) * self.linked.smoother.weights
         means = self.origin + self.unit * self.linked.coefficients
-        return log_spread(self.basis, self._residuals, leverages, means, self._logs, self.effect)
-
-    @property
-    def residuals(self) -> Floats:
-        return self._residuals
+        return log_spread(self.basis, self.residuals, leverages, means, self._logs, self.effect)
 
     @cached_property
     def noise(self) -> Noise:
-        basis, spread = self.basis, self._spread(leverages := self.linked.leverages)
+        basis, spread, leverages = self.basis, self._spread(), self.linked.leverages
         relative, residual = np.exp(2 * basis.matrix @ spread.coefficients), max(len(basis.x) - leverages.sum(), 1)
-        squares = basis.row_weights * self._residuals**2 / relative[basis.bin_of_row] + 1e-24
-        # var log s = 1 / 2ν. Heavy tails leave the level of the variance less sure than the spread's shape.
-        excess = max(squares @ squares / squares.sum() ** 2 - 3 / len(squares), 0)
-        freedom = np.maximum(1 / (2 * spread.bin_variances + excess), min(_FEWEST_FREEDOM, len(squares) / 2 - 1))
-        return Noise(self.effect * squares.sum() / residual * relative, freedom)
+        squares = basis.sums(basis.row_weights * self.residuals**2) + 1e-24
+        fitted = np.sum(squares / relative) / residual * relative * np.exp(2 * spread.bin_variances)  # the mean of s²
+        # Under heavy tails the errors are far from normal, and their size depends on the rows that are at hand.
+        seen = (squares + leverages * fitted) / basis.counts
+        freedom = np.maximum(_SHARED / (2 * spread.bin_variances), min(_FEWEST_FREEDOM, len(basis.x) / 2 - 1))
+        return Noise(self.effect * (fitted + _SEEN * (seen - fitted)), freedom)  # var log s = 1 / 2ν
 
 
 class Proportions(MeanFit):
@@ -128,7 +124,8 @@ class Proportions(MeanFit):
             if chdtrc(freedom, np.sum(misfits * self.link_slopes)) < _HETEROGENEITY and self.linked.variance > 1:
                 self._freedom = freedom + _OVERDISPERSED.freedom
         if not self.is_overdispersed:
-            self._iterate(logits, VariancePrior(self.effect, 1e9))
+            logits = self._iterate(logits, VariancePrior(self.effect, 1e9))
+        self.residuals = y - expit(logits)[self.basis.bin_of_row]
         smoother = Smoother(self.basis, self.basis.weights, line_or(self.basis))
         self.direct = Posterior(smoother, self.basis.means(y), float(self._scatters().sum()), len(rows))
 
@@ -165,10 +162,6 @@ class Proportions(MeanFit):
     def noise(self) -> Noise:
         factors = np.full(len(self.basis.places), self.linked.variance if self.is_overdispersed else self.effect)
         return Noise(factors / self.link_slopes, np.full_like(factors, min(self._freedom, 1e9)))
-
-    @property
-    def residuals(self) -> Floats:
-        return self.responses - expit(self.basis.matrix @ self.linked.coefficients)[self.basis.bin_of_row]
 
     def link(self, height: float) -> float:
         return float(logit(min(max(height, 0), 1)))
