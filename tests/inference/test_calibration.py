@@ -5,12 +5,13 @@ import pytest
 
 import shapedens as sd
 from tests.benchmarks.calibration import mean_width, measure_bands
-from tests.designs import DESIGNS, UNSEEN
+from tests.designs import DESIGNS, UNSEEN, counted
 from tests.panel import PANEL
 
 
-def test_bands_and_the_mode_interval_cover():
-    together, apart, mode, contradicted = measure_bands(UNSEEN.values(), 100, 100, np.random.default_rng(0))
+@pytest.mark.parametrize("name", UNSEEN)
+def test_bands_and_the_mode_interval_cover(name):
+    together, apart, mode, contradicted = measure_bands([UNSEEN[name]], 100, 80, np.random.default_rng(0))
     assert min(together, apart) >= 0.92
     assert mode >= 0.9
     assert contradicted <= 0.01
@@ -20,6 +21,12 @@ def test_bands_and_the_mode_interval_cover():
 def test_bands_cover_for_data_as_they_were_recorded(name):
     [held] = measure_bands(UNSEEN.values(), 500, 60, np.random.default_rng(0), design=DESIGNS[name], thorough=False)
     assert held >= 0.88  # which a coverage of 75% reaches one time in a hundred
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_bands_cover_for_a_table_of_a_billion(name):
+    rng = np.random.default_rng(0)
+    assert measure_bands([UNSEEN[name]], 10**9, 3, rng, design=counted, thorough=False) == [1]
 
 
 @pytest.mark.parametrize("name", ["t3", "gamma(2)"])

@@ -10,6 +10,7 @@ from shapedens.base.arrays import Floats, Mask
 from shapedens.data.tally import CellTally
 
 _PARTS = 2**12  # of a bin, over the number of intervals. Ends are rounded to these, and many errors average out.
+_FINEST = 2**16
 _MAX_STEPS = 500
 
 
@@ -22,7 +23,9 @@ def binned_cells(cells: CellTally, edges: Floats, is_open: Mask) -> tuple[CellTa
     low, high = (np.interp(end, edges, np.arange(1.0, size + 2)) for end in (cells.low, cells.high))
     own = np.minimum(np.floor(low), size)
     narrow = high <= own + 1
-    parts = max(_PARTS // (1 + int(np.count_nonzero(~narrow))), 2)
+    wide = 1 + int(np.count_nonzero(~narrow))
+    # Nor may rounding change a cell's width by more than chance changes its count.
+    parts = int(np.clip(max(_PARTS // wide, np.sqrt(cells.totals.size / wide)), 2, _FINEST))
     first = np.where(narrow, own * parts, np.rint(low * parts))
     stop = np.where(narrow, first + parts, np.maximum(np.rint(high * parts), first + 1))
     stop[(cells.low == -np.inf) & (high == 1) & is_open[0]] = parts
