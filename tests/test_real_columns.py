@@ -6,7 +6,7 @@ from scipy import stats
 
 import shapedens as sd
 from shapedens.data.sample import Sample
-from tests.benchmarks.lumps import ONE_MODE, TWO_MODES, rejected, total_variation
+from tests.benchmarks.overdispersion import ONE_MODE, TWO_MODES, rejected, total_variation
 from tests.benchmarks.real_columns import figures, scores_of
 from tests.real_tables import column, columns_of, table, table_names
 from tests.recordings import LUMPY, significant
@@ -103,24 +103,32 @@ def test_round_off_does_not_hide_the_ties_of_a_difference():
     assert sd.select_bandwidth(change, "SJ") == pytest.approx(sd.select_bandwidth(change.round(1), "SJ"))
 
 
+@pytest.mark.parametrize("factor", [1e9, 1e20])
+def test_small_values_beside_huge_ones_are_not_round_off(factor):
+    x = np.random.default_rng(0).lognormal(5, 1, 200) * np.repeat([1, factor], 100)
+    fitted = sd.fit_shape_constrained(x, "none", transform="log")
+    assert fitted.atoms.empty
+    assert fitted.ppf(0.1) == pytest.approx(np.quantile(x, 0.1), rel=0.3)
+
+
 def test_round_off_is_removed_from_millions_of_rows_too():
     values = np.r_[0.3, 0.1 + 0.2, np.arange(1, 20)].repeat(50_000)
-    assert len(np.unique(Sample.of(values).without_round_off().values)) == 20
+    assert len(np.unique(Sample.of(values).without_round_off().rows.values)) == 20
 
 
 @pytest.mark.parametrize("copies", [1, 5, 20])
 def test_rows_that_are_each_repeated_so_often_have_that_overdispersion(copies):
     rng = np.random.default_rng(copies)
-    factors = [Sample.of(rng.gamma(4, size=500).repeat(copies)).dispersion.factor for _ in range(30)]
+    factors = [Sample.of(rng.gamma(4, size=500).repeat(copies)).recording.dispersion.factor for _ in range(30)]
     assert np.median(factors) == pytest.approx(copies, rel=0.15)
 
 
 @pytest.mark.parametrize("step", [0.03, 0.15, 0.3, 0.45])
-def test_the_bends_of_a_rounded_density_are_not_lumps(step):
+def test_the_bends_of_a_rounded_density_are_not_overdispersion(step):
     rng = np.random.default_rng(0)
     for truth in (*ONE_MODE.values(), TWO_MODES):
         x = (truth.ppf(rng.random(20_000)) / (step * truth.std())).round()
-        assert Sample.of(x).dispersion.factor == 1
+        assert Sample.of(x).recording.dispersion.factor == 1
 
 
 @pytest.mark.parametrize(("name", "most"), list(zip(LUMPY, [0.088, 0.088, 0.079, 0.017, 0.075, 0.04], strict=True)))
@@ -132,7 +140,7 @@ def test_lumps_are_smoothed_as_noise(name, most):
 
 
 @pytest.mark.parametrize("name", ["repeated rows", "repeated with noise", "heaped and converted", "two units"])
-def test_lumps_are_not_taken_for_modes_and_do_not_hide_them(name):
+def test_overdispersion_is_not_taken_for_modes_and_does_not_hide_them(name):
     rng = np.random.default_rng(0)
     assert rejected(ONE_MODE["gamma"], LUMPY[name], 20, rng) <= 0.15
     assert rejected(TWO_MODES, LUMPY[name], 10, rng) >= 0.7
@@ -154,7 +162,7 @@ def test_inches_written_as_whole_centimetres_are_not_heaps(deviation):
     assert own.pvalue == pytest.approx(expected.pvalue, abs=0.05)
 
 
-def test_the_wide_cells_of_significant_digits_are_not_lumps():
+def test_the_wide_cells_of_significant_digits_are_not_overdispersion():
     rng = np.random.default_rng(0)
     assert (
         np.median([sd.unimodality_test(significant(rng.gamma(6, 12.5, 20_000)), rng=0).pvalue for _ in range(5)]) > 0.2

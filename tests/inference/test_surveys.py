@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import shapedens as sd
@@ -98,6 +99,30 @@ def test_a_group_within_one_cluster_has_open_ends():
     assert "few clusters" in str(districts.summary())
 
 
+def test_tests_of_modes_take_the_design():
+    rng = np.random.default_rng(0)
+    cluster = np.arange(12).repeat(100)
+    x = np.where(cluster < 6, -2, 2) + 0.3 * rng.normal(size=12)[cluster] + rng.normal(size=1200)
+    by_fit = sd.fit_shape_constrained(x, cluster=cluster).unimodality_test(n_boot=199, rng=0).pvalue
+    assert sd.unimodality_test(x, n_boot=199, rng=0).pvalue == 0.005 < by_fit
+    assert sd.unimodality_test(x, cluster=cluster, n_boot=199, rng=0).pvalue == pytest.approx(by_fit, rel=0.5)
+    assert sd.count_modes(x, cluster=cluster, max_modes=1, rng=0).pvalues[0] == pytest.approx(by_fit, rel=0.5)
+    with pytest.raises(sd.ShapedensError, match="cannot use weights, clusters or strata"):
+        sd.unimodality_test(x, "silverman", cluster=cluster)
+
+
+def test_clusters_of_copies_have_the_risk_and_the_bandwidth_of_one_row_each():
+    x, cluster = np.random.default_rng(0).normal(size=100), np.arange(100).repeat(8)
+    copies = x[cluster] + np.random.default_rng(1).normal(0, 0.01, 800)
+    widths = sd.select_bandwidth(x, "nrd0"), sd.select_bandwidth(copies, "nrd0", cluster=cluster)
+    assert widths[1] == pytest.approx(widths[0], rel=0.03)
+    plain, clustered = (
+        sd.fit_shape_constrained(data, **design).compare_mise("normal", n_sim=60, rng=0).to_frame()["mise"].iloc[0]
+        for data, design in ((x, {}), (copies, {"cluster": cluster}))
+    )
+    assert clustered == pytest.approx(plain, rel=0.35)
+
+
 def test_summaries_state_the_design():
     assert "independent rows" in str(fit(SCHOOLS["score"]).summary())
     summary = " ".join(str(fit(SCHOOLS, formula="score", **DESIGN).summary()).split())
@@ -183,6 +208,25 @@ def test_groups_that_enter_at_different_times_are_compared_at_the_level():
         ]
         rejected.append(surveys.likeness_pvalue(samples) < 0.05)
     assert np.mean(rejected) <= 0.1
+
+
+@pytest.mark.parametrize("formula", ["Surv(entry, exit, died)", "Surv(entry, event=died, time2=exit)"])
+def test_a_summary_of_delayed_entry_names_the_exit_and_no_weights(formula):
+    summary = str(sd.fit_shape_constrained(sd.datasets.load("channing"), formula=formula).summary())
+    assert summary.startswith("Density of exit")
+    assert "weights" not in summary
+
+
+def test_a_tall_band_does_not_flatten_the_curve():
+    fit = sd.fit_shape_constrained(sd.datasets.load("schools"), formula="score ~ type", cluster="district")["H"]
+    ax = fit.plot(Figure().subplots(), band=True)
+    assert fit.pdf(fit.mode) < ax.get_ylim()[1] < 3.2 * fit.pdf(fit.mode)
+
+
+def test_the_heavy_weights_of_the_first_deaths_do_not_pass_for_an_edge():
+    rng, truth = np.random.default_rng(0), stats.weibull_min(2)
+    heights = [sd.fit_shape_constrained(delayed(truth, 1000, rng)).pdf(0.06) for _ in range(100)]
+    assert np.sum(np.greater(heights, 3 * truth.pdf(0.06))) <= 2
 
 
 def test_rows_that_nothing_links_to_the_rest_are_dropped_and_counted():
