@@ -74,14 +74,17 @@ def test_shares_that_are_all_or_nothing_have_a_band_that_holds_them(y):
     assert 0.02 < np.median(band.upper - band.lower) < 0.4
 
 
-def test_few_doses_in_groups_have_useful_bands(rng):
-    # As drc's selenium: a control and a few doses of each type, with some hundred insects at each.
-    x, g = np.tile([0, 100, 200, 300, 400, 500], 3), np.repeat([250, 380, 120], 6)
-    truth = 0.02 + 0.98 * x**2 / (x**2 + g**2)
-    table = pd.DataFrame({"x": x, "y": rng.binomial(150, truth) / 150, "g": g, "trials": 150})
-    for curve in fit(table, weights="trials").values():
+def test_few_overdispersed_doses_in_groups_have_useful_bands():
+    # drc's selenium
+    x = np.r_[0:600:100, 0:600:100, 0, 5, 25, 50, 100, 200, 400, 800, 0, 5, 25, 50, 100]
+    trials = [151, 146, 116, 159, 150, 140, 141, 153, 142, 139, 154, 155]
+    trials += [137, 106, 63, 145, 127, 140, 172, 188, 152, 152, 150, 153, 125]
+    dead = np.r_[3, 40, 31, 85, 102, 112, 2, 30, 59, 82, 62, 85, 4, 0, 11, 22, 31, 105, 166, 188, 3, 7, 11, 45, 74]
+    curves = fit(pd.DataFrame({"x": x, "y": dead / trials, "g": np.repeat([1, 2, 3, 4], [6, 6, 8, 5])}), weights=trials)
+    for curve in curves.values():
         band = curve.confidence_band(rng=0)
-        assert np.median(band.upper - band.lower) < 0.25
+        assert np.median(band.upper - band.lower) < 0.5
+    assert np.isfinite(curves.invert(0.5).to_numpy()).all()
 
 
 @pytest.mark.parametrize(("name", "doses", "trials"), [("logistic", 5, 10), ("probit", 6, 40), ("cloglog", 8, 200)])

@@ -83,7 +83,12 @@ def curve_band(
     center = debiased(estimate, places)
     draw = partial(_largest_deviations, (center.loadings / center.errors[:, None])[np.isin(places, grid)])
     draws = draw_in_batches(draw, n_boot, _BATCH, rng, n_jobs, "Confidence band")
-    lower, upper = _limits(estimate, places, center, special.ndtr(-np.quantile(draws, level)))
+    tail = special.ndtr(-np.quantile(draws, level))
+    if estimate.is_binomial:  # one factor scales every variance, so the largest deviation is Studentised as a whole
+        freedom = center.freedom[0]
+        factors = special.chdtri(freedom, (np.arange(n_boot) + 0.5) / n_boot) / freedom if freedom < 1e3 else 1
+        tail = special.stdtr(freedom, -np.quantile(draws / np.sqrt(factors), level))
+    lower, upper = _limits(estimate, places, center, tail)
     curve = estimate.curve.at_places(places)
     monotone = [_tightened(lower, upper, each) for each in shape.alternatives if each.direction]
     monotone = [pair for pair in monotone if np.less_equal(*pair).all()]

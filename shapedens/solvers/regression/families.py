@@ -92,7 +92,8 @@ class Measurements(MeanFit):
         basis, spread, leverages = self.basis, self._spread(), self.linked.leverages
         relative, residual = np.exp(2 * basis.matrix @ spread.coefficients), max(len(basis.x) - leverages.sum(), 1)
         squares = basis.sums(basis.row_weights * self.residuals**2) + 1e-24
-        fitted = np.sum(squares / relative) / residual * relative * np.exp(2 * spread.bin_variances)  # the mean of s²
+        unsure = np.exp(2 * spread.bin_variances.clip(max=9))  # the mean of s² over its median
+        fitted = np.sum(squares / relative) / residual * relative * unsure
         # Under heavy tails the errors are far from normal, and their size depends on the rows that are at hand.
         seen = (squares + leverages * fitted) / basis.counts
         freedom = np.maximum(_SHARED / (2 * spread.bin_variances), min(_FEWEST_FREEDOM, len(basis.x) / 2 - 1))
