@@ -17,6 +17,7 @@ from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call, as_written
 from shapedens.estimation.curves import fit_curve
 from shapedens.results.curve import Curve, GroupedCurves
+from shapedens.solvers.regression.families import pool_dispersions
 from shapedens.spec.curve_shape import CurveShapeLike, as_curve_shape
 
 
@@ -95,4 +96,6 @@ def regress(
     rows = gather_pairs(data, variables.responses, **columns)
     if not variables.factors:
         return fit(rows.sample(), call)
-    return GroupedCurves.of(rows, split_rows(variables.factors, len(rows)), call, fit)
+    curves = GroupedCurves.of(rows, split_rows(variables.factors, len(rows)), call, fit)
+    pool_dispersions(curve.estimate.fit for curve in curves.values())
+    return curves

@@ -140,7 +140,7 @@ def fit_curve(
 def _fit_by_design(fit_with: Callable[[float], MeanFit], design: ClusterDesign, size: float) -> MeanFit:
     """With the design effect on slow waves in the predictor, which are what a smoother could take for the curve.
 
-    It is measured from residuals, which a rough curve would hide. So each unit starts as one of the `size` observations.
+    It is measured from residuals, which a rough curve would hide. So of `size` observations, each unit starts as one.
     """
     if not design.freedom:
         raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")

@@ -53,12 +53,11 @@ _SKEWED = 0.1  # a predictor that is never negative, with its median this near i
 
 def _noise_notes(estimate: CurveEstimate) -> Iterator[str]:
     if isinstance(fit := estimate.fit, Proportions):
-        trials = ", with the weights as its trials" * bool((fit.basis.row_weights != 1).any())
-        yield f"The response is taken as binomial{trials}."
+        has_trials = bool(estimate.sample.design.is_independent and (fit.basis.row_weights != 1).any())
+        yield f"The response is taken as binomial{', with the weights as its trials' * has_trials}."
         if fit.is_overdispersed:
-            yield Topic.OVERDISPERSION.note(
-                f"The shares have {number(fit.linked.variance, 2)} times the binomial variance. Intervals allow for it."
-            )
+            factor = number(fit.dispersion.variance, 2)
+            yield Topic.OVERDISPERSION.note(f"Intervals allow for {factor} times the binomial variance.")
         return
     if estimate.weights is not None:
         yield "Rows count in proportion to their weights."
@@ -114,9 +113,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
         """Of groups that share a range of the predictor."""
         at = 0.5 if self._has_ed50 and self._predictor.min() >= 0 else None
         task = partial(compare, reference=None, at=at, level=self.settings.level, rng=self.settings.seed)
-        return Attempts("Comparing curves", task, {0: dict(enumerate(self.fits))} if self.subject.several else {}).get(
-            0
-        )
+        cases = {0: dict(enumerate(self.fits))} if self.subject.several else {}
+        return Attempts("Comparing curves", task, cases).get(0)
 
     def _comparison_tables(self) -> list[TextTable]:
         if not (comparison := self._comparison):

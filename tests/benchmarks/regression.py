@@ -49,7 +49,7 @@ def scam(tables):
 
 
 def accuracy(samples, rng):
-    samples, columns = samples or 50, list(product(["equal", "rising", "proportional"], [50, 300]))
+    samples, columns = samples or 100, list(product(["equal", "rising", "proportional"], [50, 300]))
     ratios = []
     for noise, n in columns:
         tables = [draw(rng, curve, n, noise) for curve in HELD_OUT.values() for _ in range(samples)]
@@ -83,7 +83,7 @@ def bands(samples, rng):
     sizes, by_curve = (12, 50, 300, 5000), []
     head("Predictor", "Noise", *(f"n = {n}" for n in sizes))
     for predictor, noise in [*product(PREDICTORS, ["equal", "proportional", "heavy-tailed"]), ("uniform", "0/1")]:
-        found = [band_coverage(rng, HELD_OUT.values(), samples or 360, n, noise, predictor) for n in sizes]
+        found = [band_coverage(rng, HELD_OUT.values(), samples or 1200, n, noise, predictor) for n in sizes]
         show(predictor, noise, *(f"{covered.mean():.3f} ({np.median(widths):.2f})" for covered, widths in found))
         by_curve += [[covered[k :: len(HELD_OUT)].mean() for k in range(len(HELD_OUT))] for covered, _ in found]
     print("\nBy curve:", *(f"{name} {share:.3f};" for name, share in zip(HELD_OUT, np.mean(by_curve, 0), strict=True)))
@@ -92,28 +92,28 @@ def bands(samples, rng):
 def assays(samples, rng):
     head("Doses", "Trials", "Reach", *ASSAYS, "Finite", "Width over glm's")
     for doses, trials, reach in (5, 10, 0.2), (8, 10, 0.1), (6, 40, 0.1), (5, 200, 0.2), (8, 200, 0.05):
-        found = [assay_coverage(rng, each, samples or 400, doses, trials, reach) for each in ASSAYS.values()]
+        found = [assay_coverage(rng, each, samples or 1500, doses, trials, reach) for each in ASSAYS.values()]
         finite = min(each.finite for each in found)
         show(
             doses, trials, f"{reach:.0%} to {1 - reach:.0%}", *(each.covered for each in found), finite, found[0].width
         )
-    found = assay_coverage(rng, ASSAYS["logistic"], samples or 400, 8, 50, 0.1, correlation=0.05)
+    found = assay_coverage(rng, ASSAYS["logistic"], samples or 1500, 8, 50, 0.1, correlation=0.05)
     print(f"\nWith 8 doses of 50 and 3.45 times the binomial variance, the logistic's is covered {found.covered:.3f}.")
 
 
 def hard(samples, rng):
     head("Design", "Coverage")
     for name in HARD_BANDS:
-        show(f"band: {name}", hard_band_coverage(rng, name, samples or 200))
+        show(f"band: {name}", hard_band_coverage(rng, name, samples or 400))
     for name in HARD_INVERSES:
-        show(f"`invert`: {name}", hard_inverse_coverage(rng, name, samples or 200))
+        show(f"`invert`: {name}", hard_inverse_coverage(rng, name, samples or 400))
 
 
 def compare(samples, rng):
     head("Design", "Rejected if alike", "If the ratio is 1.5", "Ratio covered")
     for name in TWINS:
-        power, covered = ratio_coverage(rng, name, samples or 300)
-        show(name, rejections(rng, name, samples or 300), power, covered)
+        power, covered = ratio_coverage(rng, name, samples or 600)
+        show(name, rejections(rng, name, samples or 600), power, covered)
 
 
 def clusters(samples, rng):
@@ -134,7 +134,7 @@ def test(samples, rng):
     def level(x):
         return 0.5 + 0 * x
 
-    noises, samples = ("equal", "rising", "0/1"), samples or 100
+    noises, samples = ("equal", "rising", "0/1"), samples or 300
     cases = [(shape, "level", level) for shape in ("increasing", "monotone", "convex", "unimodal")]
     cases += [("increasing", "false: a dip", lambda x: 0.3 + x / 2 - 0.4 * np.exp(-50 * (x - 0.5) ** 2))]
     cases += [("convex", "false: a sigmoid", TUNING["expit(12 (x − ½))"])]

@@ -193,6 +193,9 @@ TWINS = {
     "assays of 5 × 200 and 8 × 50, cloglog": lambda rng, j, potency: assay(
         rng, ASSAYS["cloglog"], (5, 8)[j], (200, 50)[j], potency=potency
     ),
+    "overdispersed assays of 8 × 50": lambda rng, _, potency: assay(
+        rng, ASSAYS["logistic"], 8, 50, potency=potency, correlation=0.05
+    ),
     "7 doses × 3 measurements": lambda rng, _, potency: table_of(
         rng, np.repeat([0, 0.1, 0.3, 1, 3, 10, 30], 3), _hill(potency), 0.07
     ),

@@ -47,7 +47,7 @@ def test_shares_counted_rows_and_single_rows_give_one_result():
 
 def test_overdispersion_widens_the_interval_as_quasibinomial_does(rng):
     ratios = []
-    for _ in range(9):
+    for _ in range(31):
         table = pd.concat([assay(rng, ASSAYS["logistic"], 6, 100, correlation=0.05) for _ in range(8)])
         curve = fit(table, weights="trials")
         _, lower, upper = curve.invert(0.5)

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -93,10 +93,8 @@ def compare(
 def _pvalue(first: CurveEstimate, second: CurveEstimate, rng: np.random.Generator) -> float:
     """Neyman's smooth test of the difference: its level counts most, its slope half as much, its bend a third…"""
     x = np.union1d(*(each.basis.at_place(each.basis.places) for each in (first, second)))
-    x = x[
-        (x >= max(first.basis.range[0], second.basis.range[0]))
-        & (x <= min(first.basis.range[1], second.basis.range[1]))
-    ]
+    lows, highs = zip(first.basis.range, second.basis.range, strict=True)
+    x = x[(x >= max(lows)) & (x <= min(highs))]
     if not len(x):
         return math.nan
     x = x[:: 1 + len(x) // _MOST_PLACES]
@@ -112,9 +110,10 @@ def _pvalue(first: CurveEstimate, second: CurveEstimate, rng: np.random.Generato
     shares = 1 / np.arange(1, len(terms) + 1)
     statistic = shares @ np.linalg.solve(triangle, terms @ differences) ** 2
     freedom = 1 / np.mean(((parts / parts.sum(axis=0)) ** 2 / [a.freedom, b.freedom]).sum(axis=0))  # Satterthwaite's
-    if isinstance(design := first.sample.design, ClusterDesign) and isinstance(
-        other := second.sample.design, ClusterDesign
-    ):
+    if first.is_binomial:  # the groups may share one estimate of their dispersion
+        freedom = min(freedom, max(a.freedom[0], b.freedom[0]))
+    design, other = first.sample.design, second.sample.design
+    if isinstance(design, ClusterDesign) and isinstance(other, ClusterDesign):
         freedom = min(freedom, design.units.freedom_of_difference(design.unit_shares, other.unit_shares))
 
     def draw(count: int, generator: np.random.Generator) -> Floats:
@@ -124,26 +123,29 @@ def _pvalue(first: CurveEstimate, second: CurveEstimate, rng: np.random.Generato
     return float(1 + np.sum(draws >= statistic)) / (1 + _RESAMPLES)
 
 
-def _log_dose(estimate: CurveEstimate, height: float, level: float) -> tuple[Floats, Debiased]:
-    """With its limits, and the curve there. A predictor such as log(dose) is a log already."""
+class _LogDose(NamedTuple):
+    estimate: float
+    margins: Floats  # below and above
+    curve: Debiased  # at that dose
+    direction: int
+
+
+def _log_dose(estimate: CurveEstimate, height: float, level: float) -> _LogDose:
+    """A predictor such as log(dose) is one already."""
     doses, name = np.array(invert(estimate, [height], level)[0]), estimate.sample.names[0]
-    there = debiased(estimate, np.nan_to_num(estimate.basis.place(doses[:1])).clip(0, 1), debiasing_of_dose(estimate))
-    there = there._replace(sampling=there.sampling._replace(mixing=estimate.imposed.direction * there.sampling.mixing))
-    if logarithm := _LOGARITHM.fullmatch(name):
-        return doses * math.log(float(logarithm[1] or math.e)), there
-    if estimate.basis.range[0] < 0:
+    logarithm = _LOGARITHM.fullmatch(name)
+    if not logarithm and estimate.basis.range[0] < 0:
         raise ShapedensError(f"A ratio needs doses that are not negative; {name!r} has {estimate.basis.range[0]:g}.")
-    with np.errstate(divide="ignore"):
-        return np.log(doses.clip(0)), there
+    curve = debiased(estimate, np.nan_to_num(estimate.basis.place(doses[:1])).clip(0, 1), debiasing_of_dose(estimate))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = doses * math.log(float(logarithm[1] or math.e)) if logarithm else np.log(doses.clip(0))
+        return _LogDose(logs[0], np.abs(logs[1:] - logs[0]), curve, estimate.imposed.direction)
 
 
-def _ratio(of_group: tuple[Floats, Debiased], of_base: tuple[Floats, Debiased]) -> list[float]:
+def _ratio(own: _LogDose, base: _LogDose) -> list[float]:
     """Zou and Donner's limits for a difference, from those of its two terms and their correlation."""
-    (own, a), (base, b) = of_group, of_base
-    correlation = (a.sampling.shared_with(b.sampling) / (a.errors * b.errors)).item()
+    shared = own.direction * base.direction * own.curve.sampling.shared_with(base.curve.sampling).item()
+    correlation, a, b = shared / (own.curve.errors * base.curve.errors), own.margins, base.margins[::-1]
     with np.errstate(invalid="ignore", over="ignore"):
-        margins = np.abs([own[1:] - own[0], base[:0:-1] - base[0]])
-        below, above = np.sqrt(
-            np.sum(margins**2, axis=0) - 2 * correlation * np.nan_to_num(margins.prod(axis=0), posinf=0)
-        )
-        return np.exp(own[0] - base[0] + np.array([0, -below, above])).tolist()
+        below, above = np.sqrt(a**2 + b**2 - 2 * correlation * np.nan_to_num(a * b, posinf=0))
+        return np.exp(own.estimate - base.estimate + np.array([0, -below, above])).tolist()

@@ -91,10 +91,8 @@ class Debiased(NamedTuple):
         """A leap may come anywhere in its stretch."""
         lower, upper = limits
         for leap in self.leaps:
-            lower[leap], upper[leap] = (
-                np.minimum(lower[leap], lower[leap][[0, -1]].min()),
-                np.maximum(upper[leap], upper[leap][[0, -1]].max()),
-            )
+            lower[leap] = np.minimum(lower[leap], lower[leap][[0, -1]].min())
+            upper[leap] = np.maximum(upper[leap], upper[leap][[0, -1]].max())
         return limits
 
 
@@ -121,11 +119,8 @@ def _leaps(estimate: CurveEstimate, places: Floats) -> list[slice]:
     """
     basis = estimate.basis
     changes = np.abs(np.diff(basis.matrix @ estimate.fit.linked.coefficients))
-    bins, positions, travelled = (
-        np.arange(len(changes)),
-        basis.position(basis.at_place(basis.places)),
-        np.r_[0, changes.cumsum()],
-    )
+    bins, travelled = np.arange(len(changes)), np.r_[0, changes.cumsum()]
+    positions = basis.position(basis.at_place(basis.places))
     first = np.minimum(np.searchsorted(positions, 2 * positions[:-1] - positions[1:], "right") - 1, bins - _NEARBY)
     last = np.maximum(np.searchsorted(positions, 2 * positions[1:] - positions[:-1]), bins + 1 + _NEARBY)
     nearby = travelled.take(last, mode="clip") - travelled.take(first, mode="clip") - changes

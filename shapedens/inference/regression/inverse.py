@@ -36,11 +36,7 @@ def invert(estimate: CurveEstimate, heights: Iterable[float], level: float) -> l
             f"invert needs an increasing or decreasing curve; this one is {estimate.shape.description}."
         )
     places, tail = basis.grid(PER_SEGMENT), (1 - checked_level(level)) / 2
-    center, curve, found = (
-        debiased(estimate, places, debiasing_of_dose(estimate)),
-        estimate.curve.at_places(places),
-        [],
-    )
+    center, curve, found = debiased(estimate, places, debiasing_of_dose(estimate)), estimate.curve.at_places(places), []
     positions, margins = basis.position(basis.at_place(places)), [center.margins(tail), center.margins(tail / 20)]
     for height in [finite_number("y", each) for each in heights]:
         crossing = _crossing(estimate, height) if curve.min() <= height <= curve.max() else math.nan
@@ -62,9 +58,8 @@ def _woodruff(center: Debiased, positions: Floats, margins: list[Floats], start:
     limits = np.array([center.limits(np.interp(start, positions, each)) for each in margins])
     rises = center.heights[[0, -1]] - np.interp(start, positions, center.heights)
     beyond = limits[..., [0, -1]] + _FURTHEST * rises / np.maximum([start, 1 - start], 1e-9)
-    return np.r_[-_FURTHEST, positions, 1 + _FURTHEST], np.concatenate(
-        (beyond[..., :1], limits, beyond[..., 1:]), axis=2
-    )
+    extended = np.concatenate((beyond[..., :1], limits, beyond[..., 1:]), axis=2)
+    return np.r_[-_FURTHEST, positions, 1 + _FURTHEST], extended
 
 
 def _crossing(estimate: CurveEstimate, height: float) -> float:

@@ -1,7 +1,7 @@
 """The mean and the noise of a response, fitted together: measurements with their spread, and binomial proportions."""
 
-import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ _MOST_ROUNDS = 16
 _SEEN = 0.3  # the share of a bin's variance that is read from its own residuals
 _SHARED = 1.5  # a factor on the degrees of freedom, since an error in the spread is common to many places
 _FEWEST_FREEDOM = 4  # the error of a log spread is about normal, so it never gives the tails that fewer would
-_OVERDISPERSED = VariancePrior(2.0, 1.0)
+_KNOWN = 1e9  # degrees of freedom
+_OVERDISPERSED = VariancePrior(6.0, 1.0)  # high, or a curve through a few doses would follow their noise
 _HETEROGENEITY = 0.15  # the level of Pearson's test, which has little power at a few doses
 
 
@@ -27,6 +28,14 @@ class Noise(NamedTuple):
 
     variances: Floats
     freedom: Floats
+
+
+class Misfit(NamedTuple):
+    """Pearson's statistic for binomial shares, and the factor on their variance that fits best."""
+
+    statistic: float
+    freedom: float
+    factor: float
 
 
 class MeanFit(ABC):
@@ -55,7 +64,7 @@ class MeanFit(ABC):
 
 
 class Measurements(MeanFit):
-    """The mean is weighted by the spread, which is that of the residuals."""
+    """The mean is weighted by the spread, which is that of the residuals. `effect` rows count as one."""
 
     def __init__(self, basis: Basis, y: Floats, effect: float | None = None) -> None:
         self.effect = effect or 1.0
@@ -105,34 +114,36 @@ class Proportions(MeanFit):
 
     Where Pearson's test finds more variance, it is multiplied by Finney's heterogeneity factor. Rows of 0 and 1 say
     nothing of that one by one, so those with one value of the predictor are a batch, just as if given as a share.
+    A design's `effect` takes the place of that factor.
     """
 
+    misfit: Misfit | None = None
+
     def __init__(self, basis: Basis, y: Floats, effect: float | None = None) -> None:
-        self.basis, self.responses, self._freedom, self.effect = basis, y, math.inf, effect or 1.0
+        self.basis, self.responses, self.effect = basis, y, effect or 1.0
+        self.dispersion = VariancePrior(self.effect, _KNOWN)  # the factor on the binomial variance
         rows, trials, shares = np.arange(len(y)), basis.row_weights, y
         if not (y % 1).any():
             _, rows, batch = np.unique(basis.x, return_index=True, return_inverse=True)
             trials, successes = (np.bincount(batch, trials * each).astype(np.float64) for each in (1, y))
             shares = successes / trials
-        self._batches, logits = (
-            (rows, trials, shares),
-            logit((basis.sums(basis.row_weights * y) + 0.5) / (basis.weights + 1)),
-        )
+        self._batches = rows, trials, shares
+        logits = logit((basis.sums(basis.row_weights * y) + 0.5) / (basis.weights + 1))
         if effect is None and trials.mean() >= 2:
             logits = self._iterate(logits, _OVERDISPERSED)
             misfits = self.basis.weights * (self.basis.means(y) - expit(logits)) ** 2 + self._scatters()
             freedom = max(len(rows) - self.linked.leverages.sum(), 0.5)
-            if chdtrc(freedom, np.sum(misfits * self.link_slopes)) < _HETEROGENEITY and self.linked.variance > 1:
-                self._freedom = freedom + _OVERDISPERSED.freedom
+            self.misfit = Misfit(float(np.sum(misfits * self.link_slopes)), freedom, self.linked.variance)
+            self.dispersion = _dispersion([self.misfit]) or self.dispersion
         if not self.is_overdispersed:
-            logits = self._iterate(logits, VariancePrior(self.effect, 1e9))
+            logits = self._iterate(logits, self.dispersion)
         self.residuals = y - expit(logits)[self.basis.bin_of_row]
         smoother = Smoother(self.basis, self.basis.weights, line_or(self.basis))
         self.direct = Posterior(smoother, self.basis.means(y), float(self._scatters().sum()), len(rows))
 
     @property
     def is_overdispersed(self) -> bool:
-        return math.isfinite(self._freedom)
+        return self.dispersion.freedom < _KNOWN
 
     def _scatters(self) -> Floats:
         """Of the batches within each bin."""
@@ -159,10 +170,10 @@ class Proportions(MeanFit):
                 break
         return logits
 
-    @cached_property
+    @property
     def noise(self) -> Noise:
-        factors = np.full(len(self.basis.places), self.linked.variance if self.is_overdispersed else self.effect)
-        return Noise(factors / self.link_slopes, np.full_like(factors, min(self._freedom, 1e9)))
+        factor, freedom = self.dispersion
+        return Noise(np.divide(factor, self.link_slopes), np.full(len(self.basis.places), freedom))
 
     def link(self, height: float) -> float:
         return float(logit(min(max(height, 0), 1)))
@@ -170,3 +181,19 @@ class Proportions(MeanFit):
     def direct_coefficients(self, linked: Floats) -> Floats:
         at_abscissae = self.basis.at(self.basis.abscissae.clip(0, 1))
         return np.linalg.solve(at_abscissae, expit(at_abscissae @ linked))
+
+
+def _dispersion(misfits: list[Misfit]) -> VariancePrior | None:
+    """The factor on the binomial variance, if Pearson's test finds one."""
+    statistics, freedoms, factors = np.transpose(misfits)
+    factor, freedom = float(np.average(factors, weights=freedoms)), float(freedoms.sum())
+    is_found = chdtrc(freedom, statistics.sum()) < _HETEROGENEITY and factor > 1
+    return VariancePrior(factor, freedom + _OVERDISPERSED.freedom) if is_found else None
+
+
+def pool_dispersions(fits: Iterable[MeanFit]) -> None:
+    """Groups that are overdispersed together get one factor, as in a quasi-binomial model: few doses hardly show it."""
+    misfits = {fit: fit.misfit for fit in fits if isinstance(fit, Proportions) and fit.misfit}
+    if misfits and (pooled := _dispersion(list(misfits.values()))):
+        for fit in misfits:
+            fit.dispersion = pooled
