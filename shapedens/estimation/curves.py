@@ -140,7 +140,7 @@ def fit_curve(
 def _fit_by_design(fit_with: Callable[[float], MeanFit], design: ClusterDesign, size: float) -> MeanFit:
     """With the design effect on slow waves in the predictor, which are what a smoother could take for the curve.
 
-    It is measured from residuals, which a rough curve would hide. So each unit starts as one of the `size` observations.
+    It is measured from residuals, which a rough curve would hide. So of `size` observations, each unit starts as one.
     """
     if not design.freedom:
         raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
@@ -162,7 +162,7 @@ def unit_errors(fit: MeanFit, design: ClusterDesign, influences: Floats) -> Floa
     weights = basis.row_weights * (found.smoother.weights / basis.weights)[basis.bin_of_row]
     left = 1 - design.leverages(basis.bin_of_row, weights, basis.matrix @ found.plain_root())
     of_mean = influences * (basis.weights.sum() / basis.weights)
-    return design.errors_by_class(basis.bin_of_row, of_mean, fit.residuals / left.clip(0.1) ** 0.5)
+    return design.errors_by_class(basis.bin_of_row, of_mean, fit.residuals / left.clip(0.2))
 
 
 def _kept(smoothing: float) -> float:

@@ -21,7 +21,7 @@ class Debiasing(NamedTuple):
 
 
 # A band has to hold where the smoother is at its worst. An assay's doses are few, and its logit is nearly straight.
-WHOLE_CURVE, ONE_DOSE = Debiasing(0.01, 6.0), Debiasing(0.05, 0.8)
+WHOLE_CURVE, ONE_DOSE = Debiasing(0.01, 6.0), Debiasing(0.2, 0.95)
 
 
 def debiasing_of_dose(estimate: CurveEstimate) -> Debiasing:
@@ -57,7 +57,7 @@ def sampling_errors(estimate: CurveEstimate, mixing: Floats, influences: Floats)
     sandwich = mixing @ root_of(by_unit @ by_unit.T)
     lacking = 1 - np.sum(sandwich**2, axis=1) / np.sum(fitted**2, axis=1)
     loadings = np.hstack((sandwich, fitted * np.sqrt(lacking.clip(0))[:, None]))
-    return Errors(loadings, noise.freedom.clip(max=design.freedom), by_unit, mixing)
+    return Errors(loadings, noise.freedom.clip(max=design.uneven_freedom), by_unit, mixing)
 
 
 def root_of(covariance: Floats) -> Floats:
@@ -91,10 +91,8 @@ class Debiased(NamedTuple):
         """A leap may come anywhere in its stretch."""
         lower, upper = limits
         for leap in self.leaps:
-            lower[leap], upper[leap] = (
-                np.minimum(lower[leap], lower[leap][[0, -1]].min()),
-                np.maximum(upper[leap], upper[leap][[0, -1]].max()),
-            )
+            lower[leap] = np.minimum(lower[leap], lower[leap][[0, -1]].min())
+            upper[leap] = np.maximum(upper[leap], upper[leap][[0, -1]].max())
         return limits
 
 
@@ -121,11 +119,8 @@ def _leaps(estimate: CurveEstimate, places: Floats) -> list[slice]:
     """
     basis = estimate.basis
     changes = np.abs(np.diff(basis.matrix @ estimate.fit.linked.coefficients))
-    bins, positions, travelled = (
-        np.arange(len(changes)),
-        basis.position(basis.at_place(basis.places)),
-        np.r_[0, changes.cumsum()],
-    )
+    bins, travelled = np.arange(len(changes)), np.r_[0, changes.cumsum()]
+    positions = basis.position(basis.at_place(basis.places))
     first = np.minimum(np.searchsorted(positions, 2 * positions[:-1] - positions[1:], "right") - 1, bins - _NEARBY)
     last = np.maximum(np.searchsorted(positions, 2 * positions[1:] - positions[:-1]), bins + 1 + _NEARBY)
     nearby = travelled.take(last, mode="clip") - travelled.take(first, mode="clip") - changes

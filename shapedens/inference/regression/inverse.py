@@ -36,11 +36,7 @@ def invert(estimate: CurveEstimate, heights: Iterable[float], level: float) -> l
             f"invert needs an increasing or decreasing curve; this one is {estimate.shape.description}."
         )
     places, tail = basis.grid(PER_SEGMENT), (1 - checked_level(level)) / 2
-    center, curve, found = (
-        debiased(estimate, places, debiasing_of_dose(estimate)),
-        estimate.curve.at_places(places),
-        [],
-    )
+    center, curve, found = debiased(estimate, places, debiasing_of_dose(estimate)), estimate.curve.at_places(places), []
     positions, margins = basis.position(basis.at_place(places)), [center.margins(tail), center.margins(tail / 20)]
     for height in [finite_number("y", each) for each in heights]:
         crossing = _crossing(estimate, height) if curve.min() <= height <= curve.max() else math.nan
@@ -50,7 +46,7 @@ def invert(estimate: CurveEstimate, heights: Iterable[float], level: float) -> l
         else:
             along, limits = positions, np.array([center.limits(each) for each in margins])
         behind, ahead = sign * (limits.swapaxes(0, 1)[::sign] - linked)
-        ends = _first_root(along, *-ahead, -math.inf), _first_root(along[::-1], *behind[:, ::-1], math.inf)
+        ends = _first_root(along, -ahead, -math.inf), _first_root(along[::-1], behind[:, ::-1], math.inf)
         lower, upper = basis.at_position(np.array(ends))
         lower = max(lower, 0) if basis.range[0] >= 0 and math.isfinite(lower) else lower
         found.append(Inverse(crossing, float(np.fmin(lower, crossing)), float(np.fmax(upper, crossing))))
@@ -62,9 +58,8 @@ def _woodruff(center: Debiased, positions: Floats, margins: list[Floats], start:
     limits = np.array([center.limits(np.interp(start, positions, each)) for each in margins])
     rises = center.heights[[0, -1]] - np.interp(start, positions, center.heights)
     beyond = limits[..., [0, -1]] + _FURTHEST * rises / np.maximum([start, 1 - start], 1e-9)
-    return np.r_[-_FURTHEST, positions, 1 + _FURTHEST], np.concatenate(
-        (beyond[..., :1], limits, beyond[..., 1:]), axis=2
-    )
+    extended = np.concatenate((beyond[..., :1], limits, beyond[..., 1:]), axis=2)
+    return np.r_[-_FURTHEST, positions, 1 + _FURTHEST], extended
 
 
 def _crossing(estimate: CurveEstimate, height: float) -> float:
@@ -77,8 +72,9 @@ def _crossing(estimate: CurveEstimate, height: float) -> float:
     return float(basis.at_place(lows).mean())
 
 
-def _first_root(x: Floats, values: Floats, strict: Floats, if_at_once: float) -> float:
+def _first_root(x: Floats, both: Floats, if_at_once: float) -> float:
     """Where the values first fall to 0, once the `strict` ones have done so for the last time."""
+    values, strict = both
     ruled_out = (values > 0) | np.logical_or.accumulate(strict[::-1] > 0)[::-1]
     if not ruled_out[0]:
         return if_at_once
