@@ -12,6 +12,7 @@ from shapedens.spec.objectives import ISE, KL, LIK, RC, TV, L, Tan
 
 if TYPE_CHECKING:
     from shapedens import datasets
+    from shapedens.charting import fit_shape_centiles
     from shapedens.data.intervals import Surv
     from shapedens.inference.modes.mode_count import count_modes
     from shapedens.inference.modes.unimodality import critical_bandwidth, unimodality_test
@@ -27,8 +28,9 @@ __version__ = VERSION
 __all__ = [
     "ISE", "KL", "LIK", "RC", "TV", "Bell", "Bounded", "Decreasing", "Fit", "GroupedFit", "Increasing", "L",
     "Lipschitz", "LogConcave", "Modes", "MonotoneTails", "ShapedensError", "ShapedensWarning", "Smooth",
-    "Surv", "Symmetric", "Tan", "Unimodal", "count_modes", "critical_bandwidth", "datasets", "fit_shape_constrained",
-    "fit_shape_regression", "improve", "read_table", "select_bandwidth", "simulate", "unimodality_test",
+    "Surv", "Symmetric", "Tan", "Unimodal", "count_modes", "critical_bandwidth", "datasets", "fit_shape_centiles",
+    "fit_shape_constrained", "fit_shape_regression", "improve", "read_table", "select_bandwidth", "simulate",
+    "unimodality_test",
 ]  # fmt: skip
 
 # Imported on first use, which keeps `import shapedens` quick.
@@ -38,6 +40,7 @@ _HOMES = {
     "Surv": "data.intervals",
     "count_modes": "inference.modes.mode_count",
     "critical_bandwidth": "inference.modes.unimodality",
+    "fit_shape_centiles": "charting",
     "fit_shape_regression": "regression",
     "improve": "solvers.sharpening.improve",
     "read_table": "io.files",

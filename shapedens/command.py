@@ -8,7 +8,7 @@ import os
 import shlex
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
@@ -29,7 +29,7 @@ from shapedens.spec.objectives import Objective
 if TYPE_CHECKING:
     from shapedens.io.table import FileContents
 
-_COMMANDS = {"fit_shape_constrained": "fit", "fit_shape_regression": "regress"}
+_COMMANDS = {"fit_shape_constrained": "fit", "fit_shape_regression": "regress", "fit_shape_centiles": "centiles"}
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
 _FITTING = ("formula", "constraint", "method", "objective", "atoms", "discrete", "transform", "bandwidth", "adjust")
 _REPORTING = ("title", "author", "xlabel", "intro", "quantiles", "sections", "template", "level")
@@ -126,13 +126,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--encoding", help="such as cp1250; UTF-8 and UTF-16 need none")
     add("--sheet", help="the name of a spreadsheet's sheet")
 
-    parser = _Parser(prog="shapedens", description="Estimate a density or a regression curve under a shape constraint.")
+    parser = _Parser(prog="shapedens", description="Estimate a density, a curve or centiles under a shape constraint.")
     parser.add_argument("--version", action="version", version=f"shapedens {shapedens.__version__}")
-    commands = parser.add_subparsers(required=True, metavar="{fit,report,regress}")
+    commands = parser.add_subparsers(required=True, metavar="{fit,report,regress,centiles}")
     fit = commands.add_parser("fit", parents=[source, shared], help="print the summary of a fit")
     report = commands.add_parser("report", parents=[source, shared], help="write a PDF, Word or HTML report")
     _add_report_options(report, required=True)
-    report.add_argument("--quantiles", type=_probabilities, help="those to give with intervals, such as 0.5,0.99")
     fit.set_defaults(fit=_fit_density, output=None)
     report.set_defaults(fit=_fit_density)
 
@@ -142,12 +141,24 @@ def _parser() -> argparse.ArgumentParser:
     shapes = f"{', '.join(NAMES)}, or 'Bounded(0, 100)'; repeat it to combine shapes (default: monotone)"
     add("-c", "--constraint", action="append", help=shapes)
     add("--weights", metavar="COLUMN", help="the trials behind a proportion, or precisions as in R's lm")
-    add("--smoothing", type=float, help="a factor on the penalty that is chosen from the data")
-    add("--seed", type=int, help=f"for a report's resampling (default: {SEED})")
-    for command in fit, regress:
-        command.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")
-    _add_report_options(regress, required=False)
     regress.set_defaults(fit=_fit_curve, quantiles=None)
+
+    centiles = commands.add_parser("centiles", parents=[source], help="fit a centile chart, and print or report it")
+    add = centiles.add_argument_group("the chart").add_argument
+    add("-f", "--formula", required=True, help="such as 'height ~ age' or 'height ~ age | sex'")
+    add("-c", "--constraint", default="unimodal", help="the density's shape at each place: unimodal (default) or none")
+    add("--trend", action="append", help="the median's shape, as for regress (default: none)")
+    add("--weights", metavar="COLUMN", help="sampling weights")
+    centiles.set_defaults(fit=_fit_chart)
+
+    for command in regress, centiles:
+        command.add_argument("--smoothing", type=float, help="a factor on the penalty that is chosen from the data")
+        command.add_argument("--seed", type=int, help=f"for a report's resampling (default: {SEED})")
+        _add_report_options(command, required=False)
+    for command in fit, regress, centiles:
+        command.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")
+    for command in report, centiles:
+        command.add_argument("--quantiles", type=_probabilities, help="those that a report gives, such as 0.5,0.99")
     return parser
 
 
@@ -244,17 +255,31 @@ def _fit_density(options: argparse.Namespace) -> Any:
         return fit_formula(table.frame, call, columns, seed, None)
 
 
+def _curve_shape(argument: str, texts: list[str]) -> Any:
+    given = [_object(argument, text, Constraint) for text in texts]
+    shapes = [shape for each in given for shape in (each if isinstance(each, list) else [each])]
+    return shapes if len(shapes) > 1 else shapes[0]
+
+
+def _fit_against(options: argparse.Namespace, fit: Callable[..., Any], function: str, **shapes: Any) -> Any:
+    columns = {name: getattr(options, name) for name in ("weights", "cluster", "strata")}
+    arguments = {"formula": options.formula, **shapes, **columns, "smoothing": options.smoothing}
+    with _opened(options, list(columns.values())) as (table, source):
+        return fit(table.frame, CommandCall(arguments, function=function, source=source), columns, None)
+
+
 def _fit_curve(options: argparse.Namespace) -> Any:
     from shapedens.regression import regress
 
-    given = [_object("constraint", text, Constraint) for text in options.constraint or ["monotone"]]
-    shapes = [shape for each in given for shape in (each if isinstance(each, list) else [each])]
-    arguments = {"formula": options.formula, "constraint": shapes if len(shapes) > 1 else shapes[0]}
-    columns = {name: getattr(options, name) for name in ("weights", "cluster", "strata")}
-    arguments |= columns | {"smoothing": options.smoothing}
-    with _opened(options, list(columns.values())) as (table, source):
-        call = CommandCall(arguments, function="fit_shape_regression", source=source)
-        return regress(table.frame, call, columns, None)
+    shape = _curve_shape("constraint", options.constraint or ["monotone"])
+    return _fit_against(options, regress, "fit_shape_regression", constraint=shape)
+
+
+def _fit_chart(options: argparse.Namespace) -> Any:
+    from shapedens.charting import chart
+
+    trend = options.trend and _curve_shape("trend", options.trend)
+    return _fit_against(options, chart, "fit_shape_centiles", constraint=options.constraint, trend=trend)
 
 
 def _print_summary(options: argparse.Namespace) -> None:

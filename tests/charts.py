@@ -1,4 +1,4 @@
-"""Simulated centile charts with their true quantiles, real tables to chart, and the loss by which charts are compared."""
+"""Simulated centile charts with their true quantiles, real tables to chart, and the loss that compares charts."""
 
 import itertools
 
@@ -31,7 +31,9 @@ TUNING = {
     "growth": box_cox(lambda x: 50 + 100 * x**0.6, lambda x: 0.04 + 0.02 * x, lambda x: 1 + 0 * x),
     "skew grows": box_cox(lambda x: 16 + 6 * x * x - 2 * x, lambda x: 0.08 + 0.06 * x, lambda x: -0.3 - 1.2 * x),
     "wages": box_cox(lambda x: np.exp(2 + 2 * x - 1.5 * x * x), lambda x: 0.3 + 0.3 * x, lambda x: 0.01 + 0 * x),
-    "t errors": box_cox(lambda x: 20 + 5 * np.sin(4 * x), lambda x: 0.08 + 0 * x, lambda x: 0.5 + 0 * x, stats.t(6).ppf),
+    "t errors": box_cox(
+        lambda x: 20 + 5 * np.sin(4 * x), lambda x: 0.08 + 0 * x, lambda x: 0.5 + 0 * x, stats.t(6).ppf
+    ),
     "exponential errors": location_scale(lambda x: 10 + 4 * x * x, lambda x: 1 + x, stats.expon.ppf),
     "uniform errors": location_scale(lambda x: 10 + np.sin(5 * x), lambda x: 1 + 2 * x, stats.uniform(-1, 2).ppf),
     "a shoulder": location_scale(lambda x: 20 + 5 * x, lambda x: 1 + x, _mixture((0.85, 0, 1), (0.15, 3.5, 2))),
@@ -58,6 +60,26 @@ def simulated(truth, n, rng):
 
 def chart_of(x, y, *constraint, **options):
     return sd.fit_shape_centiles({"x": x, "y": y}, *constraint, formula="y ~ x", **options)
+
+
+def deepest_valley(chart, places):
+    """As a share of the peak, over the density at each place, on a grid that is close at every scale of it."""
+    levels = stats.norm.cdf(np.linspace(-4.6, 4.6, 1200))
+    y = chart.ppf(levels, places[:, None])
+    y = np.sort(np.hstack((y, y[:, :1] + (y[:, -1:] - y[:, :1]) * np.linspace(-0.2, 1.2, 400))), axis=1)
+    heights = chart.pdf(y, places[:, None])
+    left, right = np.maximum.accumulate(heights, axis=1), np.maximum.accumulate(heights[:, ::-1], axis=1)[:, ::-1]
+    return np.max((np.minimum(left, right) - heights).max(axis=1) / heights.max(axis=1).clip(1e-300))
+
+
+def outer_centiles_cover(truth, n, samples, rng, draw=simulated, **options):
+    """The coverage of the 3% and the 97% centile (columns) at five places (rows)."""
+    at, held = np.array([0.05, 0.25, 0.5, 0.75, 0.95]), []
+    for _ in range(samples):
+        table = sd.fit_shape_centiles(draw(truth, n, rng), formula="y ~ x", **options).table(at, [0.03, 0.97])
+        wanted = truth(table["quantile"].to_numpy(), table["x"].to_numpy())
+        held.append((table["lower"] <= wanted) & (wanted <= table["upper"]))
+    return np.mean(held, axis=0).reshape(-1, 2)
 
 
 def pinball(y, centiles):

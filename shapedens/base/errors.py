@@ -12,6 +12,10 @@ from numpy.typing import ArrayLike
 from shapedens.base.arrays import Floats, Seed
 
 T = TypeVar("T")
+AGAINST_A_MEASUREMENT = (
+    "For the mean of the response against a measurement, use fit_shape_regression; "
+    "for its centiles, fit_shape_centiles."
+)
 
 
 class ShapedensError(ValueError):

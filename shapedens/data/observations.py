@@ -54,6 +54,7 @@ class Observations:
     entry_weights: Floats | None = None  # the factors in `weights` that make up for that
     unit: Ints | None = None  # among the origin's units
     movable: Mask | None = None
+    predictor: Floats | None = None  # of a centile chart
     positions: Ints | None = None  # in the input; None if these are all its rows
     names: tuple[str, ...] = UNNAMED
     origin: Origin = Origin()  # noqa: RUF009

@@ -1,5 +1,6 @@
 """The rows of a regression: a predictor and a response."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -58,6 +59,18 @@ def gather_pairs(data: Any, columns: list[tuple[str, Any]], **given: Any) -> Pai
     predictor, (name, response) = columns
     numbers = as_numbers(response, f"Column {name!r}", booleans=True)
     return PairedRows(gather(data, [predictor, (name, numbers)], **given).every)
+
+
+def gather_responses(data: Any, columns: list[tuple[str, Any]], **given: Any) -> Rows:
+    """The response, which may be censored, with the predictor as a column beside it."""
+    (name, predictor), response = columns
+    if as_intervals(predictor, f"Column {name!r}") is not None:
+        raise ShapedensError(f"The predictor must be exact; column {name!r} is censored or in brackets.")
+    places = gather(data, [(name, predictor)], discrete=False).every.values
+    rows = gather(data, [response], discrete=False, **given)
+    if len(places) != len(rows) or np.nanmax(np.abs(places), initial=0) > MAX_MAGNITUDE:
+        raise ShapedensError(f"Column {name!r} must have {len(rows):,} values, within ±{MAX_MAGNITUDE:g}.")
+    return replace(rows, every=replace(rows.every, predictor=places))
 
 
 def two_columns(data: Any, **given: Any) -> list[tuple[str, Any]]:

@@ -52,6 +52,7 @@ class Rows:
         every = self.every if chosen is None else replace(self.every, **self.every.columns(chosen))
         missing = np.isnan(every.values.reshape(len(every), len(every.names)).min(axis=1))
         missing |= False if every.unit is None else every.unit < 0
+        missing |= False if every.predictor is None else np.isnan(every.predictor)
         weightless = np.zeros(len(every), dtype=bool)
         for column in (every.weights, every.counts):
             if column is not None:

@@ -3,9 +3,11 @@
 Beyond ±`KNEE` the map goes on straight, so that no value is impossible. Its slope is exp(δ · clip(e)).
 """
 
+from types import EllipsisType
+
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Ints
 
 KNEE = 2.5
 _NO_SKEW = 1e-30  # added, so that δ = 0 needs no formula of its own
@@ -17,8 +19,13 @@ def skewed(e: Floats | float, skew: Floats) -> Floats:
     return growth / skew + (e - inner) * (1 + growth)
 
 
-def unskewed(z: Floats, skew: Floats) -> Floats:
-    skew = skew + _NO_SKEW
-    reach = KNEE * np.abs(skew)
-    growth = np.minimum(np.maximum(skew * z, np.expm1(-reach)), np.expm1(reach))
+def unskewed(z: Floats, skew: Floats, which: Ints | EllipsisType = ...) -> Floats:
+    """`which` picks a skew for each value."""
+    skew = np.asarray(skew + _NO_SKEW)
+    reach, skew = KNEE * np.abs(skew), skew[which]
+    growth = np.minimum(np.maximum(skew * z, np.expm1(-reach)[which]), np.expm1(reach)[which])
     return np.log1p(growth) / skew + (z - growth / skew) / (1 + growth)
+
+
+def log_slope(e: Floats, skew: Floats) -> Floats:
+    return skew * np.clip(e, -KNEE, KNEE)

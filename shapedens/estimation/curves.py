@@ -18,6 +18,7 @@ from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.solvers.regression.basis import Basis
 from shapedens.solvers.regression.families import MeanFit, Measurements, Proportions
 from shapedens.solvers.regression.projection import project
+from shapedens.solvers.regression.smoother import Posterior, template_share
 from shapedens.spec.curve_shape import CurveShape, Inequalities
 
 _FEWEST_PLACES = 3
@@ -92,7 +93,7 @@ class CurveEstimate:
     def edf(self) -> float:
         found = self.fit.linked
         plain, usual = (root @ root.T for root in map(found.plain_root, (self.smoothing, 1.0)))
-        response = plain + _kept(self.smoothing) * (found.covariance / found.variance - usual)
+        response = plain + template_share(self.smoothing) * (found.covariance / found.variance - usual)
         return float(np.clip(np.sum(response * found.smoother.gram), 1, len(self.basis.places)))
 
     @cached_property
@@ -112,29 +113,40 @@ def fit_curve(
     """The response is binomial if it has `trials`. A share stays between 0 and 1, unless the shape says otherwise."""
     x, y = np.ascontiguousarray(sample.rows.values.T)
     given = sample.rows.weights if trials is None else trials
-    basis = Basis.even(x, np.ones(len(x)) if given is None else given) if len(x) and np.ptp(x) else None
-    if basis is None or len(basis.places) < _FEWEST_PLACES:
-        raise TooLittleData(
-            f"A curve needs at least {_FEWEST_PLACES} distinct values of {sample.names[0]!r}, not too close together; "
-            f"got {min(len(x), 1) if basis is None else len(basis.places)}."
-        )
+    basis = basis_for(x, given, sample.names[0])
     family = Measurements if trials is None else Proportions
     if isinstance(design := sample.design, ClusterDesign):
         fit = _fit_by_design(partial(family, basis, y), design, len(x) if trials is None else trials.sum())
     else:
         fit, sample = family(basis, y), sample.with_columns(weights=None)
-    unsharpened = Spline(fit, _smoothed(fit, smoothing), (0.0, 1.0) if is_share else (-np.inf, np.inf))
+    smoothed = fit.direct_coefficients(fit.linked.smoothed(smoothing))
+    unsharpened = Spline(fit, smoothed, (0.0, 1.0) if is_share else (-np.inf, np.inf))
     lower, upper = max(shape.lower, unsharpened.bounds[0]), min(shape.upper, unsharpened.bounds[1])
     bounded = replace(shape, lower=lower, upper=upper) if lower < upper else shape
+    coefficients, names, converged = with_shape(smoothed, fit.direct, bounded.standardised(fit.origin, fit.unit))
+    imposed = replace(bounded, names=names)
+    curve = Spline(fit, coefficients, (imposed.lower, imposed.upper))
+    return CurveEstimate(sample, shape, imposed, smoothing, curve, unsharpened, converged)
 
-    root, cases = fit.direct.plain_root(_LIGHT), cases_in(fit, bounded)
-    found = project(unsharpened.coefficients, root, cases)
-    imposed = bounded.alternatives[0 if found.case is cases[0] else -1]
+
+def basis_for(x: Floats, weights: Floats | None, name: str) -> Basis:
+    basis = Basis.even(x, np.ones(len(x)) if weights is None else weights) if len(x) and np.ptp(x) else None
+    if basis is None or len(basis.places) < _FEWEST_PLACES:
+        raise TooLittleData(
+            f"A curve needs at least {_FEWEST_PLACES} distinct values of {name!r}, not too close together; "
+            f"got {min(len(x), 1) if basis is None else len(basis.places)}."
+        )
+    return basis
+
+
+def with_shape(coefficients: Floats, metric: Posterior, shape: CurveShape) -> tuple[Floats, tuple[str, ...], bool]:
+    """The nearest coefficients that have the shape; its names, with any direction found; and whether they have it."""
+    root, cases = metric.plain_root(_LIGHT), shape.cases(metric.smoother.basis.abscissae)
+    found = project(coefficients, root, cases)
     # A far value of the predictor costs the smoother's metric some digits, which a plain projection regains.
     coefficients, _, case = project(found.heights, np.eye(len(root)), [found.case])
     converged = bool((case.rows @ coefficients - case.least >= -_EXACT * np.abs(case.rows).sum(axis=1)).all())
-    curve = Spline(fit, coefficients, (imposed.lower, imposed.upper))
-    return CurveEstimate(sample, shape, imposed, smoothing, curve, unsharpened, converged)
+    return coefficients, shape.alternatives[0 if found.case is cases[0] else -1].names, converged
 
 
 def _fit_by_design(fit_with: Callable[[float], MeanFit], design: ClusterDesign, size: float) -> MeanFit:
@@ -165,21 +177,6 @@ def unit_errors(fit: MeanFit, design: ClusterDesign, influences: Floats) -> Floa
     return design.errors_by_class(basis.bin_of_row, of_mean, fit.residuals / left.clip(0.2))
 
 
-def _kept(smoothing: float) -> float:
-    """The share that is kept of what the templates add. Far from the data's own choice, the smoother is plain."""
-    return min(smoothing, 1 / smoothing)
-
-
-def _smoothed(fit: MeanFit, smoothing: float) -> Floats:
-    found, coefficients = fit.linked, fit.linked.coefficients
-    if smoothing != 1:
-        moments = (found.smoother.weights * found.responses) @ fit.basis.matrix
-        plain, usual = (root @ (moments @ root) for root in map(found.plain_root, (smoothing, 1.0)))
-        coefficients = plain + _kept(smoothing) * (coefficients - usual)
-    return fit.direct_coefficients(coefficients)
-
-
 def cases_in(fit: MeanFit, shape: CurveShape, places: Floats | None = None) -> list[Inequalities]:
     """The shape, as inequalities on the coefficients of the fit's spline, or else on its heights at some places."""
-    lower, upper = ((bound - fit.origin) / fit.unit for bound in (shape.lower, shape.upper))
-    return CurveShape(shape.names, lower, upper).cases(fit.basis.abscissae if places is None else places)
+    return shape.standardised(fit.origin, fit.unit).cases(fit.basis.abscissae if places is None else places)

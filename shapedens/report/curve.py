@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
 from shapedens.base.display import new_axes
-from shapedens.base.errors import ShapedensError, match_name
+from shapedens.base.errors import match_name
 from shapedens.base.notes import Topic
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.bands.band import Band
@@ -35,6 +33,7 @@ from shapedens.report.drawing import (
     line_styles,
     panels,
 )
+from shapedens.report.predictor import MOST_DOTS, PredictorAxis
 from shapedens.report.presenter import Contents, Presenter, method_texts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, TextTable
@@ -45,10 +44,7 @@ from shapedens.solvers.regression.families import Proportions
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_DOTS = 1500
 _MOST_DESCRIBED = 4  # groups that get a sentence of their own
-_MOST_LEVELS = 12  # distinct values of the predictor that each get a row
-_SKEWED = 0.1  # a predictor that is never negative, with its median this near its least value, gets a log axis
 
 
 def _noise_notes(estimate: CurveEstimate) -> Iterator[str]:
@@ -94,9 +90,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
     @cached_property
     def rulers(self) -> list[Ruler]:
         """For the predictor and for the response."""
-        values = self.fits[0].sample.rows.values
-        x, y = (Ruler(4 * float(column.std()) or 1.0, float(column.mean())) for column in values.T)
-        return [replace(x, floor=0.0) if self._is_skewed else x, y]
+        y = self.fits[0].sample.rows.values[:, 1]
+        return [self._axis.ruler, Ruler(4 * float(y.std()) or 1.0, float(y.mean()))]
 
     @cached_property
     def verdicts(self) -> Verdicts[ShapeTest]:
@@ -111,7 +106,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
     @cached_property
     def _comparison(self) -> CurveComparison | None:
         """Of groups that share a range of the predictor."""
-        at = 0.5 if self._has_ed50 and self._predictor.min() >= 0 else None
+        at = 0.5 if self._has_ed50 and self._axis.values.min() >= 0 else None
         task = partial(compare, reference=None, at=at, level=self.settings.level, rng=self.settings.seed)
         cases = {0: dict(enumerate(self.fits))} if self.subject.several else {}
         return Attempts("Comparing curves", task, cases).get(0)
@@ -164,15 +159,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _heights(self) -> TextTable:
         """One curve at each level of the predictor or, if those are many, at a few places."""
-        from matplotlib.ticker import MaxNLocator
-
         (fit,), (x, y) = self.fits, self.rulers
-        places = np.unique(self._predictor)
-        if len(places) > _MOST_LEVELS and self._is_skewed:
-            places = np.unique(np.quantile(self._predictor, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
-        elif len(places) > _MOST_LEVELS:
-            ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(*fit.basis.range))
-            places = ticks[(ticks >= places[0]) & (ticks <= places[-1])]
+        places = self._axis.places
         band = curve_band(fit, self.settings.level, "pointwise", places, None, **self.settings.resampling)
         rows = [
             [x(row[0]), *map(y, row[1:])] for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)
@@ -257,26 +245,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
         ]
 
     @cached_property
-    def _predictor(self) -> Floats:
-        return np.concatenate([fit.sample.rows.values[:, 0] for fit in self.fits])
-
-    @cached_property
-    def _is_skewed(self) -> bool:
-        low, median, high = np.quantile(self._predictor, [0, 0.5, 1])
-        return bool(low >= 0 and median - low < _SKEWED * (high - low))
-
-    def _set_scale(self, ax: Axes, logx: bool | None) -> None:
-        """A logarithmic axis has a linear stretch at its start if there are zeros, as for a control's dose."""
-        if not (self._is_skewed if logx is None else logx):
-            return
-        x = self._predictor
-        if x.min() < 0:
-            raise ShapedensError(f"logx needs values that are not negative; got one of {x.min():g}.")
-        if x.min() > 0:
-            ax.set_xscale("log")
-        else:
-            ax.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(np.quantile(x[x > 0], 0.02))), linscale=0.5)
-            ax.autoscale_view()
+    def _axis(self) -> PredictorAxis:
+        return PredictorAxis(np.concatenate([fit.sample.rows.values[:, 0] for fit in self.fits]))
 
     def plot(self, ax: Axes | None, options: PlotOptions) -> Any:
         options.allow("a regression curve", "band", "logx", "line")
@@ -289,7 +259,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             self._draw(ax, fit, options, ({"label": label} if grouped else {}) | style, alone=not grouped)
             for fit, label, style in zip(self.fits, self.subject.labels, styles, strict=True)
         ]
-        self._set_scale(ax, options.logx if is_new else bool(options.logx))
+        self._axis.set_scale(ax, options.logx if is_new else bool(options.logx))
         label_axes(ax, *self.names, keep=True)
         legend(ax, self.subject.by, lines)
         return ax
@@ -300,7 +270,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         (line,) = ax.plot(x, fit.curve(x), **{**ESTIMATE, "label": "Estimate", **style})
         if alone and self.imposes_shape:
             ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
-        shown = sample.rows.values[:: 1 + len(sample) // _MOST_DOTS]
+        shown = sample.rows.values[:: 1 + len(sample) // MOST_DOTS]
         dots = DOTS | ({"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
         ax.plot(*shown.T, alpha=0.8 if len(shown) < 200 else 0.35, **dots)
         if band := options.band:
@@ -315,7 +285,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
         styles = line_styles(options.line, self.subject.keys)
         for ax, j in zip(axes, page, strict=True):
             self._draw(ax, self.fits[j], options, styles[j], alone=True)
-            self._set_scale(ax, options.logx)
+            self._axis.set_scale(ax, options.logx)
         if len(axes) == 1:
             label_axes(axes[0], *self.names)
         else:
@@ -349,8 +319,8 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _draw_residuals(self, figure: Any) -> None:
         (fit,), ax = self.fits, figure.subplots()
-        x, y = fit.sample.rows.values[:: 1 + len(fit.sample) // _MOST_DOTS].T
+        x, y = fit.sample.rows.values[:: 1 + len(fit.sample) // MOST_DOTS].T
         ax.axhline(0, color=GREY, linewidth=0.6)
         ax.plot(x, y - fit.curve(x), **DOTS)
-        self._set_scale(ax, None)
+        self._axis.set_scale(ax, None)
         label_axes(ax, self.names[0], "Residual")

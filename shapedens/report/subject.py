@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 from shapedens.base.display import group_label
-from shapedens.base.errors import TooLittleData
+from shapedens.base.errors import AGAINST_A_MEASUREMENT, TooLittleData
 from shapedens.base.notes import topic_of
 from shapedens.data.sample import Sample
 from shapedens.estimation.call import Call
@@ -19,6 +19,7 @@ from shapedens.report.tables import TextTable
 from shapedens.report.wording import joined
 
 MAX_SHOWN = 48  # groups with a panel, a band and a MISE comparison; the other tables and the tests cover all
+_MANY_LEVELS = 12
 _MOST_NOTES = 5  # on one topic, where groups each have their own
 Record = Mapping[str, str]  # one fit's cells of a table, under their headings
 
@@ -158,8 +159,10 @@ class Subject(Generic[F]):
 
     @property
     def notes(self) -> list[str]:
-        """On the groups that have no fit."""
+        """On the groups that have no fit, and on a factor that looks like a measurement."""
         notes = [f"{self.by} {named(key)} was left out. {why}" for key, why in self.skipped.items()]
+        if len(levels := [*self.keys, *self.skipped]) > _MANY_LEVELS and all(type(key) is int for key in levels):
+            notes.insert(0, f"Each value of {self.by} has a fit of its own. {AGAINST_A_MEASUREMENT}")
         for factor in self.factors:
             if empty := [str(level) for name, level in self.unused if name == factor]:
                 notes.append(f"No rows have {factor} {joined(empty)}.")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
 from shapedens.base.arrays import Seed
+from shapedens.base.errors import AGAINST_A_MEASUREMENT
 from shapedens.base.progress import progress_bar
 from shapedens.estimation.estimator import Estimate
 from shapedens.results.fit import Fit
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class GroupedFit(TabulatedInferences, GroupedResults[Fit]):
     """A mapping from group to `Fit`, in the factors' order. With several factors, keys are tuples."""
 
-    hint = " For a curve of the response against a measurement, use fit_shape_regression."
+    hint = f" {AGAINST_A_MEASUREMENT}"
 
     def _tabulate(self, table_of: Callable[[Estimate], pd.DataFrame]) -> pd.DataFrame:
         tables = []

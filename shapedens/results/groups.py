@@ -133,7 +133,7 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
         if skipped:
             warnings.warn(
                 f"Left out for too little data: {by} {listed(map(group_label, skipped))}. "
-                f"{next(iter(skipped.values()))}",
+                f"{next(iter(skipped.values()))}{cls.hint * (len(skipped) > 2)}",
                 ShapedensWarning,
                 stacklevel=4,
             )

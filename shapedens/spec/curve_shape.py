@@ -65,6 +65,9 @@ class CurveShape:
         limits = [f"between {self.lower:.6g} and {self.upper:.6g}"] if len(limits) == 2 else limits
         return " and ".join([name.replace("u-", "U-") for name in self.names] + limits) or "of any shape"
 
+    def standardised(self, origin: float, unit: float) -> "CurveShape":
+        return replace(self, lower=(self.lower - origin) / unit, upper=(self.upper - origin) / unit)
+
     def cases(self, places: Floats) -> list[Inequalities]:
         """Heights at these places have the shape if they meet any one case. A turn has a case for each place."""
         if "monotone" in self.names:
@@ -85,11 +88,11 @@ class CurveShape:
         return [Inequalities(np.r_[rows, sign[:, None] * steps], np.r_[least, 0 * sign]) for sign in signs]
 
 
-def as_curve_shape(wanted: CurveShapeLike) -> CurveShape:
+def as_curve_shape(wanted: CurveShapeLike, argument: str = "constraint") -> CurveShape:
     members = list(wanted) if isinstance(wanted, list | tuple) and wanted else [wanted]
     bounds = [member.bounds for member in members if isinstance(member, Bounded)] + [(-math.inf, math.inf)]
     given = {
-        match_name("constraint, unless it is Bounded(lower, upper),", member, NAMES)
+        match_name(f"{argument}, unless it is Bounded(lower, upper),", member, NAMES)
         for member in members
         if not isinstance(member, Bounded)
     }

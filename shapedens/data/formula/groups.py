@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shapedens.base.arrays import Ints
-from shapedens.base.errors import ShapedensError
+from shapedens.base.errors import AGAINST_A_MEASUREMENT, ShapedensError
 
 MAX_GROUPS = 20_000
 
@@ -24,7 +24,9 @@ def split_rows(factors: list[tuple[str, pd.Series]], n_rows: int) -> Grouping:
     names, codes, levels = zip(*((name, *_levels(name, column, n_rows)) for name, column in factors), strict=True)
     members = pd.Series(codes[0]).groupby([pd.arrays.IntegerArray(code, code < 0) for code in codes])
     if members.ngroups > MAX_GROUPS:
-        raise ShapedensError(f"A formula may make at most {MAX_GROUPS:,} groups; got {members.ngroups:,}.")
+        raise ShapedensError(
+            f"A formula may make at most {MAX_GROUPS:,} groups; got {members.ngroups:,}. {AGAINST_A_MEASUREMENT}"
+        )
     keyed = ((tuple(map(getitem, levels, np.atleast_1d(code))), rows) for code, rows in sorted(members.indices.items()))
     rows: Any = {key if len(key) > 1 else key[0]: positions for key, positions in keyed}
     absent = (np.setdiff1d(np.arange(len(own)), code) for own, code in zip(levels, codes, strict=True))
@@ -48,7 +50,7 @@ def _levels(name: str, column: pd.Series, n_rows: int) -> tuple[Ints, list[Any]]
         raise ShapedensError(
             f"Column {name!r} defines groups, but holds numbers that are not whole, such as "
             f"{fractions[0]:g}. Cut it into ranges with pd.qcut({term}, 4), or write C({term}) "
-            "for a group per value. For a curve of the response against it, use fit_shape_regression."
+            f"for a group per value. {AGAINST_A_MEASUREMENT}"
         )
     if not fractions:  # a missing value turns a column of integers into floats
         levels = [int(level) if isinstance(level, float) and abs(level) < 2**53 else level for level in levels]

@@ -9,6 +9,7 @@ import ast
 import keyword
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,9 +42,9 @@ def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None
     return _evaluate(_density_terms, formula, data, scope)
 
 
-def evaluate_regression(formula: object, data: Any, scope: Mapping[str, Any] | None) -> Variables:
-    """The `responses` of "y ~ x | g" are x and then y."""
-    return _evaluate(_regression_terms, formula, data, scope)
+def evaluate_regression(formula: object, data: Any, scope: Mapping[str, Any] | None, groups: bool = True) -> Variables:
+    """The `responses` of "y ~ x | g" are x and then y. Without `groups`, g is ignored."""
+    return _evaluate(partial(_regression_terms, groups=groups), formula, data, scope)
 
 
 def _evaluate(read: Callable[[str, list[Any]], _Sides], formula: object, data: Any, scope: Any) -> Variables:
@@ -68,12 +69,14 @@ def _evaluate(read: Callable[[str, list[Any]], _Sides], formula: object, data: A
     return Variables(responses if responses[1:] else [(heading(responses[0][0], data), responses[0][1])], factors)
 
 
-def _split(formula: str, keys: list[Any]) -> tuple[list[str], str]:
-    """The parts of a formula as Python, and the marks between them."""
+def _split(formula: str, keys: list[Any], stop: str | None = None) -> tuple[list[str], str]:
+    """The parts of a formula as Python, up to any mark `stop`, and the marks between them."""
     parts, marks, depth = [""], "", 0
     for token in _TOKEN.finditer(formula):
         text = token[0]
         depth += (text in "([{") - (text in ")]}")
+        if text == stop and depth == 0:
+            break
         if text in "~|" and depth == 0:
             parts, marks = [*parts, ""], marks + text
         elif text == "#":
@@ -103,8 +106,8 @@ def _name(name: str, called: bool, keys: list[Any]) -> str:
     return name if called or keyword.iskeyword(name) else _CONSTANTS.get(name) or _column(name, keys)
 
 
-def _regression_terms(formula: str, keys: list[Any]) -> _Sides:
-    parts, marks = _split(formula, keys)
+def _regression_terms(formula: str, keys: list[Any], groups: bool) -> _Sides:
+    parts, marks = _split(formula, keys, None if groups else "|")
     terms = _operands(_parse(parts[1]), ast.Add) if marks in ("~", "~|") and all(parts) and COLUMN in parts[1] else []
     predictors = [term for term in terms if ast.unparse(term) != "1"]
     if len(predictors) != 1 or isinstance(predictors[0], ast.BinOp | ast.UnaryOp):

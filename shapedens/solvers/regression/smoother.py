@@ -58,6 +58,11 @@ def _walks(basis: Basis) -> Floats:
     return np.concatenate((np.abs(positions[:, None] - positions[1:-1]) * bends, _SLOPE * positions[:, None]), axis=1)
 
 
+def template_share(factor: float) -> float:
+    """What is kept of the templates' part. Far from the data's own choice of penalty, the smoother is plain."""
+    return min(factor, 1 / factor)
+
+
 class Posterior:
     """`responses` are the bins' means. They come from `size` rows, whose weighted squares about them add to `scatter`.
 
@@ -120,6 +125,14 @@ class Posterior:
     def leverages(self) -> Floats:
         """How far the curve at each bin follows the bin's own response."""
         return np.minimum(self.bin_variances * self.smoother.weights / self.variance, 0.999)
+
+    def smoothed(self, factor: float) -> Floats:
+        """The coefficients with every penalty times `factor`."""
+        if factor == 1:
+            return self.coefficients
+        moments = (self.smoother.weights * self.responses) @ self.smoother.basis.matrix
+        plain, usual = (root @ (moments @ root) for root in map(self.plain_root, (factor, 1.0)))
+        return plain + template_share(factor) * (self.coefficients - usual)
 
     def plain_root(self, factor: float = 1.0) -> Floats:
         """R for the linear smoother R Rᵀ Bᵀ W whose only template is the line, with its penalties times `factor`."""

@@ -1,0 +1,142 @@
+"""A centile chart: splines for the location, spread and skew, and the default density for what they leave."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import ShapedensError, TooLittleData
+from shapedens.data.intervals import stand_ins
+from shapedens.data.recording.recording import Recording
+from shapedens.data.sample import Sample
+from shapedens.data.sampling.clusters import ClusterDesign
+from shapedens.densities.centiles import Centiles, End, as_errors
+from shapedens.densities.skewing import skewed
+from shapedens.estimation.curves import basis_for, with_shape
+from shapedens.estimation.estimator import Estimate, make_estimator
+from shapedens.solvers.regression.location_scale import STEPS, LocationScale, Responses
+from shapedens.solvers.regression.smoother import Posterior
+from shapedens.spec.curve_shape import CurveShape
+
+_FEWEST_ROWS, _FEWEST_VALUES = 20, 12
+_LEAST_SPREAD = 0.3  # rounding steps, which is the standard deviation of the rounding itself
+
+
+@dataclass(frozen=True, eq=False)
+class ChartEstimate:
+    sample: Sample  # of the response, with a predictor for each row
+    predictor: str
+    is_unimodal: bool
+    trend: CurveShape  # of the median, with any direction that was found
+    centiles: Centiles
+    fit: LocationScale
+    errors: Estimate  # of skewed(e, skew)
+    skew: float  # the mean over the rows
+
+    @property
+    def x(self) -> Floats:
+        return np.asarray(self.sample.rows.predictor)
+
+
+def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveShape, smoothing: float) -> ChartEstimate:
+    rows, recorded = sample.rows, _checked_values(sample)
+    basis = basis_for(np.asarray(rows.predictor), rows.weights, predictor)
+    floor, cap = _end(sample, recorded, 0), _end(sample, recorded, -1)
+    is_positive = bool(sample.points.signed_range[0] == 0 and math.isinf(floor.atom))
+    low, high = rows.ends
+    if not rows.is_exact or math.isfinite(min(-floor.atom, cap.atom)):  # a row at an atom is censored at its limit
+        at_floor, at_cap = high <= floor.atom, low >= cap.atom
+        low = np.where(at_floor, -np.inf, np.where(at_cap, cap.limit, low.clip(0) if is_positive else low))
+        high = np.where(at_cap, np.inf, np.where(at_floor, floor.limit, high))
+
+    y, wide = low if low is high else stand_ins(low, high), np.flatnonzero(low < high)
+    first, origin, last = np.quantile(y, [0.02, 0.5, 0.98]).tolist()
+    unit = last - first or float(np.ptp(y))
+    least = max(_LEAST_SPREAD * sample.recording.step / unit, 1e-9)
+    responses = Responses((y - origin) / unit, wide, (np.array([low[wide], high[wide]]) - y[wide]) / unit, least)
+    lowest = max(trend.lower, recorded[recorded > 0][0] / 10) if is_positive else trend.lower
+    if lowest >= trend.upper:
+        raise ShapedensError(f"trend bounds the median below {trend.upper:g}, but {sample.name!r} lies above that.")
+    imposed = trend
+
+    def shaped(found: Posterior, coefficients: Floats) -> Floats:
+        nonlocal imposed
+        shape = replace(trend, lower=lowest).standardised(origin, unit)
+        if not shape.names and shape.lower <= coefficients.min() and coefficients.max() <= shape.upper:
+            return coefficients
+        coefficients, names, _ = with_shape(coefficients, found, shape)
+        imposed = replace(trend, names=names)
+        return coefficients
+
+    fit_with = partial(LocationScale, basis, responses, smoothing=smoothing, shaped=shaped)
+    if isinstance(design := sample.design, ClusterDesign):
+        fit = fit_with(_sizes_by_design(fit_with(np.full(3, max(design.freedom + 1, 3.0))), design))
+    else:
+        fit = fit_with(np.full(3, max(design.size, 3.0)))
+
+    location, logs, skews = fit.splines
+    skew = float(np.average(fit.basis.matrix @ skews, weights=fit.basis.weights))
+    errors = make_estimator("unimodal" if is_unimodal else "none").fit(_residuals(sample, fit, skew, predictor))
+    density = as_errors(errors.density.univariate("A chart"), skew, skews if is_unimodal else None)
+    median = shaped(fit.posteriors[0], location + np.exp(logs) * skewed(float(density.ppf(0.5)), skews))
+    coefficients = np.column_stack((origin + unit * median, logs + math.log(unit), skews))
+    splines = BSpline.construct_fast(fit.basis.knots, coefficients, 3, extrapolate=False)
+    centiles = Centiles(basis.range, splines, density, floor, cap, is_positive)
+    return ChartEstimate(sample, predictor, is_unimodal, imposed, centiles, fit, errors, skew)
+
+
+def _checked_values(sample: Sample) -> Floats:
+    """The distinct values or limits that were recorded."""
+    if sample.rows.entry is not None:
+        raise ShapedensError(f"A chart does not take delayed entry, which {sample.name!r} has.")
+    if not sample.design.freedom:
+        raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
+    if len(sample) < _FEWEST_ROWS:
+        raise TooLittleData(f"A chart needs at least {_FEWEST_ROWS} rows; got {len(sample)}.")
+    recorded = sample.points.ordered
+    recorded = recorded[np.append(True, recorded[1:] > recorded[:-1])]
+    if len(recorded) < _FEWEST_VALUES:
+        raise TooLittleData(
+            f"A chart needs at least {_FEWEST_VALUES} distinct values of {sample.name!r}; got {len(recorded)}. For a "
+            "rating or a small count, use fit_shape_constrained in ranges of the predictor, or fit_shape_regression."
+        )
+    return recorded
+
+
+def _end(sample: Sample, recorded: Floats, side: int) -> End:
+    """The least (0) or greatest (−1) value, if it is an atom or a repeated 0. Its limit lies just short of the next."""
+    inward = 1 + 2 * side
+    value, following, further = recorded[::inward][:3].tolist()
+    is_tied_zero = value == 0 and np.count_nonzero((sample.rows.ends[0] == 0) & (sample.rows.ends[1] == 0)) > 1
+    if not (is_tied_zero or value in sample.recording.atoms.points):
+        return End(-inward * math.inf, -inward * math.inf)
+    return End(value, following - inward * min(abs(following - value), abs(further - following)) / 2)
+
+
+def _sizes_by_design(fit: LocationScale, design: ClusterDesign) -> Floats:
+    """For each spline, the rows over the design effect on slow waves of its score, which could pass for a curve."""
+    basis, sizes = fit.basis, []
+    waves = basis.cosines(5)
+    waves -= (waves @ basis.weights / basis.weights.sum())[:, None]
+    for step in STEPS:
+        scores = fit.steps(step)[0]
+        scores -= np.average(scores, weights=basis.row_weights)
+        plain = np.sum(waves**2 @ basis.sums(basis.row_weights * scores**2)) / basis.weights.sum()
+        sizes.append(plain / np.sum(design.errors_by_class(basis.bin_of_row, waves, scores) ** 2))
+    return np.clip(sizes, 3, max(design.size, 3))
+
+
+def _residuals(sample: Sample, fit: LocationScale, skew: float, predictor: str) -> Sample:
+    """On the scale of y at the mean skew, where one peak is asked of them."""
+    (e, ends), wide = fit.standardised(), fit.responses.wide
+    if np.abs(fit.offsets).max() < 1e-7:
+        raise TooLittleData(f"Column {sample.name!r} follows exactly from {predictor!r}, and so has no centiles.")
+    rows = replace(sample.rows, values=skewed(e, np.array(skew)), low=None, high=None)
+    if len(wide):
+        low, high = rows.values.copy(), rows.values.copy()
+        low[wide], high[wide] = skewed(ends, np.array(skew))
+        rows = replace(rows, values=stand_ins(low, high), low=low, high=high)
+    return Sample(Recording(rows, given_atoms=()))

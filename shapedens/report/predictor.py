@@ -1,0 +1,61 @@
+"""The axis of a predictor, for curves and for centile charts: its scale, its digits, and the places that get a row."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shapedens.base.arrays import Floats
+from shapedens.base.errors import ShapedensError
+from shapedens.report.wording import Ruler
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_DOTS = 1500
+_MOST_LEVELS = 12  # distinct values that each get a row
+_SKEWED = 0.1  # values that are never negative, with their median this near the least, get a log axis
+
+
+@dataclass(frozen=True, eq=False)
+class PredictorAxis:
+    values: Floats
+
+    @cached_property
+    def is_skewed(self) -> bool:
+        low, median, high = np.quantile(self.values, [0, 0.5, 1])
+        return bool(low >= 0 and median - low < _SKEWED * (high - low))
+
+    @cached_property
+    def ruler(self) -> Ruler:
+        floor = 0.0 if self.is_skewed else -math.inf
+        return Ruler(4 * float(self.values.std()) or 1.0, float(self.values.mean()), floor)
+
+    @cached_property
+    def places(self) -> Floats:
+        """Each value or, if those are many, a few places."""
+        from matplotlib.ticker import MaxNLocator
+
+        if len(levels := np.unique(self.values)) <= _MOST_LEVELS:
+            return levels
+        if self.is_skewed:
+            return np.unique(np.quantile(self.values, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
+        ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(levels[0], levels[-1]))
+        return ticks[(ticks >= levels[0]) & (ticks <= levels[-1])]
+
+    def set_scale(self, ax: Axes, logx: bool | None) -> None:
+        """A logarithmic axis has a linear stretch at its start if there are zeros, as for a control's dose."""
+        if not (self.is_skewed if logx is None else logx):
+            return
+        x = self.values
+        if x.min() < 0:
+            raise ShapedensError(f"logx needs values that are not negative; got one of {x.min():g}.")
+        if x.min() > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(np.quantile(x[x > 0], 0.02))), linscale=0.5)
+            ax.autoscale_view()
