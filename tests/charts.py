@@ -58,8 +58,16 @@ def simulated(truth, n, rng):
     return {"x": x, "y": truth(rng.random(n), x)}
 
 
+def visits(truth, n, rng):
+    """Twenty for each child, over a fifth of the range, whose normal scores have a correlation of 0.7."""
+    child = np.arange(n) // 20
+    x = (rng.uniform(-0.2, 1, n)[child] + 0.2 * rng.random(n)) % 1
+    scores = 0.7**0.5 * rng.normal(size=n)[child] + 0.3**0.5 * rng.normal(size=n)
+    return {"x": x, "y": truth(stats.norm.cdf(scores), x), "child": child}
+
+
 def chart_of(x, y, *constraint, **options):
-    return sd.fit_shape_centiles({"x": x, "y": y}, *constraint, formula="y ~ x", **options)
+    return sd.fit_shape_centiles({"x": x, "y": y}, *constraint, **{"formula": "y ~ x"} | options)
 
 
 def deepest_valley(chart, places):

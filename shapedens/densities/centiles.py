@@ -21,12 +21,14 @@ from shapedens.densities.piecewise import PiecewiseExponential
 from shapedens.densities.skewing import KNEE, log_slope, skewed, unskewed
 
 _LEVELS = ndtr(np.linspace(-4.4, 4.4, 161))
+_FAR_STEP = 0.1
 _TAIL_FALL = 1e6  # of the log density, over each outermost piece
 
 
 def as_errors(density: Univariate, skew: float, one_peak_for: Floats | None) -> PiecewiseExponential:
     """The density of e, given that of skewed(e, `skew`). It has one peak under any skew in the range `one_peak_for`."""
-    places = np.unique(density.ppf(_LEVELS))
+    places = density.ppf(_LEVELS)  # and more between them, or the line to an outlier would hold too much
+    places = np.union1d(places, np.sinh(np.arange(np.arcsinh(places[0]), np.arcsinh(places[-1]), _FAR_STEP)[1:]))
     logs, edges = np.maximum(density.logpdf(places), -600), unskewed(places, np.array(skew))
     logs += log_slope(edges, np.array(skew))
     rates = np.exp(logs[[0, -1]]).clip(1e-12) / _LEVELS[0]  # of exponential tails that hold the mass which is left

@@ -22,6 +22,7 @@ from shapedens.solvers.regression.smoother import Posterior
 from shapedens.spec.curve_shape import CurveShape
 
 _FEWEST_ROWS, _FEWEST_VALUES = 20, 12
+_EXACT = 1e-7  # of the range of the response
 _LEAST_SPREAD = 0.3  # rounding steps, which is the standard deviation of the rounding itself
 
 
@@ -39,6 +40,19 @@ class ChartEstimate:
     @property
     def x(self) -> Floats:
         return np.asarray(self.sample.rows.predictor)
+
+
+@dataclass
+class _Trend:
+    """Gives the median its shape, and keeps the direction that was last found."""
+
+    shape: CurveShape
+    names: tuple[str, ...]
+
+    def __call__(self, found: Posterior, coefficients: Floats) -> Floats:
+        if self.shape.names or coefficients.min() < self.shape.lower or coefficients.max() > self.shape.upper:
+            coefficients, self.names, _ = with_shape(coefficients, found, self.shape)
+        return coefficients
 
 
 def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveShape, smoothing: float) -> ChartEstimate:
@@ -60,17 +74,7 @@ def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveSha
     lowest = max(trend.lower, recorded[recorded > 0][0] / 10) if is_positive else trend.lower
     if lowest >= trend.upper:
         raise ShapedensError(f"trend bounds the median below {trend.upper:g}, but {sample.name!r} lies above that.")
-    imposed = trend
-
-    def shaped(found: Posterior, coefficients: Floats) -> Floats:
-        nonlocal imposed
-        shape = replace(trend, lower=lowest).standardised(origin, unit)
-        if not shape.names and shape.lower <= coefficients.min() and coefficients.max() <= shape.upper:
-            return coefficients
-        coefficients, names, _ = with_shape(coefficients, found, shape)
-        imposed = replace(trend, names=names)
-        return coefficients
-
+    shaped = _Trend(replace(trend, lower=lowest).standardised(origin, unit), trend.names)
     fit_with = partial(LocationScale, basis, responses, smoothing=smoothing, shaped=shaped)
     if isinstance(design := sample.design, ClusterDesign):
         fit = fit_with(_sizes_by_design(fit_with(np.full(3, max(design.freedom + 1, 3.0))), design))
@@ -85,7 +89,9 @@ def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveSha
     coefficients = np.column_stack((origin + unit * median, logs + math.log(unit), skews))
     splines = BSpline.construct_fast(fit.basis.knots, coefficients, 3, extrapolate=False)
     centiles = Centiles(basis.range, splines, density, floor, cap, is_positive)
-    return ChartEstimate(sample, predictor, is_unimodal, imposed, centiles, fit, errors, skew)
+    return ChartEstimate(
+        sample, predictor, is_unimodal, replace(trend, names=shaped.names), centiles, fit, errors, skew
+    )
 
 
 def _checked_values(sample: Sample) -> Floats:
@@ -132,11 +138,11 @@ def _sizes_by_design(fit: LocationScale, design: ClusterDesign) -> Floats:
 def _residuals(sample: Sample, fit: LocationScale, skew: float, predictor: str) -> Sample:
     """On the scale of y at the mean skew, where one peak is asked of them."""
     (e, ends), wide = fit.standardised(), fit.responses.wide
-    if np.abs(fit.offsets).max() < 1e-7:
+    if np.count_nonzero(np.abs(fit.offsets) > _EXACT) < 0.1 * len(e) - len(wide):
         raise TooLittleData(f"Column {sample.name!r} follows exactly from {predictor!r}, and so has no centiles.")
     rows = replace(sample.rows, values=skewed(e, np.array(skew)), low=None, high=None)
     if len(wide):
         low, high = rows.values.copy(), rows.values.copy()
         low[wide], high[wide] = skewed(ends, np.array(skew))
         rows = replace(rows, values=stand_ins(low, high), low=low, high=high)
-    return Sample(Recording(rows, given_atoms=()))
+    return Sample(Recording(rows, given_atoms=())).without_round_off()

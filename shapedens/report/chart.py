@@ -114,12 +114,15 @@ class ChartPresenter(Presenter[ChartEstimate]):
 
     def _description(self, position: int) -> str:
         fit, (x, y) = self.fits[position], self._rulers
-        ends = self._places(fit)[[0, -1]]
+        ends, medians = (places := self._places(fit))[[0, -1]], fit.centiles.ppf(np.array(0.5), places)
+        peak = f" The median is highest near {x(places[medians.argmax()])}, at {y(medians.max())}."
         low, median, high = fit.centiles.ppf(np.array([[0.03], [0.5], [0.97]]), ends)
         return (
             f"Where {self.names[0]} is {x(ends[0])}, the median of {self.names[1]}{self.subject.where([position])} is "
             f"{y(median[0])}, and 94% of values lie between {y(low[0])} and {y(high[0])}. At {x(ends[1])} it is "
             f"{y(median[1])}, and they lie between {y(low[1])} and {y(high[1])}."
+            + peak
+            * (y(medians.max()) not in map(y, median))
         )
 
     def _places(self, fit: ChartEstimate) -> Floats:
@@ -186,7 +189,7 @@ class ChartPresenter(Presenter[ChartEstimate]):
         return ax
 
     def _labels(self, kind: str) -> tuple[str, str]:
-        return self.names if kind == "chart" else ("Normal z-score", "The rows' z-score, less that")
+        return self.names if kind == "chart" else ("Normal z-score", "Deviation")
 
     def _draw_panels(self, kind: str, page: range, options: PlotOptions, figure: Any, columns: int) -> Any:
         axes = panels(figure, self.subject.by, [self.subject.labels[j] for j in page], columns, shared=True)
@@ -206,7 +209,6 @@ class ChartPresenter(Presenter[ChartEstimate]):
         for level, curve in zip(self._levels, curves, strict=True):
             own = {"label": self.subject.labels[position]} | style if level == 0.5 else style | {"label": None}
             ax.plot(x, curve, **own | {"linewidth": style["linewidth"] * (1 if level == 0.5 else 0.5)})
-        self._name_curves(ax, x[-1], curves, style["color"])
         if options.band:
             level = self.settings.level if options.band is True else cast(float, options.band)
             for lower, upper in centile_limits(fit, self._levels[[0, -1]], x, level).transpose(2, 0, 1):
@@ -216,12 +218,13 @@ class ChartPresenter(Presenter[ChartEstimate]):
         dots: dict[str, Any] = DOTS | {"color": GREY, "alpha": 0.7 if len(y) < 200 else 0.35}
         ax.plot(fit.x[shown][is_seen], y[shown][is_seen], **dots)
         self._axis.set_scale(ax, options.logx)
+        self._name_curves(ax, x[-1], curves, style["color"])
 
     def _name_curves(self, ax: Axes, x: float, curves: Floats, colour: Any) -> None:
         """At their right ends, and only those that have room."""
         taken: list[float] = []
         for j in np.argsort(-np.abs(self._levels - 0.5) - (self._levels == 0.5), kind="stable"):
-            if all(abs(curves[j, -1] - other) > 0.045 * np.ptp(curves) for other in taken):
+            if all(abs(curves[j, -1] - other) > 0.04 * ax.dataLim.height for other in taken):
                 taken.append(curves[j, -1])
                 place: dict[str, Any] = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
                 ax.annotate(percent(self._levels[j]), (x, taken[-1]), color=colour, fontsize="x-small", **place)

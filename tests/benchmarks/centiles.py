@@ -5,12 +5,23 @@
 Each study prints a Markdown table of docs/centiles.md.
 """
 
+import collections
+import itertools
 import subprocess
 import tempfile
+import time
+import timeit
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+import shapedens as sd
+from tests import charts
+from tests.benchmarks.studies import head, run_studies, show
+from tests.real_tables import pairs_of, table_names
 
 PEERS = ("gamlss", "qgam")
 
@@ -87,7 +98,7 @@ def coverage(samples, rng):
 
 
 def shape(samples, _):
-    """On real pairs: the deepest valley at 200 places, and the change from shuffling the rows and changing the units."""
+    """On real pairs: the deepest valley at 200 places, and the change from reversing the rows and from new units."""
     found, refused = {}, collections.Counter()
     pairs = itertools.chain.from_iterable(pairs_of(name, 1) for name in table_names("second") + table_names("first"))
     for name, points in itertools.islice(pairs, samples or 500):

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.densities.skewing import unskewed
+from shapedens.densities.skewing import log_slope, unskewed
 from shapedens.estimation.charts import ChartEstimate
 from shapedens.inference.intervals.table import figures_of
 
 USUAL_LEVELS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
-_WIDENING = 1.3  # of the splines' standard errors, whose posterior holds on average over x and not at each
+_WIDENING = 1.2  # of the splines' standard errors, whose posterior holds on average over x and not at each
 _ROWS_IN_A_RANGE, _MOST_RANGES = 120, 6
 _FALSE_ALARMS = 0.01
 _NOTABLE = 0.15  # the error of a centile in z-scores, below which a misfit does not matter however sure it is
@@ -31,7 +31,9 @@ def centile_limits(chart: ChartEstimate, levels: Floats, x: Floats, level: float
     margins = np.abs(unskewed(np.transpose([limits.ends for _, limits in found]), skew) - centres)
     e, places = chart.centiles.error_at(levels, x[:, None]), basis.at(basis.place(x))
     variances = np.zeros(e.shape)
-    for part, direction in enumerate((e**0, e, (e * e - 1) / 2)):
+    # The spread follows an error in the location only in part, so that counts for more on the short side.
+    shift = np.exp(np.maximum(-log_slope(e, (places @ skews)[:, None]) / 2, 0))
+    for part, direction in enumerate((shift, e, (e * e - 1) / 2)):
         # The location's error is measured in spreads.
         here, there = (each * np.exp(-each @ logs * (part == 0))[:, None] for each in (places, basis.matrix))
         contrasts = here - np.average(there, axis=0, weights=basis.weights)

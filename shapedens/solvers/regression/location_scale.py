@@ -9,22 +9,23 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, ndtri
 
 from shapedens.base.arrays import Floats
+from shapedens.densities.quadrature import gauss_legendre
 from shapedens.densities.skewing import unskewed
 from shapedens.solvers.regression.basis import Basis
 from shapedens.solvers.regression.smoother import Posterior, Smoother
 from shapedens.solvers.regression.templates import Templates, curve_templates, line_or
 
 _DEGREES = 25  # of Student's t
-_FURTHEST = 4.0  # beyond this, a residual says no more of the skew
+_FURTHEST = 4.0  # beyond this, a residual says no more of the spread or the skew
 _ROUNDS, _CENSORED_ROUNDS, _FIRST_STEPS = 3, 7, 3
 _LONGEST_STEPS = 1.5, 0.4  # in the log of the spread, and in the skew
 _GREATEST_SKEW = 0.8  # the density of e takes up any more
 _SKEW_EVIDENCE = 1.5  # the chi-squared at which half of the skew's change along the predictor is kept
 _LEAST_PENALTY = 1e-6
-_LEVELS = (np.arange(8)[:, None] + 0.5) / 8  # at which an interval is scored
+_LEVELS, _CHANCES = gauss_legendre(np.array([0.0, 1.0]), 12)  # at which an interval is scored
 
 Score = Callable[[Floats], Floats]
 
@@ -34,8 +35,8 @@ def _psi(e: Floats) -> Floats:
 
 
 def _as_step(score: Score, direction: Score) -> Score:
-    """The score, centred and scaled so that its mean is the size of a small move of every e along `direction`."""
-    e = stdtrit(_DEGREES, (np.arange(2000) + 0.5) / 2000)
+    """The score, centred and scaled so that its mean for normal e is the size of a small move along `direction`."""
+    e = ndtri((np.arange(2000) + 0.5) / 2000)
     centre, slope = score(e).mean(), np.mean(np.gradient(score(e), e) * direction(e))
     return lambda e: (score(e) - centre) / slope
 
@@ -47,7 +48,7 @@ def _skew_score(e: Floats) -> Floats:
 # How far the residuals ask to be shifted, stretched and bent.
 STEPS = (
     _as_step(_psi, np.ones_like),
-    _as_step(lambda e: _psi(e) * e, lambda e: e),
+    _as_step(lambda e: _psi(e.clip(-_FURTHEST, _FURTHEST)) * e.clip(-_FURTHEST, _FURTHEST), lambda e: e),
     _as_step(_skew_score, lambda e: e * e / 2),
 )
 _ROUGH_STRETCH = _as_step(lambda e: np.cbrt(np.minimum(e * e, 200)), lambda e: e)  # still pulls on a far residual
@@ -103,14 +104,14 @@ class LocationScale:
         basis, self.posteriors[0] = self.basis, found
         self.splines[0] = self.shaped(found, found.smoothed(self.smoothing))
         self.offsets = basis.residuals(self.responses.values, self.splines[0])
-        # A row draws the curve to itself, so its residual is too small by the root of what its leverage leaves.
+        # A row draws the curve to itself, so its residual has only the share of the variance that is left.
         leverages = ((basis.matrix @ found.plain_root()) ** 2).sum(axis=1) * found.smoother.weights / basis.counts
-        self.inflation = (1 - leverages.clip(max=0.8)) ** -0.5
+        self.left = 1 - leverages.clip(max=0.98)
 
     def standardised(self, inflated: bool = True) -> tuple[Floats, Floats]:
         """Each row's e, and the two ends of that of each interval."""
         (_, logs, skews), bins = self.splines @ self.basis.matrix.T, self.basis.bin_of_row
-        factors, wide = (np.exp(-logs) * (self.inflation if inflated else 1))[bins], self.responses.wide
+        factors, wide = (np.exp(-logs) * (self.left**-0.5 if inflated else 1))[bins], self.responses.wide
         ends = (self.offsets[wide] + self.responses.ends) * factors[wide]
         return unskewed(self.offsets * factors, skews, bins), unskewed(ends, skews, bins[wide])
 
@@ -122,16 +123,17 @@ class LocationScale:
             return scores, 1.0
         sign = np.where(ends[0] > -ends[1], -1, 1)  # the normal's lower tail keeps its digits
         first, last = ndtr(sign * ends.clip(-30, 30))
-        inside, hidden = step(sign * ndtri(first + (last - first) * _LEVELS)), np.zeros(len(e))
-        scores[wide], hidden[wide] = inside.mean(axis=0), inside.var(axis=0) / step(ndtri(_LEVELS)).var()
+        inside, hidden = step(sign * ndtri(first + (last - first) * _LEVELS[:, None])), np.zeros(len(e))
+        scores[wide] = _CHANCES @ inside
+        hidden[wide] = _CHANCES @ (inside - scores[wide]) ** 2 / (_CHANCES @ step(ndtri(_LEVELS)) ** 2)
         return scores, (1 - basis.means(hidden.clip(max=1))).clip(0.05)
 
     def _smooth(self, part: int, step: Score, templates: Templates, units: Floats | float = 1.0) -> Posterior:
         """One step of Fisher's scoring, where a score of 1 is so many `units` of the spline at each bin."""
         basis, (scores, kept) = self.basis, self.steps(step, inflated=part > 0)
-        means = basis.means(scores)
-        smoother = Smoother(basis, basis.weights * kept / units**2, templates, _LEAST_PENALTY * (part > 0))
-        scatter = np.sum((basis.sums(basis.row_weights * scores**2) - basis.weights * means**2) / kept)
+        means, left = basis.means(scores), self.left if part else 1.0
+        smoother = Smoother(basis, basis.weights * kept * left / units**2, templates, _LEAST_PENALTY * (part > 0))
+        scatter = np.sum((basis.sums(basis.row_weights * scores**2) - basis.weights * means**2) * left / kept)
         working = basis.matrix @ self.splines[part] + means * units / kept
         self.posteriors[part] = Posterior(smoother, working, max(float(scatter), 0.0), self.sizes[part])
         return self.posteriors[part]
@@ -167,3 +169,4 @@ class LocationScale:
             places = basis.abscissae.clip(0, 1)
             self.basis, self.splines = basis, np.linalg.solve(basis.at(places), before.at(places) @ self.splines.T).T
             self.offsets = basis.residuals(self.responses.values, self.splines[0])
+            self.left = np.interp(basis.places, before.places, self.left)
