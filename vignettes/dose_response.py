@@ -1,27 +1,28 @@
-"""Regression under a shape: a proportion that rises with age, and spending that levels off."""
+"""Regression under a shape: a dose and its response, spending that levels off, and groups."""
 
 from _page import Page
 
 page = Page(__file__, "Curves with a shape")
 page.text("""
-    In 25 age groups of Warsaw girls, Milicer and Szczotka (1966) counted how many had reached menarche. The
-    share can only rise with age. A probit model would assume its form too; here only the direction is assumed.
+    Batches of about 50 insects were given six doses of rotenone, one of them none (Finney 1971). A probit or logit model
+    would assume the curve's form; here it is only assumed to be smooth and monotone.
     """)
 
-page.heading("A proportion")
+page.heading("An assay")
 with page.shown():
     import shapedens as sd
 
-    girls = sd.datasets.load("menarche")
-    curve = sd.fit_shape_regression(girls, formula="reached / girls ~ age", constraint="increasing", weights="girls")
+    assay = sd.datasets.load("rotenone")
+    curve = sd.fit_shape_regression(assay, formula="affected / insects ~ dose", weights="insects")
     ax = curve.plot(band=True)
-page.figure(ax, "The share that has reached menarche, with a simultaneous 95% band.")
+page.figure(ax, "The share of insects affected, with a simultaneous 95% band. The weights are the binomial trials.")
 
-page.text("The inverse answers the usual question of a dose and response. The probit model's median is 13.02.")
+page.text("""
+    The inverse gives the dose for a response. A logistic model in log dose puts the ED50 at 4.83, from 4.36 to 5.34.
+    Not assuming that form costs a little width.
+    """)
 with page.shown():
-    for share in 0.1, 0.5, 0.9:
-        age, lower, upper = curve.invert(share)
-        print(f"{share:.0%} by age {age:.2f} ({lower:.2f} to {upper:.2f})")
+    print(curve.invert([0.25, 0.5, 0.75]).round(2))
 
 page.heading("Two shapes at once")
 page.text("""
@@ -33,7 +34,7 @@ with page.shown():
     food = sd.fit_shape_regression(engel, formula="foodexp ~ income", constraint=["increasing", "concave"])
     print("spent of one more franc, at incomes of 500, 1000 and 2000:", food.derivative([500, 1000, 2000]).round(2))
     ax = food.plot(band=True)
-page.figure(ax, "The band widens where the data are noisy and few.")
+page.figure(ax, "The spread is fitted with the curve, so the band widens where the data are noisy and few.")
 
 page.heading("Is the shape credible?")
 with page.shown():
@@ -44,7 +45,10 @@ with page.shown():
 page.heading("Groups")
 with page.shown():
     air = sd.datasets.load("airquality")
-    by_month = sd.fit_shape_regression(air, formula="ozone ~ wind | month", constraint="decreasing")
+    by_month = sd.fit_shape_regression(air, formula="ozone ~ wind | month")
     ax = by_month.plot()
 page.figure(ax, "Ozone in New York falls as the wind rises (Chambers, Cleveland, Kleiner and Tukey 1983).")
+page.text("Are the months' curves one? And how many times July's wind does each month need to bring ozone down to 30?")
+with page.shown():
+    print(by_month.compare(7, at=30, rng=0))
 page.write()
