@@ -45,10 +45,10 @@ with page.shown():
 page.heading("Groups")
 with page.shown():
     air = sd.datasets.load("airquality")
-    by_month = sd.fit_shape_regression(air, formula="ozone ~ wind | month")
+    by_month = sd.fit_shape_regression(air, formula="ozone ~ wind | month", constraint="decreasing")
     ax = by_month.plot()
 page.figure(ax, "Ozone in New York falls as the wind rises (Chambers, Cleveland, Kleiner and Tukey 1983).")
-page.text("Are the months' curves one? And how many times July's wind does each month need to bring ozone down to 30?")
+page.text("Is each month's curve the same as July's? For assays, `at=0.5` would add the ratio of their ED50s.")
 with page.shown():
-    print(by_month.compare(7, at=30, rng=0))
+    print(by_month.compare(7, rng=0))
 page.write()

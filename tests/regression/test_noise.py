@@ -137,6 +137,15 @@ def test_rows_count_for_more_where_the_spread_is_small(rng):
     assert np.divide(*(band.upper - band.lower)) < 0.1
 
 
+def test_noisy_rows_are_followed_beside_many_that_are_precise(rng):
+    def truth(x):
+        return 10 * np.maximum(x - 0.9, 0)
+
+    for _ in range(10):
+        table = table_of(rng, rng.random(500), truth, lambda x: 0.001 + 0.6 * truth(x))
+        assert fit(table).predict(0.97) == pytest.approx(0.7, abs=0.25)
+
+
 def test_the_default_finds_the_direction(rng, tmp_path, capsys):
     table = table_of(rng, np.repeat(10.0 ** np.arange(-3, 3), 3), lambda x: 100 / (1 + x), 3)
     curve = sd.fit_shape_regression(table)
