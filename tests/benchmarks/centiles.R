@@ -22,5 +22,7 @@ with_qgam <- function() {
 for (job in sub(".train", "", Sys.glob("*.train"))) {
   train <- read.csv(paste0(job, ".train"))
   at <- read.csv(paste0(job, ".at"))
-  try(write.csv(get(paste0("with_", peer))(), paste0(job, ".csv"), row.names = FALSE))
+  # qgam can run for many minutes, so each fit gets a process that is stopped after 30 s.
+  child <- parallel::mcparallel(write.csv(get(paste0("with_", peer))(), paste0(job, ".csv"), row.names = FALSE))
+  if (is.null(parallel::mccollect(child, wait = FALSE, timeout = 30))) tools::pskill(child$pid, tools::SIGKILL)
 }
