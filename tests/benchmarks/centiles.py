@@ -53,7 +53,7 @@ def _timed_chart(train):
 
 def real(samples, _):
     """Held-out pinball loss over each peer's, on tables that set no constant, and how many times faster the fit is."""
-    tables = dict(itertools.islice(charts.real_charts("second"), samples or 24))
+    tables = dict(itertools.islice(charts.real_charts("second"), samples or 28))
     turns = [(name, *split) for name, points in tables.items() for split in charts.splits(points)]
     theirs = [peer_centiles(peer, [(train, held[:, 0]) for _, train, held in turns]) for peer in PEERS]
     sums = dict.fromkeys(tables, 0.0)
