@@ -63,10 +63,11 @@ def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveSha
     low, high = rows.ends
     if not rows.is_exact or math.isfinite(min(-floor.atom, cap.atom)):  # a row at an atom is censored at its limit
         at_floor, at_cap = high <= floor.atom, low >= cap.atom
-        low = np.where(at_floor, -np.inf, np.where(at_cap, cap.limit, low.clip(0) if is_positive else low))
+        low = np.where(at_floor, -np.inf, np.where(at_cap, cap.limit, low))
         high = np.where(at_cap, np.inf, np.where(at_floor, floor.limit, high))
 
     y, wide = low if low is high else stand_ins(low, high), np.flatnonzero(low < high)
+    low = low.clip(0) if is_positive and len(wide) else low
     first, origin, last = np.quantile(y, [0.02, 0.5, 0.98]).tolist()
     unit = last - first or float(np.ptp(y))
     least = max(_LEAST_SPREAD * sample.recording.step / unit, 1e-9)

@@ -119,6 +119,16 @@ def test_values_below_a_detection_limit():
     assert not cautions(chart)
 
 
+def test_a_limit_far_from_zero_and_a_stretch_with_no_spread_give_sensible_centiles():
+    rng = np.random.default_rng(0)
+    y = 350 + 3 * (x := rng.random(200)) + rng.normal(size=200)
+    chart = sd.fit_shape_centiles({"x": x, "y": y.clip(351), "seen": y > 351}, formula="Surv(y, seen, 'left') ~ x")
+    assert chart.ppf(LEVELS, AT) == pytest.approx(stats.norm.ppf(LEVELS, 350 + 3 * AT), abs=1.2)
+    x += 100 * (x > 0.7)
+    chart = chart_of(x, np.where(x < 0.5, 5, 5 + rng.normal(size=200)), trend="monotone")
+    assert chart.ppf(0.5, x) == pytest.approx(5, abs=0.6)
+
+
 def test_zeros_and_a_cap_are_point_masses():
     rng = np.random.default_rng(0)
     x = rng.random(4000)

@@ -24,6 +24,7 @@ _ROUNDS, _CENSORED_ROUNDS, _FIRST_STEPS = 3, 7, 3
 _LONGEST_STEPS = 1.5, 0.4  # in the log of the spread, and in the skew
 _GREATEST_SKEW = 0.8  # the density of e takes up any more
 _SKEW_EVIDENCE = 1.5  # the chi-squared at which half of the skew's change along the predictor is kept
+_NARROWEST, _WIDEST = 1e-3, 0.75  # the spread, over the typical one and over the range, where few rows hold it
 _LEAST_PENALTY = 1e-6
 _LEVELS, _CHANCES = gauss_legendre(np.array([0.0, 1.0]), 12)  # at which an interval is scored
 
@@ -98,7 +99,9 @@ class LocationScale:
         smoother = Smoother(basis, basis.weights, curve_templates(basis))
         self._move_location(Posterior(smoother, basis.means(y), float(basis.scatters(y).sum()), self.sizes[0]))
         typical = np.average(np.cbrt(np.minimum(self.offsets**2, 1)), weights=basis.row_weights) ** 1.5 / 0.72
-        self.splines[1] = math.log(max(typical, self.responses.least_spread))
+        least = max(_NARROWEST * typical, self.responses.least_spread)
+        self._log_spreads = math.log(least), math.log(max(np.ptp(y) * _WIDEST, least))
+        self.splines[1] = math.log(max(typical, least))
 
     def _move_location(self, found: Posterior) -> None:
         basis, self.posteriors[0] = self.basis, found
@@ -151,7 +154,7 @@ class LocationScale:
     def _fit_spread(self, step: Score, templates: Templates) -> None:
         change = self._smooth(1, step, templates).smoothed(self.smoothing) - self.splines[1]
         self.splines[1] += change.clip(-_LONGEST_STEPS[0], _LONGEST_STEPS[0])
-        self.splines[1] = self.splines[1].clip(math.log(self.responses.least_spread))
+        self.splines[1] = self.splines[1].clip(*self._log_spreads)
 
     def _fit_skew(self) -> None:
         found = self._smooth(2, STEPS[2], line_or(self.basis))
