@@ -145,6 +145,11 @@ class Observations:
         low, high = (end[order[starts]] for end in self.ends)
         return CellTally(low, high, self.design.totals_of_runs(order, starts))
 
+    @property
+    def effective_cells(self) -> CellTally:
+        """As if independent, and fewer by the design effect."""
+        return self.cells._replace(totals=self.cells.totals.overdispersed(self.design_effect))
+
     @cached_property
     def classes(self) -> tuple[Ints | slice, Totals]:
         """The cell of each class of rows that have the same part in every variance, and the classes' totals.

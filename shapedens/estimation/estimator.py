@@ -47,7 +47,7 @@ class Estimator:
         if sample.continuous is None:
             return Estimate(self, sample, Solution(PointMasses(*sample.recording.atoms), self.constraint, True))
         if estimator.method == WHITTAKER:
-            cells, limits = sample.continuous.rows.cells, possible_range(sample, self.constraint.bounds)
+            cells, limits = sample.continuous.rows.effective_cells, possible_range(sample, self.constraint.bounds)
             solution = METHODS[WHITTAKER].solve(cells, self.constraint, sample.recording.atoms, limits, self.adjust)
             return Estimate(estimator, sample, solution)
         of_curve = estimator._of_curve(sample)

@@ -139,6 +139,16 @@ def test_clusters_keep_the_levels(correlation):
     assert shares[-3:].max() <= 0.12
 
 
+def test_the_band_of_a_count_allows_for_clusters():
+    rng, truth, held = np.random.default_rng(0), stats.poisson(3), []
+    for table in (clustered(truth, 20, 0.6, rng) for _ in range(100)):
+        bands = (
+            sd.fit_shape_constrained(table["y"], cluster=given).confidence_band() for given in (None, table["cluster"])
+        )
+        held.append([((band.lower <= truth.pmf(band.x)) & (truth.pmf(band.x) <= band.upper)).all() for band in bands])
+    assert np.mean(held, axis=0)[0] < 0.8 < 0.92 <= np.mean(held, axis=0)[1]
+
+
 def test_pairs_are_compared_as_pairs():
     rng = np.random.default_rng(0)
     ours, wilcoxons = surveys.measure_pairs(40, 0.8, 0.25, 150, rng)

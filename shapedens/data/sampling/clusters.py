@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.errors import ShapedensError
+from shapedens.base.errors import ShapedensError, TooLittleData
 from shapedens.data.sampling.design import Batches, SamplingDesign
 from shapedens.data.sampling.totals import Totals
 
@@ -108,6 +108,13 @@ class ClusterDesign(SamplingDesign):
 
     def deviate(self, level: float) -> float:
         return float(stdtrit(self.freedom, (1 + level) / 2)) if self.freedom else 1e3
+
+    @property
+    def inflation(self) -> float:
+        """The factor on a variance that makes up for its few degrees of freedom, in a band that takes it as known."""
+        if not self.freedom:
+            raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
+        return (self.deviate(0.95) / 1.96) ** 2
 
     @cached_property
     def _scale(self) -> float:

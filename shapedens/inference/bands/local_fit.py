@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from shapedens.base.arrays import Floats, Ints, Mask
-from shapedens.base.errors import ShapedensError, TooLittleData
+from shapedens.base.errors import ShapedensError
 from shapedens.data.censoring.smoothed_em import binned_cells
 from shapedens.data.sample import Sample
 from shapedens.data.sampling.clusters import ClusterDesign
@@ -175,12 +175,10 @@ def fit_locally(estimate: Estimate) -> LocalFit:
 
 def _further_effects(design: ClusterDesign, bins: Ints, smoother: Floats, allowed: float) -> Floats:
     """At each place, the factor by which clusters add more variance than was allowed for everywhere."""
-    if not design.freedom:
-        raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
     ranks = np.arange(len(smoother))
     found, if_independent = design.variances_by_class(bins, smoother[::_MEASURED_EVERY])
     effects = np.interp(ranks, ranks[::_MEASURED_EVERY], found / np.maximum(if_independent, 1e-300))
-    return np.maximum(effects / allowed, 1) * (design.deviate(0.95) / 1.96) ** 2
+    return np.maximum(effects / allowed, 1) * design.inflation
 
 
 def _informative_rows(estimate: Estimate) -> Sample:

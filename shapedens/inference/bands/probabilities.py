@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import betaincinv
 
 from shapedens.base.arrays import Floats, Ints, Seed
-from shapedens.data.sampling.totals import Totals
+from shapedens.data.sample import Sample
+from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.estimation.discrete import possible_range
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.bands.band import CALIBRATED_TAIL, CONTRADICTION_LEVEL, Band, contradiction
@@ -26,7 +27,6 @@ _BATCH = 250
 
 def probability_band(estimate: Estimate, level: float, kind: str, asked: Floats | None) -> Band:
     sample, constraint = estimate.sample, estimate.estimator.constraint
-    values, _, totals = sample.rows.cells
     rest, atoms = (sample.continuous or sample).rows.cells, sample.recording.atoms.points
     shares = rest.masses.cumsum() / rest.masses.sum()
     start, stop = rest.low[np.searchsorted(shares, [CALIBRATED_TAIL, 1 - CALIBRATED_TAIL])].tolist()
@@ -39,7 +39,7 @@ def probability_band(estimate: Estimate, level: float, kind: str, asked: Floats 
     first, last = _runs(len(places) if has_shape and constraint.max_modes == 1 else 0)
     low, high = np.r_[numbers, places[first]], np.r_[numbers, places[last]]
     clear = np.searchsorted(atoms, low) == np.searchsorted(atoms, high, "right")
-    observed = _shares(values, totals, low, high)
+    observed = _shares(sample, low, high)
 
     def limits(error: float) -> Floats:
         return np.array(_clopper_pearson(*observed, error)) / (high - low + 1)
@@ -91,15 +91,20 @@ def _runs(count: int) -> tuple[Ints, Ints]:
     return first, last
 
 
-def _shares(values: Floats, totals: Totals, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+def _shares(sample: Sample, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """The sample's share from each `low` to its `high`, and the size of a simple sample that would be as sure of it."""
-    edges = np.union1d(low - 0.5, high + 0.5)
+    (values, _, totals), edges = sample.rows.cells, np.union1d(low - 0.5, high + 0.5)
     _, firsts, labels = np.unique(np.searchsorted(edges, values), return_index=True, return_inverse=True)
     pooled, inside = totals.pooled(labels), (values[firsts] >= low[:, None]) & (values[firsts] <= high[:, None])
     shares = (inside @ pooled.masses / pooled.masses.sum()).clip(0, 1)
     binomial = shares * (1 - shares)
     variances = np.maximum(pooled.variance(inside - shares[:, None]), binomial / totals.size)
-    return shares, np.divide(binomial, variances, out=np.full(len(low), totals.size), where=binomial > 1e-15)
+    size = totals.size / sample.rows.design_effect
+    if isinstance(design := sample.design, ClusterDesign):
+        # A rare number may lack its clusters by chance, and so counts as no surer than the usual one.
+        found = design.variances_by_class(labels[sample.rows.classes[0]], inside.astype(np.float64))[0]
+        variances = np.maximum(found, binomial / size) * design.inflation
+    return shares, np.divide(binomial, variances, out=np.full(len(low), size), where=binomial > 1e-15)
 
 
 def _clopper_pearson(shares: Floats, sizes: Floats, error: float) -> Limits:
@@ -130,7 +135,7 @@ def most_probable_interval(
     """A percentile interval for the most probable number, from the smoothed probabilities of resamples."""
     sample = estimate.sample
     limits = possible_range(sample, known_support(estimate))
-    draw = resampled_modes(sample.rows.cells, sample.recording.atoms.points, limits)
+    draw = resampled_modes(sample.rows.effective_cells, sample.recording.atoms.points, limits)
     modes = draw_in_batches(draw, n_boot, _BATCH, rng, n_jobs, "Mode interval")
     low = np.quantile(modes[:, 0], (1 - level) / 2, method="lower")
     high = np.quantile(modes[:, 1], (1 + level) / 2, method="higher")
