@@ -15,7 +15,7 @@ from shapedens.solvers.regression.spread import SETTLED, is_uneven, log_spread
 from shapedens.solvers.regression.templates import curve_templates, line_or
 
 _MOST_ROUNDS = 16
-_WIDEST = 1.0  # in the log of the spread. With still less weight, rows would be missed, and the miss taken for noise.
+_WIDEST = 1.5  # in the log of the spread. With still less weight, rows would be missed, and the miss taken for noise.
 _SEEN = 0.3  # the share of a bin's variance that is read from its own residuals
 _SHARED = 1.5  # a factor on the degrees of freedom, since an error in the spread is common to many places
 _FEWEST_FREEDOM = 4  # the error of a log spread is about normal, so it never gives the tails that fewer would
