@@ -4,7 +4,7 @@ from _page import Page
 
 page = Page(__file__, "Curves with a shape")
 page.text("""
-    Batches of about 50 insects were given six doses of rotenone, one of them none (Finney 1971). A probit or logit model
+    Batches of about 50 insects were given six doses of rotenone, one of them none (Finney 1971). A logit model
     would assume the curve's form; here it is only assumed to be smooth and monotone.
     """)
 
