@@ -26,7 +26,7 @@ for (job in sub(".train", "", Sys.glob("*.train"))) {
   units <- sapply(train, sd) # both fail more often in large units
   train <- as.data.frame(scale(train, FALSE, units))
   at$x <- at$x / units[["x"]]
-  # qgam can run for many minutes, so each fit gets a process that is stopped after 30 s.
+  # qgam can run for many minutes, so each fit gets a process that is stopped after 15 s.
   child <- parallel::mcparallel(write.csv(get(paste0("with_", peer))(), paste0(job, ".csv"), row.names = FALSE))
-  if (is.null(parallel::mccollect(child, wait = FALSE, timeout = 30))) tools::pskill(child$pid, tools::SIGKILL)
+  if (is.null(parallel::mccollect(child, wait = FALSE, timeout = 15))) tools::pskill(child$pid, tools::SIGKILL)
 }

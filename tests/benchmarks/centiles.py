@@ -59,11 +59,13 @@ def real(samples, _):
     sums = dict.fromkeys(tables, 0.0)
     for (name, train, held), *peers in zip(turns, *theirs, strict=True):
         chart, seconds = _timed_chart(train)
-        found = [(chart.ppf(charts.LEVELS, held[:, :1]), seconds), *peers]
-        sums[name] += np.array([(charts.pinball(held[:, 1], centiles), seconds) for centiles, seconds in found])
+        ours = charts.pinball(held[:, 1], chart.ppf(charts.LEVELS, held[:, :1])), seconds
+        both = np.array([[ours, (charts.pinball(held[:, 1], centiles), seconds)] for centiles, seconds in peers])
+        has_worked = both[:, 1, 0] < 2 * both[:, 0, 0]  # a peer that has diverged counts as having failed
+        sums[name] += np.where(has_worked[:, None, None], both, 0)
     head("Table", "Rows", "Loss over gamlss's", "over qgam's", "Times faster than gamlss", "than qgam")
-    ratios = np.array([[*(own[0, 0] / own[1:, 0]), *(own[1:, 1] / own[0, 1])] for own in sums.values()])
-    ratios[np.tile(ratios[:, :2] < 0.5, 2)] = np.nan  # a peer that has diverged counts as having failed
+    with np.errstate(invalid="ignore"):
+        ratios = np.array([[*(own[:, 0, 0] / own[:, 1, 0]), *(own[:, 1, 1] / own[:, 0, 1])] for own in sums.values()])
     for (name, points), row in zip(tables.items(), ratios, strict=True):
         show(f"`{name}`", len(points), *row[:2], *(f"{ratio:.0f}".replace("nan", "") for ratio in row[2:]))
     means = np.exp(np.nanmean(np.log(ratios), axis=0))
