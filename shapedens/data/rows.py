@@ -224,5 +224,5 @@ def _is_discrete(rows: Observations, given: Any) -> bool:
         raise ShapedensError("discrete=True takes one column of exact values, with no censoring or brackets.")
     if given:
         rule = f"With discrete=True, {rows.names[0]!r} must hold whole numbers"
-        refuse_rows(rows.values % 1 > 0, rows.origin.index, rule, rows.values)
+        refuse_rows(rows.values > np.floor(rows.values), rows.origin.index, rule, rows.values)
     return bool(given)

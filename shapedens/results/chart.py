@@ -88,7 +88,7 @@ class Chart(Presented):
         Examples
         --------
         >>> sd.fit_shape_centiles(sd.datasets.load("abdomen")).ppf([0.03, 0.5, 0.97], 24).round(-1)
-        array([170., 190., 210.])
+        array([180., 190., 220.])
         """
         return _broadcast(self._centiles.ppf, q, x)
 

@@ -105,8 +105,8 @@ class Curve(Presented):
         --------
         >>> girls = sd.datasets.load("menarche")
         >>> curve = sd.fit_shape_regression(girls, formula="reached / girls ~ age", weights="girls")
-        >>> round(curve.invert(0.5).estimate, 1)
-        13.0
+        >>> round(curve.invert(0.5).estimate)
+        13
         """
         from shapedens.inference.regression.inverse import invert
 

@@ -103,8 +103,9 @@ class BinnedSample(NamedTuple):
 def _end_effects(sample: Sample) -> tuple[float, float]:
     if sample.design.sampling_weights is None:
         return 1.0, 1.0
-    order, count = sample.points.order, math.isqrt(len(sample))
-    return sample.design.effect_among(order[:count]), sample.design.effect_among(order[-count:])
+    totals, few = sample.rows.cells.totals, math.sqrt(sample.nobs)
+    lower, upper = (totals.counts[::way].cumsum().searchsorted(few) + 1 for way in (1, -1))
+    return totals.effect_among(slice(lower)), totals.effect_among(slice(-upper, None))
 
 
 def _unrounded(sample: Sample, bounds: tuple[float, float]) -> tuple[Floats, Floats]:

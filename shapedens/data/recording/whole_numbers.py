@@ -15,7 +15,7 @@ _MOST_CODES, _WIDEST_SCALE = 3, 5  # negative values are a few codes for missing
 
 def are_counts(values: Floats, counts: Floats | None) -> bool:
     """Whether some values, with any NaN left out, look like counts or points of a rating scale."""
-    if counts is None and (values[:50] % 1 > 0).any():  # which settles most measurements at once
+    if counts is None and (values[:50] > np.floor(values[:50])).any():  # which settles most measurements at once
         return False
     counts = np.ones(len(values)) if counts is None else counts
     used = np.isfinite(values) & (counts > 0)

@@ -65,11 +65,6 @@ class SamplingDesign:
         """Of the mean of each row of influences. They, and `totals`, are for the observations' `classes`."""
         return totals.variance(influences)
 
-    def effect_among(self, rows: Ints) -> float:
-        """How many times fewer observations some rows are worth than their share of the weight; 1 at least."""
-        some = self.totals.take(rows)
-        return max(float(self.size * some.masses.sum() / self.totals.masses.sum() / some.size), 1.0)
-
     def error_of_mean(self, rows: Ints, terms: Floats, shares: Floats) -> float:
         """The standard error of a weighted mean of terms, each of which is due to one of the rows."""
         parts = np.bincount(rows, shares * (terms - np.average(terms, weights=shares)), self.length) / shares.sum()

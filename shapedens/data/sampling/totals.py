@@ -53,6 +53,11 @@ class Totals(NamedTuple):
         """The relative variance of Σ w². A few heavy weights make the effective size itself unsure."""
         return float(np.sum(self.variances**2 / self.counts) / self.variances.sum() ** 2 - 1 / self.counts.sum())
 
+    def effect_among(self, classes: slice) -> float:
+        """How many times fewer observations some classes are worth than their share of the weight; 1 at least."""
+        some = self.regrouped(lambda total: total[classes])
+        return max(float(self.size * some.masses.sum() / self.masses.sum() / some.size), 1.0)
+
     def regrouped(self, linear: Callable[[Floats], Floats]) -> Totals:
         """For a map from classes to classes that gives each observation to new ones with some chances."""
         return Totals(*map(linear, self))
