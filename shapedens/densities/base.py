@@ -49,7 +49,7 @@ class Density(Verbs, Primitives):
         return JointCells.ranked(places, areas, self.pdf(places))
 
     def _hdr(self, share: float) -> Region | list[tuple[float, float]]:
-        return Region(share, *self.cells().level_and_area(share), self.pdf)
+        return self.cells().region(share, self.pdf)
 
     def draw_at(self, levels: Floats, rng: np.random.Generator) -> Floats:
         """A draw at each level of the cdf. In several dimensions there is no order, and any draw will do."""
@@ -73,6 +73,13 @@ class Univariate(LinePrimitives, Density):
             )
         nearest = np.searchsorted(places[:-1], t)
         return masses[nearest] * (places[nearest] == t)
+
+    def _logscore(self, t: Floats) -> Floats:
+        has_mass, logs = np.isin(t, self.atoms[0]) | self.is_discrete, np.empty(len(t))
+        logs[~has_mass] = self._logpdf(t[~has_mass])
+        with np.errstate(divide="ignore"):
+            logs[has_mass] = np.log(self._pmf(t[has_mass])) if has_mass.any() else ()
+        return logs
 
     def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
         return self.ppf(rng.random(count))

@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, ScalarOrArray
+from shapedens.base.errors import ShapedensError
+
+_GRID_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,33 @@ class Region:
     level: float
     area: float
     _pdf: Callable[[ArrayLike], ScalarOrArray] = field(repr=False, compare=False)
+    _places: Floats = field(repr=False, compare=False)  # the middles of the cells in it, which show how far it reaches
+
+    def boundary(self) -> list[Floats]:
+        """The outline of a region in the plane.
+
+        Returns
+        -------
+        list of ndarray
+            A closed path of shape (m, 2) for each part and each hole.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(np.random.default_rng(0).normal(size=(200, 2)))
+        >>> len(fit.hdr(0.9).boundary())
+        1
+        """
+        from contourpy import contour_generator
+
+        if self._places.shape[1] != 2:
+            raise ShapedensError(f"boundary needs a density of two columns; this one has {self._places.shape[1]}.")
+        axes = []
+        for column in self._places.T:  # lines follow the cells, which crowd where the density changes quickly
+            even = np.linspace(-0.3, 1.3, _GRID_LINES) * np.ptp(column) + column.min()
+            axes.append(np.union1d(even, np.quantile(column, np.linspace(0, 1, _GRID_LINES))))
+        x, y = np.meshgrid(*axes)
+        contours = contour_generator(x, y, self._pdf(np.stack((x, y), axis=-1)), line_type="Separate")
+        return list(map(np.asarray, contours.lines(self.level * (1 - 1e-12))))
 
     def contains(self, points: ArrayLike) -> ScalarOrArray:
         """Whether points lie in the region.
@@ -64,11 +94,12 @@ class JointCells(NamedTuple):
         masses = self.areas * self.heights
         return masses / masses.sum()
 
-    def level_and_area(self, share: float) -> tuple[float, float]:
+    def region(self, share: float, pdf: Callable[[ArrayLike], ScalarOrArray]) -> Region:
         masses = self.masses
         held = np.cumsum(masses)
         level = np.interp(share, held - masses / 2, self.heights)
-        return float(level), float(np.interp(share, np.r_[0, held], np.r_[0, np.cumsum(self.areas)]))
+        area = np.interp(share, np.r_[0, held], np.r_[0, np.cumsum(self.areas)])
+        return Region(share, float(level), float(area), pdf, self.places[: max(held.searchsorted(share), 20)])
 
 
 class Moments(NamedTuple):

@@ -56,6 +56,9 @@ class Primitives(ABC):
         with np.errstate(divide="ignore"):
             return np.log(self._pdf(t))
 
+    def _logscore(self, t: Floats) -> Floats:
+        return self._logpdf(t)
+
     def _evaluate(
         self, function: Callable[[Floats], Floats], t: ArrayLike, at_low: float, at_high: float
     ) -> ScalarOrArray:

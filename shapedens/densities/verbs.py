@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import ScalarOrArray, Seed
-from shapedens.base.errors import ShapedensError, as_generator, finite_number
+from shapedens.base.errors import ShapedensError, as_generator, finite_number, whole_number
 from shapedens.densities.joint_cells import Region
 from shapedens.densities.primitives import LinePrimitives, Primitives, as_floats
 from shapedens.densities.quadrature import Curve
@@ -135,6 +135,71 @@ class Verbs(ABC):
         line = self._line("sf")
         return line._evaluate(line._sf, t, 1.0, 0.0)
 
+    def logcdf(self, t: ArrayLike) -> ScalarOrArray:
+        """The log of `cdf`.
+
+        Parameters
+        ----------
+        t : array_like
+            Places.
+
+        Returns
+        -------
+        float or ndarray
+            −inf where no probability lies at or below.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> print(fit.logcdf(2).round(3))
+        -0.693
+        """
+        self._line("logcdf")
+        return _log_share(self.cdf(t), self.sf(t))
+
+    def logsf(self, t: ArrayLike) -> ScalarOrArray:
+        """The log of `sf`.
+
+        Parameters
+        ----------
+        t : array_like
+            Places.
+
+        Returns
+        -------
+        float or ndarray
+            −inf where no probability lies above.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> print(fit.logsf(20).round(1))
+        -149.4
+        """
+        self._line("logsf")
+        return _log_share(self.sf(t), self.cdf(t))
+
+    def logscore(self, values: ArrayLike) -> ScalarOrArray:
+        """The log-likelihood of each new value: of its probability at an atom or if discrete, and else of its density.
+
+        Parameters
+        ----------
+        values : array_like
+            As the places of `logpdf`.
+
+        Returns
+        -------
+        float or ndarray
+            −inf for a value that is impossible, and NaN for one that is missing.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> print(fit.logscore(2).round(3))
+        -1.223
+        """
+        return self._density._evaluate(self._density._logscore, values, -np.inf, -np.inf)
+
     def ppf(self, q: ArrayLike) -> ScalarOrArray:
         """The quantile function, which inverts `cdf`, for a density of one column.
 
@@ -203,7 +268,13 @@ class Verbs(ABC):
         at_risk = self.sf(t) + rate if is_discrete else self.sf(t)
         return rate / np.where(at_risk > 0, at_risk, np.nan)[()]
 
-    def rvs(self, size: int | tuple[int, ...] | None = None, rng: Seed = None) -> ScalarOrArray:
+    def rvs(
+        self,
+        size: int | tuple[int, ...] | None = None,
+        rng: Seed = None,
+        *,
+        random_state: Seed | np.random.RandomState = None,
+    ) -> ScalarOrArray:
         """Random draws.
 
         Parameters
@@ -212,6 +283,8 @@ class Verbs(ABC):
             How many; by default one.
         rng : int or numpy.random.Generator, optional
             Repeats a result.
+        random_state : optional
+            scipy's name for `rng`, which may also be a `numpy.random.RandomState`.
 
         Returns
         -------
@@ -227,7 +300,11 @@ class Verbs(ABC):
         shape = () if size is None else tuple(np.atleast_1d(size).tolist())
         if not all(isinstance(length, int) and length >= 0 for length in shape):
             raise ShapedensError(f"size must be a whole number, 0 or more, or a tuple of them; got {size!r}.")
-        draws = self._density._rvs(math.prod(shape), as_generator(rng))
+        if rng is not None and random_state is not None:
+            raise ShapedensError("rvs takes rng or random_state, which are one thing, and not both.")
+        if isinstance(random_state, np.random.RandomState):
+            random_state = int(random_state.randint(2**31))
+        draws = self._density._rvs(math.prod(shape), as_generator(random_state if rng is None else rng))
         return draws.reshape(shape + draws.shape[1:])[()]
 
     def mean(self) -> float:
@@ -294,6 +371,71 @@ class Verbs(ABC):
         2.0
         """
         return float(self._line("median")._ppf(np.array([0.5]))[0])
+
+    def moment(self, order: int) -> float:
+        """A moment about zero.
+
+        Parameters
+        ----------
+        order : int
+            From 0 to 100.
+
+        Returns
+        -------
+        float
+            E Xᵒʳᵈᵉʳ.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> round(fit.moment(2), 3)
+        5.667
+        """
+        line, order = self._line("moment"), whole_number("order", order, 0, 100)
+        return line._integral(lambda x: x**order, -np.inf, np.inf)
+
+    def stats(self, moments: str = "mv") -> float | tuple[float, ...]:
+        """The mean, variance, skewness and excess kurtosis.
+
+        Parameters
+        ----------
+        moments : str
+            Any of the letters m, v, s and k.
+
+        Returns
+        -------
+        float or tuple of float
+            Those that were asked for, always in that order.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> np.round(fit.stats("mv"), 3).tolist()
+        [2.0, 1.667]
+        """
+        mean, deviation, *shape = self._line("stats").moments()
+        if not (isinstance(moments, str) and moments and set(moments) <= set("mvsk")):
+            raise ShapedensError(f"moments must be some of the letters 'mvsk'; got {moments!r}.")
+        every = zip("mvsk", (mean, deviation * deviation, *shape), strict=True)
+        found = tuple(value for letter, value in every if letter in moments)
+        return found if len(found) > 1 else found[0]
+
+    def entropy(self) -> float:
+        """The entropy in nats, which is the mean of minus `logscore`.
+
+        Returns
+        -------
+        float
+            The differential entropy or, for a discrete fit, Shannon's.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained([1, 2, 3], bandwidth=1)
+        >>> round(fit.entropy(), 2)
+        1.67
+        """
+        line = self._line("entropy")
+        return -line._integral(lambda x: line._logscore(x).clip(-800), -np.inf, np.inf)
 
     def support(self) -> tuple[float, float]:
         """The ends of the range that holds all the probability.
@@ -397,6 +539,11 @@ class Verbs(ABC):
         if not 0 < finite_number("share", share) < 1:
             raise ShapedensError(f"share must be between 0 and 1, such as 0.9; got {share!r}.")
         return self._density._hdr(float(share))
+
+
+def _log_share(share: ScalarOrArray, rest: ScalarOrArray) -> ScalarOrArray:
+    with np.errstate(divide="ignore"):
+        return np.where(share < 0.5, np.log(share), np.log1p(-rest))[()]
 
 
 def _quantiles(inverse: Curve, q: ArrayLike, at_zero: float, at_one: float) -> ScalarOrArray:

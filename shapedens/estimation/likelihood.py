@@ -8,14 +8,11 @@ from shapedens.densities.base import Density
 
 def log_likelihood(density: Density, sample: Sample) -> float:
     """The sum over observations, with weights of mean 1. An atom or an interval counts by its probability."""
-    rows, at_atom = sample.rows, sample.recording.at_atom
+    rows = sample.rows
+    if sample.recording.is_discrete:
+        return float(density.logscore(rows.cells.low) @ rows.cells.masses)
     with np.errstate(divide="ignore"):
-        if sample.recording.is_discrete:
-            values, _, totals = rows.cells
-            return float(np.log(density.pmf(values)) @ totals.masses)
-        logs = density.logpdf(rows.values)
-        if at_atom is not None and len(density.univariate("atoms").atoms[0]):
-            logs[at_atom] = np.log(density.pmf(rows.values[at_atom]))
+        logs = density.logscore(rows.values)
         if not rows.is_exact:
             curve, wide = density.univariate("Censoring"), np.less(*rows.ends)
             low, high = (end[wide] for end in rows.ends)

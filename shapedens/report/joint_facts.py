@@ -44,7 +44,7 @@ class JointFacts:
     @cached_property
     def regions(self) -> list[Region]:
         cells = self.density.cells(_FINE)
-        return [Region(share, *cells.level_and_area(share), self.density.pdf) for share in SHARES]
+        return [cells.region(share, self.density.pdf) for share in SHARES]
 
     @property
     def extent(self) -> Floats:

@@ -34,7 +34,7 @@ def peer_centiles(peer, jobs):
             pd.DataFrame({"x": at}).to_csv(Path(folder, f"{k}.at"), index=False)
         subprocess.run(["Rscript", Path(__file__).with_suffix(".R"), peer, folder], capture_output=True, check=True)
         found = [
-            pd.read_csv(path).to_numpy()
+            pd.read_csv(path, dtype=str).to_numpy(float)
             if (path := Path(folder, f"{k}.csv")).exists()
             else np.full((len(at), 8), np.nan)
             for k, (_, at) in enumerate(jobs)

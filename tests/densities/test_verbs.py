@@ -43,8 +43,13 @@ def density(request):
     ],
 )
 def test_the_verbs_are_scipys(ours, theirs):
-    for verb in ("mean", "std", "var", "median", "support"):
+    for verb in ("mean", "std", "var", "median", "support", "entropy", "stats"):
         assert getattr(ours, verb)() == pytest.approx(getattr(theirs, verb)(), abs=1e-8)
+    assert ours.stats("ks") == pytest.approx(theirs.stats("ks"), rel=1e-3, abs=1e-8)
+    assert [ours.moment(k) for k in range(4)] == pytest.approx([theirs.moment(k) for k in range(4)], abs=1e-8)
+    for verb in ("logcdf", "logsf"):
+        places = theirs.ppf([1e-6, 0.4, 1 - 1e-12])
+        assert getattr(ours, verb)(places) == pytest.approx(getattr(theirs, verb)(places), rel=1e-6, abs=0)
     q = np.r_[0.9, 0.3, 10.0 ** -np.array([2.9, 3, 3.1, 8, 17, 60, 200])]
     assert ours.isf(q) == pytest.approx(theirs.isf(q), rel=1e-8)
     assert ours.sf(theirs.isf(q)) == pytest.approx(q, rel=1e-7, abs=0)
@@ -53,6 +58,32 @@ def test_the_verbs_are_scipys(ours, theirs):
     assert ours.expect(math.cos, 0.5, 4, True) == pytest.approx(theirs.expect(math.cos, lb=0.5, ub=4, conditional=True))
     assert ours.sf([-np.inf, np.inf, 1e308]).tolist() == [1, 0, 0]
     assert tuple(ours.isf([1, 0])) == theirs.support()
+
+
+def test_a_value_is_scored_by_its_probability_where_it_has_one():
+    spending = sd.fit_shape_constrained(np.r_[np.zeros(50), DATA])
+    assert spending.logscore([0, 2]) == pytest.approx([math.log(0.25), spending.logpdf(2)])
+    counts = sd.fit_shape_constrained(DATA.round())
+    np.testing.assert_allclose(
+        counts.logscore([1, 1.5, -1, np.nan]), [math.log(counts.pmf(1)), -np.inf, -np.inf, np.nan]
+    )
+    assert counts.entropy() == pytest.approx(stats.entropy(counts.pmf(np.arange(100))))
+
+
+def test_scipy_can_draw_from_a_fit():
+    fit = sd.fit_shape_constrained(DATA)
+    assert fit.rvs(3, random_state=1).tolist() == fit.rvs(3, rng=1).tolist()
+    assert stats.kstest(fit.rvs(2000, random_state=np.random.RandomState(0)), fit.cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("constraint", ["unimodal", sd.Lipschitz(0.3)])
+def test_the_outline_of_a_region_is_closed_and_has_its_level_and_area(constraint):
+    fit = sd.fit_shape_constrained(np.column_stack((DATA, DATA + np.roll(DATA, 1))), constraint)
+    paths = (region := fit.hdr(0.6)).boundary()
+    assert all((path[0] == path[-1]).all() for path in paths)
+    assert np.median(fit.pdf(np.vstack(paths))) == pytest.approx(region.level, rel=0.01)
+    area = sum(x[:-1] @ y[1:] - x[1:] @ y[:-1] for x, y in map(np.transpose, paths)) / 2
+    assert abs(area) == pytest.approx(region.area, rel=0.02)
 
 
 def test_the_far_tail_of_a_mixture():

@@ -134,7 +134,7 @@ def test_a_verb_has_its_help_on_a_fit_and_on_a_density(verb):
         assert f"fit.{verb}(" in pydoc.render_doc(getattr(holder, verb))
 
 
-@pytest.mark.parametrize("verb", sorted(set(VERBS) - {"pdf", "logpdf", "rvs", "hdr"}))
+@pytest.mark.parametrize("verb", sorted(set(VERBS) - {"pdf", "logpdf", "logscore", "rvs", "hdr"}))
 def test_a_verb_of_one_column_is_refused_by_name_for_two(verb):
     fit = sd.fit_shape_constrained(AIR[["wind", "temp"]].head(30), sd.Lipschitz(0.01))
     for method in (getattr(fit, verb), getattr(fit.unsharpened, verb)):
