@@ -18,14 +18,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shapedens.base.arrays import ANYWHERE
 from shapedens.data.sample import Sample
 from shapedens.densities.scales import Asinh
 from shapedens.tuning.bins import BinnedSample
 from shapedens.tuning.edges import Edge, possible_edge
 from shapedens.tuning.normalising import KernelScale, fit_reference, most_likely_scale, point_table
 from shapedens.tuning.widths import weigh_widths
-
-ANYWHERE = (-math.inf, math.inf)
 
 _EDGE_COST = 9.5  # in log likelihood, for having any: a false edge does more harm than a missed one
 _GIVEN_CREDIT = 4.0  # for an edge at a bound that was given
