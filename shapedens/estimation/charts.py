@@ -99,8 +99,7 @@ def _checked_values(sample: Sample) -> Floats:
     """The distinct values or limits that were recorded."""
     if sample.rows.entry is not None:
         raise ShapedensError(f"A chart does not take delayed entry, which {sample.name!r} has.")
-    if not sample.design.freedom:
-        raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
+    sample.design.require_freedom()
     if len(sample) < _FEWEST_ROWS:
         raise TooLittleData(f"A chart needs at least {_FEWEST_ROWS} rows; got {len(sample)}.")
     recorded = sample.points.ordered
@@ -126,8 +125,7 @@ def _end(sample: Sample, recorded: Floats, side: int) -> End:
 def _sizes_by_design(fit: LocationScale, design: ClusterDesign) -> Floats:
     """For each spline, the rows over the design effect on slow waves of its score, which could pass for a curve."""
     basis, sizes = fit.basis, []
-    waves = basis.cosines(5)
-    waves -= (waves @ basis.weights / basis.weights.sum())[:, None]
+    waves = basis.slow_waves(basis.weights)
     for step in STEPS:
         scores = fit.steps(step)[0]
         scores -= np.average(scores, weights=basis.row_weights)

@@ -154,12 +154,11 @@ def _fit_by_design(fit_with: Callable[[float], MeanFit], design: ClusterDesign, 
 
     It is measured from residuals, which a rough curve would hide. So of `size` observations, each unit starts as one.
     """
-    if not design.freedom:
-        raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
+    design.require_freedom()
     fit = fit_with(max(size / max(design.freedom + 1, _FEWEST_PLACES), 1))
     for _ in range(2):
-        weights, waves = fit.linked.smoother.weights, fit.basis.cosines(5)
-        waves = (waves - (waves @ weights / weights.sum())[:, None]) * weights * fit.link_slopes
+        weights = fit.linked.smoother.weights
+        waves = fit.basis.slow_waves(weights) * weights * fit.link_slopes
         assumed = np.sum(waves**2 * fit.noise.variances / fit.basis.weights) / fit.effect
         fit = fit_with(float(np.clip(np.sum(unit_errors(fit, design, waves) ** 2) / assumed, 1, max(size / 3, 1))))
     return fit

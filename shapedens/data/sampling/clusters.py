@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shapedens.base.arrays import Floats, Ints
-from shapedens.base.errors import ShapedensError, TooLittleData
+from shapedens.base.errors import ShapedensError
 from shapedens.data.sampling.design import Batches, SamplingDesign
 from shapedens.data.sampling.totals import Totals
 
@@ -118,8 +118,7 @@ class ClusterDesign(SamplingDesign):
     @property
     def inflation(self) -> float:
         """The factor on a variance that makes up for its few degrees of freedom, in a band that takes it as known."""
-        if not self.freedom:
-            raise TooLittleData("The rows lie in a single cluster, which gives no measure of their error.")
+        self.require_freedom()
         return (self.deviate(0.95) / 1.96) ** 2
 
     @cached_property

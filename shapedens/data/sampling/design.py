@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from shapedens.base.arrays import Floats, Ints
+from shapedens.base.errors import TooLittleData
 from shapedens.data.sampling.totals import Totals
 
+ONE_CLUSTER = "The rows lie in a single cluster, which gives no measure of their error."
 Batches = Callable[[Callable[[int, np.random.Generator], Floats]], Floats]  # makes all the draws that are needed
 
 
@@ -45,6 +47,10 @@ class SamplingDesign:
     def freedom(self) -> float:
         """The degrees of freedom of a variance."""
         return max(self.size - 1, 1)
+
+    def require_freedom(self) -> None:
+        if not self.freedom:
+            raise TooLittleData(ONE_CLUSTER)
 
     def deviate(self, level: float) -> float:
         """The number of standard errors on each side of a share, for an interval at this level."""

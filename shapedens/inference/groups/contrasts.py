@@ -151,8 +151,8 @@ class GroupComparison:
         asked = asked_for(quantile, exceedance, shortfall, restricted_mean, gini)
         options = self.level if level is None else level, rng, n_jobs
         base = figures_of(self.groups[self.reference], *options)
-        found = [differences(figures_of(self.groups[group], *options), base, asked) for group in self.contrasts]
-        table = tabulated(asked * len(found), [interval for each in found for interval in each])
+        found = differences((figures_of(self.groups[group], *options) for group in self.contrasts), base, asked)
+        table = tabulated(asked * len(self.contrasts), found)
         table.insert(0, "group", pd.Series([group for group in self.contrasts for _ in asked]))
         return table
 

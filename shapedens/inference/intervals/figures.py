@@ -15,6 +15,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
+from shapedens.data.sampling.design import ONE_CLUSTER
 from shapedens.densities.base import Univariate
 from shapedens.inference.empirical import Empirical, Score, above, with_grouping_error
 from shapedens.inference.intervals.ranks import ranks_at
@@ -59,8 +60,7 @@ class Figures:
         if self.data.sample.design.freedom:
             return value, limits
         ends = np.array([0, 1] if statistic in ("exceedance", "gini") else self.data.support, dtype=np.float64)
-        note = "The rows lie in a single cluster, which gives no measure of their error."
-        return value, limits._replace(ends=np.array([0, np.inf]) if statistic == "sd" else ends, notes=(note,))
+        return value, limits._replace(ends=np.array([0, np.inf]) if statistic == "sd" else ends, notes=(ONE_CLUSTER,))
 
     def quantile(self, p: float) -> tuple[float, DataInterval]:
         """Between two fractional order statistics."""

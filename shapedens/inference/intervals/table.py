@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -73,18 +74,26 @@ def intervals(figures: Figures, asked: Asked) -> list[Interval]:
     return [Interval(value, limits.ends, limits.notes) for value, limits in found]
 
 
-def differences(group: Figures, reference: Figures, asked: Asked) -> list[Interval]:
-    """By the recovery of variances (Zou and Donner, 2008): each limit's margin is taken for a standard error."""
-    found = []
-    for statistic, at in asked:
-        (first, own), (second, base) = (figures.of(statistic, at) for figures in (group, reference))
-        r = correlation(group.data, own.score, reference.data, base.score)
-        a, b = np.abs(own.ends - own.centre), np.abs(base.ends - base.centre)[::-1]
-        is_open = np.isinf(a + b)
-        a[is_open] = b[is_open] = 0
-        margins = np.where(is_open, np.inf, np.hypot(a - r * b, math.sqrt(1 - r * r) * b))
-        found.append(Interval(first - second, own.centre - base.centre + margins * [-1, 1], own.notes + base.notes))
+def differences(groups: Iterable[Figures], reference: Figures, asked: Asked) -> list[Interval]:
+    """Of each group in turn from the reference."""
+    found, of_reference = [], [reference.of(*each) for each in asked]
+    for group in groups:
+        for each, (second, base) in zip(asked, of_reference, strict=True):
+            first, own = group.of(*each)
+            r = correlation(group.data, own.score, reference.data, base.score)
+            offsets = offsets_of_difference(np.abs(own.ends - own.centre), np.abs(base.ends - base.centre), r)
+            found.append(Interval(first - second, own.centre - base.centre + offsets, own.notes + base.notes))
     return found
+
+
+def offsets_of_difference(first: Floats, second: Floats, r: float) -> Floats:
+    """From a difference to its limits, given its terms' margins below and above, and their correlation.
+
+    Each margin is taken for a standard error, as in Zou and Donner's (2008) recovery of variances.
+    """
+    is_open = np.isinf(first + second[::-1])
+    a, b = np.where(is_open, 0, [first, second[::-1]])
+    return np.where(is_open, np.inf, np.hypot(a - r * b, math.sqrt(1 - r * r) * b)) * [-1, 1]
 
 
 def tabulated(asked: Asked, found: list[Interval]) -> pd.DataFrame:

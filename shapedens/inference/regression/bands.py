@@ -97,11 +97,10 @@ def curve_band(
         if len(shape.names) == 1 and estimate.imposed.direction
         else _fits_between(estimate, shape, places[::4], lower[::4], upper[::4])
     )
-    pointwise = _limits(estimate, places, center, (1 - level) / 2)
     if tightened := bool(monotone) and not contradicted:
         lower, upper = np.min(monotone, axis=0)[0], np.max(monotone, axis=0)[1]
     if kind == "pointwise":
-        lower, upper = pointwise.clip(lower, upper)
+        lower, upper = _limits(estimate, places, center, (1 - level) / 2).clip(lower, upper)
     if not contradicted:
         lower, upper = np.minimum(lower, curve).clip(min=shape.lower), np.maximum(upper, curve).clip(max=shape.upper)
     notes = (f"No curve that is {shape.description} fits inside the band, so the estimate leaves it.",) * contradicted

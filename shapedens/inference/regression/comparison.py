@@ -16,6 +16,7 @@ from shapedens.base.errors import ShapedensError, as_generator, finite_number
 from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.groups.comparison import checked_reference
+from shapedens.inference.intervals.table import offsets_of_difference
 from shapedens.inference.levels import checked_level, holm
 from shapedens.inference.regression.errors import Debiased, debiased, debiasing_of_dose
 from shapedens.inference.regression.inverse import invert
@@ -143,9 +144,8 @@ def _log_dose(estimate: CurveEstimate, height: float, level: float) -> _LogDose:
 
 
 def _ratio(own: _LogDose, base: _LogDose) -> list[float]:
-    """Zou and Donner's limits for a difference, from those of its two terms and their correlation."""
     shared = own.direction * base.direction * own.curve.sampling.shared_with(base.curve.sampling).item()
-    correlation, a, b = shared / (own.curve.errors * base.curve.errors), own.margins, base.margins[::-1]
+    correlation = (shared / (own.curve.errors * base.curve.errors)).clip(-1, 1).item()
     with np.errstate(invalid="ignore", over="ignore"):
-        below, above = np.sqrt(a**2 + b**2 - 2 * correlation * np.nan_to_num(a * b, posinf=0))
-        return np.exp(own.estimate - base.estimate + np.array([0, -below, above])).tolist()
+        offsets = offsets_of_difference(own.margins, base.margins, correlation)
+        return np.exp(own.estimate - base.estimate + np.append(0, offsets)).tolist()

@@ -97,6 +97,11 @@ class Basis:
         ranks = (np.cumsum(self.counts) - self.counts / 2) / len(self.x)
         return np.cos(np.pi * ranks * np.arange(1, count + 1)[:, None])
 
+    def slow_waves(self, weights: Floats) -> Floats:
+        """The waves that a smoother could take for a curve, each with a mean of 0 under the bins' `weights`."""
+        waves = self.cosines(5)
+        return waves - (waves @ weights / weights.sum())[:, None]
+
     def spline(self, coefficients: Floats) -> BSpline:
         """A function of the place, which is NaN outside the range."""
         return BSpline.construct_fast(self.knots, coefficients, 3, extrapolate=False)

@@ -94,9 +94,8 @@ class Measurements(MeanFit):
         return self.linked
 
     def _spread(self) -> Posterior:
-        leverages = ((self.basis.matrix @ self.linked.plain_root()) ** 2).sum(axis=1) * self.linked.smoother.weights
         means = self.origin + self.unit * self.linked.coefficients
-        return log_spread(self.basis, self.residuals, leverages, means, self._logs, self.effect)
+        return log_spread(self.basis, self.residuals, self.linked.plain_leverages, means, self._logs, self.effect)
 
     @cached_property
     def noise(self) -> Noise:

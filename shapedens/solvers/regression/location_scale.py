@@ -108,8 +108,7 @@ class LocationScale:
         self.splines[0] = self.shaped(found, found.smoothed(self.smoothing))
         self.offsets = basis.residuals(self.responses.values, self.splines[0])
         # A row draws the curve to itself, so its residual has only the share of the variance that is left.
-        leverages = ((basis.matrix @ found.plain_root()) ** 2).sum(axis=1) * found.smoother.weights / basis.counts
-        self.left = 1 - leverages.clip(max=0.98)
+        self.left = 1 - (found.plain_leverages / basis.counts).clip(max=0.98)
 
     def standardised(self, inflated: bool = True) -> tuple[Floats, Floats]:
         """Each row's e, and the two ends of that of each interval."""

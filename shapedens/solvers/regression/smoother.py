@@ -126,6 +126,11 @@ class Posterior:
         """How far the curve at each bin follows the bin's own response."""
         return np.minimum(self.bin_variances * self.smoother.weights / self.variance, 0.999)
 
+    @property
+    def plain_leverages(self) -> Floats:
+        """The same for the smoother of `plain_root`."""
+        return ((self.smoother.basis.matrix @ self.plain_root()) ** 2).sum(axis=1) * self.smoother.weights
+
     def smoothed(self, factor: float) -> Floats:
         """The coefficients with every penalty times `factor`."""
         if factor == 1:
