@@ -81,7 +81,9 @@ def chart(data: Any, call: Call, columns: Mapping[str, Any], scope: Mapping[str,
     rows = gather_responses(data, variables.responses, **columns)
 
     def fit(sample: Sample, own_call: Call) -> Chart:
-        return Chart(fit_chart(sample, variables.responses[0][0], is_unimodal, trend, factor), own_call)
+        return Chart(
+            fit_chart(sample, variables.responses[0][0], is_unimodal, trend, factor), own_call, variables.learnt
+        )
 
     if not variables.factors:
         return fit(rows.sample(), call)

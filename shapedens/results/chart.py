@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from shapedens.base.arrays import Floats, ScalarOrArray, Seed
 from shapedens.base.errors import ShapedensError, as_generator, finite_vector
 from shapedens.data.columns import collected
+from shapedens.data.formula.expressions import Learnt
 from shapedens.data.formula.groups import split_rows
 from shapedens.data.formula.sides import Variables, evaluate_regression
 from shapedens.data.pairs import gather_responses, two_columns
@@ -60,8 +61,9 @@ def _broadcast(function: Callable[[Floats, Floats], Floats], first: ArrayLike, x
 class Chart(Presented):
     """The distribution of a response at each value of one predictor."""
 
-    def __init__(self, estimate: ChartEstimate, call: Call) -> None:
+    def __init__(self, estimate: ChartEstimate, call: Call, learnt: Learnt | None) -> None:
         self.estimate, self.sample, self.call, self._centiles = estimate, estimate.sample, call, estimate.centiles
+        self._learnt = learnt
 
     def __repr__(self) -> str:
         shape = "unimodal" if self.estimate.is_unimodal else "of any shape"
@@ -190,7 +192,7 @@ class Chart(Presented):
         >>> chart.score({"weeks": [24, 50], "circumference": [300, 300]})["centile"].round().tolist()
         [100.0, nan]
         """
-        return _scores(table, self.call, lambda _: [(self, slice(None))], groups=False)
+        return _scores(table, self, lambda _: [(self, slice(None))], groups=False)
 
     def _subject(self) -> Subject:
         return Subject(self.call, [self.estimate])
@@ -247,16 +249,18 @@ class GroupedCharts(GroupedResults[Chart]):
             cells = split_rows(variables.factors, len(variables.responses[0][1]))
             return [(self[key], rows) for key, rows in cells.rows.items() if key in self]
 
-        return _scores(table, self.call, members, groups=True)
+        return _scores(table, next(iter(self.values())), members, groups=True)
 
 
-def _scores(table: Any, call: Call, members: Callable[[Variables], list[tuple[Chart, Any]]], groups: bool) -> Any:
+def _scores(table: Any, fitted: Chart, members: Callable[[Variables], list[tuple[Chart, Any]]], groups: bool) -> Any:
     import pandas as pd
     from scipy.special import ndtr
 
-    table, formula = collected(table), call.arguments["formula"]
+    table, formula = collected(table), fitted.call.arguments["formula"]
     variables = (
-        Variables(two_columns(table), []) if formula is None else evaluate_regression(formula, table, None, groups)
+        Variables(two_columns(table), [])
+        if formula is None
+        else evaluate_regression(formula, table, None, groups, fitted._learnt)
     )
     rows = gather_responses(table, variables.responses).every
     y, scores = np.where(np.equal(*rows.ends), rows.values, np.nan), np.full(len(rows), np.nan)

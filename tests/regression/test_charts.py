@@ -192,6 +192,26 @@ def test_new_rows_are_scored_on_their_own_groups_chart():
 
 
 @pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ scale(x)",
+        "center(y) ~ standardize(x)",
+        "y ~ x | qcut(z, 2)",
+        "y ~ x | pd.qcut(z, [0, 0.4, 1], False)",
+        "scale(y) ~ x | cut(center(z), 2, labels=['low', 'high'])",
+    ],
+)
+def test_a_rows_score_does_not_depend_on_the_rows_that_are_scored_with_it(formula):
+    rows = pd.DataFrame(rows_of("lognormal", 400)).assign(z=np.random.default_rng(0).random(400))
+    fits = sd.fit_shape_centiles(rows, formula=formula)
+    scores = fits.score(rows)
+    assert scores.notna().all(axis=None)
+    assert scores["zscore"].std() == pytest.approx(1, abs=0.1)
+    for some in rows.nsmallest(15, "x"), rows.nsmallest(15, "z"), rows.iloc[:1]:
+        pd.testing.assert_frame_equal(fits.score(some), scores.loc[some.index])
+
+
+@pytest.mark.parametrize(
     ("x", "y", "options", "message"),
     [
         (range(10), range(10), {}, "at least 20 rows"),

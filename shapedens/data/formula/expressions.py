@@ -6,6 +6,8 @@ columns, do arithmetic and call FUNCTIONS. With one, it may also call methods an
 """
 
 import ast
+import inspect
+import itertools
 import re
 import warnings
 from collections.abc import Callable, Mapping
@@ -29,23 +31,40 @@ def _as_factor(values: Any, levels: list[Any] | None = None) -> pd.Series:
     return factor if levels is None else factor.cat.set_categories(levels)
 
 
-def _cut(cutter: Callable[..., Any], values: pd.Series, *arguments: Any, **options: Any) -> Any:
+def _standardised(ddof: int | None, learnt: dict[str, Any], values: pd.Series) -> pd.Series:
+    """With no `ddof`, only centred."""
+    if not learnt:
+        learnt.update(mean=values.mean(), sd=1.0 if ddof is None else values.std(ddof=ddof))
+    return (values - learnt["mean"]) / learnt["sd"]
+
+
+def _cut(cutter: Callable[..., Any], learnt: dict[str, Any], values: pd.Series, *arguments: Any, **options: Any) -> Any:
     if any(isinstance(count, int | float) and count > MAX_BINS for count in (*arguments, *options.values())):
         raise ValueError(f"a column can be cut into at most {MAX_BINS:,} parts")
-    return cutter(values, *arguments, **options)
+    if not learnt:
+        learnt["bins"] = cutter(values, *arguments, **options | {"retbins": True})[1]
+    given = inspect.signature(cutter).bind(values, *arguments, **options).arguments | learnt
+    if given.pop("q", None) is not None:  # the first of qcut's parts holds its lower end
+        given["include_lowest"] = True
+    return pd.cut(**given)
 
 
+# These take constants from the whole column, and keep them in their first argument for any new rows.
+_LEARNING: dict[str, Callable[..., Any]] = {
+    "center": partial(_standardised, None),
+    "scale": partial(_standardised, 1),
+    "standardize": partial(_standardised, 0),
+    "cut": partial(_cut, pd.cut),
+    "qcut": partial(_cut, pd.qcut),
+}
+Learnt = dict[int, dict[str, Any]]  # by each such call in a formula, in the order that they are made
 _ANGULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt", "square")},
     **{name: getattr(np, name) for name in ("power", "abs", "sign", "floor", "ceil", "round", "minimum", "maximum")},
     **{prefix + name: getattr(np, prefix + name) for name in _ANGULAR for prefix in ("", "a", "arc")},
     "logit": lambda p: np.log(p / (1 - p)),
-    "center": lambda x: x - x.mean(),
-    "scale": lambda x: (x - x.mean()) / x.std(),
-    "standardize": lambda x: (x - x.mean()) / x.std(ddof=0),
-    "cut": partial(_cut, pd.cut),
-    "qcut": partial(_cut, pd.qcut),
+    **_LEARNING,
 }
 FUNCTIONS = _OF_NUMBERS | {"I": lambda x: x, "C": _as_factor, "factor": _as_factor, "Surv": Surv}
 _MODULES = {"np": np, "numpy": np, "pd": pd, "pandas": pd}
@@ -58,8 +77,9 @@ _COMPARISONS: dict[type, Any] = {ast.Eq: eq, ast.NotEq: ne, ast.Lt: lt, ast.LtE:
 class Terms:
     """Evaluates and labels the terms of one formula. Every column comes back as a Series indexed from 0."""
 
-    def __init__(self, data: Any, keys: list[Any], scope: Mapping[str, Any] | None) -> None:
+    def __init__(self, data: Any, keys: list[Any], scope: Mapping[str, Any] | None, learnt: Learnt) -> None:
         self.data, self.keys, self.scope = data, keys, scope
+        self.learnt, self._calls = learnt, itertools.count()
 
     def label(self, node: ast.expr) -> str:
         """The term as a heading: columns as the data spell them, no outer `I()` or `C()`, and no events."""
@@ -153,6 +173,8 @@ class Terms:
     def _call(self, node: ast.Call) -> Any:
         name = re.sub(rf"^({'|'.join(_MODULES)})\.", "", ast.unparse(node.func))
         function = FUNCTIONS[name] if name in FUNCTIONS else self._callers_function(node.func)
+        if name in _LEARNING:
+            function = partial(function, self.learnt.setdefault(next(self._calls), {}))
         value = self._as_recorded if function is Surv else self._value
         numeric = name in _OF_NUMBERS
         arguments = [self._numbers(a) if numeric and not isinstance(a, ast.List) else value(a) for a in node.args]

@@ -17,7 +17,7 @@ import pandas as pd
 
 from shapedens.base.errors import ShapedensError
 from shapedens.data.columns import column_keys, find_key, heading, matching_keys
-from shapedens.data.formula.expressions import COLUMN, Terms
+from shapedens.data.formula.expressions import COLUMN, Learnt, Terms
 from shapedens.data.intervals import Intervals
 
 MAX_LENGTH = 2000
@@ -35,19 +35,24 @@ _CONSTANTS = {"TRUE": "True", "FALSE": "False", "np.pi": str(np.pi), "np.e": str
 class Variables(NamedTuple):
     responses: list[tuple[str, pd.Series | Intervals]]  # each with its heading
     factors: list[tuple[str, pd.Series]]
+    learnt: Learnt | None = None  # with which new rows get the terms that these got
 
 
 def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None) -> Variables:
     """`scope` holds the caller's functions. Pass None for a formula that is not trusted."""
-    return _evaluate(_density_terms, formula, data, scope)
+    return _evaluate(_density_terms, formula, data, scope, {})
 
 
-def evaluate_regression(formula: object, data: Any, scope: Mapping[str, Any] | None, groups: bool = True) -> Variables:
+def evaluate_regression(
+    formula: object, data: Any, scope: Mapping[str, Any] | None, groups: bool = True, learnt: Learnt | None = None
+) -> Variables:
     """The `responses` of "y ~ x | g" are x and then y. Without `groups`, g is ignored."""
-    return _evaluate(partial(_regression_terms, groups=groups), formula, data, scope)
+    return _evaluate(partial(_regression_terms, groups=groups), formula, data, scope, learnt or {})
 
 
-def _evaluate(read: Callable[[str, list[Any]], _Sides], formula: object, data: Any, scope: Any) -> Variables:
+def _evaluate(
+    read: Callable[[str, list[Any]], _Sides], formula: object, data: Any, scope: Any, learnt: Learnt
+) -> Variables:
     if not isinstance(formula, str) or not 0 < len(formula.strip()) <= MAX_LENGTH:
         raise ShapedensError(
             f"formula must be text of up to {MAX_LENGTH:,} characters, such as 'y ~ g'; got {formula!r:.80}."
@@ -57,7 +62,7 @@ def _evaluate(read: Callable[[str, list[Any]], _Sides], formula: object, data: A
     if (keys := column_keys(data)) is None:
         raise ShapedensError(f"A formula needs named columns, such as a DataFrame's; got {type(data).__name__}.")
     try:
-        terms = Terms(data, keys, scope)
+        terms = Terms(data, keys, scope, learnt)
         responses, factors = ([(terms.label(n), terms.column(n)) for n in side] for side in read(formula, keys))
         if any(isinstance(column, Intervals) for _, column in factors):
             raise SyntaxError("censored values belong on the left of ~")
@@ -66,7 +71,8 @@ def _evaluate(read: Callable[[str, list[Any]], _Sides], formula: object, data: A
             f"The formula {formula!r} cannot be read: {getattr(error, 'msg', 'it is nested too deeply')}. "
             "It should look like 'y', 'log(y) ~ g' or 'Q(\"my col\") ~ g + h'."
         ) from None
-    return Variables(responses if responses[1:] else [(heading(responses[0][0], data), responses[0][1])], factors)
+    responses = responses if responses[1:] else [(heading(responses[0][0], data), responses[0][1])]
+    return Variables(responses, factors, learnt)
 
 
 def _split(formula: str, keys: list[Any], stop: str | None = None) -> tuple[list[str], str]:
