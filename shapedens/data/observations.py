@@ -116,13 +116,12 @@ class Observations:
     @cached_property
     def design_effect(self) -> float:
         """How much more the shares of the first column's octiles vary than with independent rows; 1 at least."""
-        if not isinstance(design := self.design, ClusterDesign):
-            return 1.0
-        values = self.values.reshape(len(self), -1)[:, 0]
-        ordered = self.points.ordered.reshape(len(self), -1)[:, 0]
-        octile = np.asarray(sum((values > ordered[k * len(self) // 8]).view(np.int8) for k in range(1, 8)))
-        found, if_independent = design.variances_by_class(octile, np.eye(8))
+        found, if_independent = self.design.variances_by_class(self._octiles, np.eye(8))
         return max(float(found.sum() / if_independent.sum()), 1.0) if if_independent.any() else 1.0
+
+    def _octiles(self) -> Ints:
+        values, ordered = (each.reshape(len(self), -1)[:, 0] for each in (self.values, self.points.ordered))
+        return np.asarray(sum((values > ordered[k * len(self) // 8]).view(np.int8) for k in range(1, 8)))
 
     @cached_property
     def points(self) -> WeightedPoints:

@@ -12,7 +12,7 @@ from shapedens.base.errors import ShapedensError, TooLittleData
 from shapedens.data.intervals import stand_ins
 from shapedens.data.recording.recording import Recording
 from shapedens.data.sample import Sample
-from shapedens.data.sampling.clusters import ClusterDesign
+from shapedens.data.sampling.design import SamplingDesign
 from shapedens.densities.centiles import Centiles, End, as_errors
 from shapedens.densities.skewing import skewed
 from shapedens.estimation.curves import basis_for, with_shape
@@ -76,12 +76,14 @@ def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveSha
     if lowest >= trend.upper:
         raise ShapedensError(f"trend bounds the median below {trend.upper:g}, but {sample.name!r} lies above that.")
     shaped = _Trend(replace(trend, lower=lowest).standardised(origin, unit), trend.names)
-    fit_with = partial(LocationScale, basis, responses, smoothing=smoothing, shaped=shaped)
-    if isinstance(design := sample.design, ClusterDesign):
-        fit = fit_with(_sizes_by_design(fit_with(np.full(3, max(design.freedom + 1, 3.0))), design))
-    else:
-        fit = fit_with(np.full(3, max(design.size, 3.0)))
+    size = max(sample.design.size, 3.0)
 
+    def fit_with(effects: Floats | None) -> LocationScale:
+        return LocationScale(
+            basis, responses, np.full(3, size) / (1 if effects is None else effects), smoothing, shaped
+        )
+
+    fit = sample.design.fit_allowing_for_effect(fit_with, partial(_effects, sample.design), size, 1)
     location, logs, skews = fit.splines
     skew = float(np.average(fit.basis.matrix @ skews, weights=fit.basis.weights))
     errors = make_estimator("unimodal" if is_unimodal else "none").fit(_residuals(sample, fit, skew, predictor))
@@ -122,8 +124,8 @@ def _end(sample: Sample, recorded: Floats, side: int) -> End:
     return End(value, following - inward * min(abs(following - value), abs(further - following)) / 2)
 
 
-def _sizes_by_design(fit: LocationScale, design: ClusterDesign) -> Floats:
-    """For each spline, the rows over the design effect on slow waves of its score, which could pass for a curve."""
+def _effects(design: SamplingDesign, fit: LocationScale) -> Floats:
+    """For each spline, the design effect on slow waves of its score, which could pass for a curve."""
     basis, sizes = fit.basis, []
     waves = basis.slow_waves(basis.weights)
     for step in STEPS:
@@ -131,7 +133,7 @@ def _sizes_by_design(fit: LocationScale, design: ClusterDesign) -> Floats:
         scores -= np.average(scores, weights=basis.row_weights)
         plain = np.sum(waves**2 @ basis.sums(basis.row_weights * scores**2)) / basis.weights.sum()
         sizes.append(plain / np.sum(design.errors_by_class(basis.bin_of_row, waves, scores) ** 2))
-    return np.clip(sizes, 3, max(design.size, 3))
+    return max(design.size, 3) / np.array(sizes)
 
 
 def _residuals(sample: Sample, fit: LocationScale, skew: float, predictor: str) -> Sample:

@@ -5,7 +5,6 @@ That is a projection of the spline's coefficients in that smoother's metric.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,7 +13,7 @@ import numpy as np
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
-from shapedens.data.sampling.clusters import ClusterDesign
+from shapedens.data.sampling.design import SamplingDesign
 from shapedens.solvers.regression.basis import Basis
 from shapedens.solvers.regression.families import MeanFit, Measurements, Proportions
 from shapedens.solvers.regression.projection import project
@@ -115,10 +114,12 @@ def fit_curve(
     given = sample.rows.weights if trials is None else trials
     basis = basis_for(x, given, sample.names[0])
     family = Measurements if trials is None else Proportions
-    if isinstance(design := sample.design, ClusterDesign):
-        fit = _fit_by_design(partial(family, basis, y), design, len(x) if trials is None else trials.sum())
-    else:
-        fit, sample = family(basis, y), sample.with_columns(weights=None)
+    design, size = sample.design, len(x) if trials is None else trials.sum()
+    fit = design.fit_allowing_for_effect(
+        lambda effect: family(basis, y, None if effect is None else float(effect)), partial(_effect, design), size, 2
+    )
+    if design.is_independent:  # the weights are then precisions
+        sample = sample.with_columns(weights=None)
     smoothed = fit.direct_coefficients(fit.linked.smoothed(smoothing))
     unsharpened = Spline(fit, smoothed, (0.0, 1.0) if is_share else (-np.inf, np.inf))
     lower, upper = max(shape.lower, unsharpened.bounds[0]), min(shape.upper, unsharpened.bounds[1])
@@ -149,22 +150,15 @@ def with_shape(coefficients: Floats, metric: Posterior, shape: CurveShape) -> tu
     return coefficients, shape.alternatives[0 if found.case is cases[0] else -1].names, converged
 
 
-def _fit_by_design(fit_with: Callable[[float], MeanFit], design: ClusterDesign, size: float) -> MeanFit:
-    """With the design effect on slow waves in the predictor, which are what a smoother could take for the curve.
-
-    It is measured from residuals, which a rough curve would hide. So of `size` observations, each unit starts as one.
-    """
-    design.require_freedom()
-    fit = fit_with(max(size / max(design.freedom + 1, _FEWEST_PLACES), 1))
-    for _ in range(2):
-        weights = fit.linked.smoother.weights
-        waves = fit.basis.slow_waves(weights) * weights * fit.link_slopes
-        assumed = np.sum(waves**2 * fit.noise.variances / fit.basis.weights) / fit.effect
-        fit = fit_with(float(np.clip(np.sum(unit_errors(fit, design, waves) ** 2) / assumed, 1, max(size / 3, 1))))
-    return fit
+def _effect(design: SamplingDesign, fit: MeanFit) -> Floats:
+    """The design's, on slow waves in the predictor, which are what a smoother could take for the curve."""
+    weights = fit.linked.smoother.weights
+    waves = fit.basis.slow_waves(weights) * weights * fit.link_slopes
+    assumed = np.sum(waves**2 * fit.noise.variances / fit.basis.weights) / fit.effect
+    return np.array(np.sum(unit_errors(fit, design, waves) ** 2) / assumed)
 
 
-def unit_errors(fit: MeanFit, design: ClusterDesign, influences: Floats) -> Floats:
+def unit_errors(fit: MeanFit, design: SamplingDesign, influences: Floats) -> Floats:
     """Each unit's part in the error of `influences` @ the bins' mean responses.
 
     A unit draws the curve to itself, so its residuals are divided by what its leverage leaves, as in a jackknife.

@@ -3,33 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.report.subject import Subject
 from shapedens.report.tables import Finding
 from shapedens.report.wording import counted
 
-_FEW_DEGREES = 9
-
-
-def _designs(subject: Subject[Any]) -> list[ClusterDesign]:
-    return [fit.sample.design for fit in subject.fits if isinstance(fit.sample.design, ClusterDesign)]
-
 
 def design_words(subject: Subject[Any]) -> str:
-    if not (designs := _designs(subject)):
-        return "independent rows"
-    units, is_used = designs[0].units, np.any([design.unit_shares for design in designs], axis=0)
-    strata = len(np.unique(units.stratum[is_used]))
-    words = counted(int(is_used.sum()), "cluster") if units.are_clusters else "independent rows"
-    return words + f" in {strata:,} strata" * (strata > 1)
+    designs = [fit.sample.design for fit in subject.fits]
+    clusters, strata = designs[0].extent(designs)
+    return (counted(clusters, "cluster") if clusters else "independent rows") + f" in {strata:,} strata" * (strata > 1)
 
 
 def design_effect(subject: Subject[Any]) -> str:
     """On the mean of the last column: a figure, its range over the groups, or nothing for independent rows."""
-    columns = (fit.sample.rows.values.reshape(len(fit.sample), -1)[:, -1] for fit in subject.fits)
-    effects = [design.effect_on_mean(column) for design, column in zip(_designs(subject), columns, strict=False)]
+    samples = [fit.sample for fit in subject.fits]
+    found = (each.design.effect_on_mean(each.rows.values.reshape(len(each), -1)[:, -1]) for each in samples)
+    effects = [effect for effect in found if effect is not None]
     return " to ".join(dict.fromkeys(f"{effect(effects):,.2f}" for effect in (min, max))) if effects else ""
 
 
@@ -43,7 +32,6 @@ def design_sentence(subject: Subject[Any]) -> str:
 
 
 def design_cautions(subject: Subject[Any]) -> Iterator[Finding]:
-    designs = _designs(subject)
-    if few := [j for j, design in enumerate(designs) if design.units.are_clusters and design.freedom < _FEW_DEGREES]:
+    if few := [j for j, fit in enumerate(subject.fits) if fit.sample.design.has_few_clusters]:
         text = f"There are few clusters{subject.where(few)}, so intervals are wide and may not hold their level."
         yield Finding(text, caution=True)

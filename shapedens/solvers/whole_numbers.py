@@ -36,7 +36,7 @@ def whittaker(cells: CellTally, constraint: KernelConstraint, atoms: Tally, limi
     masses = totals.masses * (totals.size / totals.masses.sum())
     edges = _with_empty_bins(_edges(values, masses), limits)
     counts = np.bincount(np.searchsorted(edges, values) - 1, masses, len(edges) - 1).astype(np.float64)
-    heights = smoothed_heights(_middles(edges), counts, _off_atoms(edges, atoms.points), adjust)
+    heights, converged = smoothed_heights(_middles(edges), counts, _off_atoms(edges, atoms.points), adjust)
     first, last = np.searchsorted(edges, values[[0, -1]])
     edges, heights = edges[first - 1 : last + 1], heights[first - 1 : last].clip(_TINY)
 
@@ -59,7 +59,7 @@ def whittaker(cells: CellTally, constraint: KernelConstraint, atoms: Tally, limi
     if mode is not None and density.modes[0] != mode:  # otherwise it stands, so a fit's own options give the same fit
         finer = np.union1d(edges, [mode - 0.5, mode + 0.5])
         density = shaped(finer, np.r_[_TINY, heights, _TINY][np.searchsorted(edges, finer[1:])], mode)
-    return Solution(density, _filled(constraint, density), True)
+    return Solution(density, _filled(constraint, density), converged)
 
 
 def resampled_modes(cells: CellTally, atoms: Floats, limits: Range) -> Callable[[int, np.random.Generator], Floats]:
@@ -79,7 +79,7 @@ def resampled_modes(cells: CellTally, atoms: Floats, limits: Range) -> Callable[
         counts[:, held] = pooled.bootstrap(count, rng) * (totals.size / totals.masses.sum())
         for row in counts[:, : len(sizes)]:
             if np.count_nonzero(row) > 1:
-                row[:] = smoothed_heights(_middles(edges), row, sizes, _LESS_SMOOTHING)
+                row[:] = smoothed_heights(_middles(edges), row, sizes, _LESS_SMOOTHING).heights
         return ends[held[counts[:, held].argmax(axis=1)]]
 
     return draw

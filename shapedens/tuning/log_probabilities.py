@@ -30,23 +30,30 @@ class Prior(NamedTuple):
     widths: Floats  # how many whole numbers of each bin are possible
 
 
-def smoothed_heights(places: Floats, counts: Floats, widths: Floats, adjust: float = 1.0) -> Floats:
-    """The expected count at a whole number in each of some bins, which have their middles at `places`."""
+class Smoothed(NamedTuple):
+    heights: Floats  # the expected count at a whole number in each bin
+    converged: bool  # the fits that fell short of their optimum carry no weight to speak of
+
+
+def smoothed_heights(places: Floats, counts: Floats, widths: Floats, adjust: float = 1.0) -> Smoothed:
+    """For some bins, which have their middles at `places`."""
     if len(places) < 3:
-        return counts / widths
+        return Smoothed(counts / widths, True)
     gaps = np.diff(places)
     spans = (gaps[1:] + gaps[:-1]) / 2
     second = np.column_stack((1 / gaps[:-1], -1 / gaps[:-1] - 1 / gaps[1:], 1 / gaps[1:])) / spans[:, None]
-    fits, evidence = [], []
+    fits, evidence, shortfalls = [], [], []
     for odds, prior in _priors(places, spans, counts, widths):
-        heights, logs = _path(second, counts, *prior)
+        heights, logs, gains = _path(second, counts, *prior)
         if adjust != 1:  # a bandwidth goes as deviation^(−1/3)
-            heights = _path(second, counts, *prior._replace(deviations=prior.deviations / adjust**3))[0]
+            heights, _, gains = _path(second, counts, *prior._replace(deviations=prior.deviations / adjust**3))
         fits.append(heights)
+        shortfalls.append(gains)
         evidence.append(logs + np.log(odds / _STEPS[: len(logs)] / np.sum(1 / _STEPS[: len(logs)])))
     logs = np.concatenate(evidence)
     weights = np.exp(logs - logs.max())
-    return weights @ np.concatenate(fits) / weights.sum()
+    weights /= weights.sum()
+    return Smoothed(weights @ np.concatenate(fits), bool(weights @ np.concatenate(shortfalls) < _TOLERANCE))
 
 
 def _priors(places: Floats, spans: Floats, counts: Floats, widths: Floats) -> Iterator[tuple[float, Prior]]:
@@ -85,10 +92,11 @@ def _priors(places: Floats, spans: Floats, counts: Floats, widths: Floats) -> It
 @compiled
 def _path(
     second: Floats, counts: Floats, expected: Floats, unit: Floats, memory: Floats, deviations: Floats, widths: Floats
-) -> tuple[Floats, Floats]:
-    """For each roughness, the most probable heights, and Laplace's approximation to the log marginal likelihood."""
+) -> tuple[Floats, Floats, Floats]:
+    """For each roughness: the most probable heights, Laplace's log marginal likelihood, and Newton's last gain."""
     size, levels = len(counts), len(deviations)
     heights, evidence, logs = np.empty((levels, size)), np.empty(levels), np.empty(size)
+    gains = np.empty(levels)
     rows, targets = np.empty((size - 2, 4)), np.empty(size - 2)  # row j is for η[j − 1] to η[j + 2]
     for j in range(size):
         logs[j] = math.log((counts[j] + 0.5) / (widths[j] + 0.5))
@@ -101,15 +109,16 @@ def _path(
                 rows[j, k] = (own * second[j, k - 1] if k else 0.0) - (last * second[j - 1, k] if k < 3 else 0.0)
             targets[j] = own * expected[j] - last * expected[j - 1]
             evidence[i] += math.log(own)
-        evidence[i] += _maximise(logs, rows, targets, counts, widths)
+        value, gains[i] = _maximise(logs, rows, targets, counts, widths)
+        evidence[i] += value + gains[i]
         for j in range(size):
             heights[i, j] = math.exp(logs[j])
-    return heights, evidence
+    return heights, evidence, gains
 
 
 @compiled
-def _maximise(logs: Floats, rows: Floats, targets: Floats, counts: Floats, widths: Floats) -> float:
-    """Newton's method on `logs`, in place. Gives the log posterior at its peak, less ½ log det of its curvature."""
+def _maximise(logs: Floats, rows: Floats, targets: Floats, counts: Floats, widths: Floats) -> tuple[float, float]:
+    """Newton's method on `logs`, in place. Gives the log posterior less ½ log det of its curvature, and the gain."""
     size = len(logs)
     band, step = np.empty((size, 4)), np.empty(size)  # band[j, k] is entry (j + k, j)
     for _ in range(_MOST_ITERATIONS):
@@ -147,4 +156,4 @@ def _maximise(logs: Floats, rows: Floats, targets: Floats, counts: Floats, width
             break
     for j in range(size):
         value -= math.log(band[j, 0]) / 2
-    return value + gain
+    return value, gain

@@ -257,3 +257,15 @@ def test_plots_draw_bars_and_words_say_so(tmp_path):
             assert "discrete=False" in text
             assert " KDE" not in text
     assert f"median of x is {np.median(RATINGS):.0f}," in str(found.summary())
+
+
+def test_a_fit_whose_newton_steps_are_cut_short_says_so(monkeypatch):
+    from shapedens.tuning import log_probabilities
+
+    counts = np.random.default_rng(0).poisson(3, 200)
+    assert sd.fit_shape_constrained(counts).converged
+    for name in "_path", "_maximise":
+        monkeypatch.setattr(log_probabilities, name, getattr(log_probabilities, name).py_func)
+    monkeypatch.setattr(log_probabilities, "_MOST_ITERATIONS", 1)
+    with pytest.warns(sd.ShapedensWarning, match="converge"):
+        assert not sd.fit_shape_constrained(counts).converged

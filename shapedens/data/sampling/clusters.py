@@ -6,6 +6,7 @@ group. Its variances come from all the units, including those in which it has no
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,10 +16,10 @@ from scipy.special import stdtrit
 
 from shapedens.base.arrays import Floats, Ints
 from shapedens.base.errors import ShapedensError
-from shapedens.data.sampling.design import Batches, SamplingDesign
+from shapedens.data.sampling.design import Batches, Fitted, SamplingDesign
 from shapedens.data.sampling.totals import Totals
 
-_FEWEST_DEGREES = 2
+_FEWEST_DEGREES, _RELIABLE_DEGREES = 2, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,17 +108,22 @@ class ClusterDesign(SamplingDesign):
     def freedom(self) -> float:  # type: ignore[override]
         return self.units.freedom(self.unit_shares > 0)
 
-    @cached_property
-    def uneven_freedom(self) -> float:
-        """Satterthwaite's, which is less where the units differ in size."""
-        return self.units.freedom_of_difference(self.unit_shares, self.unit_shares)
+    def freedom_beside(self, other: Any) -> float:
+        return self.units.freedom_of_difference(self.unit_shares, other.unit_shares)
+
+    @property
+    def has_few_clusters(self) -> bool:
+        return self.units.are_clusters and self.freedom < _RELIABLE_DEGREES
+
+    def extent(self, domains: Sequence[Any]) -> tuple[int, int]:
+        is_used = np.any([domain.unit_shares for domain in domains], axis=0)
+        return int(is_used.sum()) * self.units.are_clusters, len(np.unique(self.units.stratum[is_used]))
 
     def deviate(self, level: float) -> float:
         return float(stdtrit(self.freedom, (1 + level) / 2)) if self.freedom else 1e3
 
     @property
     def inflation(self) -> float:
-        """The factor on a variance that makes up for its few degrees of freedom, in a band that takes it as known."""
         self.require_freedom()
         return (self.deviate(0.95) / 1.96) ** 2
 
@@ -154,28 +160,39 @@ class ClusterDesign(SamplingDesign):
         return coo_array((values, (self.unit, labels)), (len(self.units.copies), count))
 
     def errors_by_class(self, labels: Ints, influences: Floats, residuals: Floats | float = 1.0) -> Floats:
-        """`unit_errors`, for influences that go by each row's class, times the row's residual."""
         totals = self._by_class(labels, self.totals.masses * residuals, influences.shape[1])
         return np.array([self.units.centred(self._scale * (totals @ row)) for row in influences])
 
-    def variances_by_class(self, labels: Ints, influences: Floats) -> tuple[Floats, Floats]:
-        """The variances for influences that go by each row's class: under this design, and were rows independent."""
-        pooled = self.totals.pooled(labels, influences.shape[1])
+    def variances_by_class(self, classify: Callable[[], Ints], influences: Floats) -> tuple[Floats, Floats]:
+        pooled = self.totals.pooled(labels := classify(), influences.shape[1])
         influences = influences - (influences @ pooled.masses / pooled.masses.sum())[:, None]
         return np.sum(self.errors_by_class(labels, influences) ** 2, axis=1), pooled.variance(influences)
 
     def leverages(self, labels: Ints, weights: Floats, root: Floats) -> Floats:
-        """For each row, how far a smoother R Rᵀ W follows a shift of its unit. R has a row for each class."""
         totals = self._by_class(labels, weights, len(root))
         followed: Any = sum((totals @ column) ** 2 for column in root.T)
         return followed[self.unit] / np.bincount(self.unit, weights)[self.unit]
 
     def effect_on_mean(self, values: Floats) -> float:
-        """Kish's design effect: the variance of the mean, over that of as many plain observations."""
+        """The variance of the mean, over that of as many plain observations."""
         offsets = values - np.average(values, weights=self.weights)
         offsets /= np.abs(offsets).max() or 1.0
         plain = float(np.average(offsets**2, weights=self.weights)) / max(self.nobs - 1, 1)
         return float(self.variance(self.totals, offsets[None])[0]) / plain if plain else 1.0
+
+    def fit_allowing_for_effect(
+        self,
+        fit_with: Callable[[Floats | None], Fitted],
+        effects_in: Callable[[Fitted], Floats],
+        size: float,
+        rounds: int,
+    ) -> Fitted:
+        """A rough curve would hide the effects, so at first each unit counts as one observation."""
+        self.require_freedom()
+        fit = fit_with(np.array(max(size / max(self.freedom + 1, _FEWEST_DEGREES + 1), 1)))
+        for _ in range(rounds):
+            fit = fit_with(effects_in(fit).clip(1, max(size / (_FEWEST_DEGREES + 1), 1)))
+        return fit
 
     def fold_units(self, values: Floats) -> Ints | None:
         """Clusters stay together, and are ranked by their means so that the order of the rows does not matter."""

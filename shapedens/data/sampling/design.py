@@ -1,8 +1,11 @@
 """The sampling design: independent rows, each with a weight and a count."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -13,6 +16,7 @@ from shapedens.data.sampling.totals import Totals
 
 ONE_CLUSTER = "The rows lie in a single cluster, which gives no measure of their error."
 Batches = Callable[[Callable[[int, np.random.Generator], Floats]], Floats]  # makes all the draws that are needed
+Fitted = TypeVar("Fitted")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,28 @@ class SamplingDesign:
         """The degrees of freedom of a variance."""
         return max(self.size - 1, 1)
 
+    @property
+    def uneven_freedom(self) -> float:
+        """What the number and sizes of the units leave of a variance's degrees of freedom."""
+        return self.freedom_beside(self)
+
+    def freedom_beside(self, other: SamplingDesign) -> float:
+        """The same for a difference from another group of the same rows. Independent rows set no limit."""
+        return np.inf
+
+    @property
+    def inflation(self) -> float:
+        """The factor on a variance that makes up for its few degrees of freedom, in a band that takes it as known."""
+        return 1.0
+
+    @property
+    def has_few_clusters(self) -> bool:
+        return False
+
+    def extent(self, domains: Sequence[SamplingDesign]) -> tuple[int, int]:
+        """The numbers of clusters and of strata in which these groups have rows."""
+        return 0, 1
+
     def require_freedom(self) -> None:
         if not self.freedom:
             raise TooLittleData(ONE_CLUSTER)
@@ -81,6 +107,32 @@ class SamplingDesign:
         """The part of each mean's error that is due to each unit that other groups may share. Here there is none."""
         return np.empty((len(influences), 0))
 
+    def errors_by_class(self, labels: Ints, influences: Floats, residuals: Floats | float = 1.0) -> Floats:
+        """`unit_errors`, for influences that go by each row's class, times the row's residual."""
+        return self.unit_errors(influences)
+
+    def leverages(self, labels: Ints, weights: Floats, root: Floats) -> Floats:
+        """For each row, how far a smoother R Rᵀ W follows a shift of its unit. R has a row for each class."""
+        return np.zeros(self.length)
+
+    def variances_by_class(self, classify: Callable[[], Ints], influences: Floats) -> tuple[Floats, Floats]:
+        """For influences that go by each row's class, in any one unit: under this design, and were rows independent."""
+        return np.ones(len(influences)), np.ones(len(influences))
+
+    def effect_on_mean(self, values: Floats) -> float | None:
+        """Kish's design effect, for a design that has clusters or strata."""
+        return None
+
+    def fit_allowing_for_effect(
+        self,
+        fit_with: Callable[[Floats | None], Fitted],
+        effects_in: Callable[[Fitted], Floats],
+        size: float,
+        rounds: int,
+    ) -> Fitted:
+        """A fit to `size` observations, which takes design effects that are measured from its own residuals."""
+        return fit_with(None)
+
     def fold_units(self, values: Floats) -> Ints | None:
         """A number for each row, which those that must be held out together share; None if none must."""
         return None
@@ -103,6 +155,11 @@ class SamplingDesign:
         # Rounding errors must not choose numpy's way to draw a binomial, which changes at a chance of ½.
         chances = (chances / chances.sum()).astype(np.float32).astype(np.float64)
         return rng.multinomial(self.nobs if effect == 1 else max(round(self.nobs / effect), 3), chances / chances.sum())
+
+    def thinned(self, counts: Ints, most: int, rng: np.random.Generator) -> tuple[Ints, int]:
+        """A subsample of about `most` of some observations, and how many of them each then stands for."""
+        each = -(-int(counts.sum()) // most)
+        return rng.binomial(counts, 1 / each) if each > 1 else counts, each
 
 
 def fold_numbers(size: int, count: int) -> Ints:

@@ -138,3 +138,8 @@ def _multinomial(counts: Floats, resamples: int, rng: np.random.Generator) -> In
 def normal_errors(loadings: Floats, count: int, rng: np.random.Generator) -> Floats:
     """A row for each of `count` large samples: the errors of some figures whose covariance is loadings · loadingsᵀ."""
     return rng.standard_normal((count, loadings.shape[1])) @ loadings.T
+
+
+def studentised_errors(loadings: Floats, freedom: float, count: int, rng: np.random.Generator) -> Floats:
+    """`normal_errors`, each row over a scale that is measured on so many degrees of freedom."""
+    return normal_errors(loadings, count, rng) * np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))

@@ -7,6 +7,7 @@ end of the support. It is linear in the masses of the rows, so a resample costs 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +18,7 @@ from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError
 from shapedens.data.censoring.smoothed_em import binned_cells
 from shapedens.data.sample import Sample
-from shapedens.data.sampling.clusters import ClusterDesign
+from shapedens.data.sampling.design import SamplingDesign
 from shapedens.data.sampling.totals import Totals
 from shapedens.densities.scales import Asinh
 from shapedens.estimation.estimator import Estimate
@@ -148,9 +149,9 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     stands_for = censoring_factors(binned, coverage, with_hidden, size)
     one_more = stands_for * (roughness / size) ** 2
     local_size = size * (if_plain + one_more) / (as_recorded + stands_for * one_more)
-    if isinstance(design := recorded.design, ClusterDesign):
-        bins = np.searchsorted(edges[1:-1], on_scale(recorded.rows.values))
-        local_size /= _further_effects(design, bins, smoother, factor)
+    local_size /= _further_effects(
+        recorded.design, lambda: np.searchsorted(edges[1:-1], on_scale(recorded.rows.values)), smoother, factor
+    )
 
     if at_atoms := estimate.sample.nobs - recorded.nobs:  # they are resampled too, as rows that add no height
         odds = 1 / (1 - estimate.sample.recording.atoms.masses.sum()) - 1
@@ -173,7 +174,7 @@ def fit_locally(estimate: Estimate) -> LocalFit:
     )
 
 
-def _further_effects(design: ClusterDesign, bins: Ints, smoother: Floats, allowed: float) -> Floats:
+def _further_effects(design: SamplingDesign, bins: Callable[[], Ints], smoother: Floats, allowed: float) -> Floats:
     """At each place, the factor by which clusters add more variance than was allowed for everywhere."""
     ranks = np.arange(len(smoother))
     found, if_independent = design.variances_by_class(bins, smoother[::_MEASURED_EVERY])

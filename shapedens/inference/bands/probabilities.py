@@ -6,22 +6,20 @@ of neighbours get limits too, and a single peak passes those on to the numbers b
 """
 
 import numpy as np
-from scipy.special import betaincinv
 
 from shapedens.base.arrays import Floats, Ints, Seed
 from shapedens.data.sample import Sample
-from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.estimation.discrete import possible_range
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.bands.band import CALIBRATED_TAIL, CONTRADICTION_LEVEL, Band, contradiction
 from shapedens.inference.bands.tightening import Limits, tighten
 from shapedens.inference.empirical import known_support
+from shapedens.inference.levels import clopper_pearson
 from shapedens.inference.replicate import draw_in_batches
 from shapedens.solvers.whole_numbers import resampled_modes
 
 _MOST_PLACES = 200
 _FEWEST_RUNS = 6  # of one length that fit in the range; fewer would cost more of the error rate than they are worth
-_GREATEST_SIZE = 1e8  # beyond it scipy's beta quantiles can be far off
 _BATCH = 250
 
 
@@ -42,7 +40,7 @@ def probability_band(estimate: Estimate, level: float, kind: str, asked: Floats 
     observed = _shares(sample, low, high)
 
     def limits(error: float) -> Floats:
-        return np.array(_clopper_pearson(*observed, error)) / (high - low + 1)
+        return clopper_pearson(*observed, error / 2) / (high - low + 1)
 
     def tightened(error: float) -> Limits | None:
         both = limits(error / len(low))
@@ -98,19 +96,12 @@ def _shares(sample: Sample, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     pooled, inside = totals.pooled(labels), (values[firsts] >= low[:, None]) & (values[firsts] <= high[:, None])
     shares = (inside @ pooled.masses / pooled.masses.sum()).clip(0, 1)
     binomial = shares * (1 - shares)
-    variances = np.maximum(pooled.variance(inside - shares[:, None]), binomial / totals.size)
-    size = totals.size / sample.rows.design_effect
-    if isinstance(design := sample.design, ClusterDesign):
-        # A rare number may lack its clusters by chance, and so counts as no surer than the usual one.
-        found = design.variances_by_class(labels[sample.rows.classes[0]], inside.astype(np.float64))[0]
-        variances = np.maximum(found, binomial / size) * design.inflation
+    size, design = totals.size / sample.rows.design_effect, sample.design
+    found, plain = design.variances_by_class(lambda: labels[sample.rows.classes[0]], inside.astype(np.float64))
+    variances = pooled.variance(inside - shares[:, None]) * found / np.maximum(plain, 1e-300)
+    # A rare number may lack its heavy weights or its clusters by chance, and so counts as no surer than the usual one.
+    variances = np.maximum(variances, binomial / size) * design.inflation
     return shares, np.divide(binomial, variances, out=np.full(len(low), size), where=binomial > 1e-15)
-
-
-def _clopper_pearson(shares: Floats, sizes: Floats, error: float) -> Limits:
-    seen, unseen = np.array([shares, 1 - shares]) * sizes.clip(max=_GREATEST_SIZE)
-    lower, upper = betaincinv(seen, unseen + 1, error / 2), betaincinv(seen + 1, unseen, 1 - error / 2)
-    return np.where(seen > 0, lower, 0), np.where(unseen > 0, upper, 1)
 
 
 def _beside_runs(places: Floats, low: Floats, high: Floats, lower: Floats, upper: Floats) -> Limits:

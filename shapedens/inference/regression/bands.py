@@ -18,7 +18,7 @@ from shapedens.data.sampling.totals import normal_errors
 from shapedens.estimation.curves import CurveEstimate, cases_in
 from shapedens.inference.bands.band import Band
 from shapedens.inference.bands.bootstrap import checked_places
-from shapedens.inference.levels import checked_level, resamples_for
+from shapedens.inference.levels import checked_level, clopper_pearson, resamples_for
 from shapedens.inference.regression.errors import Debiased, debiased
 from shapedens.inference.replicate import draw_in_batches
 from shapedens.solvers.regression.projection import project
@@ -118,9 +118,8 @@ def _limits(estimate: CurveEstimate, places: Floats, center: Debiased, tail: flo
     if estimate.is_binomial:
         # Korn and Graubard's limits: Clopper and Pearson's, for as many trials as would give this margin.
         shares = special.expit(center.heights.clip(-30, 30))
-        successes, failures = (special.ndtri(tail) / margins) ** 2 / [1 - shares, shares]
-        lower, upper = special.betaincinv([successes, successes + 1], [failures + 1, failures], [[tail], [1 - tail]])
-        limits, basis = center.spanning_leaps(np.array([lower, upper])), fit.basis
+        trials = (special.ndtri(tail) / margins) ** 2 / (shares * (1 - shares))
+        limits, basis = center.spanning_leaps(clopper_pearson(shares, trials, tail)), fit.basis
         for end in 0, 1:  # a logit never reaches 0 or 1, but beyond the last success or failure the truth may
             others = basis.places[basis.means(fit.responses) != end]
             limits[end, (places < others.min(initial=2)) | (places > others.max(initial=-1))] = end

@@ -13,7 +13,7 @@ import numpy as np
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.display import group_label
 from shapedens.base.errors import ShapedensError, as_generator, finite_number
-from shapedens.data.sampling.clusters import ClusterDesign
+from shapedens.data.sampling.totals import studentised_errors
 from shapedens.estimation.curves import CurveEstimate
 from shapedens.inference.groups.comparison import checked_reference
 from shapedens.inference.intervals.table import offsets_of_difference
@@ -113,12 +113,10 @@ def _pvalue(first: CurveEstimate, second: CurveEstimate, rng: np.random.Generato
     freedom = 1 / np.mean(((parts / parts.sum(axis=0)) ** 2 / [a.freedom, b.freedom]).sum(axis=0))  # Satterthwaite's
     if first.is_binomial:  # the groups may share one estimate of their dispersion
         freedom = min(freedom, max(a.freedom[0], b.freedom[0]))
-    design, other = first.sample.design, second.sample.design
-    if isinstance(design, ClusterDesign) and isinstance(other, ClusterDesign):
-        freedom = min(freedom, design.units.freedom_of_difference(design.unit_shares, other.unit_shares))
+    freedom = min(freedom, first.sample.design.freedom_beside(second.sample.design))
 
     def draw(count: int, generator: np.random.Generator) -> Floats:
-        return generator.chisquare(1, (count, len(shares))) @ shares * freedom / generator.chisquare(freedom, count)
+        return studentised_errors(np.eye(len(shares)), freedom, count, generator) ** 2 @ shares
 
     draws = draw_in_batches(draw, _RESAMPLES, _RESAMPLES, rng, 1, "Comparing curves")
     return float(1 + np.sum(draws >= statistic)) / (1 + _RESAMPLES)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import special
 
 from shapedens.base.arrays import Floats
-from shapedens.data.sampling.clusters import ClusterDesign
 from shapedens.data.sampling.totals import Totals
 from shapedens.estimation.curves import CurveEstimate, unit_errors
 
@@ -51,11 +50,9 @@ def sampling_errors(estimate: CurveEstimate, mixing: Floats, influences: Floats)
     totals = Totals.of_weights(basis.row_weights).pooled(basis.bin_of_row)
     of_sums = influences / totals.masses
     fitted = mixing @ root_of((of_sums * totals.residual_variances(noise.variances)) @ of_sums.T)
-    if not isinstance(design, ClusterDesign):
-        return Errors(fitted, noise.freedom, influences[:, :0], mixing)
     by_unit = unit_errors(estimate.fit, design, influences)
-    sandwich = mixing @ root_of(by_unit @ by_unit.T)
-    lacking = 1 - np.sum(sandwich**2, axis=1) / np.sum(fitted**2, axis=1)
+    sandwich = mixing @ root_of(by_unit @ by_unit.T)[:, by_unit.any(axis=1)]
+    lacking = 1 - np.sum(sandwich**2, axis=1) / np.sum(fitted**2, axis=1).clip(1e-300)
     loadings = np.hstack((sandwich, fitted * np.sqrt(lacking.clip(0))[:, None]))
     return Errors(loadings, noise.freedom.clip(max=design.uneven_freedom), by_unit, mixing)
 

@@ -38,8 +38,7 @@ class Population:
         outcomes = self.data.design.draw_counts(self.masses / self.weights, rng, self.data.rows.design_effect)
         counts, exact = np.split(outcomes, [self.coarse.shape[1]])
         # Beyond a table of huge counts, the truth's tails hold millions of values. Fewer then stand for them.
-        if (each := -(-exact.sum() // max(len(self.data.rows.cells.low), _MOST_EXACT))) > 1:
-            exact = rng.binomial(exact, 1 / each)
+        exact, each = self.data.design.thinned(exact, max(len(self.data.rows.cells.low), _MOST_EXACT), rng)
         rows, stretch = np.flatnonzero(counts), np.arange(len(exact)).repeat(exact)
         values = self.truth.draw_at(
             self.levels[stretch] + rng.random(len(stretch)) * np.diff(self.levels)[stretch], rng
