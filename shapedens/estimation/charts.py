@@ -83,7 +83,7 @@ def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveSha
             basis, responses, np.full(3, size) / (1 if effects is None else effects), smoothing, shaped
         )
 
-    fit = sample.design.fit_allowing_for_effect(fit_with, partial(_effects, sample.design), size, 1)
+    fit = sample.design.fit_allowing_for_effect(fit_with, partial(_effects, sample.design), size)
     location, logs, skews = fit.splines
     skew = float(np.average(fit.basis.matrix @ skews, weights=fit.basis.weights))
     errors = make_estimator("unimodal" if is_unimodal else "none").fit(_residuals(sample, fit, skew, predictor))

@@ -22,6 +22,7 @@ from shapedens.spec.curve_shape import CurveShape, Inequalities
 
 _FEWEST_PLACES = 3
 _LIGHT = 0.01  # the factor on the penalty of the smoother that sharpens
+_LEAST_FREEDOM = 0.01  # of a component of the smoother that counts toward a leverage
 _EXACT = 1e-9  # of the responses' spread: by how much an inequality may fail through rounding
 
 
@@ -116,7 +117,7 @@ def fit_curve(
     family = Measurements if trials is None else Proportions
     design, size = sample.design, len(x) if trials is None else trials.sum()
     fit = design.fit_allowing_for_effect(
-        lambda effect: family(basis, y, None if effect is None else float(effect)), partial(_effect, design), size, 2
+        lambda effect: family(basis, y, None if effect is None else float(effect)), partial(_effect, design), size
     )
     if design.is_independent:  # the weights are then precisions
         sample = sample.with_columns(weights=None)
@@ -153,9 +154,9 @@ def with_shape(coefficients: Floats, metric: Posterior, shape: CurveShape) -> tu
 def _effect(design: SamplingDesign, fit: MeanFit) -> Floats:
     """The design's, on slow waves in the predictor, which are what a smoother could take for the curve."""
     weights = fit.linked.smoother.weights
-    waves = fit.basis.slow_waves(weights) * weights * fit.link_slopes
-    assumed = np.sum(waves**2 * fit.noise.variances / fit.basis.weights) / fit.effect
-    return np.array(np.sum(unit_errors(fit, design, waves) ** 2) / assumed)
+    waves = fit.basis.slow_waves(weights)
+    assumed = np.sum(waves**2 @ weights) * fit.linked.variance / fit.effect
+    return np.array(np.sum(unit_errors(fit, design, waves * weights * fit.link_slopes) ** 2) / assumed)
 
 
 def unit_errors(fit: MeanFit, design: SamplingDesign, influences: Floats) -> Floats:
@@ -165,7 +166,9 @@ def unit_errors(fit: MeanFit, design: SamplingDesign, influences: Floats) -> Flo
     """
     basis, found = fit.basis, fit.linked
     weights = basis.row_weights * (found.smoother.weights / basis.weights)[basis.bin_of_row]
-    left = 1 - design.leverages(basis.bin_of_row, weights, basis.matrix @ found.plain_root())
+    root = basis.matrix @ found.plain_root()
+    root = root[:, found.smoother.weights @ root**2 > _LEAST_FREEDOM]  # each costs a pass over the rows
+    left = 1 - design.leverages(basis.bin_of_row, weights, root)
     of_mean = influences * (basis.weights.sum() / basis.weights)
     return design.errors_by_class(basis.bin_of_row, of_mean, fit.residuals / left.clip(0.2))
 

@@ -93,7 +93,7 @@ def measure_entry(truth, n, samples, rng):
 def entry(samples, rng):
     head("Density", "n", "Error, 25%", "50%", "75%", "Covered, 25%", "50%", "75%", "Band")
     truths = {"exponential": stats.expon(), "Weibull(2)": stats.weibull_min(2), "lognormal(0.7)": stats.lognorm(0.7)}
-    for (name, truth), n in itertools.product(truths.items(), (100, 1000)):
+    for (name, truth), n in itertools.product(truths.items(), (100, 1000, 5000)):
         show(name, n, *measure_entry(truth, n, samples or 400, rng))
 
 
@@ -127,21 +127,23 @@ def peer(_, rng):
 
 
 def times(_, rng):
+    fit = partial(sd.fit_shape_constrained, formula="y")
     verbs = {
-        "fit": lambda fit: fit,
-        "`conf_int`": lambda fit: fit.conf_int(rng=0),
-        "band": lambda fit: fit.confidence_band(rng=0),
-        "test": lambda fit: fit.unimodality_test(rng=0),
+        "fit": fit,
+        "`conf_int`": lambda table, **design: fit(table, **design).conf_int(rng=0),
+        "band": lambda table, **design: fit(table, **design).confidence_band(rng=0),
+        "test": lambda table, **design: fit(table, **design).unimodality_test(rng=0),
+        "curve": partial(sd.fit_shape_regression, formula="I(y + x) ~ x"),
     }
 
     def seconds(table, verb, **design):
         started = time.process_time()
-        verb(sd.fit_shape_constrained(table, formula="y", weights="w", **design))
+        verb(table, weights="w", **design)
         return time.process_time() - started
 
     head("Rows", "Clusters", *(f"{name}, ms" for name in verbs), *(f"{name}, ratio" for name in verbs))
     for n in (1000, 100_000, 1_000_000):
-        table = _large_survey(n, rng)
+        table = _large_survey(n, rng).assign(x=rng.random(n))
         found = [
             np.min(
                 [

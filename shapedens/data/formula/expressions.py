@@ -86,6 +86,8 @@ class Terms:
         match node:
             case ast.Call(ast.Name("I" | "C" | "factor"), [inner, *_]):
                 return self.label(inner)
+            case ast.Name(name) if name.startswith(COLUMN):
+                return str(self.keys[int(name.removeprefix(COLUMN))])
         text = ast.unparse(node)
         for call in ast.walk(node):
             if isinstance(call, ast.Call) and (code := ast.unparse(call)).startswith("Surv("):
@@ -225,7 +227,8 @@ class Terms:
 
 def _as_series(column: Any) -> pd.Series:
     if isinstance(column, pd.Series):
-        return column if column.index.equals(pd.RangeIndex(len(column))) else column.reset_index(drop=True)
+        is_numbered = isinstance(index := column.index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
+        return column if is_numbered else column.reset_index(drop=True)
     if isinstance(column, pd.Index | pd.Categorical | np.ma.MaskedArray | list | tuple):
         return pd.Series(column)
     if hasattr(getattr(getattr(column, "dtype", None), "categories", None), "to_list"):  # a polars Enum has an order

@@ -184,15 +184,12 @@ class ClusterDesign(SamplingDesign):
         self,
         fit_with: Callable[[Floats | None], Fitted],
         effects_in: Callable[[Fitted], Floats],
-        size: float,
-        rounds: int,
+        size: float
     ) -> Fitted:
         """A rough curve would hide the effects, so at first each unit counts as one observation."""
         self.require_freedom()
         fit = fit_with(np.array(max(size / max(self.freedom + 1, _FEWEST_DEGREES + 1), 1)))
-        for _ in range(rounds):
-            fit = fit_with(effects_in(fit).clip(1, max(size / (_FEWEST_DEGREES + 1), 1)))
-        return fit
+        return fit_with(effects_in(fit).clip(1, max(size / (_FEWEST_DEGREES + 1), 1)))
 
     def fold_units(self, values: Floats) -> Ints | None:
         """Clusters stay together, and are ranked by their means so that the order of the rows does not matter."""

@@ -127,8 +127,7 @@ class SamplingDesign:
         self,
         fit_with: Callable[[Floats | None], Fitted],
         effects_in: Callable[[Fitted], Floats],
-        size: float,
-        rounds: int,
+        size: float
     ) -> Fitted:
         """A fit to `size` observations, which takes design effects that are measured from its own residuals."""
         return fit_with(None)
