@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from shapedens.regression import fit_shape_regression
     from shapedens.results.fit import Fit
     from shapedens.results.grouped import GroupedFit
+    from shapedens.results.saved import load
     from shapedens.simulation import simulate
     from shapedens.solvers.sharpening.improve import improve
 
@@ -29,8 +30,8 @@ __all__ = [
     "ISE", "KL", "LIK", "RC", "TV", "Bell", "Bounded", "Decreasing", "Fit", "GroupedFit", "Increasing", "L",
     "Lipschitz", "LogConcave", "Modes", "MonotoneTails", "ShapedensError", "ShapedensWarning", "Smooth",
     "Surv", "Symmetric", "Tan", "Unimodal", "count_modes", "critical_bandwidth", "datasets", "fit_shape_centiles",
-    "fit_shape_constrained", "fit_shape_regression", "improve", "read_table", "select_bandwidth", "simulate",
-    "unimodality_test",
+    "fit_shape_constrained", "fit_shape_regression", "improve", "load", "read_table", "select_bandwidth",
+    "simulate", "unimodality_test",
 ]  # fmt: skip
 
 # Imported on first use, which keeps `import shapedens` quick.
@@ -43,6 +44,7 @@ _HOMES = {
     "fit_shape_centiles": "charting",
     "fit_shape_regression": "regression",
     "improve": "solvers.sharpening.improve",
+    "load": "results.saved",
     "read_table": "io.files",
     "simulate": "simulation",
     "unimodality_test": "inference.modes.unimodality",

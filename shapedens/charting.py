@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import ChainMap
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from shapedens.base.errors import ShapedensError, match_name, positive_number
@@ -78,12 +79,10 @@ def chart(data: Any, call: Call, columns: Mapping[str, Any], scope: Mapping[str,
     variables = (
         Variables(two_columns(data, **columns), []) if formula is None else evaluate_regression(formula, data, scope)
     )
-    rows = gather_responses(data, variables.responses, **columns)
+    rows, call = gather_responses(data, variables.responses, **columns), replace(call, learnt=variables.learnt)
 
     def fit(sample: Sample, own_call: Call) -> Chart:
-        return Chart(
-            fit_chart(sample, variables.responses[0][0], is_unimodal, trend, factor), own_call, variables.learnt
-        )
+        return Chart(fit_chart(sample, variables.responses[0][0], is_unimodal, trend, factor), own_call)
 
     if not variables.factors:
         return fit(rows.sample(), call)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import shapedens
 from shapedens.base.errors import ShapedensError, ShapedensWarning, look_up
+from shapedens.base.files import replace_file, writable
 from shapedens.data.columns import UnknownColumn, find_key, folded, listed
 from shapedens.data.companions import COMPANIONS
 from shapedens.estimation.call import Call, as_code
@@ -83,8 +84,9 @@ def _values(text: str) -> list[float]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    source, shared = _Parser(add_help=False), _Parser(add_help=False)
-    source.add_argument("file", help="text, a spreadsheet, Parquet, Stata, SPSS or SAS; - for standard input")
+    saved, reading, shared = (_Parser(add_help=False) for _ in range(3))
+    saved.add_argument("saved", help="a result that --save or Python's save wrote")
+    reading.add_argument("file", help="text, a spreadsheet, Parquet, Stata, SPSS or SAS; - for standard input")
     add = shared.add_argument_group("the fit").add_argument
     add("-f", "--formula", help="such as 'wind' or 'log(wind) ~ month'; not needed with one numeric column")
     add(
@@ -110,10 +112,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--movable", metavar="COLUMN", help="1 for each row that sharpening may move, 0 for the rest")
     add("--seed", type=int, help=f"for a random method, and for a report's resampling (default: {SEED})")
-    add = source.add_argument_group("the sampling design").add_argument
-    add("--cluster", metavar="COLUMN", help="rows that share a value may depend on each other")
-    add("--strata", metavar="COLUMN", help="the strata within which clusters or rows were drawn")
-    add = source.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
+    add = reading.add_argument_group("the file", "Each is worked out from the file unless it is given.").add_argument
     add("--sep", help="the character between fields, or 'tab' or 'space'")
     add("--decimal", metavar="MARK", help="'.' or ','")
     add("--header", type=int, metavar="LINE", help="the line that names the columns, or 0 for none")
@@ -125,10 +124,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--encoding", help="such as cp1250; UTF-8 and UTF-16 need none")
     add("--sheet", help="the name of a spreadsheet's sheet")
+    source = _Parser(add_help=False, parents=[reading])
+    source.add_argument("--save", metavar="PATH", help="keep the result, without its rows, in a .json file")
+    source.set_defaults(run=_fit)
+    add = source.add_argument_group("the sampling design").add_argument
+    add("--cluster", metavar="COLUMN", help="rows that share a value may depend on each other")
+    add("--strata", metavar="COLUMN", help="the strata within which clusters or rows were drawn")
 
     parser = _Parser(prog="shapedens", description="Estimate a density, a curve or centiles under a shape constraint.")
     parser.add_argument("--version", action="version", version=f"shapedens {shapedens.__version__}")
-    commands = parser.add_subparsers(required=True, metavar="{fit,report,regress,centiles}")
+    commands = parser.add_subparsers(required=True, metavar="{fit,report,regress,centiles,score}")
     fit = commands.add_parser("fit", parents=[source, shared], help="print the summary of a fit")
     report = commands.add_parser("report", parents=[source, shared], help="write a PDF, Word or HTML report")
     _add_report_options(report, required=True)
@@ -150,6 +155,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--trend", action="append", help="the median's shape, as for regress (default: none)")
     add("--weights", metavar="COLUMN", help="sampling weights")
     centiles.set_defaults(fit=_fit_chart)
+
+    score = commands.add_parser("score", parents=[saved, reading], help="give new rows their centiles and log scores")
+    score.add_argument("-o", "--output", metavar="PATH", help="a name that ends in .csv (default: standard output)")
+    score.set_defaults(run=_score)
 
     for command in regress, centiles:
         command.add_argument("--smoothing", type=float, help="a factor on the penalty that is chosen from the data")
@@ -282,18 +291,45 @@ def _fit_chart(options: argparse.Namespace) -> Any:
     return _fit_against(options, chart, "fit_shape_centiles", constraint=options.constraint, trend=trend)
 
 
-def _print_summary(options: argparse.Namespace) -> None:
-    print(getattr(options.fit(options).summary(), f"as_{options.format}")(), flush=True)
+def _fit(options: argparse.Namespace) -> None:
+    """Both destinations are checked before a long fit."""
+    from shapedens.storage import document
+
+    if options.save is not None:
+        document.check_destination(options.save)
+    if options.output is not None:
+        from shapedens.report.writing import check_destination
+
+        check_destination(options.output)
+    result = options.fit(options)
+    if options.save is not None:
+        _tell("note", f"Saved {result.save(options.save)}")
+    if options.output is None:
+        print(getattr(result.summary(), f"as_{options.format}")(), flush=True)
+        return
+    choices, seed = (
+        {name: getattr(options, name) for name in _REPORTING},
+        SEED if options.seed is None else options.seed,
+    )
+    print(f"Wrote {result.report(options.output, **choices, rng=seed, n_jobs=options.jobs)}")
 
 
-def _write_report(options: argparse.Namespace) -> None:
-    from shapedens.report.writing import check_destination
+def _score(options: argparse.Namespace) -> None:
+    from shapedens.storage.document import read
+    from shapedens.storage.scoring import score
 
-    check_destination(options.output)  # before a long fit
-    choices = {name: getattr(options, name) for name in _REPORTING}
-    seed = SEED if options.seed is None else options.seed
-    path = options.fit(options).report(options.output, **choices, rng=seed, n_jobs=options.jobs)
-    print(f"Wrote {path}")
+    destination = None if options.output is None else writable(options.output, "A table of scores", (".csv",))
+    if destination and destination.exists() and options.file != "-" and destination.samefile(options.file):
+        raise ShapedensError(f"Cannot write {options.output!r}: it is the file that is being scored.")
+    options.formula = (kept := read(options.saved)).formula
+    with _opened(options, []) as (table, _):
+        scores = score(kept, table.frame)
+    if count := int(scores.isna().all(axis=1).sum()):
+        why = "a value is missing, or the result has no such group or does not reach that far"
+        _tell("note", f"{count:,} of the {len(scores):,} rows have no scores: {why}.")
+    scores.index, label = (range(1, len(scores) + 1), "row") if table.lines is None else (table.lines, "line")
+    text = scores.to_csv(index_label=label, lineterminator="\n")
+    print(text, end="", flush=True) if destination is None else replace_file(destination, text.encode())
 
 
 def _tell(kind: str, message: object) -> None:
@@ -309,7 +345,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.simplefilter("default", ShapedensWarning)
         warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
         try:
-            (_print_summary if options.output is None else _write_report)(options)
+            options.run(options)
         except BrokenPipeError:  # the reader, such as `head`, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (ShapedensError, OSError, MemoryError) as error:

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections import ChainMap
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from shapedens.base.arrays import Seed
@@ -134,6 +135,7 @@ def fit_formula(
 
     estimator = call.estimator()
     variables = evaluate_formula(call.arguments["formula"], data, scope)
+    call = replace(call, learnt=variables.learnt)
     rows = gather(data, variables.responses, call.arguments["atoms"], call.arguments["discrete"], **columns)
     if not variables.factors:
         return _fit_sample(rows.sample(), estimator, call, rng)

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections import ChainMap
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, positive_number
@@ -93,7 +94,7 @@ def regress(
         rows = gather_pairs(data, two_columns(data, **columns), **columns)
         return fit(rows.sample(), call)
     variables = evaluate_regression(formula, data, scope)
-    rows = gather_pairs(data, variables.responses, **columns)
+    rows, call = gather_pairs(data, variables.responses, **columns), replace(call, learnt=variables.learnt)
     if not variables.factors:
         return fit(rows.sample(), call)
     curves = GroupedCurves.of(rows, split_rows(variables.factors, len(rows)), call, fit)

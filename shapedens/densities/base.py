@@ -27,6 +27,11 @@ class Density(Verbs, Primitives):
         highest = self.modes[np.argmax(self._pdf(self.modes))]
         return float(highest) if self.dim == 1 else highest
 
+    @property
+    def atoms(self) -> tuple[Floats, Floats]:
+        """The values that hold probability of their own, and how much. The density and its modes are of the rest."""
+        return np.empty(0), np.empty(0)
+
     def pdf_or_pmf(self, t: Floats) -> Floats:
         """What is drawn, and whose error is measured: the density, or the probabilities of whole numbers."""
         return self.pdf(t)
@@ -58,11 +63,6 @@ class Density(Verbs, Primitives):
 
 class Univariate(LinePrimitives, Density):
     """A density on the line."""
-
-    @property
-    def atoms(self) -> tuple[Floats, Floats]:
-        """The values that hold probability of their own, and how much. The density and its modes are of the rest."""
-        return np.empty(0), np.empty(0)
 
     def _pmf(self, t: Floats) -> Floats:
         places, masses = self.atoms

@@ -76,11 +76,16 @@ class Centiles:
     """Every method takes arrays that broadcast together, and gives NaN where x lies outside `range`."""
 
     range: tuple[float, float]
-    splines: BSpline  # the median, the log of the spread and the skew, as x runs over its range from 0 to 1
+    knots: Floats
+    coefficients: Floats  # of splines for the median, the log of the spread and the skew, over the range as 0 to 1
     errors: PiecewiseExponential
     floor: End
     cap: End
     is_positive: bool  # the density is then cut off at 0
+
+    @cached_property
+    def splines(self) -> BSpline:
+        return BSpline.construct_fast(self.knots, self.coefficients, 3, extrapolate=False)
 
     @cached_property
     def _mirrored(self) -> PiecewiseExponential:
@@ -127,6 +132,11 @@ class Centiles:
         e = local.errors(np.where(y < self.floor.atom, -np.inf, np.where(y >= self.cap.atom, np.inf, inside)))
         below, above = self.errors.cdf(e) - local.cut, self._mirrored.cdf(-e)
         return (below / (1 - local.cut)).clip(0, 1), (above / (1 - local.cut)).clip(0, 1)
+
+    def as_intervals(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The ends of some rows, with an atom as all that lies beyond its limit."""
+        at_floor, at_cap = (high == self.floor.atom) & (low == high), (low == self.cap.atom) & (low == high)
+        return np.where(at_floor, -np.inf, np.where(at_cap, self.cap.limit, low)), high
 
     def zscore(self, y: Floats, x: Floats) -> Floats:
         below, above = self.tails(y, x)

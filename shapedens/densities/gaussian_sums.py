@@ -100,10 +100,10 @@ def next_node(points: Floats, place: float, step: float, pad: float, end: float)
 
 
 @compiled
-def log_kernel_sums(points: Floats, weights: Floats, places: Floats, out: Floats) -> None:
+def log_kernel_sums(points: Floats, weights: Floats, places: Floats, reach: float, out: Floats) -> None:
     """log Σ w exp(−(t − x)² / 2) at each place t, without underflow at any distance."""
     for j in range(len(places)):
-        low, high, nearest = window(points, places[j], REACH)
+        low, high, nearest = window(points, places[j], reach)
         near, near_weights = points[low:high], weights[low:high]
         total = 0.0
         for i in range(len(near)):

@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import ANYWHERE, Floats, Range
+from shapedens.base.errors import ShapedensError
 from shapedens.densities.base import Univariate
 from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, cover, log_kernel_sums
 from shapedens.densities.kernel_cdf import KernelCdf
 from shapedens.densities.sign_changes import prominent_turns, turning_points
+
+_LATTICE_REACH = 24  # bandwidths. The curve is then right to twice as far, where it is below the least float.
 
 
 def reflections(lower: float, upper: float) -> list[tuple[float, float]]:
@@ -22,11 +25,13 @@ def reflections(lower: float, upper: float) -> list[tuple[float, float]]:
     return maps
 
 
-def mirror_images(points: Floats, weights: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
+def mirror_images(
+    points: Floats, weights: Floats, lower: float, upper: float, reach: float = REACH
+) -> tuple[Floats, Floats]:
     """Points, in bandwidths, with their reflections near the bounds: sorted, and with their weights."""
     places = np.concatenate([sign * points + shift for sign, shift in reflections(lower, upper)])
     gap = max(points.min() - lower if lower > -math.inf else 0, upper - points.max() if upper < math.inf else 0)
-    near = np.flatnonzero((places >= lower - gap - REACH) & (places <= upper + gap + REACH))
+    near = np.flatnonzero((places >= lower - gap - reach) & (places <= upper + gap + reach))
     near = near[np.argsort(places[near], kind="stable")]
     return places[near], weights[near % len(points)]
 
@@ -40,6 +45,8 @@ def fold(places: Floats, lower: float, upper: float) -> Floats:
 
 class KernelDensity(Univariate):
     """Σ wᵢ φ((t − cᵢ) / h) / h. Making one costs nothing; its tables are built on first use."""
+
+    reach = REACH  # in bandwidths, of the kernels that count at a place
 
     def __init__(
         self,
@@ -72,7 +79,9 @@ class KernelDensity(Univariate):
         if self.weights is None and self.bounds == ANYWHERE:
             return np.sort(points), np.full(len(points), 1 / len(points))
         weights = np.ones(len(points)) if self.weights is None else self.weights
-        return mirror_images(points[weights > 0], weights[weights > 0] / weights.sum(), *self._limits)
+        return mirror_images(
+            points[weights > 0], weights[weights > 0] / weights.sum(), self._limits[0], self._limits[1], self.reach
+        )
 
     @cached_property
     def _nodes(self) -> tuple[Floats, Floats]:
@@ -96,7 +105,7 @@ class KernelDensity(Univariate):
 
     def _log_sums(self, kernels: tuple[Floats, Floats], t: Floats) -> Floats:
         logs = np.empty(len(t))
-        log_kernel_sums(*kernels, self._standardise(t).clip(-1e150, 1e150), logs)
+        log_kernel_sums(*kernels, self._standardise(t).clip(-1e150, 1e150), self.reach, logs)
         logs[(t < self.bounds[0]) | (t > self.bounds[1])] = -np.inf
         return logs - math.log(ROOT_TWO_PI * self.bandwidth)
 
@@ -122,7 +131,30 @@ class KernelDensity(Univariate):
     def _ppf(self, q: Floats) -> Floats:
         return (self._origin + self.bandwidth * self._cumulative.ppf(q)).clip(*self.bounds)
 
-    def _rvs(self, count: int, rng: np.random.Generator) -> Floats:
-        shares = None if self.weights is None else self.weights / self.weights.sum()
-        draws = rng.choice(self.centers, count, p=shares) + self.bandwidth * rng.standard_normal(count)
-        return fold(draws, *self.bounds)
+    def on_lattice(self) -> "LatticeKernels":
+        """The same curve, with none of these centres.
+
+        A kernel is the convolution of two that are 1 / √2 as wide, and the trapezoid rule gives that to 1e-15 at steps
+        below 0.37 bandwidths. A power of two keeps the steps even in floating point.
+        """
+        narrow, step = self.bandwidth / math.sqrt(2), 2.0 ** math.floor(math.log2(0.37 * self.bandwidth))
+        if np.spacing(largest := np.abs(self.centers).max()) > step / 2:
+            raise ShapedensError(
+                f"A bandwidth of {self.bandwidth:g} is too small to save beside a value of {largest:g}."
+            )
+        places = step * cover(np.sort(self.centers) / step, 1.0, _LATTICE_REACH * self.bandwidth / step)
+        weights = step * np.exp(KernelDensity(self.centers, narrow, self.weights).logpdf(places))
+        return LatticeKernels(fold(places, *self.bounds), narrow, weights, self.bounds, self.modes)
+
+
+class LatticeKernels(KernelDensity):
+    """Their weights fall off as fast as a kernel does, so in a tail it is not the nearest that matter most."""
+
+    reach = 2.0 * _LATTICE_REACH
+
+    def __init__(self, centers: Floats, bandwidth: float, weights: Floats, bounds: Range, modes: Floats) -> None:
+        super().__init__(centers, bandwidth, weights, bounds)
+        self.modes = modes  # on a level top, rounding error would move them
+
+    def on_lattice(self) -> "LatticeKernels":
+        return self

@@ -86,7 +86,7 @@ class PiecewisePolynomial(Piecewise):
         if not widths.all():
             wide = widths > 0
             edges, controls, widths = edges[np.append(True, wide)], controls[:, wide], widths[wide]
-        self.edges = edges
+        self.edges, self.unscaled = edges, controls
         self.controls = controls / self._set_masses(widths * controls.sum(axis=0) / len(controls))
 
     @classmethod
@@ -181,7 +181,7 @@ class PiecewiseExponential(Piecewise):
     """The exponential of the broken line through `logs` at `edges`, scaled to area 1."""
 
     def __init__(self, edges: Floats, logs: Floats) -> None:
-        self.edges = edges
+        self.edges, self.unscaled = edges, logs
         logs = logs - logs.max()
         masses = np.diff(edges) * np.exp(np.maximum(logs[:-1], logs[1:])) * _mean_decay(np.abs(np.diff(logs)))
         self.logs = logs - np.log(self._set_masses(masses))

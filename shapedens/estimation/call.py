@@ -34,6 +34,7 @@ class Call:
     arguments: dict[str, Any]
     group: Any = None
     function: str = "fit_shape_constrained"
+    learnt: tuple[tuple[float, ...], ...] = ()  # the constants that its formula took from the data
     legend: ClassVar[str] = "In Python, after import shapedens as sd, and with the input as data:"
 
     def given(self, **changes: Any) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError, TooLittleData
@@ -90,8 +89,7 @@ def fit_chart(sample: Sample, predictor: str, is_unimodal: bool, trend: CurveSha
     density = as_errors(errors.density.univariate("A chart"), skew, skews if is_unimodal else None)
     median = shaped(fit.posteriors[0], location + np.exp(logs) * skewed(float(density.ppf(0.5)), skews))
     coefficients = np.column_stack((origin + unit * median, logs + math.log(unit), skews))
-    splines = BSpline.construct_fast(fit.basis.knots, coefficients, 3, extrapolate=False)
-    centiles = Centiles(basis.range, splines, density, floor, cap, is_positive)
+    centiles = Centiles(basis.range, fit.basis.knots, coefficients, density, floor, cap, is_positive)
     return ChartEstimate(
         sample, predictor, is_unimodal, replace(trend, names=shaped.names), centiles, fit, errors, skew
     )

@@ -10,10 +10,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import ANYWHERE, Floats
 from shapedens.base.errors import TooLittleData
 from shapedens.data.sample import Sample
 from shapedens.data.sampling.design import SamplingDesign
+from shapedens.densities.mean_curve import MeanCurve
 from shapedens.solvers.regression.basis import Basis
 from shapedens.solvers.regression.families import MeanFit, Measurements, Proportions
 from shapedens.solvers.regression.projection import project
@@ -27,38 +28,15 @@ _EXACT = 1e-9  # of the responses' spread: by how much an inequality may fail th
 
 
 @dataclass(frozen=True, eq=False)
-class Spline:
-    """A curve in the data's units. Its coefficients are in the fit's."""
-
-    fit: MeanFit
-    coefficients: Floats
-    bounds: tuple[float, float] = (-np.inf, np.inf)
-
-    def __call__(self, x: Floats) -> Floats:
-        return self.at_places(self.fit.basis.place(x))
-
-    def at_places(self, places: Floats) -> Floats:
-        fit = self.fit
-        return (fit.origin + fit.unit * fit.basis.spline(self.coefficients)(places)).clip(*self.bounds)
-
-    def derivative(self, x: Floats) -> Floats:
-        basis = self.fit.basis
-        return basis.spline(self.coefficients)(basis.place(x), 1) * self.fit.unit / np.ptp(basis.range)
-
-
-@dataclass(frozen=True, eq=False)
 class CurveEstimate:
     sample: Sample  # the predictor and the response. Without a design, only the basis has weights.
     shape: CurveShape  # as asked for
     imposed: CurveShape  # with the direction that was found, and a proportion's bounds
     smoothing: float
-    curve: Spline
-    unsharpened: Spline
+    fit: MeanFit
+    curve: MeanCurve  # whose coefficients are in the fit's units
+    unsharpened: MeanCurve
     converged: bool
-
-    @property
-    def fit(self) -> MeanFit:
-        return self.curve.fit
 
     @property
     def basis(self) -> Basis:
@@ -122,13 +100,14 @@ def fit_curve(
     if design.is_independent:  # the weights are then precisions
         sample = sample.with_columns(weights=None)
     smoothed = fit.direct_coefficients(fit.linked.smoothed(smoothing))
-    unsharpened = Spline(fit, smoothed, (0.0, 1.0) if is_share else (-np.inf, np.inf))
+    limits = (0.0, 1.0) if is_share else ANYWHERE
+    unsharpened = MeanCurve(basis.range, fit.basis.knots, smoothed, fit.origin, fit.unit, limits)
     lower, upper = max(shape.lower, unsharpened.bounds[0]), min(shape.upper, unsharpened.bounds[1])
     bounded = replace(shape, lower=lower, upper=upper) if lower < upper else shape
     coefficients, names, converged = with_shape(smoothed, fit.direct, bounded.standardised(fit.origin, fit.unit))
     imposed = replace(bounded, names=names)
-    curve = Spline(fit, coefficients, (imposed.lower, imposed.upper))
-    return CurveEstimate(sample, shape, imposed, smoothing, curve, unsharpened, converged)
+    curve = replace(unsharpened, coefficients=coefficients, bounds=(imposed.lower, imposed.upper))
+    return CurveEstimate(sample, shape, imposed, smoothing, fit, curve, unsharpened, converged)
 
 
 def basis_for(x: Floats, weights: Floats | None, name: str) -> Basis:

@@ -30,7 +30,7 @@ from shapedens.report.drawing import (
     line_styles,
     panels,
 )
-from shapedens.report.predictor import MOST_DOTS, PredictorAxis
+from shapedens.report.predictor import MOST_DOTS, PredictorAxis, draw_centiles
 from shapedens.report.presenter import Contents, Presenter, method_texts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, TextTable
@@ -206,9 +206,6 @@ class ChartPresenter(Presenter[ChartEstimate]):
         fit, style = self.fits[position], ESTIMATE | style
         x = fit.fit.basis.at_place(fit.fit.basis.grid(8))
         curves = fit.centiles.ppf(self._levels[:, None], x)
-        for level, curve in zip(self._levels, curves, strict=True):
-            own = {"label": self.subject.labels[position]} | style if level == 0.5 else style | {"label": None}
-            ax.plot(x, curve, **own | {"linewidth": style["linewidth"] * (1 if level == 0.5 else 0.5)})
         if options.band:
             level = self.settings.level if options.band is True else cast(float, options.band)
             for lower, upper in centile_limits(fit, self._levels[[0, -1]], x, level).transpose(2, 0, 1):
@@ -218,16 +215,7 @@ class ChartPresenter(Presenter[ChartEstimate]):
         dots: dict[str, Any] = DOTS | {"color": GREY, "alpha": 0.7 if len(y) < 200 else 0.35}
         ax.plot(fit.x[shown][is_seen], y[shown][is_seen], **dots)
         self._axis.set_scale(ax, options.logx)
-        self._name_curves(ax, x[-1], curves, style["color"])
-
-    def _name_curves(self, ax: Axes, x: float, curves: Floats, colour: Any) -> None:
-        """At their right ends, and only those that have room."""
-        taken: list[float] = []
-        for j in np.argsort(-np.abs(self._levels - 0.5) - (self._levels == 0.5), kind="stable"):
-            if all(abs(curves[j, -1] - other) > 0.04 * ax.dataLim.height for other in taken):
-                taken.append(curves[j, -1])
-                place: dict[str, Any] = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
-                ax.annotate(percent(self._levels[j]), (x, taken[-1]), color=colour, fontsize="x-small", **place)
+        draw_centiles(ax, x, curves, self._levels, {"label": self.subject.labels[position]} | style)
 
     def _draw_worms(self, ax: Axes, position: int) -> None:
         """The quantiles of the rows' z-scores against the normal's, less those, in each range of the predictor."""

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from shapedens.base.arrays import Floats, Mask
+from shapedens.densities.base import Density
 from shapedens.densities.joint_cells import Moments, Region, joint_moments
 from shapedens.estimation.estimator import Estimate
 from shapedens.report.wording import Ruler
@@ -15,9 +16,29 @@ _BRIDGE_SHARE, _BRIDGE_OBSERVATIONS = 0.005, 2.0
 _ROUGH, _FINE = 2**10, 2**16  # numbers of cells
 
 
-class JointFacts:
+class JointDensityFacts:
+    """Those that need no rows."""
+
+    def __init__(self, density: Density) -> None:
+        self.density = density
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        cells = self.density.cells(_FINE)
+        return [cells.region(share, self.density.pdf) for share in SHARES]
+
+    @property
+    def extent(self) -> Floats:
+        """The lower left and upper right corners of the largest region."""
+        cells = self.density.cells(_ROUGH)
+        inside = cells.places[cells.heights >= min(self.regions[-1].level, cells.heights[0])]
+        return np.array([inside.min(axis=0), inside.max(axis=0)])
+
+
+class JointFacts(JointDensityFacts):
     def __init__(self, estimate: Estimate) -> None:
-        self.estimate, self.sample, self.density = estimate, estimate.sample, estimate.density
+        super().__init__(estimate.density)
+        self.estimate, self.sample = estimate, estimate.sample
         moved = estimate.solution.sharpened
         self.sharpened = self.sample.rows.values if moved is None else moved
 
@@ -40,18 +61,6 @@ class JointFacts:
     def sample_moments(self) -> Moments:
         points, masses = self.sample.points.tally
         return joint_moments(points, masses / masses.sum())
-
-    @cached_property
-    def regions(self) -> list[Region]:
-        cells = self.density.cells(_FINE)
-        return [cells.region(share, self.density.pdf) for share in SHARES]
-
-    @property
-    def extent(self) -> Floats:
-        """The lower left and upper right corners of the largest region."""
-        cells = self.density.cells(_ROUGH)
-        inside = cells.places[cells.heights >= min(self.regions[-1].level, cells.heights[0])]
-        return np.array([inside.min(axis=0), inside.max(axis=0)])
 
     @cached_property
     def held(self) -> list[float]:

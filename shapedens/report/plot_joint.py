@@ -14,7 +14,7 @@ from shapedens.base.display import new_axes
 from shapedens.base.errors import ShapedensError, look_up
 from shapedens.densities.base import Density
 from shapedens.report.drawing import ACCENT, GREY, INK, KDE, label_axes
-from shapedens.report.joint_facts import SHARES, JointFacts
+from shapedens.report.joint_facts import SHARES, JointDensityFacts, JointFacts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.wording import counted, percent
 
@@ -83,8 +83,8 @@ def _moves(ax: Axes, facts: JointFacts) -> None:
         ax.plot(*after.T, linestyle="", marker="o", markersize=3, mew=0.7, mfc="none", color=ACCENT, label=label)
 
 
-def _contour(ax: Axes, facts: JointFacts, view: Floats, options: PlotOptions) -> None:
-    """The highest-density regions in shades, and on request the ordinary KDE, dashed, at the same heights."""
+def draw_regions(ax: Axes, facts: JointDensityFacts, view: Floats) -> Floats:
+    """The highest-density regions in shades. Gives their heights."""
     x, y, heights = _on_grid(facts.density, view, 200)
     levels = np.array([region.level for region in facts.regions])
     rising = np.unique(levels)  # a level top gives several regions the same height
@@ -95,6 +95,12 @@ def _contour(ax: Axes, facts: JointFacts, view: Floats, options: PlotOptions) ->
         ax.contour(x, y, heights, rising, colors=INK, linewidths=0.5)
     for share, shade in zip(SHARES, shades, strict=True):
         ax.fill([], [], facecolor=shade, edgecolor=INK, linewidth=0.5, label=percent(share))
+    return rising
+
+
+def _contour(ax: Axes, facts: JointFacts, view: Floats, options: PlotOptions) -> None:
+    """On request the ordinary KDE is drawn too, dashed, at the same heights."""
+    rising = draw_regions(ax, facts, view)
     if options.kde:
         x, y, heights = _on_grid(facts.estimate.ordinary, view, 80)
         if heights.min() < rising[-1] and heights.max() > rising[0]:

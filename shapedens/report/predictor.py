@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
-from shapedens.report.wording import Ruler
+from shapedens.report.wording import Ruler, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,3 +59,18 @@ class PredictorAxis:
         else:
             ax.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(np.quantile(x[x > 0], 0.02))), linscale=0.5)
             ax.autoscale_view()
+
+
+def draw_centiles(ax: Axes, x: Floats, curves: Floats, levels: Floats, style: dict[str, Any]) -> Any:
+    """Gives the line nearest the median, which is thick. Those that have room are named at their right ends."""
+    middle, taken = np.abs(levels - 0.5).argmin(), list[float]()
+    thin = style | {"label": None, "linewidth": style["linewidth"] / 2}
+    lines = [
+        ax.plot(x, curve, **style if level == 0.5 else thin)[0] for level, curve in zip(levels, curves, strict=True)
+    ]
+    for j in np.argsort(-np.abs(levels - 0.5) - (levels == 0.5), kind="stable"):
+        if all(abs(curves[j, -1] - other) > 0.04 * ax.dataLim.height for other in taken):
+            taken.append(curves[j, -1])
+            place: dict[str, Any] = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
+            ax.annotate(percent(levels[j]), (x[-1], taken[-1]), color=style["color"], fontsize="x-small", **place)
+    return lines[middle]

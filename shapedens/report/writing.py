@@ -4,10 +4,7 @@ import contextlib
 import datetime
 import io
 import numbers
-import os
 import re
-import secrets
-import shutil
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Seed
 from shapedens.base.errors import ShapedensError, ShapedensWarning, as_generator, finite_vector, match_name
+from shapedens.base.files import FilePath, replace_file, writable
 from shapedens.base.progress import progress_bar
 from shapedens.base.resources import data_folder
 from shapedens.base.version import VERSION
@@ -32,9 +30,7 @@ from shapedens.report.presenter import NotApplicable, Presenter
 from shapedens.report.settings import Settings
 from shapedens.report.tables import plain
 
-FilePath = str | os.PathLike[str]
-
-_SUFFIXES = (".pdf", ".docx", ".html", ".htm")
+_SUFFIXES = (".pdf", ".docx", ".htm", ".html")
 _MOST_QUANTILES = 30
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "
@@ -72,20 +68,12 @@ def write_report(
         with _template_errors():
             page = layout.render(variables)
         content = _to_pdf(page) if suffix == ".pdf" else page.encode("utf-8", "replace")
-    _replace_file(destination, content)
+    replace_file(destination, content)
 
 
 def check_destination(path: FilePath) -> Path:
     """Refuse at once what could only fail after the work is done."""
-    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in _SUFFIXES:
-        raise ShapedensError(f"A report's path must end in .pdf, .docx or .html; got {str(path)!r}.")
-    destination = Path(path).expanduser()
-    if not destination.parent.is_dir():
-        raise ShapedensError(f"Cannot write {str(path)!r}: there is no folder {str(destination.parent)!r}.")
-    if destination.is_dir():
-        raise ShapedensError(f"Cannot write {str(path)!r}: it is a folder.")
-    if not os.access(destination if destination.exists() else destination.parent, os.W_OK):
-        raise ShapedensError(f"Cannot write {str(path)!r}: it is read-only.")
+    destination = writable(path, "A report", _SUFFIXES)
     if destination.suffix.lower() == ".pdf":
         _weasyprint()
     return destination
@@ -199,18 +187,3 @@ def _to_pdf(page: str) -> bytes:
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})  # no local files, and no network
     with PROCESS_LOCK:  # Pango's fonts are shared too
         return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(pdf_tags=True)
-
-
-def _replace_file(destination: Path, content: bytes) -> None:
-    target = destination.resolve()
-    draft = target.with_name(f".shapedens-{secrets.token_hex(6)}.tmp")
-    try:
-        draft.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.write_bytes(content)
-        draft.replace(target)
-    except OSError as error:
-        raise ShapedensError(f"Cannot write {str(destination)!r}: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)

@@ -10,11 +10,6 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, ScalarOrArray, Seed
 from shapedens.base.errors import ShapedensError, as_generator, finite_vector
-from shapedens.data.columns import collected
-from shapedens.data.formula.expressions import Learnt
-from shapedens.data.formula.groups import split_rows
-from shapedens.data.formula.sides import Variables, evaluate_regression
-from shapedens.data.pairs import gather_responses, two_columns
 from shapedens.densities.primitives import as_floats
 from shapedens.estimation.call import Call
 from shapedens.estimation.charts import ChartEstimate
@@ -24,6 +19,7 @@ from shapedens.report.predictor import PredictorAxis
 from shapedens.report.subject import Subject
 from shapedens.results.groups import GroupedResults
 from shapedens.results.presented import Presented
+from shapedens.storage.records import ChartRecord
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,13 +57,18 @@ def _broadcast(function: Callable[[Floats, Floats], Floats], first: ArrayLike, x
 class Chart(Presented):
     """The distribution of a response at each value of one predictor."""
 
-    def __init__(self, estimate: ChartEstimate, call: Call, learnt: Learnt | None) -> None:
+    def __init__(self, estimate: ChartEstimate, call: Call) -> None:
         self.estimate, self.sample, self.call, self._centiles = estimate, estimate.sample, call, estimate.centiles
-        self._learnt = learnt
+        self._names = estimate.predictor, estimate.sample.name
+        shape = "unimodal" if estimate.is_unimodal else "of any shape"
+        self._record = ChartRecord(self._names, self.nobs, shape, estimate.centiles)
 
     def __repr__(self) -> str:
-        shape = "unimodal" if self.estimate.is_unimodal else "of any shape"
-        return f"<Chart of {self.sample.name} against {self.estimate.predictor}: {shape}, n = {self.nobs:,}>"
+        return f"<{type(self).__name__} of {self._subject_name}: {self._record.shape}, n = {self.nobs:,}>"
+
+    @property
+    def _subject_name(self) -> str:
+        return " against ".join(self._names[::-1])
 
     @property
     def nobs(self) -> int:
@@ -192,7 +193,7 @@ class Chart(Presented):
         >>> chart.score({"weeks": [24, 50], "circumference": [300, 300]})["centile"].round().tolist()
         [100.0, nan]
         """
-        return _scores(table, self, lambda _: [(self, slice(None))], groups=False)
+        return _scores(self, table)
 
     def _subject(self) -> Subject:
         return Subject(self.call, [self.estimate])
@@ -244,26 +245,10 @@ class GroupedCharts(GroupedResults[Chart]):
         >>> sd.fit_shape_centiles(air, formula="temp ~ wind | month").score(air).shape
         (153, 2)
         """
-
-        def members(variables: Variables) -> list[tuple[Chart, Any]]:
-            cells = split_rows(variables.factors, len(variables.responses[0][1]))
-            return [(self[key], rows) for key, rows in cells.rows.items() if key in self]
-
-        return _scores(table, next(iter(self.values())), members, groups=True)
+        return _scores(self, table)
 
 
-def _scores(table: Any, fitted: Chart, members: Callable[[Variables], list[tuple[Chart, Any]]], groups: bool) -> Any:
-    import pandas as pd
-    from scipy.special import ndtr
+def _scores(result: Presented, table: Any) -> pd.DataFrame:
+    from shapedens.storage.scoring import score
 
-    table, formula = collected(table), fitted.call.arguments["formula"]
-    variables = (
-        Variables(two_columns(table), [])
-        if formula is None
-        else evaluate_regression(formula, table, None, groups, fitted._learnt)
-    )
-    rows = gather_responses(table, variables.responses).every
-    y, scores = np.where(np.equal(*rows.ends), rows.values, np.nan), np.full(len(rows), np.nan)
-    for chart, own in members(variables):
-        scores[own] = chart.zscore(y[own], np.asarray(rows.predictor)[own])
-    return pd.DataFrame({"centile": 100 * ndtr(scores), "zscore": scores}, index=rows.labels())
+    return score(result._kept(), table)[["centile", "zscore"]]

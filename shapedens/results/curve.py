@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from shapedens.estimation.curves import CurveEstimate
 from shapedens.report.subject import Subject
 from shapedens.results.groups import GroupedResults
 from shapedens.results.presented import Presented
+from shapedens.storage.records import CurveRecord
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,13 +33,21 @@ class Curve(Presented):
 
     def __init__(self, estimate: CurveEstimate, call: Call) -> None:
         self.estimate, self.sample, self.call = estimate, estimate.sample, call
+        self._names, self._curve = estimate.sample.names, estimate.curve
 
     def __repr__(self) -> str:
-        predictor, response = self.sample.names
-        return f"<Curve of {response} against {predictor}: {self.shape}, n = {self.nobs:,}>"
+        return f"<Curve of {self._subject_name}: {self.shape}, n = {self.nobs:,}>"
+
+    @property
+    def _subject_name(self) -> str:
+        return " against ".join(self._names[::-1])
+
+    @cached_property
+    def _record(self) -> CurveRecord:
+        return CurveRecord(self._names, self.nobs, self.shape, self._curve, self.smoothing, self.edf, self.converged)
 
     def _predictor(self, x: ArrayLike) -> Floats:
-        name = self.sample.names[0]
+        name = self._names[0]
         try:
             return np.asarray(x[name] if hasattr(x, "columns") else x, dtype=np.float64)  # type: ignore[call-overload, index]
         except (TypeError, ValueError, KeyError):
@@ -62,7 +72,7 @@ class Curve(Presented):
         >>> curve.predict([1.5, 4]).round(3)
         array([ 4., nan])
         """
-        return self.estimate.curve(self._predictor(x))
+        return self._curve(self._predictor(x))
 
     def derivative(self, x: ArrayLike) -> Floats:
         """The curve's slope.
@@ -83,7 +93,7 @@ class Curve(Presented):
         >>> curve.derivative([1.5]).round(1)
         array([2.])
         """
-        return self.estimate.curve.derivative(self._predictor(x))
+        return self._curve.derivative(self._predictor(x))
 
     def invert(self, y: ArrayLike, level: float = 0.95) -> Inverse | pd.DataFrame:
         """Where an increasing or decreasing curve reaches a height, such as the dose that gives half the effect.

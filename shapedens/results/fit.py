@@ -26,6 +26,8 @@ from shapedens.spec.constraints.base import Constraint
 if TYPE_CHECKING:
     import pandas as pd
 
+    from shapedens.storage.records import FitRecord
+
 
 @dataclass(frozen=True, eq=False)
 class UnimodalityCheck:
@@ -48,15 +50,28 @@ class Fit(Verbs, Inferences, Presented):
 
     def __init__(self, sample: Sample, estimate: Estimate, call: Call) -> None:
         self.sample, self.estimate, self.call = sample, estimate, call
+        self._names, self._unlabelled = sample.names, estimate.density
 
     def __repr__(self) -> str:
-        estimator = self.estimate.estimator
-        shape = estimator.scale.qualify(estimator.constraint.description)
-        return f"<Fit of {self.sample.name}: {shape}, by {estimator.method}, n = {self.nobs:,}>"
+        return f"<Fit of {self.sample.name}: {self._shape}, by {self.estimate.estimator.method}, n = {self.nobs:,}>"
+
+    @property
+    def _shape(self) -> str:
+        return self.estimate.scale.qualify(self.estimate.estimator.constraint.description)
+
+    @cached_property
+    def _record(self) -> FitRecord:
+        from shapedens.storage.records import FitRecord
+
+        width = tuple(self.bandwidth) if isinstance(self.bandwidth, np.ndarray) else self.bandwidth
+        return FitRecord(
+            self._names, self.nobs, self._shape, self._unlabelled, self.sample.rows.observed_range, self.discrete,
+            self.constraint, width, self.objective_value, self.loglik, self.converged,
+        )  # fmt: skip
 
     @property
     def _density(self) -> Density:
-        return labelled(self.estimate.density, self.sample.names)
+        return labelled(self._unlabelled, self._names)
 
     @property
     def nobs(self) -> int:
@@ -73,18 +88,18 @@ class Fit(Verbs, Inferences, Presented):
         """The probability of each value that has one of its own. `pdf` is the rest, and integrates to what is left."""
         import pandas as pd
 
-        places, masses = self.sample.recording.atoms
-        return pd.Series(masses, pd.Index(places, name=self.sample.name, copy=True), name="probability", copy=True)
+        places, masses = self._unlabelled.atoms
+        return pd.Series(masses, pd.Index(places, name=self._subject_name, copy=True), name="probability", copy=True)
 
     @property
     def mode(self) -> ScalarOrArray:
         """Where the density is highest; for a discrete fit, the most probable whole number."""
-        return copy.copy(self.estimate.density.mode)
+        return copy.copy(self._unlabelled.mode)
 
     @property
     def modes(self) -> Floats:
         """Every local maximum, in ascending order."""
-        return self.estimate.density.modes.copy()
+        return self._unlabelled.modes.copy()
 
     @cached_property
     def loglik(self) -> float:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from shapedens.base.errors import ShapedensError, ShapedensWarning, TooLittleData, suggest
@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 
 class Result(Protocol):
     estimate: Any
-    sample: Sample
+
+    @property
+    def _record(self) -> Any: ...
+
+    @property
+    def _subject_name(self) -> str: ...
 
     @property
     def nobs(self) -> int: ...
@@ -42,11 +47,11 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
     fits: dict[Hashable, R]
     factors: tuple[str, ...]
     call: Call
-    skipped: dict[Hashable, TooLittleData]
-    unused: list[tuple[str, Any]]  # a factor's name, and a category of it that has no rows
-    n_rows: int
-    n_unassigned: int  # rows where a factor is missing
-    samples: dict[Hashable, Sample]  # of every group that can be compared, whether or not it could be fitted
+    skipped: dict[Hashable, TooLittleData] = field(default_factory=dict)
+    unused: Sequence[tuple[str, Any]] = ()  # a factor's name, and a category of it that has no rows
+    n_rows: int = 0
+    n_unassigned: int = 0  # rows where a factor is missing
+    samples: dict[Hashable, Sample] = field(default_factory=dict)  # of all that can be compared, fitted or not
 
     def __getitem__(self, key: Any) -> R:
         if key in self.fits:
@@ -64,7 +69,7 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
         return len(self.fits)
 
     def __repr__(self) -> str:
-        name = next(iter(self.values())).sample.name
+        name = next(iter(self.values()))._subject_name
         return f"<{type(self).__name__} of {name} by {' and '.join(self.factors)}: {listed(map(group_label, self), 6)}>"
 
     @property
@@ -104,6 +109,9 @@ class GroupedResults(Presented, Mapping[Any, R], Generic[R]):
         factors = self._index().repeat(len(tables[0])).to_frame(index=False)
         factors.columns = [f"{name}_" if name in tables[0] else name for name in self.factors]
         return pd.concat([factors, pd.concat(tables, ignore_index=True)], axis=1)
+
+    def _records(self) -> tuple[tuple[Any, ...], tuple[Any, ...], tuple[str, ...]]:
+        return tuple(result._record for result in self.values()), tuple(self), self.factors
 
     def _subject(self) -> Subject:
         losses = self.skipped, self.unused, self.n_rows, self.n_unassigned, self.samples

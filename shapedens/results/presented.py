@@ -1,4 +1,4 @@
-"""The verbs that every result has. Each hands the work to the result's presenter."""
+"""The verbs that every result has. Each hands the work to the result's presenter, or to its record."""
 
 from __future__ import annotations
 
@@ -17,22 +17,67 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
+    from shapedens.estimation.call import Call
     from shapedens.inference.bands.band import Band
     from shapedens.report.presenter import Presenter
     from shapedens.report.subject import Subject
     from shapedens.report.tables import Summary
+    from shapedens.storage.records import Kept
 
 
 class Presented(ABC):
-    """A result that has a summary, a plot and a report."""
+    """A result that has a summary, a plot, a report and a file."""
+
+    call: Call
+    _record: Any  # what is kept of a single result
+    _names: Any  # of its columns
 
     @abstractmethod
     def _subject(self) -> Subject[Any]: ...
+
+    @property
+    def _subject_name(self) -> str:
+        return " and ".join(self._names)
+
+    def _records(self) -> tuple[tuple[Any, ...], tuple[Any, ...], tuple[str, ...]]:
+        """The records, their groups' keys, and the factors."""
+        return (self._record,), (None,), ()
+
+    def _kept(self) -> Kept:
+        from shapedens.storage.records import Kept
+
+        return Kept(*self._records(), self.call.arguments.get("formula"), self.call.learnt)
+
+    def _draw(self, ax: Axes | None, options: PlotOptions) -> Any:
+        return self._presenter(Settings()).plot(ax, options)
 
     def _presenter(self, settings: Settings) -> Presenter[Any]:
         from shapedens.report.kinds import presenter_for
 
         return presenter_for(self._subject(), settings)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the curve, without the rows, for `shapedens.load`. An old file stays until the new one is complete.
+
+        Parameters
+        ----------
+        path : str or Path
+            A name that ends in .json.
+
+        Returns
+        -------
+        Path
+            Where the file is.
+
+        Examples
+        --------
+        >>> fit = sd.fit_shape_constrained(sd.datasets.load("precip"))
+        >>> sd.load(fit.save("rain.json")).median() == fit.median()
+        True
+        """
+        from shapedens.storage.document import write
+
+        return write(self._kept(), path)
 
     def summary(self) -> Summary:
         """Tables, and findings in sentences.
@@ -92,7 +137,7 @@ class Presented(ABC):
         >>> sd.fit_shape_constrained(sd.datasets.load("precip")).plot().get_xlabel()
         'inches'
         """
-        return self._presenter(Settings()).plot(ax, PlotOptions(kind, band, kde, histogram, rug, logx, line_options))
+        return self._draw(ax, PlotOptions(kind, band, kde, histogram, rug, logx, line_options))
 
     def report(
         self,

@@ -76,7 +76,7 @@ class PairSums:
         """The log of the KDE at the sample's quantiles of these levels, up to a constant."""
         places = (self.sample.rows.quantile(levels) - self.origin) / self.unit
         logs = np.empty(len(places))
-        log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, logs)
+        log_kernel_sums(*self._reflected(*self._in_widths(width), width), places / width, REACH, logs)
         return logs
 
     def overlap(self, width: float) -> float:

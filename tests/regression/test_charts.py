@@ -238,8 +238,8 @@ def test_a_density_for_each_of_many_ages_points_to_centiles():
 
 def test_the_plots_show_the_centiles_and_the_summary_counts_the_rows_below_them():
     chart = sd.fit_shape_centiles(ABDOMEN.add_prefix("$"))
-    lines = chart.plot(Figure().subplots(), band=True).get_lines()
-    for level, line in zip(LEVELS, lines, strict=False):
+    _, *lines = chart.plot(Figure().subplots(), band=True).get_lines()
+    for level, line in zip(LEVELS, lines, strict=True):
         np.testing.assert_allclose(line.get_ydata(), chart.ppf(level, line.get_xdata()))
     assert len(chart.plot(Figure().subplots(), kind="worm").get_lines()) == 5
     rows = rows_of("normal", 200)

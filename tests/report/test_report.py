@@ -253,18 +253,17 @@ def test_a_failed_report_leaves_the_old_file(small, options, message, tmp_path, 
 
 
 def test_a_full_disk_leaves_the_old_file(small, tmp_path, monkeypatch):
-    def fail(path, content):
-        path.write_text("half")
+    def fail(descriptor):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "old.html").write_text("old")
-    monkeypatch.setattr(writing.Path, "write_bytes", fail)
+    monkeypatch.setattr("os.fsync", fail)
     with pytest.raises(sd.ShapedensError, match="No space left"):
         small.report(tmp_path / "old.html", sections="data")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.odt", r"\.pdf, \.docx or \.html"), ("absent/a.html", "no folder")])
+@pytest.mark.parametrize(("name", "message"), [("a.odt", r"\.pdf, \.docx, \.htm or \.html"), ("absent/a.html", "no folder")])
 def test_a_bad_path_is_refused(small, name, message, tmp_path):
     with pytest.raises(sd.ShapedensError, match=message):
         small.report(tmp_path / name)

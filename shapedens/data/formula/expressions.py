@@ -7,7 +7,6 @@ columns, do arithmetic and call FUNCTIONS. With one, it may also call methods an
 
 import ast
 import inspect
-import itertools
 import re
 import warnings
 from collections.abc import Callable, Mapping
@@ -31,19 +30,17 @@ def _as_factor(values: Any, levels: list[Any] | None = None) -> pd.Series:
     return factor if levels is None else factor.cat.set_categories(levels)
 
 
-def _standardised(ddof: int | None, learnt: dict[str, Any], values: pd.Series) -> pd.Series:
+def _standardised(ddof: int | None, learnt: list[float], values: pd.Series) -> pd.Series:
     """With no `ddof`, only centred."""
-    if not learnt:
-        learnt.update(mean=values.mean(), sd=1.0 if ddof is None else values.std(ddof=ddof))
-    return (values - learnt["mean"]) / learnt["sd"]
+    mean, deviation = learnt[:] = learnt or [values.mean(), 1.0 if ddof is None else values.std(ddof=ddof)]
+    return (values - mean) / deviation
 
 
-def _cut(cutter: Callable[..., Any], learnt: dict[str, Any], values: pd.Series, *arguments: Any, **options: Any) -> Any:
+def _cut(cutter: Callable[..., Any], learnt: list[float], values: pd.Series, *arguments: Any, **options: Any) -> Any:
     if any(isinstance(count, int | float) and count > MAX_BINS for count in (*arguments, *options.values())):
         raise ValueError(f"a column can be cut into at most {MAX_BINS:,} parts")
-    if not learnt:
-        learnt["bins"] = cutter(values, *arguments, **options | {"retbins": True})[1]
-    given = inspect.signature(cutter).bind(values, *arguments, **options).arguments | learnt
+    learnt[:] = learnt or cutter(values, *arguments, **options | {"retbins": True})[1].tolist()
+    given = inspect.signature(cutter).bind(values, *arguments, **options).arguments | {"bins": learnt}
     if given.pop("q", None) is not None:  # the first of qcut's parts holds its lower end
         given["include_lowest"] = True
     return pd.cut(**given)
@@ -57,7 +54,7 @@ _LEARNING: dict[str, Callable[..., Any]] = {
     "cut": partial(_cut, pd.cut),
     "qcut": partial(_cut, pd.qcut),
 }
-Learnt = dict[int, dict[str, Any]]  # by each such call in a formula, in the order that they are made
+Learnt = tuple[tuple[float, ...], ...]  # by each such call in a formula, in the order that they are made
 _ANGULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _OF_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt", "square")},
@@ -79,7 +76,7 @@ class Terms:
 
     def __init__(self, data: Any, keys: list[Any], scope: Mapping[str, Any] | None, learnt: Learnt) -> None:
         self.data, self.keys, self.scope = data, keys, scope
-        self.learnt, self._calls = learnt, itertools.count()
+        self._given, self.learnt = iter(learnt), list[list[float]]()
 
     def label(self, node: ast.expr) -> str:
         """The term as a heading: columns as the data spell them, no outer `I()` or `C()`, and no events."""
@@ -176,7 +173,8 @@ class Terms:
         name = re.sub(rf"^({'|'.join(_MODULES)})\.", "", ast.unparse(node.func))
         function = FUNCTIONS[name] if name in FUNCTIONS else self._callers_function(node.func)
         if name in _LEARNING:
-            function = partial(function, self.learnt.setdefault(next(self._calls), {}))
+            self.learnt.append(list(next(self._given, ())))
+            function = partial(function, self.learnt[-1])
         value = self._as_recorded if function is Surv else self._value
         numeric = name in _OF_NUMBERS
         arguments = [self._numbers(a) if numeric and not isinstance(a, ast.List) else value(a) for a in node.args]

@@ -35,19 +35,21 @@ _CONSTANTS = {"TRUE": "True", "FALSE": "False", "np.pi": str(np.pi), "np.e": str
 class Variables(NamedTuple):
     responses: list[tuple[str, pd.Series | Intervals]]  # each with its heading
     factors: list[tuple[str, pd.Series]]
-    learnt: Learnt | None = None  # with which new rows get the terms that these got
+    learnt: Learnt = ()  # with which new rows get the terms that these got
 
 
-def evaluate_formula(formula: object, data: Any, scope: Mapping[str, Any] | None) -> Variables:
-    """`scope` holds the caller's functions. Pass None for a formula that is not trusted."""
-    return _evaluate(_density_terms, formula, data, scope, {})
+def evaluate_formula(
+    formula: object, data: Any, scope: Mapping[str, Any] | None, groups: bool = True, learnt: Learnt = ()
+) -> Variables:
+    """`scope` holds the caller's functions, or is None for a formula that is not trusted. `groups` may be ignored."""
+    return _evaluate(partial(_density_terms, groups=groups), formula, data, scope, learnt)
 
 
 def evaluate_regression(
-    formula: object, data: Any, scope: Mapping[str, Any] | None, groups: bool = True, learnt: Learnt | None = None
+    formula: object, data: Any, scope: Mapping[str, Any] | None, groups: bool = True, learnt: Learnt = ()
 ) -> Variables:
-    """The `responses` of "y ~ x | g" are x and then y. Without `groups`, g is ignored."""
-    return _evaluate(partial(_regression_terms, groups=groups), formula, data, scope, learnt or {})
+    """The `responses` of "y ~ x | g" are x and then y."""
+    return _evaluate(partial(_regression_terms, groups=groups), formula, data, scope, learnt)
 
 
 def _evaluate(
@@ -72,16 +74,16 @@ def _evaluate(
             "It should look like 'y', 'log(y) ~ g' or 'Q(\"my col\") ~ g + h'."
         ) from None
     responses = responses if responses[1:] else [(heading(responses[0][0], data), responses[0][1])]
-    return Variables(responses, factors, learnt)
+    return Variables(responses, factors, tuple(map(tuple, terms.learnt)))
 
 
-def _split(formula: str, keys: list[Any], stop: str | None = None) -> tuple[list[str], str]:
-    """The parts of a formula as Python, up to any mark `stop`, and the marks between them."""
+def _split(formula: str, keys: list[Any], stops: str) -> tuple[list[str], str]:
+    """The parts of a formula as Python, up to any of the marks in `stops` that ends one, and the marks between them."""
     parts, marks, depth = [""], "", 0
     for token in _TOKEN.finditer(formula):
         text = token[0]
         depth += (text in "([{") - (text in ")]}")
-        if text == stop and depth == 0:
+        if text in stops and depth == 0 and parts[-1].strip():
             break
         if text in "~|" and depth == 0:
             parts, marks = [*parts, ""], marks + text
@@ -113,7 +115,7 @@ def _name(name: str, called: bool, keys: list[Any]) -> str:
 
 
 def _regression_terms(formula: str, keys: list[Any], groups: bool) -> _Sides:
-    parts, marks = _split(formula, keys, None if groups else "|")
+    parts, marks = _split(formula, keys, "" if groups else "|")
     terms = _operands(_parse(parts[1]), ast.Add) if marks in ("~", "~|") and all(parts) and COLUMN in parts[1] else []
     predictors = [term for term in terms if ast.unparse(term) != "1"]
     if len(predictors) != 1 or isinstance(predictors[0], ast.BinOp | ast.UnaryOp):
@@ -124,8 +126,9 @@ def _regression_terms(formula: str, keys: list[Any], groups: bool) -> _Sides:
     return [*predictors, _parse(parts[0])], _factors("".join(parts[2:]))
 
 
-def _density_terms(formula: str, keys: list[Any]) -> _Sides:
-    parts, marks = ([_column(formula, keys)], "") if matching_keys(formula, keys) else _split(formula, keys)
+def _density_terms(formula: str, keys: list[Any], groups: bool) -> _Sides:
+    is_a_name, stops = matching_keys(formula, keys), "" if groups else "~|"
+    parts, marks = ([_column(formula, keys)], "") if is_a_name else _split(formula, keys, stops)
     if marks.startswith("~") and not parts[0]:  # lattice's "~ y | g"
         parts, marks = parts[1:], marks[1:]
     if marks == "~|" and parts[1] == "1":

@@ -181,10 +181,7 @@ class ClusterDesign(SamplingDesign):
         return float(self.variance(self.totals, offsets[None])[0]) / plain if plain else 1.0
 
     def fit_allowing_for_effect(
-        self,
-        fit_with: Callable[[Floats | None], Fitted],
-        effects_in: Callable[[Fitted], Floats],
-        size: float
+        self, fit_with: Callable[[Floats | None], Fitted], effects_in: Callable[[Fitted], Floats], size: float
     ) -> Fitted:
         """A rough curve would hide the effects, so at first each unit counts as one observation."""
         self.require_freedom()

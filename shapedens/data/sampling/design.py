@@ -124,10 +124,7 @@ class SamplingDesign:
         return None
 
     def fit_allowing_for_effect(
-        self,
-        fit_with: Callable[[Floats | None], Fitted],
-        effects_in: Callable[[Fitted], Floats],
-        size: float
+        self, fit_with: Callable[[Floats | None], Fitted], effects_in: Callable[[Fitted], Floats], size: float
     ) -> Fitted:
         """A fit to `size` observations, which takes design effects that are measured from its own residuals."""
         return fit_with(None)

@@ -19,7 +19,7 @@ class ConeDensity(Density):
     dim = 2
 
     def __init__(self, frame: Frame, apexes: Apexes, arcs: Arcs, margin: Floats) -> None:
-        self.frame, self.arcs = frame, arcs
+        self.frame, self.arcs, self.hull, self.margin = frame, arcs, apexes.hull, margin
         self.points, self.normals = apexes.points, apexes.normals
         centre = np.abs(apexes.points).sum(axis=1).argmin()
         self.limits = (

@@ -16,7 +16,7 @@ class TriangulatedDensity(Density):
 
     def __init__(self, frame: Frame, mesh: Mesh, heights: Floats) -> None:
         self.frame, self.mesh, self.dim = frame, mesh, mesh.vertices.shape[1]
-        self.heights = heights / (heights @ mesh.hat_volumes * frame.volume)
+        self.unscaled, self.heights = heights, heights / (heights @ mesh.hat_volumes * frame.volume)
 
     @property
     def vertices(self) -> Floats:

@@ -17,7 +17,7 @@ import numpy as np
 from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError
 from shapedens.densities.scales import IDENTITY, Asinh, Log, Scale
-from shapedens.report.column.facts import Facts
+from shapedens.report.column.facts import DensityFacts, Facts
 from shapedens.report.wording import counted
 
 if TYPE_CHECKING:
@@ -111,44 +111,44 @@ class Axis:
         return sorted(ticks)
 
 
-def choose_axis(fits: Sequence[Facts], logx: bool | None = None) -> Axis:
-    least = min(fit.sample.points.ordered[0] for fit in fits)
+def choose_axis(fits: Sequence[DensityFacts], logx: bool | None = None) -> Axis:
+    least = min(fit.ordered[0] for fit in fits)
     if logx and least < 0:
         raise ShapedensError(f"logx needs values that are not negative; got one of {least:g}.")
     if not (least >= 0 and _is_skewed(fits) if logx is None else logx):
         return axis_on(IDENTITY, fits)
     if any(fit.has_bars for fit in fits):
         return _long_axis_of_bars(fits)
-    positive = np.concatenate([fit.sample.rows.values[fit.sample.rows.values > 0] for fit in fits])
+    positive = np.concatenate([fit.ordered[fit.ordered > 0] for fit in fits])
     axis = axis_on(Log() if least > 0 else Asinh(0.0, float(np.quantile(positive, 0.02))), fits)
     heights = np.array([fit.curve.pdf(np.r_[fit.bulk, fit.curve.mode]) for fit in fits if fit.has_curve])
     return replace(axis, by_area=logx is None and heights.size > 0 and heights.min() < _VISIBLE * heights.max())
 
 
-def _long_axis_of_bars(fits: Sequence[Facts]) -> Axis:
-    least, greatest = np.sort([fit.sample.points.ordered[[0, -1]] for fit in fits], axis=None)[[0, -1]]
+def _long_axis_of_bars(fits: Sequence[DensityFacts]) -> Axis:
+    least, greatest = np.sort([fit.ordered[[0, -1]] for fit in fits], axis=None)[[0, -1]]
     tops = np.array([fit.curve.pdf_or_pmf(np.r_[fit.bulk.round(), fit.curve.mode]) for fit in fits if fit.has_curve])
     by_area = bool(tops.min() < _VISIBLE * tops.max())
     return Axis(least - 0.6, 1.1 * greatest, Asinh(0.0, 1.0), by_area, has_bars=True)
 
 
-def _is_skewed(fits: Sequence[Facts]) -> bool:
+def _is_skewed(fits: Sequence[DensityFacts]) -> bool:
     """Whether the typical fit is strongly skewed, or the fits together are."""
     if not (fits := [fit for fit in fits if fit.has_curve]):
         return False
     low, median, high = np.array([fit.curve.ppf([0.025, 0.5, 0.975]) for fit in fits]).T
-    high = np.minimum(high, [fit.sample.points.ordered[-1] for fit in fits])
+    high = np.minimum(high, [fit.ordered[-1] for fit in fits])
     if fits[0].has_bars and high.max() < MOST_BARS / 2:
         return False
     typical = np.mean((high - median > _SKEW * (median - low)) & (high > _SKEW * low)) >= 0.5
     return bool(typical or high.max() > _SKEW**2 * high.min())
 
 
-def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
+def axis_on(scale: Scale, fits: Sequence[DensityFacts]) -> Axis:
     """All the data and nearly all of the curve, as far as the fences."""
     ends = []
     for fit in fits:
-        values = fit.sample.points.ordered[fit.sample.points.ordered > scale.floor]
+        values = fit.ordered[fit.ordered > scale.floor]
         low, high = scale.forward(fit.bulk[::2].clip(values[0]))
         fences = scale.inverse(np.array([low - _FENCE * (high - low), high + _FENCE * (high - low)]))
         if fit.has_bars and scale == IDENTITY:
@@ -159,7 +159,7 @@ def axis_on(scale: Scale, fits: Sequence[Facts]) -> Axis:
         if scale == IDENTITY:  # the curve's tails too, but a long and empty one is cut sooner
             far, near = fit.curve.ppf([[0.001, 0.999], [0.01, 0.99]])
             tails = np.r_[far.clip(*(tails + 0.1 * np.ptp(tails) * np.array([-1, 1]))), near]
-            ends += [*tails.clip(*fit.sample.rows.observed_range).clip(*fences)]
+            ends += [*tails.clip(*fit.observed_range).clip(*fences)]
     low, high = scale.forward(np.sort([end for end in ends if end > scale.floor])[[0, -1]])
     if (has_bars := any(fit.has_bars for fit in fits)) and scale == IDENTITY:
         return Axis(np.ceil(low) - 0.6, np.floor(high) + 0.6, has_bars=True)

@@ -7,10 +7,12 @@ from typing import cast
 
 import numpy as np
 
-from shapedens.base.arrays import Floats
+from shapedens.base.arrays import Floats, Range
 from shapedens.data.recording.dispersion import Dispersion
+from shapedens.data.tally import Tally
 from shapedens.densities.base import Density, Univariate
 from shapedens.densities.whole_numbers import WholeNumbers
+from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.empirical import known_support
 from shapedens.inference.modes.basins import valleys_of
@@ -46,13 +48,19 @@ def notable_peaks(curve: Density) -> dict[float, float]:
     return {mode: share for mode, share in zip(line.modes, shares, strict=False) if share > _SLIGHT}
 
 
-class Facts:
-    """What can be said of one estimate without resampling. Each fact is measured once, on first use."""
+class DensityFacts:
+    """What can be said of a density without its rows. Each fact is measured once, on first use."""
 
-    def __init__(self, estimate: Estimate) -> None:
-        self.estimate, self.sample, self.density = estimate, estimate.sample, cast(Univariate, estimate.density)
-        self.atoms = self.sample.recording.atoms
-        self.has_bars = isinstance(self.density, WholeNumbers)
+    limit_names = "lowest limit", "highest limit"  # what the ends of the observed range are
+
+    def __init__(self, density: Density, observed_range: Range) -> None:
+        self.density, self.observed_range = cast(Univariate, density), observed_range
+        self.atoms, self.has_bars = Tally(*density.atoms), isinstance(density, WholeNumbers)
+
+    @cached_property
+    def ordered(self) -> Floats:
+        """The values that an axis should show."""
+        return self.density.ppf(np.linspace(0.002, 0.998, 250)).clip(*self.observed_range)
 
     @property
     def curve(self) -> Univariate:
@@ -61,7 +69,7 @@ class Facts:
 
     @property
     def has_curve(self) -> bool:
-        return self.sample.continuous is not None
+        return not isinstance(self.density, PointMasses)
 
     @cached_property
     def bulk(self) -> Floats:
@@ -71,6 +79,26 @@ class Facts:
         if isinstance(self.density, WholeNumbers):  # whose own quartiles may be equal
             return self.density.curve.ppf([0.25, 0.5, 0.75])
         return self.quartiles if self.curve is self.density else self.curve.ppf([0.25, 0.5, 0.75])
+
+    @property
+    def atom_names(self) -> list[str]:
+        return [f"{percent(mass)} at {place:,.10g}" for place, mass in zip(*self.atoms, strict=True)]
+
+    @cached_property
+    def quartiles(self) -> Floats:
+        return self.density.ppf([0.25, 0.5, 0.75])
+
+
+class Facts(DensityFacts):
+    """What can be said of an estimate and its rows without resampling."""
+
+    def __init__(self, estimate: Estimate) -> None:
+        super().__init__(estimate.density, estimate.sample.rows.observed_range)
+        self.estimate, self.sample = estimate, estimate.sample
+
+    @cached_property
+    def ordered(self) -> Floats:
+        return self.sample.points.ordered
 
     @property
     def kde(self) -> Univariate:
@@ -98,17 +126,8 @@ class Facts:
         return "Kaplan–Meier" if np.all((low == high) | (high == np.inf)) else "Turnbull"
 
     @property
-    def limit_names(self) -> tuple[str, str]:
-        """What the ends of the observed range are."""
+    def limit_names(self) -> tuple[str, str]:  # type: ignore[override]
         return "lowest limit", "end of follow-up" if self.unsmoothed_name == "Kaplan–Meier" else "highest limit"
-
-    @property
-    def atom_names(self) -> list[str]:
-        return [f"{percent(mass)} at {place:,.10g}" for place, mass in zip(*self.atoms, strict=True)]
-
-    @cached_property
-    def quartiles(self) -> Floats:
-        return self.density.ppf([0.25, 0.5, 0.75])
 
     @cached_property
     def ruler(self) -> Ruler:

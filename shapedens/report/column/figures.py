@@ -16,7 +16,7 @@ from shapedens.inference.bands.band import Band
 from shapedens.inference.bands.bootstrap import confidence_band
 from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.axis import BY_AREA, Axis, axis_on, choose_axis
-from shapedens.report.column.facts import Facts
+from shapedens.report.column.facts import DensityFacts, Facts
 from shapedens.report.column.plot import draw_fit, draw_ridges, draw_survival
 from shapedens.report.drawing import (
     COLOURS,
@@ -74,7 +74,7 @@ def _add_survival(fit: Facts, ax: Axes) -> None:
 
 
 def survival(analysis: Analysis, options: PlotOptions, ax: Axes) -> Axes:
-    subject, axis = analysis.subject, _axis_for(ax, analysis.facts, options.logx)
+    subject, axis = analysis.subject, axis_for(ax, analysis.facts, options.logx)
     styles = line_styles(options.line, subject.keys, distinct=subject.several)
     labels = subject.labels if subject.factors else ["Estimate"]
     lines = [
@@ -98,7 +98,7 @@ def _bands(analysis: Analysis, options: PlotOptions) -> Mapping[int, Band]:
     return {j: confidence_band(fit, level, **analysis.settings.resampling) for j, fit in curves.items()}
 
 
-def _axis_for(ax: Axes, fits: Sequence[Facts], logx: bool | None) -> Axis:
+def axis_for(ax: Axes, fits: Sequence[DensityFacts], logx: bool | None) -> Axis:
     """Axes that the user has scaled or drawn on keep their scale, unless `logx` says otherwise."""
     if logx is None and ax.get_xscale() == "log":
         return replace(axis_on(Log(), fits), by_area=ax.get_ylabel() == BY_AREA)
@@ -123,7 +123,7 @@ def overlay(analysis: Analysis, options: PlotOptions, bands: Mapping[int, Band],
     subject, fits = analysis.subject, analysis.facts
     earlier = sum(line.get_gid() == "estimate" for line in ax.lines)
     alone = not (subject.factors or earlier)
-    axis = _axis_for(ax, fits, options.logx)
+    axis = axis_for(ax, fits, options.logx)
     styles = line_styles(options.line, subject.keys, earlier, distinct=not alone)
     if subject.factors:
         names = _names(analysis, range(len(fits)))
@@ -141,7 +141,7 @@ def overlay(analysis: Analysis, options: PlotOptions, bands: Mapping[int, Band],
 
 def ridges(analysis: Analysis, page: range, options: PlotOptions, ax: Axes) -> Axes:
     fits = analysis.facts[: page.stop]
-    axis = _axis_for(ax, fits, options.logx)
+    axis = axis_for(ax, fits, options.logx)
     draw_ridges(ax, fits, _names(analysis, page), axis, line_styles(options.line, analysis.subject.keys)[: page.stop])
     label_axes(ax, axis.label(analysis.name, fits), analysis.subject.by, keep=True)
     return ax

@@ -16,8 +16,8 @@ from shapedens.densities.base import Univariate
 from shapedens.densities.whole_numbers import WholeNumbers
 from shapedens.inference.bands.band import Band
 from shapedens.report.column.axis import RESOLUTION, Axis
-from shapedens.report.column.bars import Slot, draw_bars, outline
-from shapedens.report.column.facts import Facts
+from shapedens.report.column.bars import Slot, draw_bars, mark_bars, outline
+from shapedens.report.column.facts import DensityFacts, Facts
 from shapedens.report.drawing import BAND, ESTIMATE, GREY, KDE, LITERAL, PALE, abridged
 from shapedens.report.settings import PlotOptions
 
@@ -44,6 +44,20 @@ def curve(density: Univariate, axis: Axis) -> tuple[Floats, Floats]:
     return places, density.pdf(places) * axis.stretch(places)
 
 
+def draw_estimate(ax: Axes, fit: DensityFacts, axis: Axis, style: dict[str, Any], alone: bool, slot: Slot) -> Line2D:
+    """The curve or the bars, with any atoms and the ends of what censoring left to be seen."""
+    if axis.has_bars:
+        return draw_bars(ax, fit.density, axis, style, alone, slot)
+    [line] = ax.plot(*curve(fit.density, axis), **{**ESTIMATE, "label": "Estimate", **style})
+    line.sticky_edges.x[:], line.sticky_edges.y[:] = [axis.low, axis.high], [0]
+    ax.update_datalim([(axis.high, 0)])
+    _draw_atoms(ax, fit, axis, line.get_color(), named=alone)
+    for limit, words in zip(fit.observed_range, fit.limit_names, strict=True):
+        if axis.holds(np.array(limit)) and alone:
+            ax.axvline(limit, color=GREY, linewidth=0.8, linestyle=":", label=words.capitalize())
+    return line
+
+
 def draw_fit(
     ax: Axes, fit: Facts, axis: Axis, options: PlotOptions, style: dict[str, Any], alone: bool, slot: Slot = (0, 1)
 ) -> Line2D:
@@ -51,13 +65,12 @@ def draw_fit(
 
     Among other fits it gets only those asked for, in its own colour and out of the legend.
     """
+    line = draw_estimate(ax, fit, axis, style, alone, slot)
     if axis.has_bars:
-        return draw_bars(ax, fit, axis, options, style, alone, slot)
+        mark_bars(ax, fit, axis, options, line.get_color(), alone, slot)
+        return line
     kde, histogram = (alone if asked is None else asked for asked in (options.kde, options.histogram))
     rug = alone and fit.sample.nobs <= _MOST_IN_RUG if options.rug is None else options.rug
-    [line] = ax.plot(*curve(fit.density, axis), **{**ESTIMATE, "label": "Estimate", **style})
-    line.sticky_edges.x[:], line.sticky_edges.y[:] = [axis.low, axis.high], [0]
-    ax.update_datalim([(axis.high, 0)])
     tint: dict[str, Any] = {} if alone else {"color": line.get_color(), "label": None}
     if kde and fit.has_curve:
         ax.plot(*curve(fit.kde, axis), **{**KDE, "label": "Ordinary KDE", **tint})
@@ -70,10 +83,6 @@ def draw_fit(
         tallest = max(ax.dataLim.y1, _BAND_HEIGHT * np.max(line.get_ydata()))
         band._within(axis.holds(band.x), axis.stretch).shade(ax, line.get_color() if "color" in style else BAND)
         ax.dataLim.y1 = min(ax.dataLim.y1, tallest)
-    _draw_atoms(ax, fit, axis, line.get_color(), named=alone)
-    for limit, words in zip(fit.sample.rows.observed_range, fit.limit_names, strict=True):
-        if axis.holds(np.array(limit)) and alone:
-            ax.axvline(limit, color=GREY, linewidth=0.8, linestyle=":", label=words.capitalize())
     return line
 
 
@@ -119,7 +128,7 @@ def _draw_rug(ax: Axes, ticks: Floats, colour: Any) -> None:
     ax.add_collection(PathCollection([rug], transform=ax.get_xaxis_transform(), **style), autolim=False)
 
 
-def _draw_atoms(ax: Axes, fit: Facts, axis: Axis, colour: Any, named: bool) -> None:
+def _draw_atoms(ax: Axes, fit: DensityFacts, axis: Axis, colour: Any, named: bool) -> None:
     """An atom has no density. It is a stem whose share of the axes' height is its probability."""
     shown = axis.holds(fit.atoms.points)
     for place, mass, name in zip(*(np.array(part)[shown] for part in (*fit.atoms, fit.atom_names)), strict=True):

@@ -4,7 +4,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.data.points import WeightedPoints
-from shapedens.densities.gaussian_sums import compress, log_kernel_sums
+from shapedens.densities.gaussian_sums import REACH, compress, log_kernel_sums
 from shapedens.densities.spline import SplineDensity
 from shapedens.solvers.masses.costs import Cost, cost_of
 from shapedens.solvers.masses.problem import MassProblem
@@ -25,7 +25,7 @@ def free_shares(problem: MassProblem, sample: WeightedPoints) -> Floats | float:
     places, sites = _on_scale(problem, sample.ordered), (problem.edges[1:] + problem.edges[:-1]) / 2
     logs = np.empty((2, len(sites)))
     for row, kept in zip(logs, (sample.movable[sample.order], np.ones(len(places), bool)), strict=True):
-        log_kernel_sums(*compress(places[kept], sample.ordered_weights[kept]), sites, row)
+        log_kernel_sums(*compress(places[kept], sample.ordered_weights[kept]), sites, REACH, row)
     return np.exp(np.minimum(logs[0] - logs[1], 0))
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from shapedens.base.arrays import Floats, Range
-from shapedens.densities.gaussian_sums import log_kernel_sums
+from shapedens.densities.gaussian_sums import REACH, log_kernel_sums
 from shapedens.densities.sign_changes import prominent_turns, turning_points
 from shapedens.solvers.shapes.shape import Shape
 
@@ -14,7 +14,7 @@ _RIVAL_HEIGHT = 0.7  # of the highest mode
 
 def heights_at(kernels: tuple[Floats, Floats], places: Floats) -> Floats:
     logs = np.empty(len(places))
-    log_kernel_sums(*kernels, places, logs)
+    log_kernel_sums(*kernels, places, REACH, logs)
     return np.exp(logs)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shapedens.base.arrays import Floats
-from shapedens.densities.gaussian_sums import ROOT_TWO_PI, compress, cover_between, log_kernel_sums
+from shapedens.densities.gaussian_sums import REACH, ROOT_TWO_PI, compress, cover_between, log_kernel_sums
 from shapedens.solvers.shapes.rows import ROW
 from shapedens.solvers.shapes.seeds import seeded_patterns, spreads_about
 from shapedens.solvers.shapes.shape import Shape, rounded
@@ -149,11 +149,11 @@ def _quadrature(binned: BinnedPoints, objective: OfDensities, start: Floats, smo
     places = np.abs(places) if folded else places
     log_f, log_total = np.empty(len(places)), math.log(total * ROOT_TWO_PI)
 
-    log_kernel_sums(*binned.kernels(start), places, log_f)
+    log_kernel_sums(*binned.kernels(start), places, REACH, log_f)
     smoothing *= total * np.abs(np.exp(log_f - log_total) - np.exp(log_f0)).max()
 
     def at(y: Floats) -> tuple[Floats, float, float]:
-        log_kernel_sums(*binned.kernels(y), places, log_f)
+        log_kernel_sums(*binned.kernels(y), places, REACH, log_f)
         value, slope, curvature = objective.derivatives(log_f - log_total, log_f0, total, smoothing)
         felt = curvature > 1e-10 * curvature.max()
         slope, curvature, share = slope[felt], curvature[felt], weights[felt]
