@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 _COMMANDS = {"fit_shape_constrained": "fit", "fit_shape_regression": "regress", "fit_shape_centiles": "centiles"}
 _READING = ("sep", "decimal", "header", "na", "encoding", "sheet")
 _FITTING = ("formula", "constraint", "method", "objective", "atoms", "discrete", "transform", "bandwidth", "adjust")
-_REPORTING = ("title", "author", "xlabel", "intro", "quantiles", "sections", "template", "level")
+_REPORTING = ("title", "author", "xlabel", "intro", "sections", "template", "level")
+_FIGURES = ("quantiles", "exceedance", "shortfall", "restricted_mean", "gini")
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -69,11 +70,11 @@ def _truth(text: str) -> bool:
     return text.lower() == "true"
 
 
-def _probabilities(text: str) -> list[float]:
+def _numbers(text: str) -> list[float]:
     try:
         return [float(word) for word in text.replace(",", " ").split()]
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected probabilities such as 0.5,0.99; got {text!r}") from None
+        raise argparse.ArgumentTypeError(f"expected numbers such as 0.5,0.99; got {text!r}") from None
 
 
 def _values(text: str) -> list[float]:
@@ -146,7 +147,7 @@ def _parser() -> argparse.ArgumentParser:
     shapes = f"{', '.join(NAMES)}, or 'Bounded(0, 100)'; repeat it to combine shapes (default: monotone)"
     add("-c", "--constraint", action="append", help=shapes)
     add("--weights", metavar="COLUMN", help="the trials behind a proportion, or precisions as in R's lm")
-    regress.set_defaults(fit=_fit_curve, quantiles=None)
+    regress.set_defaults(fit=_fit_curve)
 
     centiles = commands.add_parser("centiles", parents=[source], help="fit a centile chart, and print or report it")
     add = centiles.add_argument_group("the chart").add_argument
@@ -167,7 +168,12 @@ def _parser() -> argparse.ArgumentParser:
     for command in fit, regress, centiles:
         command.add_argument("--format", choices=["text", "html", "latex"], default="text", help="of the summary")
     for command in report, centiles:
-        command.add_argument("--quantiles", type=_probabilities, help="those that a report gives, such as 0.5,0.99")
+        command.add_argument("--quantiles", type=_numbers, help="those that a report leads with, such as 0.5,0.99")
+    add = report.add_argument_group("more figures to lead with").add_argument
+    add("--exceedance", type=_numbers, metavar="VALUES", help="the share above each")
+    add("--shortfall", type=_numbers, metavar="LEVELS", help="the mean above each of these quantiles, such as 0.99")
+    add("--restricted-mean", type=_numbers, metavar="VALUES", help="the mean, with values capped at each")
+    add("--gini", action="store_true", help="the Gini index")
     return parser
 
 
@@ -178,7 +184,9 @@ def _add_report_options(command: argparse.ArgumentParser, required: bool) -> Non
     add("--author")
     add("--xlabel", help="what to call the variable, with its units")
     add("--intro", metavar="TEXT", help="your own text, to open the report; a blank line starts a paragraph")
-    add("--sections", type=lambda text: text.replace(",", " ").split(), help=f"any of {', '.join(SECTIONS)}")
+    add(
+        "--sections", type=lambda text: text.replace(",", " ").split(), help=f"answers, or any of {', '.join(SECTIONS)}"
+    )
     add("--template", metavar="PATH", help="a Jinja template that extends report.html")
     add("--level", type=float, default=0.95, help="of bands and intervals (default: 0.95)")
     add("--jobs", type=int, help="processes for resampling")
@@ -307,10 +315,8 @@ def _fit(options: argparse.Namespace) -> None:
     if options.output is None:
         print(getattr(result.summary(), f"as_{options.format}")(), flush=True)
         return
-    choices, seed = (
-        {name: getattr(options, name) for name in _REPORTING},
-        SEED if options.seed is None else options.seed,
-    )
+    choices = {name: value for name, value in vars(options).items() if name in (*_REPORTING, *_FIGURES)}
+    seed = SEED if options.seed is None else options.seed
     print(f"Wrote {result.report(options.output, **choices, rng=seed, n_jobs=options.jobs)}")
 
 

@@ -10,6 +10,7 @@ class Note(str):
 class Topic(Enum):
     ATOMS = auto()
     CENSORING = auto()
+    EXTRAPOLATION = auto()
     HEAPS = auto()
     MISSING_CODE = auto()
     NEGATIVE_TIMES = auto()

@@ -19,7 +19,8 @@ def catalog() -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row for each dataset: its `name`, `rows`, `columns`, `description` and the `source` to credit.
+        A row for each dataset: its `name`, `rows`, `columns`, `description`, the `source` to credit and the
+        `licence` under which that source distributes it.
 
     Examples
     --------
@@ -44,7 +45,7 @@ def load(name: str) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A fresh copy, whose `attrs` hold its `description` and `source`.
+        A fresh copy, whose `attrs` hold its `description`, `source` and `licence`.
 
     Examples
     --------

@@ -106,5 +106,6 @@ def weighted_moments(values: Floats, weights: Floats | None) -> tuple[float, flo
     if not reach:
         return float(mean), 0.0, np.nan, np.nan
     scaled = (values - mean) / reach
-    second, third, fourth = (np.average(scaled**power, weights=weights) for power in (2, 3, 4))
+    squares = scaled * scaled
+    second, third, fourth = (np.average(squares * factor, weights=weights) for factor in (1, scaled, squares))
     return float(mean), float(reach * np.sqrt(second)), float(third / second**1.5), float(fourth / second**2 - 3)

@@ -6,5 +6,6 @@ sentences, tables and figures, and there is one for each kind of result. `writin
 
 SEED = 0  # for summaries and reports, so that they agree with each other and from run to run
 # A report's sections: first those for a reader who wants the answer, and then those for one who checks it.
+ANSWERS = ("findings", "estimate", "comparison")
 TECHNICAL_SECTIONS = ("data", "fit", "unimodality", "qq", "sharpening", "mise", "method")
-SECTIONS = ("findings", "estimate", "comparison", *TECHNICAL_SECTIONS)
+SECTIONS = (*ANSWERS, *TECHNICAL_SECTIONS)

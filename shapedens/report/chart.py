@@ -15,6 +15,7 @@ from shapedens.base.arrays import Floats
 from shapedens.base.display import new_axes
 from shapedens.base.errors import match_name
 from shapedens.estimation.charts import ChartEstimate
+from shapedens.inference.intervals.extrapolation import is_beyond_ranks
 from shapedens.inference.regression.centiles import USUAL_LEVELS, Agreement, agreement, centile_limits, level_ranges
 from shapedens.report.blocks import Blocks, Figure, Text, notes
 from shapedens.report.drawing import (
@@ -34,7 +35,7 @@ from shapedens.report.predictor import MOST_DOTS, PredictorAxis, draw_centiles
 from shapedens.report.presenter import Contents, Presenter, method_texts
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, TextTable
-from shapedens.report.wording import Ruler, counted, percent
+from shapedens.report.wording import Ruler, counted, in_full, joined, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +45,7 @@ _WORM_SCORES = np.linspace(-3, 3, 61)
 
 
 class ChartPresenter(Presenter[ChartEstimate]):
-    has_quantiles = True
+    can_answer = ("quantile",)
 
     @cached_property
     def names(self) -> tuple[str, str]:
@@ -65,7 +66,10 @@ class ChartPresenter(Presenter[ChartEstimate]):
 
     @property
     def contents(self) -> Contents:
-        own = {"estimate": ("The chart", self._chart_section), "comparison": ("How sure it is", self._limits_section)}
+        own = {
+            "estimate": ("The chart", self._chart_section),
+            "comparison": ("Confidence intervals", self._limits_section),
+        }
         return {**super().contents, **own, "fit": ("The fit", self._fit_section)}
 
     @cached_property
@@ -106,7 +110,7 @@ class ChartPresenter(Presenter[ChartEstimate]):
         found = self._agreements[worst := max(misfits, key=lambda j: self._agreements[j].misfits.max())]
         row, column = np.unravel_index(found.misfits.argmax(), found.shares.shape)
         yield Finding(
-            f"The chart does not fit everywhere{self.subject.where(misfits)}. Where {self.names[0]} is "
+            f"The chart does not fit everywhere{self.subject.where(misfits)}. For {self.names[0]} of "
             f"{self._span(found.ranges[row])}{self.subject.where([worst]) * (len(misfits) > 1)}, "
             f"{percent(found.shares[row, column])} of the rows lie below the {percent(found.levels[column])} centile.",
             caution=True,
@@ -116,14 +120,22 @@ class ChartPresenter(Presenter[ChartEstimate]):
         fit, (x, y) = self.fits[position], self._rulers
         ends, medians = (places := self._places(fit))[[0, -1]], fit.centiles.ppf(np.array(0.5), places)
         peak = f" The median is highest near {x(places[medians.argmax()])}, at {y(medians.max())}."
-        low, median, high = fit.centiles.ppf(np.array([[0.03], [0.5], [0.97]]), ends)
-        return (
-            f"Where {self.names[0]} is {x(ends[0])}, the median of {self.names[1]}{self.subject.where([position])} is "
-            f"{y(median[0])}, and 94% of values lie between {y(low[0])} and {y(high[0])}. At {x(ends[1])} it is "
-            f"{y(median[1])}, and they lie between {y(low[1])} and {y(high[1])}."
-            + peak
-            * (y(medians.max()) not in map(y, median))
-        )
+        levels = [level for level in self.settings.quantiles if level != 0.5] or [0.03, 0.97]
+        named = [f"{in_full(level)} centile{self._mark(fit, level)}" for level in levels]
+        order = [*zip(named, levels, strict=True)]
+        order.insert(len(order) if self.settings.quantiles else 0, ("median", 0.5))
+        changes = [
+            f"the {name} {'goes ' * (j == 0)}from {' to '.join(map(y, fit.centiles.ppf(np.array(level), ends)))}"
+            for j, (name, level) in enumerate(order)
+        ]
+        text = f"As {self.names[0]} goes from {self._span(ends)}{self.subject.where([position])}, {joined(changes)}."
+        return text + peak * (y(medians.max()) not in map(y, medians[[0, -1]]))
+
+    def _mark(self, fit: ChartEstimate, level: float) -> str:
+        return " (an extrapolation)" * bool(is_beyond_ranks(level, fit.sample.nobs))
+
+    def _headings(self, fit: ChartEstimate, levels: Floats) -> list[str]:
+        return [self.names[0], *(in_full(level) + self._mark(fit, level) for level in levels)]
 
     def _places(self, fit: ChartEstimate) -> Floats:
         places, (low, high) = self._axis.places, fit.centiles.range
@@ -140,7 +152,7 @@ class ChartPresenter(Presenter[ChartEstimate]):
         places = self._places(fit)
         rows = [[x(at), *map(y, fit.centiles.ppf(self._levels, np.array(at)))] for at in places]
         caption = f"Centiles of {self.names[1]}{self.subject.where([position])}"
-        return TextTable(caption, [self.names[0], *map(percent, self._levels)], rows)
+        return TextTable(caption, self._headings(fit, self._levels), rows)
 
     def _agreement_table(self, position: int) -> TextTable:
         found = self._agreements[position]
@@ -257,7 +269,7 @@ class ChartPresenter(Presenter[ChartEstimate]):
             caption = (
                 f"{percent(self.settings.level)} confidence intervals for the median and the outer centiles{where}"
             )
-            yield TextTable(caption, [self.names[0], *map(percent, levels)], rows)
+            yield TextTable(caption, self._headings(fit, levels), rows)
 
     def _fit_section(self) -> Blocks:
         yield Text(

@@ -47,10 +47,18 @@ if TYPE_CHECKING:
 _MOST_DESCRIBED = 4  # groups that get a sentence of their own
 
 
+def _dot_size(count: int) -> float:
+    return max(DOTS["markersize"], 7 / count**0.2)
+
+
+def _has_trials(estimate: CurveEstimate) -> bool:
+    is_weighted = (estimate.fit.basis.row_weights != 1).any()
+    return bool(estimate.is_binomial and estimate.sample.design.is_independent and is_weighted)
+
+
 def _noise_notes(estimate: CurveEstimate) -> Iterator[str]:
     if isinstance(fit := estimate.fit, Proportions):
-        has_trials = bool(estimate.sample.design.is_independent and (fit.basis.row_weights != 1).any())
-        yield f"The response is taken as binomial{', with the weights as its trials' * has_trials}."
+        yield f"The response is taken as binomial{', with the weights as its trials' * _has_trials(estimate)}."
         if fit.is_overdispersed:
             factor = number(fit.dispersion.variance, 2)
             yield Topic.OVERDISPERSION.note(f"Intervals allow for {factor} times the binomial variance.")
@@ -71,7 +79,18 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     @property
     def title(self) -> str:
-        return self.subject.titled(f"Mean of {self.names[1]} against {self.names[0]}")
+        return self.subject.titled(f"{self._quantity[0].upper()}{self._quantity[1:]} against {self.names[0]}")
+
+    @property
+    def _quantity(self) -> str:
+        return f"{'proportion' if self.fits[0].is_binomial else 'mean of'} {self.names[1]}"
+
+    @property
+    def extent(self) -> str:
+        if not all(map(_has_trials, self.fits)):
+            return super().extent
+        trials = sum(fit.fit.basis.row_weights.sum() for fit in self.fits)
+        return f"{trials:,.0f} trials in {counted(self.subject.nobs, 'row')}"
 
     @property
     def shape(self) -> str:
@@ -101,7 +120,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
     @cached_property
     def _has_ed50(self) -> bool:
         """Whether every curve is of a binomial share, and passes one half."""
-        return all(fit.is_binomial and (self._halfway(fit) or [0])[0] == 0.5 for fit in self.fits)
+        return all(fit.is_binomial for fit in self.fits) and all(each and each[0] == 0.5 for each in self._halfways)
 
     @cached_property
     def _comparison(self) -> CurveComparison | None:
@@ -125,6 +144,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
                 }
         return [self.subject.table(f"Each curve against that of group {self.subject.labels[0]}", records)]
 
+    @cached_property
+    def _halfways(self) -> list[tuple[float, Inverse] | None]:
+        return list(map(self._halfway, self.fits))
+
     def _halfway(self, fit: CurveEstimate) -> tuple[float, Inverse] | None:
         """The height midway between a monotone curve's ends, or one half for a proportion, and where it is."""
         first, last = sorted(fit.curve(np.array(fit.basis.range)).tolist())
@@ -147,10 +170,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _key_figures(self) -> TextTable:
         (x, y), records = self.rulers, []
-        for fit, row in zip(self.fits, self.numbers(), strict=True):
-            record = {"n": f"{row['nobs']:,}", "Range": f"{x(row['x_min'])} to {x(row['x_max'])}"}
+        for halfway, row in zip(self._halfways, self.numbers(), strict=True):
+            record = {"n": f"{row['nobs']:,}", "Range": f"{x.recorded(row['x_min'])} to {x.recorded(row['x_max'])}"}
             record |= {"Starts at": y(row["y_first"]), "Ends at": y(row["y_last"])}
-            if halfway := self._halfway(fit):
+            if halfway:
                 record |= {} if self._has_ed50 else {"Halfway": y(halfway[0])}
                 record["ED50" if self._has_ed50 else f"{self.names[0]} there"] = x(halfway[1].estimate)
                 record[f"{percent(self.settings.level)} interval"] = self._interval(halfway[1])
@@ -163,9 +186,10 @@ class CurvePresenter(Presenter[CurveEstimate]):
         places = self._axis.places
         band = curve_band(fit, self.settings.level, "pointwise", places, None, **self.settings.resampling)
         rows = [
-            [x(row[0]), *map(y, row[1:])] for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)
+            [x.recorded(row[0]), *map(y, row[1:])]
+            for row in zip(band.x, band.estimate, band.lower, band.upper, strict=True)
         ]
-        caption = f"The mean of {self.names[1]}, with a {percent(band.level)} confidence interval at each place"
+        caption = f"The {self._quantity}, with a {percent(band.level)} confidence interval at each place"
         return TextTable(caption, [self.names[0], "Estimate", "Lower", "Upper"], rows)
 
     def _technical_table(self) -> TextTable:
@@ -191,7 +215,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
     def findings(self) -> Iterator[Finding]:
         if len(self.fits) > _MOST_DESCRIBED:
             yield Finding(
-                f"The mean of {self.names[1]} was estimated as a curve in {self.names[0]} for each of "
+                f"The {self._quantity} was estimated as a curve in {self.names[0]} for each of "
                 f"{counted(len(self.fits), 'group')} by {self.subject.by}, from {self.subject.nobs:,} rows."
             )
         else:
@@ -217,21 +241,24 @@ class CurvePresenter(Presenter[CurveEstimate]):
 
     def _description(self, position: int) -> str:
         fit, where = self.fits[position], self.subject.where([position])
-        (x, y), (low, high), (predictor, response) = self.rulers, fit.basis.range, self.names
+        (x, y), (low, high), predictor = self.rulers, fit.basis.range, self.names[0]
         places = fit.basis.grid(50)
         heights = fit.curve.at_places(places)
-        text = f"As {predictor} goes from {x(low)} to {x(high)}, the mean of {response}{where} "
+        text = f"As {predictor} goes from {x.recorded(low)} to {x.recorded(high)}{where * (not self._has_ed50)}, "
+        text += f"the {self._quantity} "
         text += (
             f"stays at {y(heights[0])}."
             if np.ptp(heights) < 1e-9 * fit.fit.unit
             else f"goes from {y(heights[0])} to {y(heights[-1])}."
         )
-        if halfway := self._halfway(fit):
-            return (
-                f"{text} It passes {y(halfway[0])} where {predictor} is {x(halfway[1].estimate)} "
-                f"({'the ED50; ' * self._has_ed50}{percent(self.settings.level)} confidence interval: "
-                f"{self._interval(halfway[1])})."
+        if halfway := self._halfways[position]:
+            place = (
+                f"{x(halfway[1].estimate)} ({percent(self.settings.level)} confidence interval "
+                f"{self._interval(halfway[1])})"
             )
+            if self._has_ed50:
+                return f"The ED50{where}, at which the proportion is one half, is {place}. {text}"
+            return f"{text} It is halfway, at {y(halfway[0])}, where {predictor} is {place}."
         for word, j in ("highest", heights.argmax()), ("lowest", heights.argmin()):
             if y(heights[j]) not in (y(heights[0]), y(heights[-1])):
                 text += f" It is {word}, at {y(heights[j])}, where {predictor} is {x(low + (high - low) * places[j])}."
@@ -268,10 +295,11 @@ class CurvePresenter(Presenter[CurveEstimate]):
         (low, high), sample = fit.basis.range, fit.sample
         x = (low + (high - low) * fit.basis.grid(12)).clip(low, high)
         (line,) = ax.plot(x, fit.curve(x), **{**ESTIMATE, "label": "Estimate", **style})
-        if alone and self.imposes_shape:
+        if alone and not np.allclose(fit.unsharpened(x), fit.curve(x), 0, 1e-6 * fit.fit.unit):
             ax.plot(x, fit.unsharpened(x), label="No shape imposed", **KDE)
         shown = sample.rows.values[:: 1 + len(sample) // MOST_DOTS]
         dots = DOTS | ({"color": GREY, "label": "Data"} if alone else {"color": line.get_color()})
+        dots["markersize"] = _dot_size(len(shown))
         ax.plot(*shown.T, alpha=0.8 if len(shown) < 200 else 0.35, **dots)
         if band := options.band:
             if not isinstance(band, Band):
@@ -290,7 +318,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             label_axes(axes[0], *self.names)
         else:
             label_figure(figure, *self.names)
-        legend_above(figure, axes[0])
+        legend_above(figure, *axes)
         return axes
 
     def _estimate_section(self) -> Blocks:
@@ -298,7 +326,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             columns = 1 if len(page) == 1 else 2 if len(page) in (2, 4) else 3
             yield Figure(
                 partial(self._draw_panels, page, PlotOptions(band=True), columns=columns),
-                f"The mean of {self.names[1]} against {self.names[0]}{which}. With {percent(self.settings.level)} "
+                f"The {self._quantity} against {self.names[0]}{which}. With {percent(self.settings.level)} "
                 "confidence, a true curve lies wholly inside its band.",
                 3.9 if len(page) <= 3 else 0.7 + 1.7 * math.ceil(len(page) / columns),
             )
@@ -321,6 +349,6 @@ class CurvePresenter(Presenter[CurveEstimate]):
         (fit,), ax = self.fits, figure.subplots()
         x, y = fit.sample.rows.values[:: 1 + len(fit.sample) // MOST_DOTS].T
         ax.axhline(0, color=GREY, linewidth=0.6)
-        ax.plot(x, y - fit.curve(x), **DOTS)
+        ax.plot(x, y - fit.curve(x), **DOTS | {"markersize": _dot_size(len(x))})
         self._axis.set_scale(ax, None)
         label_axes(ax, self.names[0], "Residual")

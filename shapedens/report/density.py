@@ -224,14 +224,14 @@ class DensityPresenter(Presenter[Estimate]):
 
 def _risk_record(risk: MiseComparison) -> dict[str, str]:
     record = {
-        "Raw frequencies" if risk.best_rule == RAW_FREQUENCIES else "Best ordinary KDE": f"{risk.best_kde:.2e}",
-        "No shape imposed": f"{risk.unsharpened:.2e}",
-        "Estimate": f"{risk.constrained:.2e}",
+        "Raw frequencies" if risk.best_rule == RAW_FREQUENCIES else "Best ordinary KDE": number(risk.best_kde, 3),
+        "No shape imposed": number(risk.unsharpened, 3),
+        "Estimate": number(risk.constrained, 3),
         "Ratio": f"{risk.ratio:.3f} ({risk.ratio_se:.3f})",
     }
     if risk.best_rule == RAW_FREQUENCIES and risk.unsharpened == risk.best_kde:
         del record["No shape imposed"]
     if risk.cv_difference is not None:
-        difference = f"{risk.cv_difference:.1e} ({risk.cv_se:.1e})"
+        difference = f"{number(risk.cv_difference, 2)} ({number(risk.cv_se or 0, 2)})"
         record["Cross-validated difference"] = difference if risk.cv_difference else "0"
     return record

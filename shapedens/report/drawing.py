@@ -1,13 +1,10 @@
-"""What all drawings share: colours, literal labels, grids of panels, and the style of a report's figures."""
+"""What all drawings share: colours, literal labels, grids of panels and legends."""
 
 from __future__ import annotations
 
-import io
 import math
-import re
 import textwrap
-import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from shapedens.base.display import LITERAL
@@ -18,12 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Drawing = Callable[["Figure"], object]
 
-# Held while a report changes what all threads share: matplotlib's settings, Pango's fonts or sys.stdout.
-PROCESS_LOCK = threading.RLock()
 _MOST_PANELS, _MOST_IN_LEGEND = 100, 30
-WIDTH = 6.5  # inches, as the page's text
 # The three differ in lightness and in dashes as well as in hue, so that they read in greyscale.
 INK, ACCENT, GREY, PALE, BAND = "#173f6b", "#c0571a", "#5c6670", "#e4e7ea", "#4f86c0"
 ESTIMATE: dict[str, Any] = {"color": INK, "linewidth": 1.6, "zorder": 4}
@@ -31,39 +24,6 @@ KDE: dict[str, Any] = {"color": ACCENT, "linewidth": 1.1, "linestyle": (0, (4, 2
 DOTS: dict[str, Any] = {"linestyle": "none", "marker": "o", "markersize": 2.6, "mew": 0, "color": INK}
 COLOURS = (INK, ACCENT, "#2a8a6b", "#8a4f9e", "#222222", "#3b93c9", "#b08a00")
 _DASHES = ("-", (0, (5, 2)), (0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (6, 1.3, 1, 1.3, 1, 1.3)))
-_EAST_ASIAN = re.compile("Noto Sans CJK|WenQuanYi Micro|Arial Unicode|Hiragino Sans|Microsoft YaHei|Malgun")
-_STYLE = {
-    "font.size": 8.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "axes.linewidth": 0.6,
-    "axes.formatter.limits": (-5, 7),
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "xtick.labelcolor": "#222222",
-    "ytick.labelcolor": "#222222",
-    "legend.frameon": False,
-    "svg.fonttype": "path",
-    "svg.hashsalt": "shapedens",
-}
-
-
-def render(draw: Drawing, height: float, image_format: str) -> bytes:
-    """A report's figure as "svg", with its text drawn as paths, or as "png", whatever the user's settings are."""
-    from matplotlib import font_manager, style
-    from matplotlib.figure import Figure
-
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    fonts = ["DejaVu Sans", *sorted(filter(_EAST_ASIAN.match, installed))]  # for scripts that the first lacks
-    content = io.BytesIO()
-    with PROCESS_LOCK, style.context(["default", _STYLE, {"font.family": fonts}]):
-        figure = Figure(figsize=(WIDTH, height), layout="constrained")
-        draw(figure)
-        figure.savefig(
-            content, format=image_format, dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
-    return content.getvalue()
 
 
 def facet_figure(count: int, ax: Axes | None) -> tuple[Figure, int]:
@@ -90,7 +50,7 @@ def panels(figure: Figure, by: str, labels: Sequence[str], columns: int, shared:
     prefix = f"{by}: " if len(by) + 2 + max(map(len, labels)) <= width else ""
     for ax, label in zip(grid, labels if by else (), strict=False):
         title = textwrap.fill(abridged(prefix + label, 5 * width // 2), width, break_on_hyphens=False)
-        ax.set_title(title, fontsize="medium", pad=3, **LITERAL)
+        ax.set_title(title, fontsize="medium", pad=3, y=1, **LITERAL)
     return grid[:count]
 
 
@@ -152,16 +112,32 @@ def _entries(axes: Sequence[Axes], first: Sequence[Any] = ()) -> dict[str, Any]:
 
 
 def legend(ax: Axes, title: str = "", first: Sequence[Any] = (), loc: Any = None) -> None:
+    from matplotlib import rcParams
+    from matplotlib.font_manager import FontProperties
+
     if len(first) > _MOST_IN_LEGEND:
         return
     entries = _entries([ax], first)
-    box = ax.legend(
-        entries.values(), [" "] * len(entries), loc=loc, frameon=False, handlelength=3, ncols=len(entries) // 11 + 1
-    )
+    room = max(72 * min(ax.bbox.width / 18, ax.bbox.height / 16) / ax.figure.dpi, 5)  # points, for a small panel
+    size = min(FontProperties(size=rcParams["legend.fontsize"]).get_size_in_points(), room)
+    look: dict[str, Any] = {"fontsize": size, "title_fontsize": size, "handlelength": 3, "frameon": False}
+    box = ax.legend(entries.values(), [" "] * len(entries), loc=loc, ncols=len(entries) // 11 + 1, **look)
     for text, (label, handle) in zip(box.get_texts(), entries.items(), strict=True):
         text.set(text=plain(label), **LITERAL if handle in first else {})
     box.set_title(plain(title))
     box.get_title().set(**LITERAL)
+    _clear_of_curves(ax, box)
+
+
+def _clear_of_curves(ax: Axes, box: Any) -> None:
+    """Where a panel has no free corner for the legend, make room above the curves."""
+    ax.autoscale_view()
+    area = box.get_window_extent()
+    paths = (line.get_transform().transform_path(line.get_path()) for line in ax.lines if line.get_gid() == "estimate")
+    if ax.get_yscale() == "linear" and any(path.intersects_bbox(area, filled=False) for path in paths):
+        share, (low, high) = min(area.height / ax.bbox.height, 0.6), ax.dataLim.intervaly
+        ax.update_datalim([(ax.dataLim.x0, low + (high - low) / (0.97 - share))])
+        ax.autoscale_view()
 
 
 def legend_above(figure: Figure, *axes: Axes) -> None:

@@ -47,16 +47,18 @@ def plot_joint(facts: JointFacts, ax: Axes | None, options: PlotOptions, view: F
 
 def view_of(*fits: JointFacts) -> Floats:
     """Limits that show each fit's data and its outermost contour."""
-    corners = [[_view(column) for column in np.r_[facts.sample.rows.values, facts.extent].T] for facts in fits]
+    corners = [list(map(_view, facts.sample.rows.values.T, facts.extent.T)) for facts in fits]
     return np.column_stack((np.min(corners, axis=0)[:, 0], np.max(corners, axis=0)[:, 1]))
 
 
-def _view(column: Floats) -> tuple[float, float]:
-    """All of a column, unless some values lie so far out that the rest would be a speck."""
-    low, high = np.quantile(np.unique(column), [0.25, 0.75])
-    near = column[(column >= low - 10 * (high - low)) & (column <= high + 10 * (high - low))]
-    margin = 0.04 * np.ptp(near)
-    return near.min() - margin, near.max() + margin
+def _view(column: Floats, region: Floats) -> tuple[float, float]:
+    """All of a column, unless some values lie so far out that they would push the regions into a corner."""
+    column = np.r_[column, region]
+    quartiles = np.quantile(np.unique(column), [0.25, 0.75])
+    for inner, reach in (region, 0.6), (quartiles, 10):
+        column = column[(column >= inner[0] - reach * np.ptp(inner)) & (column <= inner[1] + reach * np.ptp(inner))]
+    margin = 0.04 * np.ptp(column)
+    return column.min() - margin, column.max() + margin
 
 
 def _on_grid(density: Density, view: Floats, size: int) -> tuple[Floats, Floats, Floats]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from shapedens.base.arrays import Floats
 from shapedens.base.errors import ShapedensError
-from shapedens.report.wording import Ruler, percent
+from shapedens.report.wording import Ruler, percent, round_places
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,14 +38,11 @@ class PredictorAxis:
     @cached_property
     def places(self) -> Floats:
         """Each value or, if those are many, a few places."""
-        from matplotlib.ticker import MaxNLocator
-
         if len(levels := np.unique(self.values)) <= _MOST_LEVELS:
             return levels
         if self.is_skewed:
             return np.unique(np.quantile(self.values, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1], method="nearest"))
-        ticks = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(levels[0], levels[-1]))
-        return ticks[(ticks >= levels[0]) & (ticks <= levels[-1])]
+        return round_places(levels[0], levels[-1], 9)
 
     def set_scale(self, ax: Axes, logx: bool | None) -> None:
         """A logarithmic axis has a linear stretch at its start if there are zeros, as for a control's dose."""

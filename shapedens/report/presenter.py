@@ -9,8 +9,7 @@ import math
 import platform
 import tomllib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Generic
@@ -46,11 +45,11 @@ def method_texts() -> dict[str, Any]:
 
 
 class Presenter(ABC, Generic[F]):
-    has_quantiles = False
+    can_answer: Collection[str] = ()  # the statistics that a report can be asked for
 
     def __init__(self, subject: Subject[F], settings: Settings) -> None:
-        if settings.quantiles and not self.has_quantiles:
-            raise ShapedensError("quantiles applies only to a density of one column.")
+        for name in (name for name, _ in settings.asked if name not in self.can_answer):
+            raise ShapedensError(f"{name}{'s' * (name == 'quantile')} applies only to a density of one column.")
         self.subject, self.settings, self.fits = subject, settings, subject.fits
         self.name = self.fits[0].sample.name if settings.xlabel is None else str(settings.xlabel)
 
@@ -70,7 +69,11 @@ class Presenter(ABC, Generic[F]):
     @property
     def subtitle(self) -> str:
         assuming = f"and assumed to be {in_plain_words(self.shape)}" if self.imposes_shape else "with no shape assumed"
-        return f"Estimated from {self.subject.nobs:,} observations, {assuming}"
+        return f"Estimated from {self.extent}, {assuming}"
+
+    @property
+    def extent(self) -> str:
+        return f"{self.subject.nobs:,} observations"
 
     @abstractmethod
     def findings(self) -> Iterable[Finding]:
@@ -112,11 +115,11 @@ class Presenter(ABC, Generic[F]):
 
     def includes(self, *sections: str) -> bool:
         """Whether the report was not asked to leave out all of these."""
-        return not self.settings.sections or not set(sections).isdisjoint(self.settings.sections)
+        return not set(sections).isdisjoint(self.settings.wanted_sections)
 
     def finest(self, rulers: Iterable[Ruler]) -> Ruler:
-        """One ruler for all groups, so that a column has one number of decimals. A report separates thousands."""
-        return replace(min(rulers, key=lambda ruler: ruler.spread), separator="," * self.settings.in_report)
+        """One ruler for all groups, so that a column has one number of decimals."""
+        return min(rulers, key=lambda ruler: ruler.margin)
 
     def failures(self, what: str, attempts: Attempts[Any]) -> Blocks:
         if failed := list(attempts.errors):
@@ -141,7 +144,7 @@ class Presenter(ABC, Generic[F]):
         samples, rows = [fit.sample for fit in self.fits], []
         for j, name in enumerate(samples[0].names if samples[0].dim > 1 else [self.name]):
             columns = [sample.margins[j] if sample.dim > 1 else sample for sample in samples]
-            write = self.finest(map(Ruler.of_sample, columns))
+            write = self.finest(map(Ruler.of_sample, columns)).recorded
             for label, column in zip(self.subject.labels, columns, strict=True):
                 stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
                 rows.append([stub, f"{column.nobs:,}", *_five_numbers(column, write)])
@@ -198,7 +201,7 @@ class Presenter(ABC, Generic[F]):
             yield Items(cited, "references")
 
 
-def _five_numbers(column: Sample, write: Ruler) -> list[str]:
+def _five_numbers(column: Sample, write: Callable[[float], str]) -> list[str]:
     """The extremes and the quartiles. One that censoring hides is given by its limit."""
     (low, high), (first, last) = column.rows.ends, column.rows.observed_range
     least = write(low.min()) if math.isfinite(low.min()) else f"below {write(high[low == -math.inf].min())}"

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from shapedens.base.errors import ShapedensError
-from shapedens.report import SEED
+from shapedens.report import ANSWERS, SECTIONS, SEED
 
 if TYPE_CHECKING:
     from shapedens.inference.bands.band import Band
@@ -20,8 +21,17 @@ class Settings:
     seed: int = SEED
     n_jobs: int | None = None
     sections: tuple[str, ...] = ()  # those asked for by name; none stands for all that apply
-    quantiles: tuple[float, ...] = ()  # those to give with intervals; none stands for the usual ones
+    asked: tuple[tuple[str, float], ...] = ()  # figures to lead with, each a statistic of `conf_int` and its `at`
     in_report: bool = False  # a summary resamples less
+
+    @property
+    def wanted_sections(self) -> list[str]:
+        names = (ANSWERS if name == "answers" else [name] for name in self.sections or SECTIONS)
+        return list(dict.fromkeys(chain.from_iterable(names)))
+
+    @property
+    def quantiles(self) -> list[float]:
+        return [at for name, at in self.asked if name == "quantile"]
 
     @property
     def resampling(self) -> dict[str, Any]:

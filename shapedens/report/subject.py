@@ -33,8 +33,8 @@ F = TypeVar("F", bound=Fitted)
 
 
 def named(key: Hashable) -> str:
-    """A group in a sentence; brackets keep its factors' levels together."""
-    return f"({group_label(key)})" if isinstance(key, tuple) else group_label(key)
+    """A group in a sentence, where a comma would start the next."""
+    return " / ".join(map(str, key)) if isinstance(key, tuple) else group_label(key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,15 +101,19 @@ class Subject(Generic[F]):
         return words if self.call.group is None else f"{words} in group {named(self.call.group)}"
 
     def where(self, positions: Sequence[int], details: Iterable[str] = ()) -> str:
-        """Words such as " in groups 5 and 7" for the fits at `positions`, or nothing for a single fit."""
+        """Words such as " where month is 5 or 7" for the fits at `positions`, or nothing for a single fit."""
         if not self.several:
             return ""
-        labels = [named(self.keys[j]) for j in positions]
-        if extras := list(details):
-            labels = [f"{label} ({extra})" for label, extra in zip(labels, extras, strict=True)]
-        elif len(positions) == len(self.fits) > 2:
+        extras = [f" ({extra})" for extra in details]
+        if not extras and len(positions) == len(self.fits) > 2:
             return " in every group"
-        return f" in group{'s' * (len(labels) > 1)} {joined(labels)}"
+        if len(positions) == 1 and isinstance(key := self.keys[positions[0]], tuple):
+            levels = (f"{factor} is {level}" for factor, level in zip(self.factors, key, strict=True))
+            return f" where {joined(levels)}{''.join(extras)}"
+        labels = (
+            named(self.keys[j]) + extra for j, extra in zip(positions, extras or [""] * len(positions), strict=True)
+        )
+        return f" where {' / '.join(self.factors)} is {joined(labels, last='or')}"
 
     @property
     def shown(self) -> dict[int, F]:

@@ -1,5 +1,6 @@
 """A report as a Word document, from the same blocks as the HTML. It uses Word's own styles, so it can be restyled."""
 
+import datetime
 import io
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -31,10 +32,11 @@ _STYLES = {
     "Part": (15, INK, 18, 2),
     "Caption": (8, _GREY, 3, 5),
     "Note": (8, _GREY, 2, 2),
-    "Code": (8, "#1c2126", 0, 6),
-    "Cell": (8, "#1c2126", 0.8, 0.8),
+    "Code": (8, None, 0, 6),
+    "Cell": (None, None, 0.8, 0.8),
     "Footer": (7.5, _GREY, 0, 0),
 }
+_FONTS = {"Normal": "Calibri", "Code": "Consolas"}
 _TEXT_STYLES = {"note": "Note", "code": "Code", "subheading": "Heading 2"}
 
 
@@ -71,13 +73,18 @@ def _blank_document(title: str, author: str) -> Document:
     document = docx.Document()
     properties = document.core_properties
     properties.title, properties.author = title[:_LONGEST_PROPERTY], author[:_LONGEST_PROPERTY]
-    properties.comments = ""
+    properties.comments, properties.last_modified_by = "", properties.author
+    properties.created = properties.modified = datetime.datetime.now(datetime.UTC)
+    styles = document.styles
     for name, (size, colour, before, after) in _STYLES.items():
-        styles = document.styles
         style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
-        style.font.size, style.font.color.rgb = Pt(size), RGBColor.from_string(colour[1:])
-        style.font.name, style.font.italic = "Consolas" if name == "Code" else "Calibri", False
-        style.font.bold = colour == INK
+        for given in style.element.findall(qn("w:rPr")):  # what a style does not set comes from Normal
+            style.element.remove(given)
+        style.base_style = None if name == "Normal" else styles["Normal"]
+        style.font.name, style.font.size = _FONTS.get(name), size and Pt(size)
+        style.font.bold = colour == INK or None
+        if colour:
+            style.font.color.rgb = RGBColor.from_string(colour[1:])
         spacing = style.paragraph_format
         spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
     for shading in document.styles[_TABLE_STYLE].element.iter(qn("w:shd")):
@@ -145,10 +152,8 @@ def _table(document: Document, block: NumberedTable) -> None:
             qn("w:val"): "0420" if source.header else "0400",
         }
     )
-    columns = zip(lines[0], zip(*source.rows, strict=True), strict=True)
-    needs = [4 + min(max(map(len, [*heading.split(), *cells])), 40) for heading, cells in columns]  # headings wrap
-    for need, column in zip(needs, table.columns, strict=True):
-        column.width = Length(_TEXT_WIDTH * need // sum(needs))
+    for share, column in zip(block.widths, table.columns, strict=True):
+        column.width = Length(int(_TEXT_WIDTH * share))
     style = document.styles["Cell"].style_id
     for position, line in enumerate(lines):
         row, is_header = table.add_row(), position == 0 and bool(source.header)

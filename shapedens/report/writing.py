@@ -9,7 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 import numpy as np
@@ -25,13 +25,14 @@ from shapedens.inference.levels import checked_level
 from shapedens.inference.replicate import check_jobs
 from shapedens.report import SECTIONS, SEED, TECHNICAL_SECTIONS
 from shapedens.report.blocks import Section, Text, numbered
-from shapedens.report.drawing import PROCESS_LOCK
+from shapedens.report.fonts import fonts_for, warn_of_missing
 from shapedens.report.presenter import NotApplicable, Presenter
+from shapedens.report.rendering import alone
 from shapedens.report.settings import Settings
 from shapedens.report.tables import plain
 
 _SUFFIXES = (".pdf", ".docx", ".htm", ".html")
-_MOST_QUANTILES = 30
+_MOST_ASKED = 30  # figures of one kind
 NO_PANGO = (
     "A PDF needs the Pango library, which could not be loaded. Install it with "
     "`sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` (Debian, Ubuntu), "
@@ -60,6 +61,8 @@ def write_report(
         "seed": presenter.settings.seed,
         "version": VERSION,
     } | {name: value for name, value in given.items() if value is not None}
+    sections = cast(list[Section], variables["sections"])
+    missing = set[str]().union(*(section.missing_characters for section in sections))
     if suffix == ".docx":
         from shapedens.report.word import as_docx
 
@@ -68,6 +71,8 @@ def write_report(
         with _template_errors():
             page = layout.render(variables)
         content = _to_pdf(page) if suffix == ".pdf" else page.encode("utf-8", "replace")
+        missing |= fonts_for(page)[1] if suffix == ".pdf" else set()  # other files use their reader's fonts
+    warn_of_missing(missing)
     replace_file(destination, content)
 
 
@@ -82,17 +87,17 @@ def check_destination(path: FilePath) -> Path:
 def checked_settings(
     xlabel: str | None,
     sections: Sequence[str] | None,
-    quantiles: ArrayLike | None,
     level: float,
     rng: Seed,
     n_jobs: int | None,
+    **figures: Any,
 ) -> Settings:
     check_jobs(n_jobs)
     generator = as_generator(rng)
     # A number that can be printed, and passed back to get the same report.
     seed = SEED if rng is None else int(rng if isinstance(rng, numbers.Integral) else generator.integers(2**32))
     level = checked_level(level)
-    return Settings(xlabel, level, seed, n_jobs, _checked_sections(sections), _checked_quantiles(quantiles), True)
+    return Settings(xlabel, level, seed, n_jobs, _checked_sections(sections), _checked_figures(**figures), True)
 
 
 def _checked_sections(sections: Sequence[str] | None) -> tuple[str, ...]:
@@ -101,34 +106,41 @@ def _checked_sections(sections: Sequence[str] | None) -> tuple[str, ...]:
     names = list(sections) if isinstance(sections, Iterable) and not isinstance(sections, str) else [sections]
     if not names:
         raise ShapedensError(f"sections must name at least one of {', '.join(SECTIONS)}; got none.")
-    return tuple(dict.fromkeys(match_name("sections", name, SECTIONS) for name in names))
+    return tuple(dict.fromkeys(match_name("sections", name, ("answers", *SECTIONS)) for name in names))
 
 
-def _checked_quantiles(quantiles: ArrayLike | None) -> tuple[float, ...]:
-    if quantiles is None:
-        return ()
-    levels = np.unique(finite_vector("quantiles", np.atleast_1d(quantiles)))
-    if levels[0] <= 0 or levels[-1] >= 1 or len(levels) > _MOST_QUANTILES:
-        raise ShapedensError(
-            f"quantiles must be up to {_MOST_QUANTILES} probabilities between 0 and 1, such as 0.99; "
-            f"got {len(levels):,}, from {levels[0]:g} to {levels[-1]:g}."
-        )
-    return tuple(levels.tolist())
+def _checked_figures(
+    quantiles: ArrayLike | None, gini: bool, **others: ArrayLike | None
+) -> tuple[tuple[str, float], ...]:
+    asked = []
+    for name, given in {"quantiles": quantiles, **others}.items():
+        places = np.unique(finite_vector(name, np.atleast_1d(given))).tolist() if given is not None else []
+        are_levels = name in ("quantiles", "shortfall")
+        if len(places) > _MOST_ASKED or (are_levels and not all(0 < place < 1 for place in places)):
+            raise ShapedensError(
+                f"{name} must be up to {_MOST_ASKED} "
+                f"{'probabilities between 0 and 1, such as 0.99' if are_levels else 'values'}; "
+                f"got {len(places):,}, from {places[0]:g} to {places[-1]:g}."
+            )
+        asked += [(name.removesuffix("s"), place) for place in places]
+    if not isinstance(gini, bool | np.bool_):
+        raise ShapedensError(f"gini must be True or False; got {gini!r}.")
+    return (*asked, *[("gini", 0.0)] * bool(gini))
 
 
 def _build(presenter: Presenter, image_format: str) -> list[Section]:
     """A section that does not apply is left out, unless it was asked for by name. One that fails says so."""
     built: list[Section] = []
-    counts, asked = Counter[str](), presenter.settings.sections
-    with progress_bar(len(asked or SECTIONS), "Report") as bar:
-        for name in asked or SECTIONS:
+    counts, settings = Counter[str](), presenter.settings
+    with progress_bar(len(settings.wanted_sections), "Report") as bar:
+        for name in settings.wanted_sections:
             heading, builder = presenter.contents.get(name, (name.capitalize(), None))
             try:
                 if builder is None:
                     raise NotApplicable("It is for another kind of result.")
                 blocks = list(builder())
             except NotApplicable as reason:
-                blocks = [Text(f"This section does not apply. {reason}", "note")] if asked else []
+                blocks = [Text(f"This section does not apply. {reason}", "note")] if name in settings.sections else []
             except ShapedensError as error:
                 warnings.warn(f"The report's section {name!r} failed. {error}", ShapedensWarning, stacklevel=4)
                 blocks = [Text(f"This section could not be made. {error}", "failure")]
@@ -175,7 +187,7 @@ def _template(path: FilePath | None) -> jinja2.Template:
 
 def _weasyprint() -> Any:
     try:
-        with PROCESS_LOCK, contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        with alone(), contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             import weasyprint  # prints a banner if Pango is missing
     except OSError as error:
         raise ShapedensError(NO_PANGO) from error
@@ -185,5 +197,5 @@ def _weasyprint() -> Any:
 def _to_pdf(page: str) -> bytes:
     weasyprint = _weasyprint()
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})  # no local files, and no network
-    with PROCESS_LOCK:  # Pango's fonts are shared too
+    with alone():  # Pango's fonts are shared too
         return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(pdf_tags=True)

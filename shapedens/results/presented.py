@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from shapedens.base.arrays import Seed
 from shapedens.report import SEED
 from shapedens.report.settings import PlotOptions, Settings
 
 if TYPE_CHECKING:
-    import numpy as np
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
@@ -137,7 +138,11 @@ class Presented(ABC):
         >>> sd.fit_shape_constrained(sd.datasets.load("precip")).plot().get_xlabel()
         'inches'
         """
-        return self._draw(ax, PlotOptions(kind, band, kde, histogram, rug, logx, line_options))
+        from shapedens.report.fonts import use_installed_fonts, warn_of_missing
+
+        axes = self._draw(ax, PlotOptions(kind, band, kde, histogram, rug, logx, line_options))
+        warn_of_missing(use_installed_fonts(np.ravel(axes)[0].figure))
+        return axes
 
     def report(
         self,
@@ -148,6 +153,10 @@ class Presented(ABC):
         xlabel: str | None = None,
         intro: str | None = None,
         quantiles: ArrayLike | None = None,
+        exceedance: ArrayLike | None = None,
+        shortfall: ArrayLike | None = None,
+        restricted_mean: ArrayLike | None = None,
+        gini: bool = False,
         sections: Sequence[str] | None = None,
         template: str | os.PathLike[str] | None = None,
         level: float = 0.95,
@@ -167,9 +176,14 @@ class Presented(ABC):
         intro : str, optional
             Your own text, which opens the report as it is typed. A blank line starts a paragraph.
         quantiles : array_like, optional
-            The probabilities of the quantiles to give with intervals, such as [0.5, 0.99].
+            The probabilities of the quantiles to lead with, such as [0.5, 0.99].
+        exceedance, shortfall, restricted_mean : array_like, optional
+            More figures to lead with, as for `conf_int`.
+        gini : bool
+            Whether the Gini index is among them.
         sections : list of str, optional
-            Which sections appear, and their order; by default, all that apply.
+            Which sections appear, and their order; by default, all that apply. "answers" stands for those that
+            are not technical.
         template : str or Path, optional
             A Jinja template that extends report.html, for HTML and PDF.
         level : float
@@ -193,6 +207,8 @@ class Presented(ABC):
         from shapedens.report.writing import check_destination, checked_settings, write_report
 
         destination = check_destination(path)
-        presenter = self._presenter(checked_settings(xlabel, sections, quantiles, level, rng, n_jobs))
+        figures = {"exceedance": exceedance, "shortfall": shortfall, "restricted_mean": restricted_mean}
+        settings = checked_settings(xlabel, sections, level, rng, n_jobs, quantiles=quantiles, gini=gini, **figures)
+        presenter = self._presenter(settings)
         write_report(presenter, destination, template, intro, fit=self, title=title, author=author)
         return destination

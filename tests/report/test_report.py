@@ -263,7 +263,9 @@ def test_a_full_disk_leaves_the_old_file(small, tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.odt", r"\.pdf, \.docx, \.htm or \.html"), ("absent/a.html", "no folder")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.odt", r"\.pdf, \.docx, \.htm or \.html"), ("absent/a.html", "no folder")]
+)
 def test_a_bad_path_is_refused(small, name, message, tmp_path):
     with pytest.raises(sd.ShapedensError, match=message):
         small.report(tmp_path / name)

@@ -141,7 +141,8 @@ class Band:
             (x >= stop, 0.1, None),
         ]
         for part, alpha, label in parts:
-            ax.fill_between(x[part], lower[part], upper[part], color=color, alpha=alpha, lw=0, label=label)
+            if part.sum() > 1 or label:
+                ax.fill_between(x[part], lower[part], upper[part], color=color, alpha=alpha, lw=0, label=label)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the estimate in its band, or only the band on axes that already show the estimate.

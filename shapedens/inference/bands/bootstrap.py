@@ -6,6 +6,7 @@ estimator or its bandwidth. The constraint then tightens the band, which is wide
 Three scales meet here: the data's units; the estimate's scale, on which the shape holds; and the local fit's own.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -43,6 +44,7 @@ def confidence_band(
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
+    local_fit: Callable[[Estimate], LocalFit] = fit_locally,
 ) -> Band:
     """A band that holds the true density over the central 98% of the data, or at each place there."""
     kind = match_name("kind", kind, _ALLOWANCE)
@@ -50,7 +52,7 @@ def confidence_band(
     asked = None if at is None else checked_places(at)
     if estimate.sample.recording.is_discrete:
         return probability_band(estimate, level, kind, asked)
-    local, constraint = fit_locally(estimate), estimate.estimator.constraint
+    local, constraint = local_fit(estimate), estimate.estimator.constraint
     central = np.arange(*local.central_bins(CALIBRATED_TAIL))
     shares = np.cumsum(local.masses) / local.masses.sum()
     pooled = np.searchsorted(shares, np.linspace(0.04, 0.96, _POOLED_PLACES))
@@ -101,6 +103,7 @@ def mode_interval(
     n_boot: int | None = None,
     rng: Seed = None,
     n_jobs: int | None = None,
+    local_fit: Callable[[Estimate], LocalFit] = fit_locally,
 ) -> tuple[float, float]:
     """A percentile interval for the place where the true density is highest. It holds the fit's mode."""
     level, n_boot = _checked(estimate, "mode_interval", level, n_boot)
@@ -111,7 +114,7 @@ def mode_interval(
         )
     if estimate.sample.recording.is_discrete:
         return most_probable_interval(estimate, level, n_boot, rng, n_jobs)
-    local = fit_locally(estimate)
+    local = local_fit(estimate)
     shape_places = local.scale.inverse(local.places)
     log_jacobian = estimate.scale.log_jacobian(estimate.scale.inverse(shape_places))
     own_log_jacobian = local.scale.log_jacobian(shape_places)

@@ -18,6 +18,7 @@ from shapedens.base.errors import ShapedensError
 from shapedens.data.sampling.design import ONE_CLUSTER
 from shapedens.densities.base import Univariate
 from shapedens.inference.empirical import Empirical, Score, above, with_grouping_error
+from shapedens.inference.intervals.extrapolation import extrapolation_note, is_beyond_values, is_extrapolated_quantile
 from shapedens.inference.intervals.ranks import ranks_at
 from shapedens.inference.intervals.tails import mean_excess
 from shapedens.inference.levels import resamples_for
@@ -57,10 +58,25 @@ class Figures:
 
     def of(self, statistic: str, at: float) -> tuple[float, DataInterval]:
         value, limits = getattr(self, statistic)(at)
-        if self.data.sample.design.freedom:
-            return value, limits
-        ends = np.array([0, 1] if statistic in ("exceedance", "gini") else self.data.support, dtype=np.float64)
-        return value, limits._replace(ends=np.array([0, np.inf]) if statistic == "sd" else ends, notes=(ONE_CLUSTER,))
+        if not self.data.sample.design.freedom:
+            ends = {"exceedance": (0, 1), "gini": (0, 1), "sd": (0, np.inf)}.get(statistic, self.data.support)
+            limits = limits._replace(ends=np.array(ends, dtype=np.float64), notes=(ONE_CLUSTER,))
+        if self._is_extrapolated(statistic, at):
+            limits = limits._replace(notes=(extrapolation_note(self.data.sample), *limits.notes))
+        return value, limits
+
+    def _is_extrapolated(self, statistic: str, at: float) -> bool:
+        sample, (low, high) = self.data.sample, self.data.support
+        match statistic:
+            case "quantile":
+                return is_extrapolated_quantile(sample, at, float(self.density.ppf(at)))
+            case "shortfall":
+                return at > 0.5 and self._is_extrapolated("quantile", at)
+            case "exceedance":
+                return low <= at < high and is_beyond_values(sample, at)
+            case "restricted_mean":
+                return at > sample.rows.observed_range[1]
+        return False
 
     def quantile(self, p: float) -> tuple[float, DataInterval]:
         """Between two fractional order statistics."""
@@ -98,7 +114,7 @@ class Figures:
         step = 0.5 / data.sample.nobs * data.sample.recording.is_discrete  # the continuity correction
         ends = self._wilson(share + step * _OUTWARD, size)
         ends = with_grouping_error(share, ends, share - 1 + float(data.displaced.cdf(across).mean()))
-        recorded, cells = 1 - float(rows.most_likely.cdf(place)), rows.cells
+        recorded, cells = round(1 - float(rows.most_likely.cdf(place)), 12) + 0, rows.cells
         if data.is_rounded and not ends[0] <= recorded <= ends[1]:
             notes.append(f"The estimate is for the values before they were rounded. As recorded, it is {recorded:.3g}.")
         if at_place := cells.counts[(cells.low == place) & (cells.high == place)].sum():  # they may lie on either side

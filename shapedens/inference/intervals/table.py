@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from shapedens.base.arrays import Floats, Seed
 from shapedens.base.errors import ShapedensError, as_generator, finite_number
+from shapedens.base.notes import Topic, topic_of
 from shapedens.data.sample import Sample
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.empirical import correlation, described
@@ -37,15 +38,19 @@ class Interval(NamedTuple):
         return bool(self.estimate < self.limits[0] - slack or self.estimate > self.limits[1] + slack)
 
     @property
+    def is_extrapolated(self) -> bool:
+        return Topic.EXTRAPOLATION in map(topic_of, self.notes)
+
+    @property
     def ends(self) -> tuple[float, float]:
         """The limits, stretched to hold the estimate."""
         return float(np.fmin(self.limits[0], self.estimate)), float(np.fmax(self.limits[1], self.estimate))
 
     @property
-    def note(self) -> str:
+    def remarks(self) -> list[str]:
         lower, upper = self.limits
         outside = f"The estimate lies outside the data's own interval, {lower:.6g} to {upper:.6g}, which was stretched."
-        return " ".join(dict.fromkeys((*self.notes, *[outside] * self.is_outside)))
+        return list(dict.fromkeys((*self.notes, *[outside] * self.is_outside)))
 
 
 def asked_for(
@@ -99,5 +104,5 @@ def offsets_of_difference(first: Floats, second: Floats, r: float) -> Floats:
 def tabulated(asked: Asked, found: list[Interval]) -> pd.DataFrame:
     import pandas as pd
 
-    rows = [(*name, each.estimate, *each.ends, each.note) for name, each in zip(asked, found, strict=True)]
+    rows = [(*name, each.estimate, *each.ends, " ".join(each.remarks)) for name, each in zip(asked, found, strict=True)]
     return pd.DataFrame(rows, columns=["statistic", "at", "estimate", "lower", "upper", "note"])

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from shapedens.base.arrays import Floats, Ints
+from shapedens.base.display import LITERAL
 from shapedens.densities.kernel import KernelDensity
 from shapedens.inference.modes.knots import Knots, levels_of
 
@@ -113,6 +114,7 @@ class ScaleSpace:
     def _label(self, ax: "Axes") -> None:
         from matplotlib.ticker import LogLocator, NullFormatter
 
-        ax.set(xlim=self.places[[0, -1]], xlabel=self.name, yscale="log", ylabel="Bandwidth")
+        ax.set(xlim=self.places[[0, -1]], yscale="log", ylabel="Bandwidth")
+        ax.set_xlabel(self.name, **LITERAL)
         ax.set_ylim(self.bandwidths[-1], self.bandwidths[0])
         ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())

@@ -18,7 +18,7 @@ from shapedens.base.arrays import Floats, Ints, Mask
 from shapedens.base.errors import ShapedensError
 from shapedens.densities.scales import IDENTITY, Asinh, Log, Scale
 from shapedens.report.column.facts import DensityFacts, Facts
-from shapedens.report.wording import counted
+from shapedens.report.wording import as_recorded, counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,7 +75,9 @@ class Axis:
         counts = np.concatenate([fit.counts for fit in fits])
         sides = [(values < self.low, "down", values.min()), (values > self.high, "up", values.max())]
         parts = [
-            f"{counted(round(counts[out].sum()), 'value')} {way} to {end:.4g}" for out, way, end in sides if out.any()
+            f"{counted(round(counts[out].sum()), 'value')} {way} to {as_recorded(float(f'{end:.4g}'))}"
+            for out, way, end in sides
+            if out.any()
         ]
         left_out = ",\nand ".join(parts)
         return f"{name}\n(beyond the axis: {left_out})" if parts else name
@@ -97,7 +99,7 @@ class Axis:
                 return  # matplotlib's powers of ten are shorter
             multiples = (1, 2, 5) if 3 * decades <= most_ticks else (1,)
             axis.set_major_locator(ticker.LogLocator(subs=multiples, numticks=most_ticks + 2))
-        axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{x:,.10g}" if abs(x) < 1e7 else f"{x:.4g}"))
+        axis.set_major_formatter(ticker.FuncFormatter(lambda x, _: as_recorded(x) if abs(x) < 1e7 else f"{x:.4g}"))
 
     def _round_places(self, scale: Asinh, most: int) -> list[float]:
         """Ticks at round distances from a round place near the scale's centre: the roundest that leave room."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from shapedens.base.arrays import Floats
 from shapedens.report.column.axis import whole_axis
 from shapedens.report.column.facts import Facts
 from shapedens.report.drawing import DOTS, GREY, INK, label_axes
@@ -44,7 +45,13 @@ def draw_quantiles(ax: Axes, fit: Facts, most_ticks: int) -> None:
     for side in "xy":
         axis.set_scale(ax, side, most_ticks)
     ax.plot([axis.low, axis.high], [axis.low, axis.high], color=GREY, linewidth=0.7)
-    ax.plot(*points, **DOTS)
+    _draw_dots(ax, points)
+
+
+def _draw_dots(ax: Axes, points: Floats) -> None:
+    """As one line of short strokes with round ends, which a PDF takes far faster than markers."""
+    x, y = (np.column_stack([each, each + 1e-5 * np.gradient(each), each * np.nan]).ravel() for each in points)
+    ax.plot(x, y, color=INK, linewidth=DOTS["markersize"], solid_capstyle="round", snap=False)
 
 
 def draw_probabilities(ax: Axes, fit: Facts) -> None:

@@ -29,11 +29,12 @@ def medians(analysis: Analysis) -> Finding:
     subject, write = analysis.subject, analysis.ruler
     order = np.argsort([fit.quartiles[1] for fit in analysis.facts])[[0, -1]]
     medians = [analysis.facts[j].quantile_text(0.5, write) for j in order]
-    text = f"The estimated median of {analysis.name} is {medians[0]} in every group."
-    if medians[0] != medians[1]:
-        lowest, highest = (subject.where([j], [median]) for j, median in zip(order, medians, strict=True))
-        text = f"The estimated median of {analysis.name} is lowest{lowest} and highest{highest}."
-    return Finding(text)
+    if medians[0] == medians[1]:
+        return Finding(f"The median is {medians[0]} in every group.")
+    lowest, highest = (median + subject.where([j]) for j, median in zip(order, medians, strict=True))
+    if len(analysis.fits) == 2:
+        return Finding(f"The median is {lowest} and {highest}.")
+    return Finding(f"The median runs from {lowest} to {highest}.")
 
 
 def differences(analysis: Analysis) -> Iterator[Finding]:
@@ -105,6 +106,18 @@ def _deciles(levels: list[float]) -> str:
     return f"the {joined(map(percent, levels))} quantile{'s' * (len(levels) > 1)}"
 
 
+def _asked_differences(analysis: Analysis) -> Blocks:
+    records: list[dict[str, str]] = [{} for _ in analysis.fits]
+    for j, found in analysis.differences.items():
+        for statistic, difference in found.items():
+            write = analysis.writer(statistic, is_difference=True)
+            heading = statistic.label + ", in" * bool(statistic.unit_of_difference) + statistic.unit_of_difference
+            records[j][heading] = f"{write(difference.estimate)} ({span(difference.ends, write)})"
+    if any(records):
+        level, first = percent(analysis.settings.level), named(analysis.subject.keys[0])
+        yield analysis.subject.table(f"Each group's figures less those of {first}, with {level} intervals", records)
+
+
 def comparison_section(analysis: Analysis) -> Blocks:
     comparison, write = analysis.comparison, analysis.ruler
     if comparison is None:
@@ -130,6 +143,7 @@ def comparison_section(analysis: Analysis) -> Blocks:
         f"differs from that of {reference}{adjusted}.",
         "note",
     )
+    yield from _asked_differences(analysis)
     if len(rows) <= _MOST_PLOTTED:
         from matplotlib.rcsetup import cycler
 

@@ -15,12 +15,15 @@ from shapedens.densities.whole_numbers import WholeNumbers
 from shapedens.densities.with_atoms import PointMasses
 from shapedens.estimation.estimator import Estimate
 from shapedens.inference.empirical import known_support
+from shapedens.inference.intervals.extrapolation import is_extrapolated_quantile
 from shapedens.inference.modes.basins import valleys_of
+from shapedens.report.column.statistics import Statistic
 from shapedens.report.verdicts import SIGNIFICANCE
-from shapedens.report.wording import Ruler, percent
+from shapedens.report.wording import Ruler, as_recorded, percent
 
 MOVED = 0.01  # bandwidths; a smaller move cannot be seen in the curve
 FAR = 3.0  # bandwidths; beyond this a kernel no longer covers the point it came from
+_LEAST_SIZE = 100  # fewer values have their figures written as if they were so many
 _SLIGHT = 0.02
 _THIN = 0.5  # of the lower of the peaks on either side
 _LEAST_PEAK = 0.1  # of the highest; a lower one is the noise of a tail
@@ -82,7 +85,7 @@ class DensityFacts:
 
     @property
     def atom_names(self) -> list[str]:
-        return [f"{percent(mass)} at {place:,.10g}" for place, mass in zip(*self.atoms, strict=True)]
+        return [f"{percent(mass)} at {as_recorded(place)}" for place, mass in zip(*self.atoms, strict=True)]
 
     @cached_property
     def quartiles(self) -> Floats:
@@ -133,7 +136,8 @@ class Facts(DensityFacts):
     def ruler(self) -> Ruler:
         low, median, high = self.bulk
         spread = float(max(high - low, np.spacing(abs(median))))
-        return Ruler(spread, float(median), self.estimate.scale.floor, is_discrete=self.sample.recording.is_discrete)
+        size = max(self.sample.design.size / self.sample.rows.design_effect, _LEAST_SIZE)
+        return Ruler(spread, float(median), self.estimate.scale.floor, size, self.sample.recording.is_discrete)
 
     def hidden_side(self, level: float) -> int | None:
         """0 if censoring hides this quantile below the lowest limit, 1 if beyond the follow-up, and otherwise None."""
@@ -156,20 +160,26 @@ class Facts(DensityFacts):
         """Whether the data measure the mean and the SD, which depend on all of both tails."""
         return math.isfinite(self.hidden_shift)
 
-    def is_measured(self, statistic: float | str) -> bool:
-        """For the probability of a quantile, or the name of a moment."""
-        return self.hidden_side(statistic) is None if isinstance(statistic, float) else self.has_moments
+    def is_measured(self, statistic: Statistic) -> bool:
+        if statistic.name == "quantile":
+            return self.hidden_side(statistic.at) is None
+        return self.has_moments or not statistic.needs_tails
+
+    def is_extrapolated(self, level: float) -> bool:
+        return is_extrapolated_quantile(self.sample, level, float(self.density.ppf(level)))
 
     def quantile_text(self, level: float, write: Ruler, curve: Univariate | None = None) -> str:
         """A quantile of the estimate or of another `curve`, or else the limit that hides it."""
         if (side := self.hidden_side(level)) is not None:
-            return f"{('below', 'above')[side]} {write(self.sample.rows.observed_range[side])}"
+            return f"{('below', 'above')[side]} {write.recorded(self.sample.rows.observed_range[side])}"
         return write(self.quartiles[1] if level == 0.5 and curve is None else (curve or self.density).ppf(level))
 
     def peak_text(self, write: Ruler, at: str = "") -> str:
         """The fit's mode, or with `at`, for a sentence, that of the curve beside its atoms."""
         mode, (first, last) = (self.curve if at else self.density).mode, self.sample.rows.observed_range
-        return f"below {write(first)}" if mode < first else f"above {write(last)}" if mode > last else at + write(mode)
+        if first <= mode <= last:
+            return at + write(mode)
+        return f"below {write.recorded(first)}" if mode < first else f"above {write.recorded(last)}"
 
     @cached_property
     def movement(self) -> Movement | None:

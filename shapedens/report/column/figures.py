@@ -123,6 +123,8 @@ def overlay(analysis: Analysis, options: PlotOptions, bands: Mapping[int, Band],
     subject, fits = analysis.subject, analysis.facts
     earlier = sum(line.get_gid() == "estimate" for line in ax.lines)
     alone = not (subject.factors or earlier)
+    if options.histogram is None and (ax.patches or ax.collections):  # ours would hide the user's
+        options = replace(options, histogram=False)
     axis = axis_for(ax, fits, options.logx)
     styles = line_styles(options.line, subject.keys, earlier, distinct=not alone)
     if subject.factors:

@@ -11,11 +11,12 @@ import numpy as np
 from shapedens.inference.bands.band import Band
 from shapedens.report.column import remedies
 from shapedens.report.column.analysis import Analysis, span
+from shapedens.report.column.answers import answers
 from shapedens.report.column.differences import differences, medians
 from shapedens.report.column.facts import FAR, notable_peaks
-from shapedens.report.column.key_figures import label_of
 from shapedens.report.column.recording import recording
 from shapedens.report.column.remedies import Trouble
+from shapedens.report.column.statistics import MEDIAN
 from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import Finding
 from shapedens.report.wording import counted, in_plain_words, joined, p_is, percent
@@ -31,6 +32,7 @@ class Contradiction(Finding):
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
+    yield from answers(analysis)
     yield medians(analysis) if analysis.subject.several else _description(analysis)
     yield from differences(analysis)
     yield from recording(analysis)
@@ -54,14 +56,14 @@ def _outside_intervals(analysis: Analysis) -> Iterator[Finding]:
         if (names := [name for name in found if found[name].is_outside and analysis.facts[j].is_measured(name)])
     }
     if outside:
-        (j, (name, *others)), write, where = next(iter(outside.items())), analysis.ruler, analysis.subject.where
-        interval = analysis.intervals[j][name]
+        (j, (name, *others)), where = next(iter(outside.items())), analysis.subject.where
+        interval, write = analysis.intervals[j][name], analysis.writer(name)
         text = (
-            f"The estimated {label_of(name).lower()}{where([j])} is {write(interval.estimate)}, which lies outside the "
+            f"The estimated {name.words}{where([j])} is {write(interval.estimate)}, which lies outside the "
             f"interval that the data give with no shape or smoothing, {span(interval.limits, write)}."
         )
         if others:
-            text += f" Likewise for the {joined(label_of(other).lower() for other in others)}."
+            text += f" Likewise for the {joined(other.words for other in others)}."
         if len(outside) > 1:
             text += f" Some figures{where(list(outside)[1:])} lie outside theirs too."
         yield Finding(text, caution=True)
@@ -69,12 +71,11 @@ def _outside_intervals(analysis: Analysis) -> Iterator[Finding]:
 
 def _description(analysis: Analysis) -> Finding:
     [fit], write = analysis.facts, analysis.ruler
-    text = f"The estimated median of {analysis.name} is {fit.quantile_text(0.5, write)}"
-    if analysis.settings.in_report and analysis.intervals:
-        ends = analysis.intervals[0][0.5].ends
-        if np.isfinite(ends).any():
-            text += f" ({percent(analysis.settings.level)} confidence interval {span(ends, write)})"
-    if fit.hidden_side(0.05) is None and fit.hidden_side(0.95) is None:
+    median = fit.quantile_text(0.5, write)
+    if analysis.settings.in_report and analysis.intervals and np.isfinite(analysis.intervals[0][MEDIAN].ends).any():
+        median = analysis.figure_text(0, MEDIAN, f"{percent(analysis.settings.level)} confidence interval")
+    text = f"The median is {median}"
+    if all(fit.hidden_side(level) is None and not fit.is_extrapolated(level) for level in (0.05, 0.95)):
         first, last = fit.density.ppf([0.05, 0.95])
         text += (
             f", and {'at least ' * analysis.is_discrete}nine values in ten lie between {write(first)} and {write(last)}"

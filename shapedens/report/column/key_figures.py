@@ -6,26 +6,22 @@ from functools import partial
 
 import numpy as np
 
+from shapedens.base.notes import Topic, topic_of
 from shapedens.densities.quadrature import weighted_moments
+from shapedens.inference.intervals.figures import gini_index
 from shapedens.report.blocks import Blocks, Figure, notes
 from shapedens.report.column import figures
-from shapedens.report.column.analysis import Analysis, Statistic, span
+from shapedens.report.column.analysis import Analysis, span
 from shapedens.report.column.axis import choose_axis
 from shapedens.report.column.facts import Facts
+from shapedens.report.column.follow_up import follow_up_table
+from shapedens.report.column.statistics import Statistic
 from shapedens.report.settings import PlotOptions
 from shapedens.report.subject import MAX_SHOWN
 from shapedens.report.tables import TextTable
-from shapedens.report.wording import percent
+from shapedens.report.wording import in_full, joined, percent
 
 _MOST_OVERLAID = 5
-_FIGURES_IN_A_ROW = 3
-_MOMENTS = {"mean": "Mean", "sd": "Standard deviation"}
-
-
-def label_of(statistic: Statistic) -> str:
-    if isinstance(statistic, str):
-        return _MOMENTS[statistic]
-    return "Median" if statistic == 0.5 else f"{100 * statistic:.10g}% quantile"
 
 
 def sample_moments(fit: Facts) -> tuple[float, ...]:
@@ -35,6 +31,26 @@ def sample_moments(fit: Facts) -> tuple[float, ...]:
         return (math.nan,) * 4
     mean, deviation, *shape = weighted_moments(fit.sample.rows.values, fit.sample.rows.weights)
     return mean, deviation * math.sqrt(size / (size - 1)), *shape
+
+
+def _in_the_sample(fit: Facts, statistic: Statistic) -> float:
+    """The plain figure, where there is one."""
+    rows, at = fit.sample.rows, statistic.at
+    places, masses = rows.most_likely.low, rows.most_likely.masses
+    match statistic.name:
+        case "quantile":
+            return float(rows.quantile(at))
+        case "exceedance":
+            return max(1 - float(rows.most_likely.cdf(at)), 0)
+        case "mean" | "sd":
+            return sample_moments(fit)[statistic.name == "sd"]
+        case "restricted_mean" if fit.unsmoothed_name == "Kaplan–Meier":
+            return float(masses @ np.minimum(places, at))
+        case "shortfall" if rows.is_exact:
+            return float(places @ np.diff(masses.cumsum().clip(at), prepend=at)) / (1 - at)
+        case "gini" if rows.is_exact:
+            return gini_index(places, masses)
+    return math.nan
 
 
 def estimate_section(analysis: Analysis) -> Blocks:
@@ -47,17 +63,24 @@ def estimate_section(analysis: Analysis) -> Blocks:
         yield Figure(lambda figure: figures.ridges(analysis, page, PlotOptions(), figure.subplots()), caption, height)
     else:
         yield Figure(partial(figures.main_figure, analysis), caption + _how_to_read(analysis), 2.7)
-    yield from _group_tables(analysis, which) if subject.several else [_single_table(analysis)]
+    yield _group_table(analysis, which) if subject.several else _single_table(analysis)
     yield from analysis.failures("intervals", analysis.intervals)
     yield from notes(_open_ends(analysis, page))
+    yield from follow_up_table(analysis)
 
 
 def _open_ends(analysis: Analysis, page: range) -> Iterator[str]:
-    """Why an interval that is shown has an open or unreliable end. The findings explain censoring."""
+    """Why an interval that is shown has an open or unreliable end, each reason once. The findings explain the rest."""
     measured = {j: found for j, found in analysis.intervals.items() if analysis.facts[j].has_moments}
+    concerned: dict[str, list[str]] = {}
     for statistic in analysis.statistics:
-        remarks = (filter(None, [measured[j][statistic].note]) if j in measured else () for j in page)
-        yield from analysis.subject.merged(remarks, label_of(statistic))
+        remarks = (measured[j][statistic].remarks if j in measured else () for j in page)
+        own = ([note for note in each if topic_of(note) != Topic.EXTRAPOLATION] for each in remarks)
+        for sentence in analysis.subject.merged(own):
+            concerned.setdefault(sentence, []).append(statistic.words)
+    yield from (
+        f"For the {joined(names)}: {sentence[0].lower()}{sentence[1:]}" for sentence, names in concerned.items()
+    )
 
 
 def _how_to_read(analysis: Analysis) -> str:
@@ -83,15 +106,6 @@ def _how_to_read(analysis: Analysis) -> str:
     return text.lstrip()
 
 
-def _cells(analysis: Analysis, position: int, statistic: Statistic) -> tuple[str, str]:
-    """A figure and its interval."""
-    fit, found, write = analysis.facts[position], analysis.intervals.get(position), analysis.ruler
-    interval = span(found[statistic].ends, write) if found else ""
-    if not isinstance(statistic, str):
-        return fit.quantile_text(statistic, write), interval
-    return (write(fit.density.moments()[statistic == "sd"]), interval) if fit.has_moments else ("not measured", "")
-
-
 def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
     """The interval is for the true peak, so it is left out where the data contradict the fit's."""
     fit, ends = analysis.facts[position], analysis.peak_intervals.get(position)
@@ -100,41 +114,40 @@ def _peak_cells(analysis: Analysis, position: int) -> tuple[str, str]:
 
 
 def _single_table(analysis: Analysis) -> TextTable:
-    [fit], write = analysis.facts, analysis.ruler
-    observed = [*fit.sample.rows.quantile(analysis.quantiles), *sample_moments(fit)[:2]]
-    rows = [
-        [label_of(statistic), *_cells(analysis, 0, statistic), write(value) if np.isfinite(value) else ""]
-        for statistic, value in zip(analysis.statistics, observed, strict=True)
-    ]
+    [fit] = analysis.facts
+    rows = []
+    for statistic in analysis.statistics:
+        value, interval = analysis.cells(0, statistic)
+        observed = _in_the_sample(fit, statistic)
+        if analysis.is_extrapolated(0, statistic):
+            value, observed = f"{value} (an extrapolation)", math.nan
+        rows.append([statistic.label, value, interval, analysis.writer(statistic)(observed) * math.isfinite(observed)])
     if fit.has_curve:
         rows.append(["Highest peak" if len(fit.curve.modes) > 1 else "Peak", *_peak_cells(analysis, 0), ""])
-    level = analysis.quantiles[-1]
+    level = in_full(max(at for name, at in analysis.statistics if name == "quantile"))
     is_coarse = fit.has_curve and not fit.has_bars and fit.lattice[0] > 0.1 * (fit.bulk[2] - fit.bulk[0])
     source = (
         f"The estimates come from the {'smoothed probabilities' if fit.has_bars else 'smooth curve'}"
         f"{', as if no value were rounded' * bool(is_coarse)}, and so differ a little from the sample's own. "
     )
     return TextTable(
-        f"Key figures. {source * fit.has_curve}"
-        f"The {100 * level:.10g}% quantile is the value that {100 * level:.10g}% of values do not exceed",
+        f"Key figures. {source * fit.has_curve}The {level} quantile is the value that {level} of values do not exceed",
         ["", "Estimate", f"{percent(analysis.settings.level)} confidence interval", "In the sample"],
         rows,
     )
 
 
-def _group_tables(analysis: Analysis, which: str) -> Blocks:
+def _group_table(analysis: Analysis, which: str) -> TextTable:
     records = []
     for j, fit in enumerate(analysis.facts[:MAX_SHOWN]):
-        cells = {label_of(statistic): _cells(analysis, j, statistic) for statistic in analysis.statistics}
-        if len(cells) % _FIGURES_IN_A_ROW:
-            cells["Peak"] = _peak_cells(analysis, j)
-        texts = {label: f"{value} ({interval})" if interval else value for label, (value, interval) in cells.items()}
-        records.append({"n": f"{fit.sample.nobs:,}"} | texts)
+        record = {statistic.label: analysis.figure_text(j, statistic) for statistic in analysis.statistics}
+        if not analysis.asked:
+            peak, interval = _peak_cells(analysis, j)
+            record["Peak"] = f"{peak} ({interval})" if interval else peak
+        records.append({"n": f"{fit.sample.nobs:,}"} | record)
     caption = (
         f"Key figures, with {percent(analysis.settings.level)} confidence intervals in brackets{which}. The estimates "
         f"come from the {'smoothed probabilities' if analysis.is_discrete else 'smooth curves'}, "
         "and so differ a little from the samples' own"
     )
-    headings = list(records[0])[1:]
-    for start in range(0, len(headings), _FIGURES_IN_A_ROW):
-        yield analysis.subject.table(caption, records, ["n", *headings[start : start + _FIGURES_IN_A_ROW]])
+    return analysis.subject.table(caption, records)

@@ -16,7 +16,9 @@ from shapedens.report.column.analysis import Analysis
 from shapedens.report.column.differences import comparison_section
 from shapedens.report.column.facts import MOVED
 from shapedens.report.column.findings import Contradiction, findings
-from shapedens.report.column.key_figures import estimate_section, label_of, sample_moments
+from shapedens.report.column.follow_up import is_survival
+from shapedens.report.column.key_figures import estimate_section, sample_moments
+from shapedens.report.column.statistics import Statistic
 from shapedens.report.presenter import Contents
 from shapedens.report.settings import PlotOptions
 from shapedens.report.tables import Finding, TextTable
@@ -31,7 +33,9 @@ QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 class ColumnPresenter(Analysis):
     @property
     def title(self) -> str:
-        return self.subject.titled(f"{'Distribution' if self.is_discrete else 'Density'} of {self.name}")
+        return self.subject.titled(
+            f"{'Distribution' if self.is_discrete or is_survival(self) else 'Density'} of {self.name}"
+        )
 
     @property
     def contents(self) -> Contents:
@@ -84,7 +88,8 @@ class ColumnPresenter(Analysis):
 
     def solver_notes(self) -> list[str]:
         heaps = (heaping_notes(fit.sample) for fit in self.fits if not self.is_discrete)
-        return [*self.subject.merged(heaps), *super().solver_notes()]
+        advice = "If the values are rounded measurements, pass discrete=False (--discrete=False in the command)."
+        return [*self.subject.merged(heaps), *[advice] * self.is_discrete, *super().solver_notes()]
 
     def own_numbers(self, position: int) -> dict[str, Any]:
         fit = self.facts[position]
@@ -145,6 +150,7 @@ class ColumnPresenter(Analysis):
             rows = [[label, *map(form, values)] for (label, form), values in zip(forms.items(), moments, strict=True)]
         for level, observed in zip(QUANTILES, fit.sample.rows.quantile(QUANTILES), strict=True):
             fitted = [fit.quantile_text(level, write, curve) for curve in curves.values()]
-            rows.append([label_of(level), *fitted, write(observed)])
+            is_beyond = fit.hidden_side(level) is None and fit.is_extrapolated(level)
+            rows.append([Statistic("quantile", level).label + " (extrapolation)" * is_beyond, *fitted, write(observed)])
         header = ["", *curves, "Sample" if fit.sample.rows.is_exact else fit.unsmoothed_name]
         yield TextTable("Moments and quantiles" if fit.has_moments else "Quantiles", header, rows)

@@ -6,16 +6,15 @@ import numpy as np
 
 from shapedens.data.remarks import recording_cautions
 from shapedens.report.column.analysis import Analysis
+from shapedens.report.column.follow_up import events, is_survival
 from shapedens.report.tables import Finding
-from shapedens.report.wording import joined, percent
+from shapedens.report.wording import joined, number, percent
 
 
 def recording(analysis: Analysis) -> Iterator[Finding]:
     if analysis.is_discrete:
         yield Finding(
-            f"The variable {analysis.name} was taken as discrete, like a count or a rating, so the estimate gives "
-            "each whole number a probability. If these are rounded measurements, pass discrete=False "
-            "(--discrete=False in the command)."
+            "The values were taken as discrete, like a count or a rating, so each whole number has a probability."
         )
     yield from _atoms(analysis)
     yield from _censoring(analysis)
@@ -54,10 +53,14 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
     }
     parts = [f"{round(counts @ rows):,} are known only {kind}" for kind, rows in kinds.items() if rows.any()]
     text = f"Of the {analysis.subject.nobs:,} values, {joined(parts)}. The estimate allows for that."
+    if is_survival(analysis):
+        total, count = analysis.subject.nobs, sum(map(events, analysis.facts))
+        text = f"Of the {total:,} times, {count:,} end in the event and {total - count:,} are right-censored, "
+        text += "which the estimate allows for."
     for side, words in enumerate(analysis.facts[0].limit_names):
         limits = {
             j: f"{percent(sample.rows.distribution.masses[-side])} {('below', 'above')[side]} "
-            + min(f"{limit:,.10g}", analysis.ruler(limit), key=len)
+            + analysis.ruler.recorded(limit)
             for j, sample in enumerate(samples)
             if np.isfinite(limit := sample.rows.observed_range[side])
         }
@@ -67,13 +70,13 @@ def _censoring(analysis: Analysis) -> Iterator[Finding]:
     if not all(fit.has_moments for fit in analysis.facts):
         text += " The data do not say how far, so the mean and any quantile there are not measured."
     elif shift := max(fit.hidden_shift for fit in analysis.facts):
-        text += f" Quantiles there are not measured, but those values can move the mean by {shift:,.2g} at most."
+        text += f" Quantiles there are not measured, but those values can move the mean by {number(shift, 2)} at most."
     yield Finding(text)
 
 
 def _delayed_entry(analysis: Analysis) -> Iterator[Finding]:
     entries = [fit.sample.rows.entry for fit in analysis.fits]
-    if firsts := {j: f"{entry.min():,.10g}" for j, entry in enumerate(entries) if entry is not None}:
+    if firsts := {j: analysis.ruler.recorded(entry.min()) for j, entry in enumerate(entries) if entry is not None}:
         where = analysis.subject.where(list(firsts), firsts.values()) or f", {firsts[0]}"
         yield Finding(
             "Each row was seen only because its value lies above its entry, and the estimate allows for that. The data "
