@@ -26,6 +26,8 @@ from shapedens.base.jit import compiled, lean
 _DEPTH = 1100  # each split quarters (span of levels) × (span of slopes), so floating point ends it before this
 _ROUNDING = 1e-14
 _SPLIT_PRECISION = 1e-3
+# The best excess mass so far and its intervals' length, and the same with the last interval still open.
+_State = tuple[float, float, float, float]
 
 
 def excess_mass(masses: Floats, widths: Floats, modes: int) -> float:
@@ -75,28 +77,36 @@ def _work_space(masses: Floats) -> tuple[Floats, Floats]:
 
 
 @lean
+def _extended(state: _State, fresh: float, fresh_length: float, excess: float, width: float) -> _State:
+    """After one more gap, which continues the open interval or starts one after the best of one fewer, `fresh`."""
+    best, length, running, running_length = state
+    running_length = (fresh_length if fresh > running else running_length) + width
+    running = (fresh if fresh > running else running) + excess
+    return running if running > best else best, running_length if running > best else length, running, running_length
+
+
+@lean
 def _best_intervals(
     masses: Floats, widths: Floats, modes: int, level: float, table: Floats
 ) -> tuple[float, float, float]:
     """E_k at `level`, the total length of its intervals, and E_{k+1}.
 
     Each pass allows one more interval. After it, column i of `table` has the best excess mass among the gaps
-    before i, and its length.
+    before i, and its length. The first two passes run side by side, and for one mode they need no table.
     """
+    fewer = more = (0.0, 0.0, 0.0, 0.0)
     for i in range(len(masses)):
-        table[0, i] = table[1, i] = 0.0
-    best = length = fewer = fewer_length = 0.0
-    for _ in range(modes + 1):
-        fewer, fewer_length = best, length
-        best = length = running = running_length = 0.0  # `running` has its last interval still open
+        if modes > 1:
+            table[0, i], table[1, i] = more[0], more[1]
+        more = _extended(more, fewer[0], fewer[1], masses[i] - level * widths[i], widths[i])
+        fewer = _extended(fewer, 0.0, 0.0, masses[i] - level * widths[i], widths[i])
+    for _ in range(modes - 1):
+        fewer, more = more, (0.0, 0.0, 0.0, 0.0)
         for i in range(len(masses)):
             fresh, fresh_length = table[0, i], table[1, i]
-            table[0, i], table[1, i] = best, length
-            running_length = (fresh_length if fresh > running else running_length) + widths[i]
-            running = (fresh if fresh > running else running) + (masses[i] - level * widths[i])
-            length = running_length if running > best else length
-            best = running if running > best else best
-    return fewer, fewer_length, best
+            table[0, i], table[1, i] = more[0], more[1]
+            more = _extended(more, fresh, fresh_length, masses[i] - level * widths[i], widths[i])
+    return fewer[0], fewer[1], more[0]
 
 
 @compiled

@@ -59,7 +59,8 @@ def _unrounded(sample: Sample, bounds: Range) -> tuple[Floats, Ints]:
     shuffle = np.random.default_rng(1).random(size)
     for column, rank in zip(unrounded.T, ranks.T, strict=True):
         margin = (sample if sample.dim == 1 else Sample.of(column)).recording
-        order = np.lexsort((shuffle - shuffle[::-1], column))
+        is_settled = sample.dim == 1 and len(margin.runs) == size  # sorted, and with no ties to shuffle
+        order = np.arange(size) if is_settled else np.lexsort((shuffle - shuffle[::-1], column))
         rank[order] = np.arange(len(margin.runs)).repeat(margin.runs)
         if margin.step or margin.heaping:
             column[order], is_rounded = margin.rounding.spread(margin.runs, np.ones(size), bounds)[0], True

@@ -43,9 +43,11 @@ def panels(figure: Figure, by: str, labels: Sequence[str], columns: int, shared:
     """An array of panels, one for each label. They have titles if there is a factor, `by`."""
     count = len(labels)
     grid = figure.subplots(math.ceil(count / columns), columns, sharex=shared, sharey=shared, squeeze=False).ravel()
+    for ax in grid if shared else ():
+        ax.label_outer(remove_inner_ticks=True)
     for position in range(count, len(grid)):
         grid[position].remove()
-        grid[max(position - columns, 0)].tick_params(labelbottom=True)
+        grid[max(position - columns, 0)].tick_params(bottom=True, labelbottom=True)
     width = int(12 * figure.get_figwidth() / columns)
     prefix = f"{by}: " if len(by) + 2 + max(map(len, labels)) <= width else ""
     for ax, label in zip(grid, labels if by else (), strict=False):

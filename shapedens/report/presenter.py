@@ -144,7 +144,7 @@ class Presenter(ABC, Generic[F]):
         samples, rows = [fit.sample for fit in self.fits], []
         for j, name in enumerate(samples[0].names if samples[0].dim > 1 else [self.name]):
             columns = [sample.margins[j] if sample.dim > 1 else sample for sample in samples]
-            write = self.finest(map(Ruler.of_sample, columns)).recorded
+            write = self.finest(map(Ruler.of_sample, columns)).closely
             for label, column in zip(self.subject.labels, columns, strict=True):
                 stub = ": ".join([label] * bool(self.subject.factors) + [name] * (samples[0].dim > 1)) or name
                 rows.append([stub, f"{column.nobs:,}", *_five_numbers(column, write)])

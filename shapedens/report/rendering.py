@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from shapedens.report.drawing import GREY
 from shapedens.report.fonts import use_installed_fonts
 from shapedens.report.wording import tick_labels
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 Drawing = Callable[["Figure"], object]
 
 _LOCK = threading.RLock()
+_SIDES = ("left", "right", "bottom", "top")
 WIDTH = 6.5  # inches, as the page's text
 _STYLE = {
     "font.size": 8.5,
@@ -106,7 +109,9 @@ def _lighten(ax: Axes) -> None:
     for area in (each for each in ax.collections if isinstance(each, PolyCollection)):
         to_page = area.get_transform()  # matplotlib simplifies lines, but not areas
         outlines = (Path(to_page.transform(path.vertices)).cleaned(simplify=True) for path in area.get_paths())
-        area.set_verts([to_page.inverted().transform(outline.vertices[:-1]) for outline in outlines])
+        area.set_verts([to_page.inverted().transform(np.asarray(outline.vertices)[:-1]) for outline in outlines])
     for axis in ax.xaxis, ax.yaxis:
+        look = axis.get_tick_params()
         if not axis.get_label_text():
             axis.set_label_coords(0.5, 0.5)  # spares finding a place for it
+            axis.set_visible(any(look.get(side + end) for side in ("", "label") for end in _SIDES))

@@ -107,13 +107,14 @@ class Ruler:
         is_whole = self.is_discrete and abs(value - round(value)) < 1e-9
         return _fixed(value, 0 if is_whole else self._decimals(value), self.separator)
 
+    def closely(self, value: float) -> str:
+        """A value from the data, at least to its units and to a thousandth of the spread."""
+        fine = replace(self, size=max(self.size, _FINE))
+        return _fixed(value, 0, self.separator) if abs(value) < 1e15 and fine._decimals(value) < 0 else fine(value)
+
     def recorded(self, value: float) -> str:
-        """A value from the data: at least to its units and a thousandth of the spread, and with no idle zeros."""
-        if not math.isfinite(value):
-            return number(value)
-        decimals = replace(self, size=max(self.size, _FINE))._decimals(value)
-        text = _fixed(value, max(decimals, 0) if abs(value) < 1e15 else decimals, self.separator)
-        return re.sub(r"(\.\d*?)0*(?=e|$)", lambda match: match[1].rstrip("."), text)
+        """The same for a value that stands alone, and so needs no zeros to fill a column."""
+        return re.sub(r"(\.\d*?)0*(?=e|$)", lambda match: match[1].rstrip("."), self.closely(value))
 
 
 def in_full(share: float) -> str:

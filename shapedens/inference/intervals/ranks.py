@@ -8,7 +8,7 @@ deviate has a rank, and the ranks of ±1.96 are the ends of a 95% interval that 
 import math
 
 import numpy as np
-from scipy.special import betainc, betaincc, ndtri
+from scipy.special import betainc, ndtri
 
 from shapedens.base.arrays import Floats
 
@@ -21,6 +21,6 @@ def ranks_at(deviates: Floats, p: float, size: float) -> Floats:
     middle = (size * p + 0.5) / (size + 1)
     odds = math.log(middle / (1 - middle)) + _SPREADS * min(1.5 / math.sqrt((size + 1) * middle * (1 - middle)), 3)
     ranks, rest = (size + 1) / (1 + np.exp(-odds)), (size + 1) / (1 + np.exp(odds))
-    above, below = betaincc(ranks, rest, p), betainc(ranks, rest, p)
+    above, below = betainc(rest, ranks, 1 - p), betainc(ranks, rest, p)  # `betaincc` is many times slower
     reached = np.where(above < below, ndtri(above), -ndtri(below)).clip(-40, 40)
     return (size + 1) / (1 + np.exp(-np.interp(deviates, reached, odds)))

@@ -69,8 +69,10 @@ def population_of(truth: Density, estimate: Estimate) -> Population:
 
 @population_of.register
 def _(truth: Univariate, estimate: Estimate) -> Population:
-    data, observed = estimate.sample, empirical(estimate)
-    row, low, high, shares = _intervals(data)
+    row, low, high, shares = _intervals(data := estimate.sample)
+    if not len(row):
+        return population_of.dispatch(Density)(truth, estimate)
+    observed = empirical(estimate)
     below = np.r_[0, observed.shares.cumsum()]
     inside = (
         below[np.searchsorted(observed.places, high, "right")] - below[np.searchsorted(observed.places, low, "right")]

@@ -138,7 +138,9 @@ def _draw_agreement(analysis: Analysis, page: range, columns: int, figure: Any) 
         label_axes(axes[0], "Quantile of the estimate", "Quantile of the data")
         draw_probabilities(beside, analysis.facts[0])
     for ax, j in zip(axes, page, strict=True):
-        draw_quantiles(ax, analysis.facts[j], {2: 6, 3: 4}.get(columns, 2))
+        draw_quantiles(ax, analysis.facts[j], 6 if columns == 2 else 4)
+        if columns > 3:  # too small for numbers
+            ax.set(xticks=[], yticks=[])
 
 
 def qq(analysis: Analysis) -> Blocks:
