@@ -71,7 +71,7 @@ def test_a_band_for_seven_values(fit):
 def test_units_move_the_fit_and_its_summary(fit, shift, scale):
     plain, moved = sd.fit_shape_constrained(RIVERS), fit(shift + scale * RIVERS)
     assert moved.objective_value == pytest.approx(plain.objective_value, rel=1e-3)
-    printed = float(dict(moved.summary().tables[0].rows)["Mode"])
+    printed = float(dict(moved.summary().tables[0].rows)["Mode"].replace(",", ""))
     assert (printed - shift) / scale == pytest.approx(plain.mode, rel=2e-3)
 
 

@@ -15,7 +15,7 @@ PROGRAM = """
 import numpy as np
 from shapedens.densities.gaussian_sums import log_kernel_sums
 out = np.empty(1)
-log_kernel_sums(np.zeros(2), np.ones(2), np.zeros(1), out)
+log_kernel_sums(np.zeros(2), np.ones(2), np.zeros(1), 8.0, out)
 print(np.exp(out[0]), sum(log_kernel_sums.stats.cache_hits.values()))
 """
 

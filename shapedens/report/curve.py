@@ -327,7 +327,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
             yield Figure(
                 partial(self._draw_panels, page, PlotOptions(band=True), columns=columns),
                 f"The {self._quantity} against {self.names[0]}{which}. With {percent(self.settings.level)} "
-                "confidence, a true curve lies wholly inside its band.",
+                f"confidence, {'each' if self.subject.several else 'the'} true curve lies wholly inside its band.",
                 3.9 if len(page) <= 3 else 0.7 + 1.7 * math.ceil(len(page) / columns),
             )
         yield from self._curve_tables()

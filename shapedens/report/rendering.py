@@ -14,7 +14,7 @@ import numpy as np
 
 from shapedens.report.drawing import GREY
 from shapedens.report.fonts import use_installed_fonts
-from shapedens.report.wording import tick_labels
+from shapedens.report.lettering import wrap_names, write_ticks_in_full
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,35 +69,16 @@ def render(draw: Drawing, height: float, image_format: str) -> tuple[bytes, set[
         figure = Figure(figsize=(WIDTH, height), layout="constrained")
         draw(figure)
         for ax in figure.axes:
-            _write_ticks_in_full(ax)
+            write_ticks_in_full(ax)
             _lighten(ax)
         missing = use_installed_fonts(figure)
+        wrap_names(figure)
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)  # or saving would draw the figure twice
         figure.savefig(
             content, format=image_format, dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
     return content.getvalue(), missing
-
-
-def _write_ticks_in_full(ax: Axes) -> None:
-    """As the tables write numbers, and with no factor or offset in a corner."""
-    from matplotlib import ticker
-
-    class InFull(ticker.Formatter):
-        def __call__(self, x: float, pos: int | None = None) -> str:
-            return self.format_ticks([x])[0]
-
-        def format_ticks(self, values: list[float]) -> list[str]:
-            return [text.replace("-", "−") for text in tick_labels(values)]
-
-    for axis in ax.xaxis, ax.yaxis:
-        if type(axis.get_major_formatter()) is ticker.ScalarFormatter:
-            axis.set_major_formatter(InFull())
-    if type(ax.xaxis.get_major_formatter()) is InFull and type(ax.xaxis.get_major_locator()) is ticker.AutoLocator:
-        longest, room = max(map(len, tick_labels(ax.get_xticks()))), 13 * WIDTH * ax.get_position().width
-        if room < (longest + 2) * len(ax.get_xticks()):
-            ax.locator_params("x", nbins=max(int(room / (longest + 2)), 2))
 
 
 def _lighten(ax: Axes) -> None:

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ _TEXT_WIDTH = Length(_PAGE[0] - 2 * _MARGIN)
 _LONGEST_PROPERTY = 255
 _TABLE_STYLE = "Light Shading"
 _GREY = "#48515a"
+_MINUS = re.compile(r"-(?=\d)")
 # A style's size, colour, and space before and after, in points.
 _STYLES = {
     "Normal": (9, "#1c2126", 0, 4),
@@ -112,7 +114,10 @@ def _element(tag: str, **attributes: str) -> Any:
 def _labelled(document: Document, label: str, text: str, style: str) -> Any:
     paragraph = document.add_paragraph(style=style)
     paragraph.add_run(label).bold = True
-    paragraph.add_run(plain(text))
+    for j, piece in enumerate(_MINUS.split(plain(text))):
+        if j:  # or a line could end between a number and its sign
+            paragraph.add_run()._r.append(_element("noBreakHyphen"))
+        paragraph.add_run(piece)
     return paragraph
 
 
@@ -135,7 +140,8 @@ def _figure(document: Document, block: NumberedFigure) -> None:
     picture = paragraph.add_run().add_picture(io.BytesIO(block.image), width=_TEXT_WIDTH)
     picture._inline.attrib.update({"distL": "0", "distR": "0"})
     picture._inline.docPr.set("descr", plain(block.caption))
-    paragraph.paragraph_format.keep_with_next, paragraph.paragraph_format.space_after = True, Pt(0)
+    spacing = paragraph.paragraph_format
+    spacing.keep_with_next, spacing.space_before, spacing.space_after = True, Pt(6), Pt(0)
     _labelled(document, f"Figure {block.number}. ", block.caption, "Caption")
 
 

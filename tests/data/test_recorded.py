@@ -235,7 +235,7 @@ def test_follow_up_ends_at_a_last_event_that_holds_what_censoring_left_over():
     fit = sd.fit_shape_constrained(observed)
     assert fit.sample.rows.observed_range == (-np.inf, 12)
     assert fit.conf_int(quantile=0.95, shortfall=0.5)["upper"].tolist() == [np.inf, np.inf]
-    assert dict(row[:2] for row in fit.summary().tables[1].rows)["99% quantile"] == "above 12.00"
+    assert dict(row[:2] for row in fit.summary().tables[1].rows)["99% quantile"] == "above 12"
     early_losses = sd.Surv(times, times > np.quantile(times, 0.1))
     assert as_sample(early_losses).rows.observed_range == (-np.inf, np.inf)
 

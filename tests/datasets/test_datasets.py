@@ -34,6 +34,7 @@ MARRON_WAND = [
 def test_the_catalog_credits_every_file():
     table = datasets.catalog().set_index("name")
     assert {path.stem for path in data_folder("datasets").glob("*.csv")} == {*table.index, "catalog"}
+    assert table["licence"].str.len().gt(2).all()
     assert table["source"].str.contains(r"\d{4}").all()
     assert table.loc[["faithful", "galaxies", "rivers", "precip"], "rows"].tolist() == [272, 82, 141, 70]
 

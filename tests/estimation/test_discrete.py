@@ -256,7 +256,7 @@ def test_plots_draw_bars_and_words_say_so(tmp_path):
         for text in (" ".join(str(result.summary()).split()), (tmp_path / "r.html").read_text(encoding="utf-8")):
             assert "discrete=False" in text
             assert " KDE" not in text
-    assert f"median of x is {np.median(RATINGS):.0f}," in str(found.summary())
+    assert f"The median is {np.median(RATINGS):.0f}," in str(found.summary())
 
 
 def test_a_fit_whose_newton_steps_are_cut_short_says_so(monkeypatch):

@@ -223,7 +223,7 @@ def test_groups_that_enter_at_different_times_are_compared_at_the_level():
 @pytest.mark.parametrize("formula", ["Surv(entry, exit, died)", "Surv(entry, event=died, time2=exit)"])
 def test_a_summary_of_delayed_entry_names_the_exit_and_no_weights(formula):
     summary = str(sd.fit_shape_constrained(sd.datasets.load("channing"), formula=formula).summary())
-    assert summary.startswith("Density of exit")
+    assert summary.startswith("Distribution of exit")
     assert "weights" not in summary
 
 

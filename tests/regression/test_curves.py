@@ -238,8 +238,8 @@ def test_doses_with_a_control_are_tabled_as_given_and_drawn_apart():
         fit(x - 1, y).plot(logx=True)
     drugs = sd.fit_shape_regression({"x": x, "y": y, "g": np.resize(["a", "b"], len(x))}, formula="y ~ x | g")
     for group, finding in zip("ab", drugs.summary().findings, strict=False):
-        assert f"in group {group} goes from" in finding.text
-        assert "It passes" in finding.text
+        assert f"where g is {group}, the mean of y goes from" in finding.text
+        assert "It is halfway" in finding.text
 
 
 @pytest.mark.parametrize("constraint", ["increasing", "none"])

@@ -23,7 +23,7 @@ def test_the_ed50_of_rotenone_is_glms():
     # dose.p(glm(cbind(affected, insects - affected) ~ log(dose), binomial)) gives 4.83, from 4.36 to 5.34.
     curve = sd.fit_shape_regression(ROTENONE, formula="affected / insects ~ dose", weights="insects")
     assert curve.invert(0.5) == pytest.approx((4.83, 4.36, 5.34), abs=0.1)
-    assert "the ED50" in curve.summary().findings[0].text
+    assert curve.summary().findings[0].text.startswith("The ED50")
     treated = ROTENONE[1:].eval("y = affected / insects").rename(columns={"dose": "x", "insects": "trials"})
     assert np.exp(glm_interval(treated)) == pytest.approx([4.36, 5.34], abs=0.01)
 

@@ -152,3 +152,32 @@ def test_groups_keep_their_order_and_their_names():
     assert not any(text.get_parse_math() for text in texts)
     for figure in (ax.figure, panels[0].figure):
         figure.draw_without_rendering()
+
+
+def test_a_histogram_on_the_users_axes_is_not_painted_over():
+    ax = Figure().subplots()
+    bars = ax.hist(Z, density=True)[2]
+    sd.fit_shape_constrained(Z).plot(ax)
+    assert list(ax.patches) == list(bars)
+
+
+@pytest.mark.parametrize("values", [Z, np.exp(Z / 2), -np.exp(Z / 2), norm.cdf(Z)])
+def test_the_legend_of_a_small_panel_leaves_the_curve_in_sight(values):
+    figure = Figure(figsize=(6.4, 4.8))
+    ax = sd.fit_shape_constrained(values).plot(figure.subplots(2, 3)[0, 0])
+    figure.draw_without_rendering()
+    curve = ax.transData.transform(ax.lines[0].get_xydata())
+    assert ax.get_legend().get_window_extent().count_contains(curve) == 0
+
+
+def test_a_name_with_dollars_is_text_in_a_plot_of_the_modes():
+    ax = np.ravel(sd.count_modes(pd.Series(Z, name=r"$\broken$"), max_modes=2, rng=0).plot())[-1]
+    ax.figure.draw_without_rendering()
+    assert ax.get_xlabel().replace(r"\$", "$") == r"$\broken$"
+
+
+def test_one_outlier_leaves_a_joint_plot_to_the_regions():
+    points = np.r_[np.random.default_rng(0).normal(size=(200, 2)), [[500, -900]]]
+    ax = sd.fit_shape_constrained(points).plot()
+    assert 4 < np.ptp(ax.get_xlim()) < 20
+    assert 4 < np.ptp(ax.get_ylim()) < 20

@@ -57,15 +57,15 @@ def test_the_first_page_answers_in_plain_words_and_the_rest_has_the_numbers_of_t
     pages = PdfReader(
         rivers.report(pdf, title="Rivers", author="Hydrology", intro="Our question.", quantiles=0.9)
     ).pages
-    texts = [" ".join(page.extract_text().split()) for page in pages]
+    texts = [re.sub(r"(?<=\d),(?=\d)", "", " ".join(page.extract_text().split())) for page in pages]
     answer, details = " ".join(texts).split("Technical details")
     interval = rivers.conf_int(quantile=0.9, rng=0).iloc[0]
     expected = {
         r"peaks at ([\d.]*\d)": rivers.mode,
         r"90% quantile ([\d.]+)": rivers.ppf(0.9),
-        r"90% quantile \S+ (\S+) to": interval["lower"],
-        r"90% quantile \S+ \S+ to (\S+) 1054": interval["upper"],
-        r"Mean (\S+) .* 591.2": rivers.mean(),
+        r"90% quantile [\d.]+ (\S+) to": interval["lower"],
+        r"90% quantile [\d.]+ \S+ to (\S+) 1054": interval["upper"],
+        r"Mean (\S+) .* 591 ": rivers.mean(),
         r"Peak \S+ (\S+) to": rivers.mode_interval(rng=0)[0],
         r"\(p = ([\d.]+) in a test of one peak": rivers.unimodality_test(rng=0).pvalue,
     }
@@ -312,7 +312,7 @@ def test_an_analysis_that_fails_in_one_group_leaves_the_others_in_their_rows(tmp
     values = np.random.default_rng(0).normal(size=80) + np.repeat([0, 100], 40)
     fits = sd.fit_shape_constrained({"y": values, "g": np.repeat(["a", "b"], 40)}, formula="y ~ g")
     text = words(fits.report(tmp_path / "a.html", sections="estimate"))
-    assert "The intervals could not be made in group a. No interval here." in text
+    assert "The intervals could not be made where g is a. No interval here." in text
     assert re.search(r"a 40 \S+ [^(]", text)
     interval = fits["b"].conf_int(quantile=0.5, rng=0).iloc[0]
     ends = list(map(float, re.search(r"b 40 \S+ \((\S+) to (\S+)\)", text).groups()))

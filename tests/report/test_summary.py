@@ -32,7 +32,7 @@ def test_the_tables_hold_the_figures_of_the_fit_the_kde_and_the_sample():
     facts = dict(summary.tables[0].rows)
     assert facts["Points moved"] == f"{np.sum(np.abs(fit.sharpened - RIVERS) > 0.6)} of 141"
     assert facts["Test of unimodality"].startswith(f"p = {fit.unimodality_test(rng=0).pvalue:.3f}")
-    rows = {label: [float(cell) for cell in cells] for label, *cells in summary.tables[1].rows}
+    rows = {label: [float(cell.replace(",", "")) for cell in cells] for label, *cells in summary.tables[1].rows}
     spreads = [np.sqrt(fit.sharpened.var(ddof=0) + 3600), np.sqrt(RIVERS.var(ddof=0) + 3600), RIVERS.std()]
     assert rows["Standard deviation"] == pytest.approx(spreads, abs=0.5)
     assert rows["Skewness"][2] == pytest.approx(stats.skew(RIVERS), abs=0.01)
@@ -103,7 +103,7 @@ def test_nothing_beyond_the_follow_up_is_given_as_measured():
     frame = pd.DataFrame({"t": np.minimum(Z + 5, 4.9), "event": Z + 5 < 4.9})
     summary = sd.fit_shape_constrained(frame, formula="Surv(t, event)").summary()
     rows = {label: cells[0] for label, *cells in summary.tables[1].rows}
-    assert (float(rows["25% quantile"]), rows["Median"]) == (pytest.approx(4.33, abs=0.05), "above 4.900")
+    assert (float(rows["25% quantile"]), rows["Median"]) == (pytest.approx(4.33, abs=0.05), "above 4.9")
     assert "Mean" not in rows
     assert "54% above 4.9" in summary.findings[1].text
 
@@ -153,11 +153,11 @@ def test_numbers_keep_the_digits_that_matter():
     assert list(map(number, [53.6349, 0.00012341, 1.23456e12, -0.0])) == [
         "53.63",
         "0.0001234",
-        "1.235e+12",
+        "1,234,560,000,000",
         "0",
     ]
     assert [Ruler(300, 1.7e9)(1.7e9 + 315.94), Ruler(3e-7)(3.1594e-7), Ruler(1)(-1e-9)] == [
-        *("1700000315.9", "3.159e-07", "0.000")
+        *("1,700,000,315.9", "3.159e-07", "0.000")
     ]
     assert [percent(share) for share in (0.95, 0.99999, 0.012, 0.5)] == ["95%", "99.999%", "1.2%", "50%"]
     assert [p_value(0.001), p_value(0.00005)] == ["0.001", "0.00005"]
@@ -182,7 +182,7 @@ def test_the_zigzags_of_an_estimate_are_not_listed_as_peaks():
 
 def test_point_masses_alone_are_not_spoken_of_as_a_curve(tmp_path):
     page = sd.fit_shape_constrained(np.repeat([0, 100], 50)).report(tmp_path / "a.html", sections=["estimate"])
-    assert not re.search("a curve is high|smooth curve|logarithmic", page.read_text())
+    assert not re.search("density is high|smooth curve|logarithmic", page.read_text())
     table = pd.DataFrame({"y": np.r_[Z, np.repeat([0, 1], 20)], "g": np.repeat(["a", "b"], [200, 40])})
     assert len(sd.fit_shape_constrained(table, formula="y ~ g").plot(band=True).collections) > 0
 
@@ -190,7 +190,7 @@ def test_point_masses_alone_are_not_spoken_of_as_a_curve(tmp_path):
 def test_each_open_end_gets_its_note(tmp_path):
     fit = sd.fit_shape_constrained([1.2, 3.4, 3.9, 5.1])
     page = fit.report(tmp_path / "a.html", sections=["estimate"]).read_text()
-    assert re.findall(r"(\d+)% quantile: The", page) == ["5", "25", "75", "95"]
+    assert re.findall(r"For the (\d+)% quantile: ", page) == ["5", "25", "75", "95"]
 
 
 def test_notes_are_merged_by_their_class_and_never_by_their_wording():
@@ -202,7 +202,7 @@ def test_notes_are_merged_by_their_class_and_never_by_their_wording():
     assert subject.merged([f"{min(j, 6)} ties."] for j in range(8)) == [
         "6 ties. (Groups g and h.)",
         *(f"{j} ties. (Group {key}.)" for j, key in enumerate("abcd")),
-        "There is more to note in groups e and f; see a group's own report.",
+        "There is more to note where g is e or f; see a group's own report.",
     ]
     own = [Topic.TIES.note(f"{j} ties.") for j in range(8)]
     assert Subject(None, [None]).merged([own]) == own

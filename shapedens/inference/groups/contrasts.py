@@ -204,7 +204,7 @@ class GroupComparison:
             frameon=False,
             loc="lower center",
             bbox_to_anchor=(0.5, 1),
-            ncols=3,
+            ncols=3 if max(len(group_label(key)) for key in drawn) < 18 else 2,
         )
         for text in legend.get_texts():
             text.set(**LITERAL)

@@ -205,9 +205,7 @@ class Figures:
             if is_unbounded and np.isfinite(ends[end]) and (far := self._heavy_tail(score, way)) > way * ends[end]:
                 ends[end] = way * far
                 outcome = "was moved out" if np.isfinite(far) else "is open"
-                notes.append(
-                    f"The tail is heavy and the sample may lack rare values, so the {_SIDES[end]} end {outcome}."
-                )
+                notes.append(f"The sample may lack rare values from a heavy tail, so the {_SIDES[end]} end {outcome}.")
         # Values may have lain elsewhere in their cells, or just where they were recorded.
         others = [data.shares @ score(data.other_places)]
         if data.is_rounded and (rows := data.sample.rows).is_exact:

@@ -84,7 +84,7 @@ def _open_ends(analysis: Analysis, page: range) -> Iterator[str]:
 
 
 def _how_to_read(analysis: Analysis) -> str:
-    fits, text = analysis.facts, "Values are most common where a curve is high." * analysis.has_curves
+    fits, text = analysis.facts, "Values are most common where the density is high." * analysis.has_curves
     if has_bars := any(fit.has_bars for fit in fits):
         text = "Each bar is the probability of one whole number."
     if (axis := choose_axis(fits)).by_area:
@@ -97,7 +97,7 @@ def _how_to_read(analysis: Analysis) -> str:
     elif band:
         text += (
             f" With {percent(band.level)} confidence, the whole true curve lies inside the band from "
-            f"{span(band.calibrated, analysis.ruler)}. Beyond that range the band is paler, and only approximate."
+            f"{span(band.calibrated, analysis.ruler)}. Any paler band beyond that range is only approximate."
         )
     if any(len(fit.atoms.points) for fit in fits) and not has_bars:
         text += " A stem marks a single value that many observations share."

@@ -33,7 +33,7 @@ def fit_figures(analysis: Analysis) -> Blocks:
         elif subject.several and not page[0]:
             caption += (
                 f" With {percent(analysis.settings.level)} confidence, a group's true density lies inside its band "
-                "over the central 98% of its data; the band is paler beyond."
+                "over the central 98% of its data. Any paler part is only approximate."
             )
         draw = partial(draw_panels, analysis, page, PlotOptions(), analysis.bands if subject.several else {}, columns)
         yield Figure(draw, caption, 0.6 + {1: 1.7, 4: 0.95}.get(columns, 1.45) * math.ceil(len(page) / columns))
@@ -141,6 +141,8 @@ def _draw_agreement(analysis: Analysis, page: range, columns: int, figure: Any) 
         draw_quantiles(ax, analysis.facts[j], 6 if columns == 2 else 4)
         if columns > 3:  # too small for numbers
             ax.set(xticks=[], yticks=[])
+        elif columns == 3 and len(analysis.ruler(ax.get_ylim()[1])) > 7:  # they would repeat those below
+            ax.set_yticks([])
 
 
 def qq(analysis: Analysis) -> Blocks:
