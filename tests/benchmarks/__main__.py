@@ -5,7 +5,7 @@ import sys
 
 TIMINGS = [
     "accuracy time", "sharpening", "scaling", "front_end", "reports", "files", "inference", "intervals times", "modes",
-    "likelihood", "recorded", "plane", "regression speed", "surveys times", "centiles speed",
+    "likelihood", "recorded", "plane", "regression speed", "surveys times", "centiles speed", "scoring",
 ]  # fmt: skip
 
 for name, *arguments in map(str.split, TIMINGS):

@@ -1,7 +1,9 @@
-"""CPU seconds for a PDF of one sample, and for the summary of many groups: python -m tests.benchmarks.reports"""
+"""Seconds for a PDF, and for the summary of many groups: python -m tests.benchmarks.reports"""
 
+import pickle
 import tempfile
-import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,9 @@ import shapedens as sd
 
 
 def seconds(work, *arguments):
-    start = time.process_time()
-    work(*arguments)
-    return time.process_time() - start
+    """The median of three runs, each on a new copy, since a result keeps what it has worked out."""
+    copies = [pickle.loads(pickle.dumps(arguments)) for _ in range(3)]
+    return np.median([timeit.timeit(partial(work, *copy), number=1) for copy in copies])
 
 
 def groups_of_50(values):
@@ -34,12 +36,12 @@ def cases(rng):
 
 if __name__ == "__main__":
     generator = np.random.default_rng(0)
-    print("| Task | CPU seconds |\n|---|--:|")
+    print("| Task | Seconds |\n|---|--:|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.pdf"
         sd.fit_shape_constrained(generator.normal(size=30)).report(path, sections=["findings", "estimate"])  # imports
         for name, fit in cases(generator):
-            print(f"| PDF of {name} | {seconds(fit.report, path):.1f} |", flush=True)
+            print(f"| PDF of {name} | {seconds(type(fit).report, fit, path):.1f} |", flush=True)
     for name, shift in (("normal", 0), ("bimodal", 6)):
         groups = groups_of_50(generator.normal(size=50_000) + shift * (np.arange(50_000) % 2))
         print(f"| Summary of 1000 {name} groups of 50 | {seconds(lambda fits: str(fits.summary()), groups):.1f} |")
