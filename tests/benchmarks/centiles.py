@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.centiles [real] [accuracy] [coverage] [shape] [speed] [--samples N]
 
-Each study prints a Markdown table of docs/centiles.md.
+Each study prints a Markdown table of docs/calibration.md.
 """
 
 import collections

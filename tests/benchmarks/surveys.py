@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.surveys [clusters] [pairs] [entry] [peer] [times] [--samples N]
 
-Each study prints a Markdown table of docs/surveys.md.
+Each study prints a Markdown table of docs/calibration.md.
 """
 
 import itertools
