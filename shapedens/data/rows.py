@@ -50,7 +50,7 @@ class Rows:
     def unchecked(self, chosen: Ints | None = None) -> Sample:
         """The usable ones among the `chosen` rows, or among all, however few they are."""
         every = self.every if chosen is None else replace(self.every, **self.every.columns(chosen))
-        missing = np.isnan(every.values.reshape(len(every), len(every.names)).min(axis=1))
+        missing = np.isnan(every.values.reshape(len(every), len(every.names)).T, order="C").any(axis=0)
         missing |= False if every.unit is None else every.unit < 0
         missing |= False if every.predictor is None else np.isnan(every.predictor)
         weightless = np.zeros(len(every), dtype=bool)

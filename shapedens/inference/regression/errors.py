@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from shapedens.base.arrays import Floats
+from shapedens.base.eigen import eigen
 from shapedens.data.sampling.totals import Totals
 from shapedens.estimation.curves import CurveEstimate, unit_errors
 
@@ -59,7 +60,7 @@ def sampling_errors(estimate: CurveEstimate, mixing: Floats, influences: Floats)
 
 def root_of(covariance: Floats) -> Floats:
     """The symmetric root, which unlike Cholesky's exists for a singular matrix."""
-    values, vectors = np.linalg.eigh(covariance)
+    values, vectors = eigen(covariance)
     return (vectors * np.sqrt(values.clip(0))) @ vectors.T
 
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapedens.base.arrays import Floats
+from shapedens.base.eigen import eigen
 from shapedens.solvers.regression.basis import Basis
 from shapedens.solvers.regression.templates import Templates
 
@@ -42,7 +43,7 @@ class Smoother:
         self.gram, self.total = (basis.matrix.T * weights) @ basis.matrix, float(weights.sum())
         averaging = weights @ basis.matrix / self.total
         walks, self.templates = (each - averaging @ each for each in (_walks(basis), templates.coefficients))
-        information, rotation = np.linalg.eigh(walks.T @ self.gram @ walks)
+        information, rotation = eigen(walks.T @ self.gram @ walks)
         self.information = np.maximum(information / information[-1], 0)
         self.components = walks @ rotation / math.sqrt(information[-1])
         seen = self.gram @ self.templates
