@@ -74,9 +74,9 @@ def speed(_, rng):
 
 
 def seconds(table):
-    began = time.process_time()
+    began = time.perf_counter()
     fit(table)
-    return time.process_time() - began
+    return time.perf_counter() - began
 
 
 def bands(samples, rng):
