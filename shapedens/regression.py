@@ -85,9 +85,8 @@ def regress(
     def fit(sample: Sample, own_call: Call) -> Curve:
         curve = Curve(fit_curve(sample, shape, factor, rows.trials(sample), rows.is_share), own_call)
         if not curve.converged:
-            warnings.warn(
-                f"The fit has not converged, and is not exactly {shape.description}.", ShapedensWarning, stacklevel=4
-            )
+            message = f"The fit has not converged: it may be off, or not exactly {shape.description}."
+            warnings.warn(message, ShapedensWarning, stacklevel=4)
         return curve
 
     if formula is None:

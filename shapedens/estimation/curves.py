@@ -44,7 +44,7 @@ class CurveEstimate:
 
     def without_shape(self) -> "CurveEstimate":
         free = CurveShape((), *self.unsharpened.bounds)
-        return replace(self, shape=CurveShape(), imposed=free, curve=self.unsharpened, converged=True)
+        return replace(self, shape=CurveShape(), imposed=free, curve=self.unsharpened, converged=self.fit.converged)
 
     @property
     def description(self) -> str:
@@ -104,10 +104,10 @@ def fit_curve(
     unsharpened = MeanCurve(basis.range, fit.basis.knots, smoothed, fit.origin, fit.unit, limits)
     lower, upper = max(shape.lower, unsharpened.bounds[0]), min(shape.upper, unsharpened.bounds[1])
     bounded = replace(shape, lower=lower, upper=upper) if lower < upper else shape
-    coefficients, names, converged = with_shape(smoothed, fit.direct, bounded.standardised(fit.origin, fit.unit))
+    coefficients, names, has_shape = with_shape(smoothed, fit.direct, bounded.standardised(fit.origin, fit.unit))
     imposed = replace(bounded, names=names)
     curve = replace(unsharpened, coefficients=coefficients, bounds=(imposed.lower, imposed.upper))
-    return CurveEstimate(sample, shape, imposed, smoothing, fit, curve, unsharpened, converged)
+    return CurveEstimate(sample, shape, imposed, smoothing, fit, curve, unsharpened, has_shape and fit.converged)
 
 
 def basis_for(x: Floats, weights: Floats | None, name: str) -> Basis:

@@ -237,7 +237,7 @@ class CurvePresenter(Presenter[CurveEstimate]):
                 f"{'smallest adjusted ' * self.subject.several}{least}). That does not prove it."
             )
         if unfinished := [j for j, fit in enumerate(self.fits) if not fit.converged]:
-            yield Finding(f"The curve does not have the shape exactly{self.subject.where(unfinished)}.", caution=True)
+            yield Finding(f"The fit of the curve has not converged{self.subject.where(unfinished)}.", caution=True)
 
     def _description(self, position: int) -> str:
         fit, where = self.fits[position], self.subject.where([position])

@@ -142,7 +142,7 @@ class Curve(Presented):
 
     @property
     def converged(self) -> bool:
-        """Whether the solver's result meets every inequality of the shape."""
+        """Whether the smoother settled, and the curve meets every inequality of the shape."""
         return self.estimate.converged
 
     @property

@@ -74,6 +74,26 @@ def test_shares_that_are_all_or_nothing_have_a_band_that_holds_them(y):
     assert 0.02 < np.median(band.upper - band.lower) < 0.4
 
 
+@pytest.mark.parametrize("n", [300, 4000, 50_000])
+@pytest.mark.parametrize(
+    "chance",
+    [designs.as_chance(HELD_OUT["ramp"]), lambda x: 1.0 * (x > 0.4), lambda x: 0.002 + 0.996 * (x > 0.6)],
+    ids=["ramp", "step", "step with strays"],
+)
+def test_a_chance_that_reaches_0_and_1_is_followed(rng, chance, n):
+    for _ in range(6):
+        x = rng.random(n)
+        curve = fit(pd.DataFrame({"x": x, "y": rng.random(n) < chance(x)}))
+        assert curve.converged
+        assert np.abs(curve.predict(x) - chance(x)).mean() < 0.6 * n**-0.4
+
+
+def test_an_iteration_that_is_cut_short_has_not_converged(monkeypatch):
+    monkeypatch.setattr("shapedens.solvers.regression.families._MOST_STEPS", 1)
+    with pytest.warns(sd.ShapedensWarning, match="has not converged"):
+        assert not fit(SHARES.assign(trials=50), weights="trials").converged
+
+
 def test_few_overdispersed_doses_in_groups_have_useful_bands():
     # drc's selenium
     x = np.r_[0:600:100, 0:600:100, 0, 5, 25, 50, 100, 200, 400, 800, 0, 5, 25, 50, 100]

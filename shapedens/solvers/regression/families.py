@@ -14,7 +14,7 @@ from shapedens.solvers.regression.smoother import Posterior, Smoother, VarianceP
 from shapedens.solvers.regression.spread import SETTLED, is_uneven, log_spread
 from shapedens.solvers.regression.templates import curve_templates, line_or
 
-_MOST_ROUNDS = 16
+_MOST_ROUNDS, _MOST_STEPS = 16, 50  # of adding knots, and of the logit's iteration
 _WIDEST = 1.5  # in the log of the spread. With still less weight, rows would be missed, and the miss taken for noise.
 _SEEN = 0.3  # the share of a bin's variance that is read from its own residuals
 _SHARED = 1.5  # a factor on the degrees of freedom, since an error in the spread is common to many places
@@ -50,6 +50,7 @@ class MeanFit(ABC):
     origin, unit = 0.0, 1.0
     effect: float  # the factor on every variance, for rows that are not independent
     link_slopes: Floats | float = 1.0  # at the bins
+    converged = True  # with no link, there is no likelihood to iterate on
 
     @property
     @abstractmethod
@@ -155,21 +156,30 @@ class Proportions(MeanFit):
     def _iterate(self, logits: Floats, prior: VariancePrior) -> Floats:
         """From some logits of the bins to those that are fitted."""
         basis, total = None, self.basis.weights.sum() / self.effect
-        for left in reversed(range(_MOST_ROUNDS)):
+        step, change = 1.0, np.inf
+        for left in reversed(range(_MOST_STEPS)):
             if basis is not self.basis:
                 basis, scatters = self.basis, self._scatters()
                 # Half a success and half a failure, shared among all the trials, keep the logits finite.
                 means = (total * basis.means(self.responses) + 0.5) / (total + 1)
-            self.link_slopes = slopes = 2 + 2 * np.cosh(logits)  # 1 / p (1 − p)
+            self.link_slopes = slopes = _link_slopes(logits, means)
             smoother = Smoother(basis, basis.weights / slopes, curve_templates(basis))
             working = logits + (means - expit(logits)) * slopes
             self.linked = Posterior(smoother, working, float(scatters @ slopes), len(self._batches[0]), prior)
             coefficients = self.linked.coefficients.clip(-30, 30)
             self.basis = basis.finer(expit(coefficients), 4 * basis.weights / self.linked.variance) if left else basis
-            before, logits = logits, basis.spline(coefficients)(self.basis.places)
-            if basis is self.basis and smoother.weights @ (logits - before) ** 2 < 1e-3:
+            fitted = basis.spline(coefficients)(self.basis.places)
+            if basis is not self.basis:
+                logits, change, step = fitted, np.inf, 1.0
+                continue
+            before, change = change, float(smoother.weights @ (fitted - logits) ** 2)
+            if change >= before:  # the penalty follows the weights, so full steps can go round in a cycle
+                step /= 2
+            self.converged = step**2 * change < 1e-3
+            if self.converged:
                 break
-        return logits
+            logits = logits + step * (fitted - logits)
+        return fitted
 
     @property
     def noise(self) -> Noise:
@@ -182,6 +192,15 @@ class Proportions(MeanFit):
     def direct_coefficients(self, linked: Floats) -> Floats:
         at_abscissae = self.basis.at(self.basis.abscissae.clip(0, 1))
         return np.linalg.solve(at_abscissae, expit(at_abscissae @ linked))
+
+
+def _link_slopes(logits: Floats, means: Floats) -> Floats:
+    """1 / p (1 − p), but never so steep that a working response passes its bin's own logit by more than 1.
+
+    Near p = 0 or 1, the tangent would throw it off by about 1 / p (1 − p), and the iteration would diverge.
+    """
+    chords = np.abs(means - expit(logits)) / (np.abs(logit(means) - logits) + 1)
+    return 1 / np.maximum(1 / (2 + 2 * np.cosh(logits)), chords)
 
 
 def _dispersion(misfits: list[Misfit]) -> VariancePrior | None:
