@@ -74,7 +74,7 @@ def test_shares_that_are_all_or_nothing_have_a_band_that_holds_them(y):
     assert 0.02 < np.median(band.upper - band.lower) < 0.4
 
 
-@pytest.mark.parametrize("n", [300, 4000, 50_000])
+@pytest.mark.parametrize("n", [300, 4000, 200_000])
 @pytest.mark.parametrize(
     "chance",
     [designs.as_chance(HELD_OUT["ramp"]), lambda x: 1.0 * (x > 0.4), lambda x: 0.002 + 0.996 * (x > 0.6)],
