@@ -16,7 +16,7 @@ from shapedens.data.sample import Sample
 from shapedens.data.sampling.design import SamplingDesign
 from shapedens.densities.mean_curve import MeanCurve
 from shapedens.solvers.regression.basis import Basis
-from shapedens.solvers.regression.families import MeanFit, Measurements, Proportions
+from shapedens.solvers.regression.families import MeanFit, Measurements, Noise, Proportions
 from shapedens.solvers.regression.projection import project
 from shapedens.solvers.regression.smoother import Posterior, template_share
 from shapedens.spec.curve_shape import CurveShape, Inequalities
@@ -41,6 +41,14 @@ class CurveEstimate:
     @property
     def basis(self) -> Basis:
         return self.fit.basis
+
+    @cached_property
+    def noise(self) -> Noise:
+        """The fit's, with the design effect of its own residuals. Those of the stiff pilot fit understate it."""
+        noise, design = self.fit.noise, self.sample.design
+        if design.is_independent:
+            return noise
+        return noise._replace(variances=noise.variances * _effect(design, self.fit).clip(1) / self.fit.effect)
 
     def without_shape(self) -> "CurveEstimate":
         free = CurveShape((), *self.unsharpened.bounds)

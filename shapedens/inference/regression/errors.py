@@ -47,7 +47,7 @@ def sampling_errors(estimate: CurveEstimate, mixing: Floats, influences: Floats)
     Under a design they are the sandwich's. Few units may lie near a place and agree by chance, so each variance is
     made up to that of the fitted noise, which has the design effect of the whole curve.
     """
-    basis, noise, design = estimate.basis, estimate.fit.noise, estimate.sample.design
+    basis, noise, design = estimate.basis, estimate.noise, estimate.sample.design
     totals = Totals.of_weights(basis.row_weights).pooled(basis.bin_of_row)
     of_sums = influences / totals.masses
     fitted = mixing @ root_of((of_sums * totals.residual_variances(noise.variances)) @ of_sums.T)
