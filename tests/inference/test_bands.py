@@ -10,6 +10,7 @@ import shapedens as sd
 from shapedens.inference.bands.local_fit import fit_locally
 from tests.designs import DESIGNS, UNSEEN
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
+from tests.panel import PANEL
 
 fit = sd.fit_shape_constrained
 
@@ -43,6 +44,13 @@ def test_the_local_fit_has_little_bias_even_at_an_end(distribution, constraint):
     first, stop = local.central_bins(0.01)
     errors = (local.root(local.heights) - local.root(true_heights(local, distribution))) / local.root_error
     assert np.abs(errors[0 if distribution.ppf(0) == 0 else first : stop]).max() < 0.5
+
+
+def test_the_local_fit_has_little_bias_at_the_foot_of_a_narrow_peak():
+    truth = PANEL["Marron-Wand 5"]
+    local = fit_locally(fit(quantiles(truth, 1000)).estimate)
+    errors = (local.root(local.heights) - local.root(true_heights(local, truth))) / local.root_error
+    assert np.abs(errors[slice(*local.central_bins(0.01))]).max() < 1.6
 
 
 @pytest.mark.parametrize("design", ["plain", "weights of 1 and 4", "right-censored", "interval-censored"])

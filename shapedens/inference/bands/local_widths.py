@@ -1,8 +1,9 @@
 """The bandwidths of the local fit, and bins along the line that are a quarter of a bandwidth wide.
 
 The scale is stretched so that the bandwidth is 1 at a typical density. From there it follows the law that h³ f is the
-same everywhere, with the density f measured at about that place's bandwidth. So a bandwidth grows in a sparse tail,
-but stops before it reaches into the bulk. It is never much narrower than the intervals in which values were recorded.
+same wherever h < 1, and h⁵ f wherever h > 1, with the density f measured at that place's bandwidth. So a bandwidth
+narrows at a peak, and grows in a sparse tail, but too slowly to reach into the bulk from its foot. It is never much
+narrower than the intervals in which values were recorded.
 """
 
 import math
@@ -72,8 +73,7 @@ def march(
         wide = max(narrow, high - low)
         while wide > 1.001 * narrow:
             width = math.sqrt(narrow) * math.sqrt(wide)
-            ahead = width * min(math.sqrt(math.sqrt(width)), 1.5)  # a wide kernel looks further ahead
-            if width * _pilot(points, cumulative, low, high, place, ahead) < typical / width**2:
+            if _pilot(points, cumulative, low, high, place, width) < typical / max(width**3, width**5):
                 narrow = width
             else:
                 wide = width
