@@ -94,7 +94,7 @@ def test_the_band_of_shifts_covers_between_groups_with_different_brackets():
 
 def test_current_status_gives_a_finite_interval_for_the_median_and_a_band_that_covers():
     rng, truth = np.random.default_rng(0), stats.gamma(2, scale=10)
-    fits, at = [fit(current_status(*truth.rvs((2, 400), rng))) for _ in range(40)], truth.ppf(np.linspace(0.02, 0.98))
+    fits, at = [fit(current_status(*truth.rvs((2, 400), rng))) for _ in range(80)], truth.ppf(np.linspace(0.02, 0.98))
     table = pd.concat([each.conf_int(quantile=0.5) for each in fits])
     assert ((table["lower"] > 0) & np.isfinite(table["upper"])).all()
     assert holds(table, truth.median()).mean() >= 0.9
@@ -110,6 +110,14 @@ def test_heavy_tails_are_covered_or_left_open(statistic, truth, n):
     rng, wanted = np.random.default_rng(0), truth.mean() if statistic == "mean" else truth.std()
     found = (intervals(figures_of(as_sample(x), 0.95, 0, None), [(statistic, 0)]) for x in truth.rvs((200, n), rng))
     assert np.mean([low <= wanted <= high or high == np.inf for [(_, (low, high), _)] in found]) >= 0.92
+
+
+def test_a_narrow_peak_on_a_wide_base_is_no_heavy_tail():
+    rng = np.random.default_rng(0)
+    samples = rng.normal(size=(20, 1000)) * np.where(rng.random((20, 1000)) < 0.1, 1, 0.1)
+    widths = [np.ptp(figures_of(as_sample(x), 0.95, 0, None).of("mean", 0)[1].ends) for x in samples]
+    plain = np.ptp(stats.ttest_1samp(samples, 0, axis=1).confidence_interval(), axis=0)
+    assert np.quantile(widths / plain, 0.9, method="lower") < 1.2
 
 
 def test_light_tails_pay_nothing_for_that():

@@ -20,7 +20,7 @@ from shapedens.densities.base import Univariate
 from shapedens.inference.empirical import Empirical, Score, above, with_grouping_error
 from shapedens.inference.intervals.extrapolation import extrapolation_note, is_beyond_values, is_extrapolated_quantile
 from shapedens.inference.intervals.ranks import ranks_at
-from shapedens.inference.intervals.tails import mean_excess
+from shapedens.inference.intervals.tails import heavy_tail
 from shapedens.inference.levels import resamples_for
 from shapedens.inference.replicate import draw_in_batches
 
@@ -228,17 +228,14 @@ class Figures:
         count = int(min(2 * math.sqrt(data.size), data.size / 4, _MOST_IN_A_TAIL))
         outer = (np.arange(count + 1) + 0.5) / data.size
         greatest = np.sort(way * score(data.quantile(np.append(outer, 1 - outer))))[-count - 1 :]
-        threshold, excesses = greatest[0], greatest[greatest > greatest[0]] - greatest[0]
-        if len(excesses) < 2:
-            return -np.inf
-        reach = threshold - np.quantile(way * score(data.quantile((np.arange(32) + 0.5) / 32)), 0.25)
-        if (found := mean_excess(excesses, reach, (1 - self.level) / 2)) is None:
+        quartile = float(np.quantile(way * score(data.quantile((np.arange(32) + 0.5) / 32)), 0.25))
+        if (found := heavy_tail(greatest, quartile, (1 - self.level) / 2)) is None:
             return -np.inf
         if np.isinf(found).any():
             return np.inf
-        scores, (median, upper) = way * score(data.places), found
+        scores, (threshold, median, upper) = way * score(data.places), found
         is_beyond = scores > threshold
-        scores[is_beyond], unit = threshold + median, reach + median
+        scores[is_beyond], unit = threshold + median, threshold - quartile + median
         error = unit * math.sqrt(data.variance(scores / unit))
         return float(data.shares @ scores) + math.hypot(
             self._deviate * error, (upper - median) * (data.shares @ is_beyond)
