@@ -19,7 +19,7 @@ from shapedens.base.jit import compiled, lean, record_type
 from shapedens.solvers.penalties import Penalty, differentiate
 from shapedens.solvers.shapes.quadratic import add_multiple, dot
 
-_GAP = 1e-4  # the duality gap at which to stop, relative to the objective
+_ENOUGH = 1e-3  # the duality gap, relative to the objective, under which a solution has converged
 
 # The rows of S and then those of A. With M for them all, Newton's step solves Mᵀ diag(curvature) M step = Mᵀ slope.
 _ROW = record_type(
@@ -52,6 +52,7 @@ def minimise(
     ties: Floats,
     totals: Floats,
     force: float = 0.0,
+    last_gap: float = 1e-4,
 ) -> Minimum | None:
     """None if the rows cannot be met. Steps jam if the multipliers must grow far beyond `force`, where they start."""
     count, split = ties.shape[1], len(terms.low)
@@ -66,16 +67,18 @@ def minimise(
     conditions["value"], conditions["slack"] = values, (slack := np.abs(values) + violation)
     conditions["multiplier"] = violation * (force or violation) / slack
     d, steps, work = np.zeros(count), np.zeros((len(ties) + 2, count)), np.zeros((3, split))
-    left, gap, size = _iterate(penalty, stacked, entries, order, ties, totals, factor, d, steps, steps[-1], *work)
+    left, gap, size = _iterate(
+        last_gap, penalty, stacked, entries, order, ties, totals, factor, d, steps, steps[-1], *work
+    )
     if not (left < 1e-9 and math.isfinite(gap)):
         return None
-    return Minimum(d, conditions["multiplier"], size, gap < 10 * _GAP)
+    return Minimum(d, conditions["multiplier"], size, gap < _ENOUGH)
 
 
 @compiled
 def _iterate(
-    penalty: Penalty, rows: np.ndarray, entries: Floats, order: Ints, ties: Floats, totals: Floats, factor: Floats,
-    d: Floats, steps: Floats, step: Floats, terms: Floats, slopes: Floats, curvatures: Floats,
+    last_gap: float, penalty: Penalty, rows: np.ndarray, entries: Floats, order: Ints, ties: Floats, totals: Floats,
+    factor: Floats, d: Floats, steps: Floats, step: Floats, terms: Floats, slopes: Floats, curvatures: Floats,
 ) -> tuple[float, float, float]:  # fmt: skip
     """Give the share of the first violations that is left, the relative duality gap, and the objective's size."""
     left, split = 1.0, len(terms)
@@ -83,10 +86,10 @@ def _iterate(
     for _ in range(200):
         length, products, size, unsettled = _advance(penalty, rows, d, step, length, terms, slopes, curvatures)
         left, gap, at_first = left * (1 - length), (products + unsettled) / size, at_first or products + 1e-6
-        if ((left < 1e-14) & (gap < _GAP)) | (not products < 1e12 * at_first):  # they diverge if nothing is feasible
+        if ((left < 1e-14) & (gap < last_gap)) | (not products < 1e12 * at_first):  # they diverge if infeasible
             break
         _factorise(rows, entries, order, d, factor, step)
-        least = min(0.1 * max(_GAP * size, unsettled), products)  # never aim far below the gap that is wanted
+        least = min(0.1 * max(last_gap * size, unsettled), products)  # never aim far below the gap that is wanted
         length = _newton_step(rows, entries, split, ties, totals, d, factor, steps, products, least)
     return left, gap, size
 

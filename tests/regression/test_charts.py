@@ -88,6 +88,13 @@ def test_real_charts_have_one_peak_and_ignore_the_order_of_rows_and_the_units(na
     np.testing.assert_allclose(other, chart.ppf(LEVELS, at[:, None]), atol=1e-5 * y.std())
 
 
+def test_a_response_that_is_nearly_a_function_of_the_predictor_ignores_the_order_of_rows_and_the_units():
+    x, y = table("wooldridge/jtrain2")[["re75", "lre75"]].to_numpy(float).T
+    at = np.quantile(x, np.linspace(0, 1, 60), method="nearest")[:, None]
+    other = chart_of(x[::-1] * 12, y[::-1] * 2.54).ppf(LEVELS, at * 12) / 2.54
+    np.testing.assert_allclose(other, chart_of(x, y).ppf(LEVELS, at), atol=3e-4 * y.std())
+
+
 def test_two_peaks_stay_only_with_no_constraint_and_the_summary_cautions_of_a_misfit():
     rng = np.random.default_rng(0)
     x, side = rng.random(3000), rng.choice([-4, 4], 3000)

@@ -106,9 +106,10 @@ class SplineProgram:
         # A row's multiplier is the slope of the cost, summed over the bins once for each difference in the row.
         # Moves beyond the data have a price that makes that slope up to 100.
         force = 30 * (self.cost.edges[-1] - self.cost.edges[0]) * len(masses) ** (2 * self.signs.order - 2)
-        found = minimise(
-            self.cost.penalty, self.cost.terms, _in_crossings(rows, len(masses)), values, *self._ties, force
-        )
+        # A far outlier can make nearly all of the cost, so the gap must be small for the bulk to settle. Higher
+        # derivatives need the barrier's margin, though, or rounding error would change their signs.
+        gap, crossings = 1e-6 if self.signs.order == 1 else 1e-4, _in_crossings(rows, len(masses))
+        found = minimise(self.cost.penalty, self.cost.terms, crossings, values, *self._ties, force, gap)
         if found is None:
             return None
         masses, gains = masses + found.variables, np.zeros(len(signs))
