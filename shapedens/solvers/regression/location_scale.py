@@ -23,7 +23,8 @@ _FURTHEST = 4.0  # beyond this, a residual says no more of the spread or the ske
 _ROUNDS, _CENSORED_ROUNDS, _FIRST_STEPS = 3, 7, 3
 _LONGEST_STEPS = 1.5, 0.4  # in the log of the spread, and in the skew
 _GREATEST_SKEW = 0.8  # the density of e takes up any more
-_SKEW_EVIDENCE = 1.5  # the chi-squared at which half of the skew's change along the predictor is kept
+_SKEW_EVIDENCE = 5.0  # the chi-squared at which half of the skew's change along the predictor is kept
+_USUAL_SKEW_VARIANCE = 0.003  # along the predictor. It counts beside that found, so many rows need less evidence.
 _NARROWEST, _WIDEST = 1e-3, 0.75  # the spread, over the typical one and over the range, where few rows hold it
 _LEAST_PENALTY = 1e-6
 _LEVELS, _CHANCES = gauss_legendre(np.array([0.0, 1.0]), 12)  # at which an interval is scored
@@ -159,7 +160,7 @@ class LocationScale:
         found = self._smooth(2, STEPS[2], line_or(self.basis))
         skews, weights = found.smoothed(self.smoothing), found.smoother.weights
         mean = weights @ (heights := self.basis.matrix @ skews) / weights.sum()
-        evidence = weights @ (heights - mean) ** 2 / found.variance
+        evidence = weights @ ((heights - mean) ** 2 + _USUAL_SKEW_VARIANCE) / found.variance
         change = mean + (skews - mean) * evidence / (evidence + _SKEW_EVIDENCE) - self.splines[2]
         self.splines[2] += change.clip(-_LONGEST_STEPS[1], _LONGEST_STEPS[1])
         self.splines[2] = self.splines[2].clip(-_GREATEST_SKEW, _GREATEST_SKEW)

@@ -21,9 +21,10 @@ class Templates(NamedTuple):
 
 
 def line_or(basis: Basis, *others: Floats) -> Templates:
-    """A line on the basis's scale, or one of the `others`."""
+    """A line on the basis's scale or, as likely, one of the `others`."""
     stacked = np.array([basis.positions, *others]).T
-    return Templates(stacked * (3 / (np.ptp(stacked, axis=0) + 1e-9)), np.full(len(others) + 1, _LINE))
+    chances = np.array([_LINE] + [_LINE / len(others) for _ in others])
+    return Templates(stacked * (3 / (np.ptp(stacked, axis=0) + 1e-9)), chances)
 
 
 def curve_templates(basis: Basis) -> Templates:
