@@ -38,6 +38,8 @@ def centile_limits(chart: ChartEstimate, levels: Floats, x: Floats, level: float
         here, there = (each * np.exp(-each @ logs * (part == 0))[:, None] for each in (places, basis.matrix))
         contrasts = here - np.average(there, axis=0, weights=basis.weights)
         own = np.sum(contrasts @ chart.fit.posteriors[part].covariance * contrasts, axis=1)
+        if part == 2:  # the change of skew that the chart held back may be real
+            own += (contrasts @ (chart.fit.posteriors[part].coefficients - skews)) ** 2
         variances += (own * np.exp((places @ skews) ** 2 * (part == 0)))[:, None] * direction**2
     local = _WIDENING * chart.sample.design.deviate(level) * np.sqrt(variances)
     ends = e + np.array([-1, 1])[:, None, None] * np.hypot(margins[:, None], local)
