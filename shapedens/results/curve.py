@@ -142,7 +142,7 @@ class Curve(Presented):
 
     @property
     def converged(self) -> bool:
-        """Whether the smoother settled, and the curve meets every inequality of the shape."""
+        """Whether the curve meets every inequality of the shape and, for proportions, its iteration settled."""
         return self.estimate.converged
 
     @property

@@ -53,7 +53,7 @@ def _timed_chart(train):
 
 def real(samples, _):
     """Held-out pinball loss over each peer's, on tables that set no constant, and how many times faster the fit is."""
-    tables = dict(itertools.islice(charts.real_charts("second"), samples or 28))
+    tables = dict(itertools.islice(charts.real_charts("second"), samples or 40))
     turns = [(name, *split) for name, points in tables.items() for split in charts.splits(points)]
     theirs = [peer_centiles(peer, [(train, held[:, 0]) for _, train, held in turns]) for peer in PEERS]
     sums = dict.fromkeys(tables, 0.0)
@@ -77,7 +77,7 @@ def accuracy(samples, rng):
     head("Chart", "gamlss's family is true", "n = 200", "n = 2000")
     for name, truth in (charts.IN_FAMILY | charts.OUT_OF_FAMILY).items():
         ratios = []
-        for n, count in ((200, samples or 30), (2000, (samples or 30) // 2)):
+        for n, count in ((200, samples or 60), (2000, (samples or 60) // 2)):
             rng, at = np.random.default_rng(n), np.linspace(0.05, 0.95, 19)
             trains = [np.column_stack(list(charts.simulated(truth, n, rng).values())) for _ in range(count)]
             jobs, errors = [(train, at.clip(train[:, 0].min(), train[:, 0].max())) for train in trains], []
