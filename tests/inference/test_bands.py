@@ -8,7 +8,7 @@ from scipy import stats
 
 import shapedens as sd
 from shapedens.inference.bands.local_fit import fit_locally
-from tests.designs import DESIGNS, UNSEEN
+from tests.designs import DESIGNS, UNSEEN, counted
 from tests.inference.samples import ERUPTIONS, RIVERS, Z
 from tests.panel import PANEL
 
@@ -258,6 +258,13 @@ def test_a_plot_shows_all_of_the_band_and_names_the_estimate_once():
     for ax in (band.plot(Figure().subplots()), band.plot(fitted.plot(Figure().subplots()))):
         assert ax.get_ylim()[1] > band.upper.max()
         assert [text.get_text() for text in ax.get_legend().get_texts()].count("Estimate") == 1
+
+
+@pytest.mark.parametrize("name", ["lognormal", "gamma(2)", "mixture"])
+def test_the_mode_interval_of_a_huge_coarse_table_holds_the_mode_within_about_a_cell(name):
+    table = counted(PANEL[name], 10**7, np.random.default_rng(0))
+    low, high = fit(**table).mode_interval(n_boot=200, rng=0)
+    assert low < PANEL[name].mode < high < low + 1.5 * np.diff(table["data"]).min()
 
 
 def test_the_mode_interval_shrinks_and_reaches_an_abrupt_end():

@@ -119,10 +119,13 @@ def mode_interval(
     log_jacobian = estimate.scale.log_jacobian(estimate.scale.inverse(shape_places))
     own_log_jacobian = local.scale.log_jacobian(shape_places)
     log_jacobian = log_jacobian + own_log_jacobian
-    task = partial(_resampled_modes, local, np.exp(log_jacobian - log_jacobian.max()))
-    modes = draw_in_batches(task, n_boot, _BATCH, rng, n_jobs, "Mode interval")
+    jacobian = np.exp(log_jacobian - log_jacobian.max())
+    modes = draw_in_batches(partial(_resampled_modes, local, jacobian), n_boot, _BATCH, rng, n_jobs, "Mode interval")
     ends, middle = np.quantile(modes, [(1 - level) / 2, (1 + level) / 2]), np.median(modes)
     ends = middle + _MODE_ALLOWANCE * (ends - middle)
+    # However many values there are, a coarse recording hides where the peak lies within its intervals.
+    unresolved = local.places[(local.heights + local.bias) * jacobian > np.max(local.heights * jacobian)]
+    ends = np.array([unresolved.min(initial=ends[0]), unresolved.max(initial=ends[1])])
     # A peak this close to an end of the data cannot be told from one at the end, or hidden beyond it.
     at_end = np.array([ends[0] < local.edges[_END_BINS], ends[1] > local.edges[-1 - _END_BINS]])
     typical = local.masses @ (local.heights.clip(0) * np.exp(own_log_jacobian))
