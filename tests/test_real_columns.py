@@ -25,6 +25,12 @@ def test_a_tenth_of_the_real_columns():
     assert found["A new value is impossible, %"] == found["Refused, %"] == found["Not converged, %"] == 0
 
 
+def test_values_that_count_as_tied_only_once_an_atom_is_left_out():
+    x = table("HistData/Quarrels")["deaths"].to_numpy(float)
+    places = np.array([2e3, 2e4, 3e5, 5e6])
+    assert fit(x).cdf(places) == pytest.approx(stats.ecdf(x).cdf.evaluate(places), abs=0.08)
+
+
 @pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "sqp", "population", "reweight", "adjusted"])
 def test_weights_that_were_converted_from_pounds(method):
     result = fit(column("openintro/yrbss/weight"), method=method)

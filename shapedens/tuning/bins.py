@@ -110,7 +110,8 @@ def _end_effects(sample: Sample) -> tuple[float, float]:
 
 def _unrounded(sample: Sample, bounds: tuple[float, float]) -> tuple[Floats, Floats]:
     """Each recorded value cut into equal pieces across its rounding cell, at a cost that does not grow with ties."""
-    masses, (low, high) = sample.points.tally.masses, sample.recording.rounding.own_cells(bounds)
+    runs, (low, high) = sample.recording.runs, sample.recording.rounding.own_cells(bounds)
+    masses = np.add.reduceat(sample.points.ordered_weights, runs.cumsum() - runs)
     pieces = np.ceil(masses * (0.999 * min(sample.design.size, _MOST_PIECES) / masses.sum())).astype(np.int64)
     return even_pieces(low, high, masses, pieces)
 
