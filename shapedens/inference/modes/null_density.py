@@ -10,14 +10,15 @@ A *basin* is the stretch from one valley to the next, around one mode.
 
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
 from shapedens.base.arrays import Floats, Mask
 from shapedens.data.excess_mass import reaches
 from shapedens.data.sample import Sample
-from shapedens.densities.base import Univariate
 from shapedens.estimation.estimator import Estimate, make_estimator
+from shapedens.estimation.smoothing import Smoother
 from shapedens.inference.modes.basins import valleys_of
 from shapedens.inference.modes.knots import Knots, levels_of
 from shapedens.spec.constraints.kernel import Modes, Unimodal
@@ -26,6 +27,7 @@ from shapedens.spec.constraints.kernel import Modes, Unimodal
 _CLIFF_CHARGE = 1.75
 _FLAT_CREDIT = 4.5  # times the cube of a plateau's share of its basin: a basin that may be all flat is taken to be
 _ENDS_TRIED = 64  # for the plateaus of one basin
+_BLUR = np.array([[-0.6], [0.0], [0.6]])  # shifts of the estimate, in bandwidths, that are averaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +59,13 @@ UNIFORM = NullDensity(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
 def sharpened_null(sample: Sample, knots: Knots, modes: int, fitted: Estimate | None = None) -> NullDensity:
     """The null for `modes`, on the gaps between the knots. `fitted` saves the work if it is the estimate needed."""
-    density = _sharpened(sample, modes, fitted)
+    estimate = _sharpened(sample, modes, fitted)
+    density, kernels = estimate.density.univariate("A test of modes"), cast(Smoother, estimate.bandwidth)
     valleys = valleys_of(density) if modes > 1 else np.empty(0)
-    masses = np.maximum(np.diff(density.cdf(knots.places)), 1e-100)
+    # A levelled bump leaves a shelf with sharp corners, which would pass for a longer flat stretch than the data show.
+    nearby = kernels.scale.inverse(kernels.scale.forward(knots.places) + kernels.value * _BLUR)
+    shifted = np.maximum(np.diff(density.cdf(nearby)), 1e-100)
+    curve, masses = shifted[1], shifted.mean(axis=0)
     # A gap that spans a valley belongs to neither basin. It may be an empty stretch, into which kernels spilled.
     spanning = np.searchsorted(knots.places, valleys) - 1
     inside = spanning[(spanning >= 0) & (spanning < len(masses))]
@@ -67,29 +73,30 @@ def sharpened_null(sample: Sample, knots: Knots, modes: int, fitted: Estimate | 
     for before, after in pairwise([-1, *spanning.tolist(), len(masses)]):
         basin = slice(before + 1, max(after, 0))
         if len(masses[basin]) > 1:
-            masses[basin] = _with_plateaus(masses[basin], knots.masses[basin], knots.widths[basin], knots.size)
+            observed, widths = knots.masses[basin], knots.widths[basin]
+            masses[basin] = _with_plateaus(masses[basin], curve[basin], observed, widths, knots.size)
     middle = knots.places[len(knots.places) // 2]
     return NullDensity(knots.places - middle, levels_of(masses), valleys - middle)
 
 
-def _sharpened(sample: Sample, modes: int, fitted: Estimate | None) -> Univariate:
+def _sharpened(sample: Sample, modes: int, fitted: Estimate | None) -> Estimate:
     """The default estimate of the part that is not atoms, on the scale of `sample`."""
     default = make_estimator(Modes(modes) if modes > 1 else Unimodal())
     if fitted is None or sample.rows.movable is not None or vars(fitted.estimator) != vars(default):
         fitted = default.fit(sample if sample.rows.movable is None else sample.with_columns(movable=None))
-    return fitted.working.density.univariate("A test of modes")
+    return fitted.working
 
 
-def _with_plateaus(curve: Floats, observed: Floats, widths: Floats, size: float) -> Floats:
-    """The masses of a basin's gaps under the `curve`, after taking each plateau that is worth its cliffs, best first.
+def _with_plateaus(blurred: Floats, curve: Floats, observed: Floats, widths: Floats, size: float) -> Floats:
+    """The `blurred` masses of a basin's gaps, after taking each plateau that is worth its cliffs, best first.
 
     A stretch of width W that holds the `observed` mass P has the Poisson log-likelihood n (P log(P / W) − P) as a
-    plateau, and n Σ (p log(q / w) − q) under the curve, whose gaps have masses q.
+    plateau, and n Σ (p log(q / w) − q) under the `curve`, whose gaps have masses q.
     """
     from scipy.optimize import isotonic_regression
 
-    curve = curve * (observed.sum() / curve.sum())
-    heights, gaps = curve / widths, len(curve)
+    blurred, curve = (masses * (observed.sum() / masses.sum()) for masses in (blurred, curve))
+    heights, gaps = blurred / widths, len(curve)
     peak = int(heights.argmax())
     ends = np.arange(min(gaps, _ENDS_TRIED) + 1) * gaps // min(gaps, _ENDS_TRIED)
     # An observation that sharpening left bare counts as an outlier, and not as impossible.
