@@ -31,6 +31,12 @@ def test_values_that_count_as_tied_only_once_an_atom_is_left_out():
     assert fit(x).cdf(places) == pytest.approx(stats.ecdf(x).cdf.evaluate(places), abs=0.08)
 
 
+def test_the_low_quantiles_of_very_skewed_amounts_are_not_rounded_to_zero():
+    summary = str(fit(table("HistData/Quarrels")["deaths"]).summary())
+    [row] = [line for line in summary.splitlines() if line.startswith("25% quantile")]
+    assert row.split()[2:] == ["1,000"] * 3
+
+
 @pytest.mark.parametrize("method", ["greedy+sqp", "greedy", "sqp", "population", "reweight", "adjusted"])
 def test_weights_that_were_converted_from_pounds(method):
     result = fit(column("openintro/yrbss/weight"), method=method)

@@ -1,7 +1,7 @@
 """Measurements of a fit that summaries, findings, plots and reports share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -137,7 +137,9 @@ class Facts(DensityFacts):
         low, median, high = self.bulk
         spread = float(max(high - low, np.spacing(abs(median))))
         size = max(self.sample.design.size / self.sample.rows.design_effect, _LEAST_SIZE)
-        return Ruler(spread, float(median), self.estimate.scale.floor, size, self.sample.recording.is_discrete)
+        ruler = Ruler(spread, float(median), self.estimate.scale.floor, size, self.sample.recording.is_discrete)
+        # Amounts so skewed that the median is lost in the margin are read as on a log scale.
+        return replace(ruler, floor=0.0) if low >= 0 and 0 < median < ruler.margin else ruler
 
     def hidden_side(self, level: float) -> int | None:
         """0 if censoring hides this quantile below the lowest limit, 1 if beyond the follow-up, and otherwise None."""
