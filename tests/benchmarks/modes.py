@@ -19,7 +19,7 @@ from shapedens.data.rows import as_sample
 from shapedens.inference.modes.knots import Knots
 from shapedens.inference.modes.mode_tests import Resampling, excess_mass_test
 from shapedens.inference.modes.null_density import UNIFORM, sharpened_null
-from shapedens.inference.modes.unimodality import unimodality_of
+from shapedens.inference.modes.unimodality import as_histogram, unimodality_of
 from shapedens.inference.replicate import replicate
 
 N, U = stats.norm, lambda low, high: stats.uniform(low, high - low)
@@ -110,7 +110,7 @@ def rejects(name, n, modes, recording, method, _, rng):
     given = RECORDINGS[recording](draw(name, n, rng), rng)
     if method not in ("sharpened", "dip"):
         return sd.unimodality_test(**given, method=method, n_boot=199, rng=rng).pvalue <= 0.05
-    sample = as_sample(**given)
+    sample = as_histogram(as_sample(**given))
     knots = Knots.of(sample)
     null = UNIFORM if method == "dip" else sharpened_null(sample, knots.thinned, modes)
     return excess_mass_test(knots, modes, null, Resampling(199, rng, enough=10))[1].pvalue <= 0.05
